@@ -1,0 +1,131 @@
+package order
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"wasmr/abi"
+)
+
+// Decode appends the MessagePack form of a sort key that Order.Append made.
+func Decode(dst, key []byte) []byte {
+	if key[0] == TagString {
+		return abi.AppendString(dst, key[1:])
+	}
+	dst, _ = decodeField(dst, key, 0)
+	return dst
+}
+
+// DecodeGroup is Decode for what GroupOf returned, which may be the first fields of a tuple.
+func DecodeGroup(dst, group []byte) []byte {
+	if group[0] == tagTuple {
+		group = append(bytes.Clone(group), tagEnd)
+	}
+	return Decode(dst, group)
+}
+
+// flipOf returns what to XOR the bytes of the field that starts with tag by.
+func flipOf(tag byte) byte { return byte(int8(tag) >> 7) }
+
+func decodeField(dst, key []byte, i int) ([]byte, int) {
+	flip := flipOf(key[i])
+	tag := key[i] ^ flip
+	i++
+	switch tag {
+	case TagString:
+		end := i + bytes.IndexByte(key[i:], tagEnd^flip)
+		if s := key[i:end]; flip == 0 && !needsEscape(s) {
+			return abi.AppendString(dst, s), end + 1
+		}
+		return decodeEscaped(dst, key[i:end], flip), end + 1
+	case tagTuple:
+		return decodeTuple(dst, key, i, flip)
+	case tagNil:
+		return append(dst, abi.NilByte), i
+	case tagFalse, tagTrue:
+		return abi.AppendBool(dst, tag == tagTrue), i
+	case tagFloat:
+		b := binary.BigEndian.Uint64(key[i:]) ^ uint64(int8(flip))
+		if b&signBit == 0 {
+			b = ^b
+		} else {
+			b ^= signBit
+		}
+		return abi.AppendFloat(dst, math.Float64frombits(b)), i + 8
+	}
+	var n uint64
+	if tag < tagZero {
+		n = math.MaxUint64
+	}
+	end := i + intWidth(tag)
+	for _, c := range key[i:end] {
+		n = n<<8 | uint64(c^flip)
+	}
+	if tag < tagZero {
+		return abi.AppendInt(dst, int64(n)), end
+	}
+	return abi.AppendUint(dst, n), end
+}
+
+func decodeTuple(dst, key []byte, i int, flip byte) ([]byte, int) {
+	head := len(dst)
+	dst = append(dst, 0)
+	fields := 0
+	for ; key[i] != tagEnd^flip; fields++ {
+		dst, i = decodeField(dst, key, i)
+	}
+	if fields < 16 {
+		abi.AppendArray(dst[:head], fields)
+		return dst, i + 1
+	}
+	body := bytes.Clone(dst[head+1:])
+	return append(abi.AppendArray(dst[:head], fields), body...), i + 1
+}
+
+func decodeEscaped(dst, s []byte, flip byte) []byte {
+	size := len(s)
+	for i := 0; i < len(s); i++ {
+		if s[i]^flip == escape {
+			i++
+			size--
+		}
+	}
+	dst = abi.AppendStringHead(dst, size)
+	for i := 0; i < len(s); i++ {
+		c := s[i] ^ flip
+		if c == escape {
+			i++
+			c = (s[i] ^ flip) - 1
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
+
+func intWidth(tag byte) int {
+	if tag < tagZero {
+		return int(tagZero - 1 - tag)
+	}
+	return int(tag - tagZero)
+}
+
+func fieldEnd(key []byte, i int) int {
+	flip := flipOf(key[i])
+	tag := key[i] ^ flip
+	i++
+	switch tag {
+	case TagString:
+		return i + bytes.IndexByte(key[i:], tagEnd^flip) + 1
+	case tagTuple:
+		for key[i] != tagEnd^flip {
+			i = fieldEnd(key, i)
+		}
+		return i + 1
+	case tagNil, tagFalse, tagTrue:
+		return i
+	case tagFloat:
+		return i + 8
+	}
+	return i + intWidth(tag)
+}

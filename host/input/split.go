@@ -1,0 +1,31 @@
+// Package input lists files, cuts them into splits, and reads their records as ABI batches.
+package input
+
+import "wasmr/host/storage"
+
+// Split is the input of one instance of a mapper.
+type Split struct {
+	Pieces []Piece
+}
+
+// Piece is a run of whole records. Planning finds the exact cuts, so a piece can be read, or copied
+// to another machine, without the rest of its file.
+type Piece struct {
+	Name   string       // the file as messages and plugins see it
+	Base   int64        // the offset that they see for the piece's first byte; a range's first integer
+	File   storage.File // where the bytes are now: the input, a spool or a copy; no Version, no check
+	Offset int64        // in File
+	Length int64        // bytes in File; a range's count of integers
+	Codec  string       // if the bytes are a compressed stream
+	Format string       // the format that the bytes are read in
+	Layout []byte       // what else the format learnt while planning, such as the order of columns
+	Hosts  []string     // machines that hold the bytes, if the store says
+}
+
+// Size is the number of stored bytes that the split reads.
+func (s Split) Size() (size int64) {
+	for _, p := range s.Pieces {
+		size += p.Length
+	}
+	return size
+}
