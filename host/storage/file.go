@@ -6,6 +6,8 @@ type File struct {
 	Path    string // an absolute local path, or a URL
 	Size    int64
 	Version string // the modification time or ETag
+	Dir     bool
+	Special bool // a pipe, a device, a dangling link or the like: it has no size
 }
 
 // Range is a span of bytes in a file.

@@ -1,0 +1,101 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+)
+
+// ErrChanged says that a file is no longer what its listing saw.
+var ErrChanged = errors.New("changed while the job was running")
+
+// SkipDir, returned by Walk's callback for a directory, leaves out what it holds.
+var SkipDir = fs.SkipDir
+
+// Reader reads one version of a file. It is safe for concurrent use.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// source is a kind of place that files can be read from.
+type source interface {
+	stat(ctx context.Context, path string) (File, error)
+	// list returns a directory's entries, sorted by name.
+	list(ctx context.Context, dir string) ([]File, error)
+	walk(ctx context.Context, root File, visit func(File) error) error
+	open(ctx context.Context, f File) (Reader, error)
+	hosts(ctx context.Context, f File, r Range) []string
+}
+
+// IsRemote reports whether path is a URL and not a local path.
+func IsRemote(path string) bool {
+	scheme, _, found := strings.Cut(path, "://")
+	return found && scheme != "" && !strings.Contains(scheme, "/")
+}
+
+func sourceOf(path string) (source, error) {
+	if IsRemote(path) {
+		return nil, errors.New("unknown kind of URL")
+	}
+	return local{}, nil
+}
+
+// Stat describes a file or directory, following symbolic links. A local path is made absolute.
+// The error for a missing one matches fs.ErrNotExist.
+func Stat(ctx context.Context, path string) (File, error) {
+	s, err := sourceOf(path)
+	if err != nil {
+		return File{}, err
+	}
+	return s.stat(ctx, path)
+}
+
+// List returns the files and directories directly in dir, sorted by name.
+func List(ctx context.Context, dir string) ([]File, error) {
+	s, err := sourceOf(dir)
+	if err != nil {
+		return nil, err
+	}
+	return s.list(ctx, dir)
+}
+
+// Walk visits everything below root, depth first and sorted by name, or root alone if it is a
+// file. A directory is visited before what it holds, and the root directory is not visited.
+// Symbolic links are followed, except one to a directory that Walk is already inside.
+func Walk(ctx context.Context, root string, visit func(File) error) error {
+	s, err := sourceOf(root)
+	if err != nil {
+		return err
+	}
+	f, err := s.stat(ctx, root)
+	if err != nil {
+		return err
+	}
+	if !f.Dir {
+		return visit(f)
+	}
+	return s.walk(ctx, f, visit)
+}
+
+// Open opens the version of a file that f names. Open, a read or Close fails with ErrChanged if
+// the file differs, so a caller must check Close before it trusts what it read.
+func Open(ctx context.Context, f File) (Reader, error) {
+	s, err := sourceOf(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return s.open(ctx, f)
+}
+
+// Hosts names the machines that hold a range of a file, those with most of it first. It is a hint,
+// and empty where the store does not say.
+func Hosts(ctx context.Context, f File, r Range) []string {
+	s, err := sourceOf(f.Path)
+	if err != nil {
+		return nil
+	}
+	return s.hosts(ctx, f, r)
+}
