@@ -1,0 +1,68 @@
+PREFIX ?= /usr/local
+VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+FUZZTIME ?= 1m
+KILLS ?= 200
+
+# scripts/tools.sh installs the pinned tools here.
+WITH_TOOLS = PATH="$(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/lint/bin:$$PATH"
+
+GO_EXAMPLES := $(patsubst examples/go/%/main.go,bin/examples/go/%.wasm,$(wildcard examples/go/*/main.go))
+CRATES := sdk/rust examples/rust
+
+.PHONY: build examples rust-examples test lint bench install dist interop fuzz kill-soak cluster-soak clean FORCE
+
+build: bin/wasmr $(GO_EXAMPLES)
+
+# Go knows what is out of date, so make always asks it.
+bin/wasmr: FORCE
+	@scripts/go-build.sh $@ -ldflags "-s -w -X main.version=$(VERSION)" ./cmd/wasmr
+
+bin/examples/go/%.wasm: FORCE
+	@GOOS=wasip1 GOARCH=wasm scripts/go-build.sh $@ ./examples/go/$*
+
+examples: build rust-examples
+
+rust-examples:
+
+test: examples
+	scripts/tools.sh rust wabt
+	$(WITH_TOOLS) go test -timeout 20m ./...
+	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
+
+lint:
+	scripts/tools.sh rust lint
+	$(WITH_TOOLS) golangci-lint run ./...
+	$(WITH_TOOLS) GOOS=wasip1 GOARCH=wasm golangci-lint run ./abi/... ./sdk/go/... ./examples/go/...
+	go vet ./...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
+	for crate in $(CRATES); do (cd $$crate && export $(WITH_TOOLS) && cargo fmt --check && \
+		cargo clippy --quiet --all-targets -- -D warnings && \
+		cargo clippy --quiet --target wasm32-unknown-unknown -- -D warnings) || exit; done
+
+bench: examples
+	bench/run.sh
+
+install: bin/wasmr
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/wasmr "$(DESTDIR)$(PREFIX)/bin/wasmr"
+
+dist:
+	@scripts/dist.sh $(VERSION) $(PLATFORMS)
+
+# Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads.
+interop: examples
+	scripts/interop-tools.sh
+	go test -tags interop -count 1 -timeout 60m -run Interop ./...
+
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+kill-soak:
+	WASMR_TEST_KILLS=$(KILLS) go test -count 1 -timeout 60m -v -run TestKilledAtRandomMoments ./e2e
+
+cluster-soak:
+	WASMR_TEST_SOAK=1 go test -count 1 -timeout 60m -v -run Cluster ./e2e/...
+
+clean:
+	rm -rf bin dist

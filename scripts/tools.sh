@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Installs pinned tools into .tools/NAME/bin, without root. Usage: scripts/tools.sh NAME...
+set -euo pipefail
+
+RUST=1.96.0
+GOLANGCI_LINT=2.12.2
+WABT=1.0.39
+
+tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+
+have() { command -v "$1" >/dev/null; }
+
+need() {
+	echo "tools: $*" >&2
+	exit 1
+}
+
+conda() { have micromamba && micromamba create -q -y -p "$dir" -c conda-forge "$@" >&2; }
+
+install_rust() {
+	conda "rust=$RUST" "rust-std-wasm32-unknown-unknown=$RUST" && return
+	have rustup && rustup toolchain install "$RUST" --no-self-update --profile minimal \
+		-c clippy -c rustfmt -t wasm32-unknown-unknown >&2 ||
+		need "Rust $RUST could not be installed: install rustup or micromamba, then run this again"
+	rm -rf "$dir"
+	ln -s "$(rustc "+$RUST" --print sysroot)" "$dir"
+}
+
+install_lint() {
+	conda "golangci-lint=$GOLANGCI_LINT" ||
+		GOBIN=$dir/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT"
+}
+
+install_wabt() {
+	have npm || need "the tests need Node.js and npm: install them, then run this again"
+	npm install --silent --no-audit --no-fund --prefix "$dir" "wabt@$WABT" >&2
+	ln -s node_modules/.bin "$dir/bin"
+}
+
+mkdir -p "$tools"
+for name; do
+	case $name in
+	rust) version=$RUST ;;
+	lint) version=$GOLANGCI_LINT ;;
+	wabt) version=$WABT ;;
+	*) need "no tool is named $name" ;;
+	esac
+	dir=$tools/$name
+	stamp=$tools/$name-$version.done
+	(
+		# Test packages run in parallel, and each may ask for the same tool.
+		if have flock; then flock 9; fi
+		[ -e "$stamp" ] && exit
+		echo "tools: installing $name $version" >&2
+		rm -rf "$dir" "$tools/$name"-*.done
+		"install_$name"
+		touch "$stamp"
+	) 9>"$tools/$name.lock"
+done
