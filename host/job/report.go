@@ -1,0 +1,131 @@
+package job
+
+import (
+	"time"
+
+	"wasmr/host/counter"
+	"wasmr/host/task"
+)
+
+// State is how far a job, stage or attempt has come.
+type State string
+
+// The states. Killed is for attempts that lost a race, or whose node was lost.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Succeeded State = "succeeded"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+	Killed    State = "killed"
+)
+
+// Ended reports whether the state is final.
+func (s State) Ended() bool { return s != Waiting && s != Running }
+
+// Status is a snapshot of a job that is cheap to take. Its texts, like a Report's, come from users'
+// code and data, unescaped.
+type Status struct {
+	ID          string    `json:"id"`
+	Name        string    `json:"name"`
+	State       State     `json:"state"`
+	Error       string    `json:"error,omitempty"`
+	Started     time.Time `json:"started"`
+	Ended       time.Time `json:"ended,omitzero"`
+	Output      string    `json:"output,omitempty"`
+	Coordinator string    `json:"coordinator,omitempty"` // on a cluster
+	Slots       int       `json:"slots"`
+	Text        string    `json:"status,omitempty"` // the plugin's latest status text
+	// Counters are those of the attempts that have won so far.
+	Counters counter.Set `json:"counters"`
+	// Stages has an entry for each round that has begun, then one for each stage still waiting.
+	Stages []Stage `json:"stages"`
+}
+
+// Stage is one round of a stage.
+type Stage struct {
+	Name       string    `json:"name"`
+	Round      int       `json:"round"`
+	Inputs     []string  `json:"inputs,omitempty"`
+	Reads      []string  `json:"reads,omitempty"` // earlier stages that it maps
+	Broadcasts []string  `json:"broadcasts,omitempty"`
+	State      State     `json:"state"`
+	Started    time.Time `json:"started,omitzero"`
+	Ended      time.Time `json:"ended,omitzero"`
+	InputBytes int64     `json:"input_bytes"` // an estimate while compressed input is being read
+	Splits     int       `json:"splits"`
+	Maps       Phase     `json:"maps"`
+	Reduces    Phase     `json:"reduces"` // no tasks if the stage is map-only
+
+	// The rest is filled only in a Report.
+	Counters       counter.Set  `json:"counters,omitempty"`
+	PartitionBytes []int64      `json:"partition_bytes,omitempty"` // shuffled to each reducer
+	Largest        []task.Group `json:"largest_groups,omitempty"`
+	Slowest        *Slowest     `json:"slowest_task,omitempty"`
+}
+
+// Phase counts a stage's maps or reduces.
+type Phase struct {
+	Tasks    int     `json:"tasks"`
+	Running  int     `json:"running"`
+	Done     int     `json:"done"`
+	Failed   int     `json:"failed"`   // given up, within Tuning.MaxFailedPercent
+	Restored int     `json:"restored"` // of Done, those taken from an earlier run or coordinator
+	Fraction float64 `json:"fraction"`
+	Records  int64   `json:"records"` // read so far
+}
+
+// Slowest is the task of a stage that took longest, beside the median of its phase.
+type Slowest struct {
+	Task          string  `json:"task"`
+	Seconds       float64 `json:"seconds"`
+	MedianSeconds float64 `json:"median_seconds"`
+}
+
+// Report is all that is known of a job.
+type Report struct {
+	Status
+	Failure   *Failure  `json:"failure,omitempty"`   // the attempt that failed the job, if one did
+	Tolerated []Failure `json:"tolerated,omitempty"` // tasks given up; their records are missing
+	Attempts  []Attempt `json:"attempts"`            // in the order in which they started
+	// Resumable counts the finished stages and rounds that Spec.Resume would reuse.
+	Resumable int `json:"resumable,omitempty"`
+}
+
+// Attempt is one try at a task. A task's id reads like s0-m-00003 (stage 0, map 3) or s1.2-r-00000
+// (stage 1, round 2, reduce 0), and an attempt's like s0-m-00003-a1.
+type Attempt struct {
+	ID          string    `json:"id"`
+	Task        string    `json:"task"`
+	Stage       string    `json:"stage"`
+	Round       int       `json:"round"`
+	Kind        task.Kind `json:"kind"`
+	Node        string    `json:"node"`
+	State       State     `json:"state"`
+	Speculative bool      `json:"speculative,omitempty"`
+	Started     time.Time `json:"started"`
+	Ended       time.Time `json:"ended,omitzero"`
+	InputBytes  int64     `json:"input_bytes"`
+	Records     int64     `json:"records"`
+	Fraction    float64   `json:"fraction"`
+	Error       string    `json:"error,omitempty"`
+	Text        string    `json:"status,omitempty"`
+	Log         string    `json:"log,omitempty"`
+}
+
+// Failure is the last attempt of a task that failed for good.
+type Failure struct {
+	task.Failure
+	Stage    string `json:"stage"`
+	Round    int    `json:"round"`
+	Task     string `json:"task"`
+	Attempt  string `json:"attempt"`
+	Attempts int    `json:"attempts"` // how many were made
+	Node     string `json:"node"`
+	// Replay runs Case again, once it is given directories. It is nil if there is no Case.
+	Replay *task.Spec `json:"-"`
+}
+
+func (f *Failure) Error() string {
+	return "stage " + f.Stage + ", task " + f.Task + ": " + f.Message
+}

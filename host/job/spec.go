@@ -1,0 +1,97 @@
+// Package job turns a user's request into a plan, and runs the plan on an Executor.
+package job
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/task"
+)
+
+// Spec is a job as the user asked for it. Zero values are the defaults.
+type Spec struct {
+	ID     string // made by NewID if empty
+	Name   string // for listings; the module's file name if empty
+	Module string // path of the plugin
+
+	// Code and Manifest, if Manifest is set, are used as they are and Module is not described.
+	Code     task.Code
+	Manifest *abi.Manifest
+
+	Inputs []string  // each [NAME=]PATH; "-" is Stdin
+	Files  []string  // side files, each [NAME=]PATH
+	Params []string  // each KEY=VALUE
+	Stdin  io.Reader // also read when Inputs is empty; nil if it is a terminal
+
+	Output    string    // a directory or URL; if empty, Stdout
+	Stdout    io.Writer // gets the records when there is no Output
+	Overwrite bool
+	Format    string // of the output
+	Compress  string // codec of the output
+
+	InputFormat string // replaces the format that the plugin declares
+	Delimiter   string // ends an input record
+	Separator   string // ends an input field
+
+	Tuning
+
+	Resume bool // reuse the stages that an earlier run of the same job finished
+	// ReplayDir receives the broadcasts that Failure.Replay reads, since scratch does not last.
+	ReplayDir string
+
+	Machine
+}
+
+// Tuning holds the settings that every driver of a job must agree on.
+type Tuning struct {
+	Reducers         int
+	SplitSize        int64
+	TaskTimeout      time.Duration // without progress; negative is none
+	MaxAttempts      int
+	SkipBadRecords   int     // over the whole job
+	MaxFailedPercent float64 // share of a phase's tasks that may fail for good
+	NoCombine        bool
+	SpillCodec       string // "none", "s2" or "zstd"
+	Limit            int64  // map only the first records of each input
+	ShowMap          string // a stage whose map output becomes the job's output
+}
+
+// Machine says what a job may use of this machine.
+type Machine struct {
+	Slots    int
+	Memory   int64
+	Scratch  string
+	CacheDir string // for compiled modules
+}
+
+// Defaults of Tuning.
+const (
+	DefaultTaskTimeout = 10 * time.Minute
+	DefaultMaxAttempts = 4
+)
+
+// NewID returns a job id. Ids sort by the second in which they were made.
+func NewID() string {
+	var random [3]byte
+	_, _ = rand.Read(random[:]) // never fails
+	return fmt.Sprintf("%s-%x", time.Now().UTC().Format("20060102-150405"), random)
+}
+
+// UsageError is a refusal before any work has started: the call was wrong.
+type UsageError struct{ Err error }
+
+func (e *UsageError) Error() string { return e.Err.Error() }
+func (e *UsageError) Unwrap() error { return e.Err }
+
+// Usagef returns a UsageError.
+func Usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+
+// IsUsage reports whether err is a UsageError.
+func IsUsage(err error) bool {
+	var usage *UsageError
+	return errors.As(err, &usage)
+}
