@@ -5,7 +5,7 @@ package storage
 type File struct {
 	Path    string // an absolute local path, or a URL
 	Size    int64
-	Version string // the modification time or ETag
+	Version string // the modification time or ETag; if empty, the file is not checked
 	Dir     bool
 	Special bool // a pipe, a device, a dangling link or the like: it has no size
 }

@@ -126,6 +126,7 @@ func (r *localReader) Close() error { return errors.Join(r.check(), r.File.Close
 
 func checkPin(pinned, now File) error {
 	switch {
+	case pinned.Version == "":
 	case now.Size != pinned.Size:
 		return changed(pinned, fmt.Sprintf("it had %d bytes and has %d", pinned.Size, now.Size))
 	case now.Version != pinned.Version:
