@@ -1,0 +1,343 @@
+// Package schedule decides which attempt runs where, and what each failure costs. It is a state
+// machine with no clock, socket, disk or goroutine: events go in through methods, and Step returns
+// the actions that they call for.
+//
+// A job is a stack of phases. A task reads only tasks of earlier phases, and a phase is added once
+// the one before it is done. A finished task whose output is lost runs again when a task needs it.
+// If it then gives another digest, all that was built on the old output is void, and the later
+// phases are dropped for the caller to add anew.
+package schedule
+
+import (
+	"time"
+
+	"wasmr/host/task"
+)
+
+// Config holds a job's policies.
+type Config struct {
+	MaxAttempts      int
+	MaxFailedPercent float64 // of the tasks of a phase that is Tolerant
+	Speculate        bool
+}
+
+// TaskID numbers tasks from 0 in the order added. A Rewind frees the numbers that it drops.
+type TaskID int
+
+// AttemptID numbers attempts from 0 in the order started, and is never reused.
+type AttemptID int
+
+// Phase describes a set of tasks.
+type Phase struct {
+	Reads    []int // earlier phases, all of whose output each task reads
+	Tolerant bool
+	Lasting  bool // its output does not die with a node
+}
+
+// Task describes a task.
+type Task struct {
+	Size  int64    // larger ones start first
+	Near  []string // nodes that hold its input
+	Reads []TaskID
+}
+
+// Kind says what an Action asks for.
+type Kind int
+
+// The kinds of action.
+const (
+	Start  Kind = iota // start Attempt of Task on Node
+	Kill               // stop Attempt; it keeps its slot until Ended
+	GiveUp             // Task, whose last attempt was Attempt, counts as done with no output
+	Rewind             // the phases after Phase are gone
+	Fail               // Task has failed the job; Attempt was its last
+)
+
+// Action is something that the caller must do.
+type Action struct {
+	Kind        Kind
+	Task        TaskID
+	Attempt     AttemptID
+	Node        string
+	Phase       int
+	Speculative bool
+	Local       bool // Node is one of the task's Near
+}
+
+// lossFactor times MaxAttempts bounds how often a task may lose its node or its output, so that a
+// job ends even if one of its tasks brings down every node that it meets.
+const lossFactor = 4
+
+type state uint8
+
+const (
+	wanted  state = iota // queued, blocked or running
+	held                 // its output can be read
+	gone                 // it was finished, its output is lost, and nothing has asked for it yet
+	givenUp              // settled without output
+	dropped              // by a rewind
+)
+
+type taskState struct {
+	Task
+	id       TaskID
+	phase    *phaseState
+	state    state
+	queued   bool // in the queues of fresh tasks
+	finished bool // at least once, so digest is set
+	digest   uint64
+	holder   *node
+	running  []*attempt // not those that are being killed
+	last     AttemptID
+	failures int
+	losses   int
+	failedOn []*node
+}
+
+type phaseState struct {
+	Phase
+	index   int
+	first   TaskID
+	tasks   int
+	sealed  bool
+	wanted  int
+	missing int          // tasks that are wanted or gone
+	gone    []*taskState // may also list tasks that no longer are
+	givenUp []*taskState
+	// What its successful attempts took, to tell a straggler.
+	spent time.Duration
+	size  int64
+}
+
+type attempt struct {
+	id       AttemptID
+	task     *taskState
+	node     *node
+	started  time.Duration
+	fraction float64
+	killed   bool
+}
+
+// Scheduler schedules one job.
+type Scheduler struct {
+	config   Config
+	now      time.Duration
+	phases   []*phaseState
+	tasks    []*taskState
+	attempts map[AttemptID]*attempt // those that hold a slot
+	next     AttemptID
+	actions  []Action
+	failed   bool
+
+	nodes   map[string]*node
+	live    []*node
+	free    []*node // may also list nodes that have no free slot any more
+	avoided []*node
+
+	fresh      queue        // tasks that have not run yet
+	again      []*taskState // retries and reruns, which go first
+	blocked    []*taskState // waiting for a rerun of what they read
+	speculated time.Duration
+}
+
+// New returns a scheduler with no phases and no nodes.
+func New(config Config) *Scheduler {
+	return &Scheduler{config: config, attempts: map[AttemptID]*attempt{}, nodes: map[string]*node{}}
+}
+
+// AddPhase opens the next phase. The last one must be Done.
+func (s *Scheduler) AddPhase(p Phase) {
+	s.phases = append(s.phases, &phaseState{Phase: p, index: len(s.phases), first: TaskID(len(s.tasks))})
+}
+
+func (s *Scheduler) current() *phaseState { return s.phases[len(s.phases)-1] }
+
+func (s *Scheduler) add(spec Task) *taskState {
+	p := s.current()
+	t := &taskState{Task: spec, id: TaskID(len(s.tasks)), phase: p, last: -1}
+	s.tasks = append(s.tasks, t)
+	p.tasks++
+	p.wanted++
+	p.missing++
+	return t
+}
+
+// Add adds a task to the open phase.
+func (s *Scheduler) Add(spec Task) TaskID {
+	t := s.add(spec)
+	s.enqueue(t)
+	return t.id
+}
+
+// Restore adds a task that an earlier run or coordinator finished. Unless holder is a live node,
+// its output counts as lost.
+func (s *Scheduler) Restore(spec Task, holder string, digest uint64) TaskID {
+	t := s.add(spec)
+	n := s.nodes[holder]
+	s.hold(t, n, digest)
+	if !t.phase.Lasting && (n == nil || n.slots == 0) {
+		s.forget(t)
+	}
+	return t.id
+}
+
+// Seal says that the open phase has all its tasks.
+func (s *Scheduler) Seal() {
+	p := s.current()
+	p.sealed = true
+	s.checkTolerance(p)
+}
+
+// Done reports whether every task of the last phase has finished or been given up.
+func (s *Scheduler) Done() bool {
+	p := s.current()
+	return p.sealed && p.wanted == 0 && !s.failed
+}
+
+// Step starts what can be started, and returns all actions since the last call. Time is measured
+// from any fixed moment. Call it after events, and now and then without any.
+func (s *Scheduler) Step(now time.Duration) []Action {
+	s.now = now
+	if !s.failed {
+		s.forgive()
+		s.assign()
+	}
+	actions := s.actions
+	s.actions = nil
+	return actions
+}
+
+// Progress notes the share of its input that an attempt has read.
+func (s *Scheduler) Progress(id AttemptID, fraction float64) {
+	if a := s.attempts[id]; a != nil {
+		a.fraction = fraction
+	}
+}
+
+// Succeeded ends an attempt, and reports whether it is now its task's winner.
+func (s *Scheduler) Succeeded(id AttemptID, digest uint64, now time.Duration) bool {
+	a := s.end(id)
+	if a == nil {
+		return false
+	}
+	t, p := a.task, a.task.phase
+	p.spent += now - a.started
+	p.size += max(t.Size, 1)
+	s.killAll(t)
+	changed := t.finished && t.digest != digest
+	s.hold(t, a.node, digest)
+	if changed && p != s.current() {
+		s.rewind(p)
+	}
+	s.unblock()
+	return true
+}
+
+// Failed ends an attempt through a fault of its task or its node.
+func (s *Scheduler) Failed(id AttemptID, cause task.Cause) {
+	a := s.end(id)
+	if a == nil {
+		return
+	}
+	t := a.task
+	t.failures++
+	if !cause.Permanent() {
+		s.blame(a.node, t)
+	}
+	hopeless := cause.Permanent() || cause == task.DiskFull && !s.untried(t)
+	switch {
+	case hopeless || t.failures >= s.config.MaxAttempts && len(t.running) == 0:
+		s.giveUp(t, cause != task.DiskFull)
+	case len(t.running) == 0:
+		s.again = append(s.again, t)
+	}
+}
+
+// Ended ends an attempt through no fault of its own: it was killed, or cut off from its node.
+func (s *Scheduler) Ended(id AttemptID) {
+	if a := s.end(id); a != nil && len(a.task.running) == 0 && s.countLoss(a.task) {
+		s.again = append(s.again, a.task)
+	}
+}
+
+// Unreadable ends an attempt that could not read the output of source. If that is still the
+// winner's output, which the caller says with current, source runs again.
+func (s *Scheduler) Unreadable(id AttemptID, source TaskID, current bool) {
+	a := s.end(id)
+	if a == nil {
+		return
+	}
+	if len(a.task.running) == 0 {
+		s.again = append(s.again, a.task)
+	}
+	if t := s.tasks[source]; current && t.state == held {
+		s.blame(t.holder, t)
+		s.lose(t)
+	}
+}
+
+// end frees an attempt's slot. It returns nil if the attempt's outcome no longer matters.
+func (s *Scheduler) end(id AttemptID) *attempt {
+	a := s.attempts[id]
+	if a == nil {
+		return nil
+	}
+	delete(s.attempts, id)
+	a.node.running = without(a.node.running, a)
+	s.offer(a.node)
+	if a.killed || s.failed {
+		return nil
+	}
+	a.task.running = without(a.task.running, a)
+	a.task.last = id
+	return a
+}
+
+func (s *Scheduler) killAll(t *taskState) {
+	for _, a := range t.running {
+		a.killed = true
+		s.actions = append(s.actions, Action{Kind: Kill, Task: t.id, Attempt: a.id})
+	}
+	t.running = nil
+}
+
+func (s *Scheduler) hold(t *taskState, n *node, digest uint64) {
+	t.state, t.finished, t.digest, t.holder = held, true, digest, n
+	t.phase.wanted--
+	t.phase.missing--
+	if n != nil && !t.phase.Lasting {
+		n.holds = append(n.holds, t)
+	}
+}
+
+func (s *Scheduler) giveUp(t *taskState, tolerable bool) {
+	p := t.phase
+	s.killAll(t)
+	// Others may have read a task that once finished, so it cannot be left out now.
+	if !tolerable || !p.Tolerant || t.finished || s.config.MaxFailedPercent <= 0 {
+		s.fail(t)
+		return
+	}
+	t.state = givenUp
+	p.wanted--
+	p.missing--
+	p.givenUp = append(p.givenUp, t)
+	if s.checkTolerance(p); !s.failed {
+		s.actions = append(s.actions, Action{Kind: GiveUp, Task: t.id, Attempt: t.last})
+	}
+}
+
+// checkTolerance can judge a share only once the phase is sealed.
+func (s *Scheduler) checkTolerance(p *phaseState) {
+	n := len(p.givenUp)
+	if p.sealed && n > 0 && float64(100*n) > s.config.MaxFailedPercent*float64(p.tasks) {
+		s.fail(p.givenUp[n-1])
+	}
+}
+
+func (s *Scheduler) fail(t *taskState) {
+	if !s.failed {
+		s.failed = true
+		s.actions = append(s.actions, Action{Kind: Fail, Task: t.id, Attempt: t.last})
+	}
+}
