@@ -20,6 +20,8 @@ type Piece struct {
 	Format string       // the format that the bytes are read in
 	Layout []byte       // what else the format learnt while planning, such as the order of columns
 	Hosts  []string     // machines that hold the bytes, if the store says
+	// Needs, if set, lists the only parts that are read, as offsets from Offset. A copy may leave holes elsewhere.
+	Needs []storage.Range
 }
 
 // Size is the number of stored bytes that the split reads.

@@ -1,0 +1,132 @@
+package input
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"wasmr/abi"
+)
+
+// header is what the start of a CSV or TSV file says about its rows.
+type header struct {
+	Separator []byte
+	Trim      bool     `json:",omitempty"` // the file pads its fields with spaces
+	Names     []string `json:",omitempty"` // none if columns go by position
+	Fields    []int    `json:",omitempty"` // each column's place in a row, or -1
+}
+
+// headerRows is how far down a header is looked for, under titles and empty rows.
+const headerRows = 20
+
+// readHeader moves past the header: the first row that names every column that the plugin needs,
+// with one of the usual separators unless the input has its own. Rows above it are titles.
+func readHeader(in abi.Input, w *window) (*header, error) {
+	separators := []string{",", ";", "\t", "|"}
+	if in.Format == abi.FormatTSV {
+		separators = []string{"\t", ",", ";", "|"}
+	}
+	if in.Separator != "" {
+		separators = []string{in.Separator}
+	}
+	if in.NoHeader {
+		return &header{Separator: []byte(separators[0])}, nil
+	}
+	var best *header // for the message, if none is good
+	var refusal error
+	for rows := 0; rows < headerRows; {
+		row, size, err := framer{}.next(w)
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(bytes.Trim(row, ",;|\t \"")) == 0 {
+			w.pos += size
+			continue
+		}
+		rows++
+		if named, ok := bytes.CutPrefix(row, []byte("sep=")); ok && len(named) == 1 && named[0] != '"' {
+			separators = []string{string(named)} // as Excel writes it
+			w.pos += size
+			continue
+		}
+		var good *header
+		goodSize := 0
+		for _, separator := range separators {
+			h, size, err := tryHeader(in, w, []byte(separator))
+			if h == nil {
+				continue
+			}
+			// The separator that finds the most is the file's.
+			if err == nil && (good == nil || h.found() > good.found()) {
+				good, goodSize = h, size
+			}
+			if err != nil && (best == nil || h.found() > best.found() || h.found() == best.found() && rows == 1 && len(h.Names) > len(best.Names)) {
+				best, refusal = h, err
+			}
+		}
+		if good != nil {
+			w.pos += goodSize
+			return good, nil
+		}
+		w.pos += size
+	}
+	if refusal == nil && (w.pos < w.end || !w.ended) {
+		refusal = fmt.Errorf("no header in its first %d rows (see --skip-rows and --no-header)", headerRows)
+	}
+	return &header{Separator: []byte(separators[0])}, cmp.Or(w.err, refusal)
+}
+
+func (h *header) found() (count int) {
+	for _, place := range h.Fields {
+		if place >= 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// tryHeader reads the window's first row as a header, and says what is wrong with it as one.
+func tryHeader(in abi.Input, w *window, separator []byte) (_ *header, size int, refusal error) {
+	s := splitter{separator: separator, quoted: true}
+	row, size, err := framer{separator: separator}.next(w)
+	if err = cmp.Or(err, s.split(row)); err != nil {
+		return &header{}, 0, fmt.Errorf("its header: %w", err)
+	}
+	h := &header{Separator: separator, Trim: len(s.fields) > 1 && separator[0] != ' '}
+	for i, f := range s.fields {
+		h.Names = append(h.Names, string(f.text))
+		h.Trim = h.Trim && (i == 0 || f.quoted || bytes.HasPrefix(f.text, []byte(" ")))
+	}
+	h.Trim = h.Trim && bytes.Count(row, append(slices.Clip(separator), ' ')) >= len(s.fields)-1
+	var missing []string
+	for _, c := range in.Columns {
+		place := -1
+		if c.Type != abi.TypeNil {
+			if place, err = findName(h.Names, c.Name); err != nil {
+				refusal = err
+			}
+		}
+		if h.Fields = append(h.Fields, place); place < 0 && c.Type != abi.TypeNil && !c.Optional {
+			missing = append(missing, fmt.Sprintf("%q", c.Name))
+		}
+	}
+	needsSome := slices.ContainsFunc(in.Columns, func(c abi.Field) bool { return c.Type != abi.TypeNil })
+	if refusal == nil && (len(missing) > 0 || needsSome && h.found() == 0) {
+		what := "none of the plugin's columns"
+		if len(missing) > 0 {
+			what = "no column " + strings.Join(missing, " or ")
+		}
+		refusal = fmt.Errorf("the header %s has %s (see --separator, --skip-rows, --no-header and --input-format)", show(row), what)
+		if !utf8.Valid(row) {
+			refusal = fmt.Errorf("the header %s %w", show(row), errNotUTF8)
+		}
+	}
+	return h, size, refusal
+}

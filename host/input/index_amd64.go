@@ -1,0 +1,15 @@
+package input
+
+import "golang.org/x/sys/cpu"
+
+func findMarks(data []byte, n int, set markSet, base uint32, marks []uint32) int {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI1 {
+		return findMarksPortable(data, n, set, base, marks)
+	}
+	return findMarksAVX2(&data[0], n, &set, base, &marks[0])
+}
+
+// findMarksAVX2 is findMarksPortable for n > 0. It may write 8 slots past the last mark.
+//
+//go:noescape
+func findMarksAVX2(data *byte, n int, set *markSet, base uint32, marks *uint32) int
