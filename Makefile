@@ -24,6 +24,10 @@ bin/examples/go/%.wasm: FORCE
 examples: build rust-examples
 
 rust-examples:
+	@scripts/tools.sh rust
+	cd examples/rust && $(WITH_TOOLS) cargo build --quiet --release --target wasm32-unknown-unknown
+	@mkdir -p bin/examples/rust
+	@ln -f examples/rust/target/wasm32-unknown-unknown/release/*.wasm bin/examples/rust/
 
 test: examples
 	scripts/tools.sh rust wabt

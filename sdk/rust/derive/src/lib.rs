@@ -1,0 +1,104 @@
+//! `#[derive(Data)]` for the `wasmr` crate, which documents it.
+
+mod parse;
+
+use parse::{Item, Member, Variant};
+use proc_macro::TokenStream;
+
+#[proc_macro_derive(Data, attributes(mr))]
+pub fn derive_data(input: TokenStream) -> TokenStream {
+    let code = match parse::item(input) {
+        Ok(item) => implement(&item),
+        Err(why) => format!("compile_error!({why:?});"),
+    };
+    code.parse().expect("generated code parses")
+}
+
+fn implement(item: &Item) -> String {
+    let name = &item.name;
+    let (generics, borrowed) = match &item.lifetime {
+        Some(lifetime) => (format!("<{lifetime}>"), "<'__r>"),
+        None => (String::new(), ""),
+    };
+    let each = |f: &dyn Fn(usize, &Variant) -> String| -> String {
+        let variants = item.variants.iter().enumerate();
+        variants.map(|(i, variant)| f(i, variant)).collect()
+    };
+    let tag = |i| item.is_enum.then_some(i);
+    let size = each(&|_, variant| size_arm(variant));
+    let put = each(&|i, variant| put_arm(variant, tag(i)));
+    let (field, get) = if item.is_enum {
+        let arms = each(&|i, v| {
+            let count = v.members.len() + 1;
+            format!("({i}, {count}) => Ok({}),", construct(v))
+        });
+        let get = format!(
+            "let start = *reader;
+             match reader.variant()? {{ {arms} _ => Err(start.mismatch(\"a variant of {name}\")) }}"
+        );
+        ("::wasmr::Field::any()".to_string(), get)
+    } else {
+        let only = &item.variants[0];
+        let fields: String = only.members.iter().map(describe).collect();
+        let count = only.members.len();
+        let get = format!("reader.tuple({count})?; Ok({})", construct(only));
+        (format!("::wasmr::Field::tuple(vec![{fields}])"), get)
+    };
+    format!(
+        "impl{generics} ::wasmr::Data for {name}{generics} {{
+            type At<'__r> = {name}{borrowed};
+            fn field() -> ::wasmr::Field {{ {field} }}
+            #[inline(always)]
+            fn size(value: &Self::At<'_>) -> u64 {{ match value {{ {size} }} }}
+            #[inline(always)]
+            fn put(value: &Self::At<'_>, pen: &mut ::wasmr::Pen) {{ match value {{ {put} }} }}
+            #[inline(always)]
+            fn get<'__r>(reader: &mut ::wasmr::Reader<'__r>) -> ::wasmr::Result<Self::At<'__r>> {{ {get} }}
+        }}"
+    )
+}
+
+fn data(member: &Member) -> String {
+    format!("<{} as ::wasmr::Data>", member.ty)
+}
+
+fn describe(member: &Member) -> String {
+    format!("{}::field(){},", data(member), member.options)
+}
+
+/// Joins `f` of each member, and of the name that `pattern` binds it to.
+fn members(variant: &Variant, f: impl Fn(&Member, String) -> String) -> String {
+    let members = variant.members.iter().enumerate();
+    members.map(|(i, m)| f(m, format!("__{i}"))).collect()
+}
+
+fn pattern(variant: &Variant) -> String {
+    let bindings = members(variant, |m, bound| format!("{}: {bound},", m.name));
+    format!("{} {{ {bindings} }}", variant.path)
+}
+
+fn size_arm(variant: &Variant) -> String {
+    let sizes = members(variant, |m, bound| format!("+ {}::size({bound})", data(m)));
+    format!("{} => 2 * ::wasmr::Pen::HEAD {sizes},", pattern(variant))
+}
+
+fn put_arm(variant: &Variant, tag: Option<usize>) -> String {
+    let count = variant.members.len();
+    let head = match tag {
+        Some(tag) => format!("pen.array({count} + 1); pen.int({tag});"),
+        None => format!("pen.array({count});"),
+    };
+    let puts = members(variant, |m, bound| {
+        format!("{}::put({bound}, pen);", data(m))
+    });
+    format!("{} => {{ {head} {puts} }}", pattern(variant))
+}
+
+fn construct(variant: &Variant) -> String {
+    let values = members(variant, |m, _| {
+        let name = &m.name;
+        let get = format!("{}::get(reader)", data(m));
+        format!("{name}: {get}.map_err(|e| e.in_field({name:?}))?,")
+    });
+    format!("{} {{ {values} }}", variant.path)
+}

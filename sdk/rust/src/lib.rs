@@ -1,0 +1,82 @@
+//! MapReduce jobs for wasmr.
+//!
+//! `main` builds a plan and calls `run`. The host starts the program once to learn the plan, and
+//! again for each task, so work belongs in the closures and not in `main` itself.
+//!
+//! ```
+//! use wasmr::{self as mr, Out, Text};
+//!
+//! fn job() {
+//!     mr::lines()
+//!         .map(|line, out: &mut Out<&Text, i64>| {
+//!             line.words().for_each(|word| out.emit(word, 1));
+//!             Ok(())
+//!         })
+//!         .sum()
+//!         .run()
+//! }
+//!
+//! let result = mr::Test::new(job).input("to be or\nnot to be").run();
+//! assert_eq!(result.sorted(), ["be\t2", "not\t1", "or\t1", "to\t2"]);
+//! ```
+//!
+//! | Step | Type | Made by |
+//! |---|---|---|
+//! | Read | [`Input`] | [`lines`], [`rows`], [`csv`], [`jsonl`], [`raw`], [`range`] and others |
+//! | Map | [`Mapped`] | [`Input::map`], [`Stage::map`] |
+//! | Shuffle and reduce | [`Stage`] | [`Mapped::reduce`], [`Mapped::sum`], [`Mapped::fold`], [`Mapped::sort`] |
+//!
+//! Records, keys and values are [`Data`]. They borrow from the host's batch, so reading and
+//! emitting them allocates nothing, and keeping one without copying it does not compile.
+
+#![warn(missing_docs)]
+
+mod data;
+mod error;
+mod feed;
+mod field;
+mod group;
+mod input;
+mod mapped;
+mod mapper;
+mod out;
+mod output;
+mod plan;
+mod raw;
+mod side;
+mod simd;
+mod stage;
+mod sys;
+mod table;
+mod task;
+#[cfg(not(target_family = "wasm"))]
+mod testing;
+mod text;
+mod value;
+mod wire;
+
+pub use data::{Data, Owned};
+pub use error::{Error, Result};
+pub use group::Group;
+pub use input::*;
+pub use mapped::{Fold, Mapped};
+pub use out::{Combined, Out};
+pub use output::{Format, Output, output};
+pub use raw::RawFile;
+pub use side::{Broadcast, Records, SideFile, SideReader, side_file};
+pub use stage::Stage;
+pub use task::{
+    Counter, Position, Random, Task, about, counter, log, param, position, random, required_param, status, task,
+};
+#[cfg(not(target_family = "wasm"))]
+pub use testing::{Outcome, Test};
+pub use text::{Split, Text, Words};
+pub use value::Value;
+pub use wasmr_derive::Data;
+
+// What derived code calls.
+#[doc(hidden)]
+pub use {
+    field::Field,
+    wire::{Pen, Reader},
+};

@@ -1,0 +1,194 @@
+use crate::feed::BATCH;
+use crate::{Data, Pen, output, simd, sys, wire};
+use std::ptr::{self, NonNull};
+
+/// Where a mapper or a reducer puts its keys `K` and values `V`.
+///
+/// Name the two types on the closure's parameter: `|line, out: &mut Out<&Text, i64>|`.
+pub struct Out<K: Data, V: Data> {
+    // Nothing takes the address of these, so they live in registers once the closure is inlined.
+    writer: Writer,
+    route: Option<NonNull<Box<dyn Route<K, V>>>>,
+}
+
+impl<K: Data, V: Data> Out<K, V> {
+    /// # Safety
+    /// The buffer and the route outlive the result, and nothing else uses them meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn new(buffer: &mut Buffer, route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
+        Out { writer: unsafe { Writer::new(buffer) }, route: route.map(NonNull::from) }
+    }
+
+    /// Emits one record. It is encoded at once, so it may borrow from anything.
+    #[inline(always)]
+    pub fn emit(&mut self, key: K::At<'_>, value: V::At<'_>) {
+        let size = K::size(&key) + V::size(&value);
+        if !self.writer.has_room(size) {
+            // With a route the writer never gets room, which saves the direct path a test.
+            if let Some(mut route) = self.route {
+                // SAFETY: see `new`.
+                return unsafe { route.as_mut() }.accept(key, value);
+            }
+            self.writer.make_room(size);
+        }
+        K::put(&key, &mut self.writer.pen);
+        V::put(&value, &mut self.writer.pen);
+    }
+
+    /// Writes one record straight to `PATH/part-...` in the output directory, in the main output's
+    /// format. For records of other types, see [`output`](crate::output()).
+    ///
+    /// ```
+    /// # use wasmr::{self as mr, Out, Text};
+    /// fn job() {
+    ///     mr::rows::<(&Text, i64)>(" ")
+    ///         .map(|(city, year), out: &mut Out<&Text, i64>| {
+    ///             out.emit_to(format!("year/{year}"), city, year);
+    ///             Ok(())
+    ///         })
+    ///         .run()
+    /// }
+    /// let result = mr::Test::new(job).input("Oslo 1952\nRome 1960").run();
+    /// assert_eq!(result.output("year/1960"), ["Rome\t1960"]);
+    /// ```
+    #[inline(always)]
+    pub fn emit_to(&mut self, path: impl AsRef<[u8]>, key: K::At<'_>, value: V::At<'_>) {
+        output::write::<K, V>(path.as_ref(), key, value);
+    }
+
+    #[inline(always)]
+    pub(crate) fn close(mut self) {
+        self.writer.flush();
+        if let Some(mut route) = self.route {
+            // SAFETY: see `new`.
+            unsafe { route.as_mut() }.close();
+        }
+    }
+}
+
+/// Where a combiner puts the values that replace those of its group.
+pub struct Combined<'o, V: Data>(pub(crate) &'o mut Out<u64, V>);
+
+impl<V: Data> Combined<'_, V> {
+    /// Emits one value under the group's key.
+    #[inline(always)]
+    pub fn emit(&mut self, value: V::At<'_>) {
+        self.0.emit(sys::begun(), value);
+    }
+}
+
+/// What stands between a mapper and the host, if anything does.
+pub(crate) trait Route<K: Data, V: Data> {
+    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>);
+    fn close(&mut self);
+}
+
+/// Puts each record's partition before it.
+pub(crate) struct Partitioner<F> {
+    pub pick: F,
+    pub partitions: usize,
+    pub sink: Sink,
+}
+
+impl<K: Data, V: Data, F> Route<K, V> for Partitioner<F>
+where
+    F: FnMut(&K::At<'_>, &V::At<'_>, usize) -> usize,
+{
+    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) {
+        let (partition, count) = ((self.pick)(&key, &value, self.partitions), self.partitions);
+        assert!(partition < count, "the partitioner chose part {partition}, but the stage has {count} reducers");
+        let pen = self.sink.pen(Pen::HEAD + K::size(&key) + V::size(&value));
+        pen.int(partition as i64);
+        K::put(&key, pen);
+        V::put(&value, pen);
+    }
+
+    fn close(&mut self) {
+        self.sink.flush();
+    }
+}
+
+/// The memory of a batch being written.
+#[derive(Default)]
+pub(crate) struct Buffer(Vec<u8>);
+
+impl Buffer {
+    /// Sends all before `at`, and makes room for `size` bytes.
+    #[cold]
+    #[inline(never)]
+    fn turn_over(&mut self, at: *mut u8, size: u64) {
+        if !at.is_null() && at != self.0.as_mut_ptr() {
+            // SAFETY: a pen has written up to `at`.
+            unsafe { sys::emit(self.0.as_ptr(), at.offset_from_unsigned(self.0.as_ptr())) }
+        }
+        let wanted = wire::room_for(size).max(BATCH);
+        if self.0.capacity() < wanted {
+            self.0 = Vec::new();
+            self.0.reserve_exact(wanted);
+        }
+    }
+}
+
+struct Writer {
+    pen: Pen,
+    limit: *mut u8,
+    buffer: *mut Buffer,
+}
+
+impl Writer {
+    /// # Safety
+    /// The buffer outlives the writer, which alone uses it.
+    #[inline(always)]
+    unsafe fn new(buffer: *mut Buffer) -> Writer {
+        Writer { pen: Pen { at: ptr::null_mut() }, limit: ptr::null_mut(), buffer }
+    }
+
+    #[inline(always)]
+    fn has_room(&self, size: u64) -> bool {
+        size <= (self.limit.addr() - self.pen.at.addr()) as u64
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, size: u64) {
+        // SAFETY: see `new`.
+        let buffer = unsafe { &mut *self.buffer };
+        buffer.turn_over(self.pen.at, size);
+        self.pen.at = buffer.0.as_mut_ptr();
+        self.limit = self.pen.at.wrapping_add(buffer.0.capacity() - simd::SLACK);
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) {
+        self.make_room(0);
+    }
+}
+
+/// A writer that owns its buffer, for a route.
+pub(crate) struct Sink(Writer);
+
+impl Sink {
+    pub fn new() -> Sink {
+        // SAFETY: the buffer is freed only by `drop`.
+        Sink(unsafe { Writer::new(Box::into_raw(Box::default())) })
+    }
+
+    /// A pen for one record of at most `size` bytes.
+    #[inline(always)]
+    pub fn pen(&mut self, size: u64) -> &mut Pen {
+        if !self.0.has_room(size) {
+            self.0.make_room(size);
+        }
+        &mut self.0.pen
+    }
+
+    pub fn flush(&mut self) {
+        self.0.flush();
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        // SAFETY: made by `Box::into_raw`.
+        drop(unsafe { Box::from_raw(self.0.buffer) });
+    }
+}

@@ -1,0 +1,395 @@
+//! MessagePack, for the per-record path.
+//!
+//! Neither side checks bounds: a `Reader` is only made over whole values, from the host or from a
+//! `Pen`, and a `Pen` only over as much room as `Data::size` asked for. Rare forms are handled out
+//! of line, by functions that take the position by value so that it can stay in a register.
+
+#![allow(missing_docs)] // public only for derived code
+
+use crate::{Data, Error, Result, Value, simd};
+use std::marker::PhantomData;
+
+const NIL: u8 = 0xc0;
+const FALSE: u8 = 0xc2;
+const TRUE: u8 = 0xc3;
+const FLOAT64: u8 = 0xcb;
+const UINT64: u8 = 0xcf;
+const INT32: u8 = 0xd2;
+const INT64: u8 = 0xd3;
+const STR8: u8 = 0xd9;
+const FIXARRAY: u8 = 0x90;
+const FIXSTR: u8 = 0xa0;
+
+/// A scalar, or the start of an array or a map.
+pub(crate) enum Head<'a> {
+    Nil,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Float(f64),
+    Bytes(&'a [u8]),
+    Array(usize),
+    Map(usize),
+    Extension(i8, &'a [u8]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub(crate) at: *const u8,
+    batch: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Reader<'a> {
+    /// # Safety
+    /// `at` starts as many whole values as will be read, and they do not change for `'a`.
+    #[inline(always)]
+    pub(crate) unsafe fn new(at: *const u8) -> Self {
+        Reader { at, batch: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(crate) fn peek(&self) -> u8 {
+        unsafe { self.at.read() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn take(&mut self, n: usize) -> &'a [u8] {
+        let bytes = unsafe { std::slice::from_raw_parts(self.at, n) };
+        self.at = unsafe { self.at.add(n) };
+        bytes
+    }
+
+    #[inline(always)]
+    fn fixed<const N: usize>(&mut self) -> [u8; N] {
+        unsafe { self.take(N).as_ptr().cast::<[u8; N]>().read() }
+    }
+
+    /// The `N` bytes after the tag.
+    #[inline(always)]
+    fn payload<const N: usize>(&mut self) -> [u8; N] {
+        self.take(1);
+        self.fixed()
+    }
+
+    /// A length of 1, 2 or 4 bytes.
+    #[inline(always)]
+    fn length(&mut self, log_width: u8) -> usize {
+        match log_width {
+            0 => self.take(1)[0].into(),
+            1 => u16::from_be_bytes(self.fixed()).into(),
+            _ => u32::from_be_bytes(self.fixed()) as usize,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn head(&mut self) -> Head<'a> {
+        let [tag] = self.fixed();
+        match tag {
+            0..=0x7f | 0xe0.. => Head::Int((tag as i8).into()),
+            0x80..=0x8f => Head::Map((tag & 15).into()),
+            0x90..=0x9f => Head::Array((tag & 15).into()),
+            0xa0..=0xbf => Head::Bytes(self.take((tag & 31).into())),
+            NIL | 0xc1 => Head::Nil,
+            FALSE | TRUE => Head::Bool(tag == TRUE),
+            0xc4..=0xc6 | 0xd9..=0xdb => {
+                let n = self.length(tag - if tag < STR8 { 0xc4 } else { STR8 });
+                Head::Bytes(self.take(n))
+            }
+            0xc7..=0xc9 | 0xd4..=0xd8 => {
+                let n = if tag < 0xd4 { self.length(tag - 0xc7) } else { 1 << (tag - 0xd4) };
+                Head::Extension(i8::from_be_bytes(self.fixed()), self.take(n))
+            }
+            0xca => Head::Float(f32::from_be_bytes(self.fixed()).into()),
+            FLOAT64 => Head::Float(f64::from_be_bytes(self.fixed())),
+            0xcc => Head::Int(u8::from_be_bytes(self.fixed()).into()),
+            0xcd => Head::Int(u16::from_be_bytes(self.fixed()).into()),
+            0xce => Head::Int(u32::from_be_bytes(self.fixed()).into()),
+            UINT64 => Head::Uint(u64::from_be_bytes(self.fixed())),
+            0xd0 => Head::Int(i8::from_be_bytes(self.fixed()).into()),
+            0xd1 => Head::Int(i16::from_be_bytes(self.fixed()).into()),
+            INT32 => Head::Int(i32::from_be_bytes(self.fixed()).into()),
+            INT64 => Head::Int(i64::from_be_bytes(self.fixed())),
+            0xdc | 0xdd => Head::Array(self.length(tag - 0xdb)),
+            0xde | 0xdf => Head::Map(self.length(tag - 0xdd)),
+        }
+    }
+
+    /// Returns the reader that follows the next `count` values.
+    #[inline(never)]
+    pub(crate) fn past(mut self, mut count: usize) -> Self {
+        while count > 0 {
+            count -= 1;
+            match self.head() {
+                Head::Array(n) => count += n,
+                Head::Map(n) => count += 2 * n,
+                _ => {}
+            }
+        }
+        self
+    }
+
+    /// The error for a value that is not what was `wanted`.
+    #[cold]
+    #[inline(never)]
+    pub fn mismatch(mut self, wanted: &str) -> Error {
+        let found = match self.head() {
+            Head::Nil => "nil".into(),
+            Head::Bool(b) => b.to_string(),
+            Head::Int(n) => n.to_string(),
+            Head::Uint(n) => n.to_string(),
+            Head::Float(_) => "a float".into(),
+            Head::Bytes(_) => "a string".into(),
+            Head::Array(n) => format!("an array of {n}"),
+            Head::Map(_) => "a map".into(),
+            Head::Extension(..) => "an extension".into(),
+        };
+        format!("expected {wanted}, found {found}").into()
+    }
+
+    /// Reads a value in any of its forms, out of line.
+    #[inline(always)]
+    fn any_form<T>(&mut self, wanted: &str, pick: impl FnOnce(Head<'a>) -> Option<T>) -> Result<T> {
+        #[cold]
+        #[inline(never)]
+        fn read<'a, T>(mut r: Reader<'a>, pick: impl FnOnce(Head<'a>) -> Option<T>) -> Option<(T, Reader<'a>)> {
+            pick(r.head()).map(|value| (value, r))
+        }
+        let Some((value, rest)) = read(*self, pick) else {
+            return Err(self.mismatch(wanted));
+        };
+        *self = rest;
+        Ok(value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn nil(&mut self) -> bool {
+        let found = self.peek() == NIL;
+        self.take(found.into());
+        found
+    }
+
+    #[inline(always)]
+    pub(crate) fn bool(&mut self) -> Result<bool> {
+        match self.peek() {
+            FALSE | TRUE => Ok(self.fixed() == [TRUE]),
+            _ => Err(self.mismatch("true or false")),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn int<T: TryFrom<i64> + TryFrom<u64>>(&mut self, wanted: &str) -> Result<T> {
+        let start = *self;
+        let tag = self.peek();
+        let n: i64 = if tag == INT32 {
+            i32::from_be_bytes(self.payload()).into()
+        } else if tag < 0x80 {
+            self.take(1);
+            tag.into()
+        } else if tag == INT64 {
+            i64::from_be_bytes(self.payload())
+        } else {
+            return self.any_form(wanted, |head| match head {
+                Head::Int(n) => n.try_into().ok(),
+                Head::Uint(n) => n.try_into().ok(),
+                _ => None,
+            });
+        };
+        n.try_into().map_err(|_| start.mismatch(wanted))
+    }
+
+    #[inline(always)]
+    pub(crate) fn float(&mut self) -> Result<f64> {
+        if self.peek() == FLOAT64 {
+            return Ok(f64::from_be_bytes(self.payload()));
+        }
+        self.any_form("a number", |head| match head {
+            Head::Float(x) => Some(x),
+            Head::Int(n) => Some(n as f64),
+            Head::Uint(n) => Some(n as f64),
+            _ => None,
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(&mut self) -> Result<&'a [u8]> {
+        let tag = self.peek();
+        let short = usize::from(tag).wrapping_sub(FIXSTR.into());
+        if short < 32 {
+            self.take(1);
+            return Ok(self.take(short));
+        }
+        if tag == STR8 {
+            let [n] = self.payload();
+            return Ok(self.take(n.into()));
+        }
+        self.any_form("a string", |head| match head {
+            Head::Bytes(bytes) => Some(bytes),
+            _ => None,
+        })
+    }
+
+    #[inline(always)]
+    pub(crate) fn array(&mut self) -> Result<usize> {
+        let short = usize::from(self.peek()).wrapping_sub(FIXARRAY.into());
+        if short < 16 {
+            self.take(1);
+            return Ok(short);
+        }
+        self.any_form("an array", |head| match head {
+            Head::Array(n) => Some(n),
+            _ => None,
+        })
+    }
+
+    /// Reads the start of an array of exactly `fields` values.
+    #[inline(always)]
+    pub fn tuple(&mut self, fields: usize) -> Result {
+        #[cold]
+        #[inline(never)]
+        fn any_width(start: Reader<'_>, fields: usize) -> Result<Reader<'_>> {
+            let mut rest = start;
+            match rest.head() {
+                Head::Array(n) if n == fields => Ok(rest),
+                _ => Err(start.mismatch(&format!("{fields} fields"))),
+            }
+        }
+        if fields < 16 && self.peek() == FIXARRAY + fields as u8 {
+            self.take(1);
+        } else {
+            *self = any_width(*self, fields)?;
+        }
+        Ok(())
+    }
+
+    /// Reads the start of an enum: its variant's number, and its array's length.
+    #[inline(always)]
+    pub fn variant(&mut self) -> Result<(usize, usize)> {
+        match self.array()? {
+            0 => Ok((0, 0)),
+            n => Ok((self.int("a variant's number")?, n)),
+        }
+    }
+}
+
+pub struct Pen {
+    pub(crate) at: *mut u8,
+}
+
+impl Pen {
+    /// The most that a scalar, or the header of anything else, takes.
+    pub const HEAD: u64 = 9;
+
+    #[inline(always)]
+    fn fixed<const N: usize>(&mut self, bytes: [u8; N]) {
+        unsafe {
+            self.at.cast::<[u8; N]>().write(bytes);
+            self.at = self.at.add(N);
+        }
+    }
+
+    #[inline(always)]
+    fn tagged<const N: usize>(&mut self, tag: u8, payload: [u8; N]) {
+        self.fixed([tag]);
+        self.fixed(payload);
+    }
+
+    #[inline(always)]
+    pub(crate) fn nil(&mut self) {
+        self.fixed([NIL]);
+    }
+
+    #[inline(always)]
+    pub(crate) fn bool(&mut self, value: bool) {
+        self.fixed([FALSE + u8::from(value)]);
+    }
+
+    /// Uses three widths only: each more would be another branch to mispredict, on both sides.
+    #[inline(always)]
+    pub fn int(&mut self, n: i64) {
+        if (n as u64) < 0x80 {
+            self.fixed([n as u8]);
+        } else if let Ok(n) = i32::try_from(n) {
+            self.tagged(INT32, n.to_be_bytes());
+        } else {
+            self.tagged(INT64, n.to_be_bytes());
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn uint(&mut self, n: u64) {
+        match i64::try_from(n) {
+            Ok(n) => self.int(n),
+            Err(_) => self.tagged(UINT64, n.to_be_bytes()),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn float(&mut self, x: f64) {
+        self.tagged(FLOAT64, x.to_be_bytes());
+    }
+
+    #[inline(always)]
+    pub(crate) fn string(&mut self, bytes: &[u8]) {
+        match bytes.len() {
+            n @ ..32 => self.fixed([FIXSTR + n as u8]),
+            n @ ..256 => self.fixed([STR8, n as u8]),
+            n => self.tagged(0xdb, (n as u32).to_be_bytes()),
+        }
+        self.raw(bytes);
+    }
+
+    #[inline(always)]
+    pub(crate) fn raw(&mut self, bytes: &[u8]) {
+        unsafe {
+            simd::copy(bytes, self.at);
+            self.at = self.at.add(bytes.len());
+        }
+    }
+
+    #[inline(always)]
+    pub fn array(&mut self, n: usize) {
+        match n {
+            ..16 => self.fixed([FIXARRAY + n as u8]),
+            _ => self.tagged(0xdd, (n as u32).to_be_bytes()),
+        }
+    }
+
+    pub(crate) fn map(&mut self, n: usize) {
+        self.tagged(0xdf, (n as u32).to_be_bytes());
+    }
+
+    pub(crate) fn extension(&mut self, kind: i8, bytes: &[u8]) {
+        self.tagged(0xc9, (bytes.len() as u32).to_be_bytes());
+        self.fixed(kind.to_be_bytes());
+        self.raw(bytes);
+    }
+}
+
+/// The capacity in which a `Pen` can write `size` bytes.
+#[inline(always)]
+pub(crate) fn room_for(size: u64) -> usize {
+    usize::try_from(size + simd::SLACK as u64).expect("a record is larger than memory")
+}
+
+#[inline(always)]
+pub(crate) fn append<T: Data>(to: &mut Vec<u8>, value: &T::At<'_>) {
+    to.reserve(room_for(T::size(value)));
+    // SAFETY: the room has just been reserved, and the pen fills all that it passes.
+    unsafe {
+        let mut pen = Pen { at: to.as_mut_ptr().add(to.len()) };
+        T::put(value, &mut pen);
+        to.set_len(pen.at.offset_from_unsigned(to.as_ptr()));
+    }
+}
+
+pub(crate) fn encode<T: Data>(value: &T::At<'_>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    append::<T>(&mut bytes, value);
+    bytes
+}
+
+pub(crate) fn to_value<T: Data>(value: &T::At<'_>) -> Value {
+    let bytes = encode::<T>(value);
+    // SAFETY: one whole value.
+    Value::read(&mut unsafe { Reader::new(bytes.as_ptr()) })
+}
