@@ -2,12 +2,16 @@ package output
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"wasmr/host/storage"
 )
 
 // SuccessFile marks an output as whole.
@@ -59,11 +63,24 @@ func Begin(ctx context.Context, dest string, opts Options) (Committer, error) {
 	if dest == "" {
 		return beginStream(opts)
 	}
+	if storage.IsRemote(dest) {
+		return beginRemote(ctx, dest, opts)
+	}
 	return beginLocal(dest, opts)
 }
 
-// attemptName makes one harmless path element of any id.
-func attemptName(id string) string { return "attempt-" + url.PathEscape(id) }
+// stagingName names the directory beside a destination. Listings skip it, for its leading dot.
+func stagingName(dest string) string {
+	if len(dest) > 200 {
+		dest = fmt.Sprintf("%x", sha256.Sum256([]byte(dest)))
+	}
+	return "." + dest + ".wasmr"
+}
+
+// safeName makes one harmless path element of any id.
+func safeName(id string) string { return strings.ReplaceAll(url.QueryEscape(id), ".", "%2E") }
+
+func attemptName(id string) string { return "attempt-" + safeName(id) }
 
 // check confirms that an attempt's files are in dir as it says. The list may come from a peer.
 func (a Attempt) check(dir string) error {
@@ -98,6 +115,10 @@ func checkDistinct(winners []Attempt) error {
 
 func errExists(dest string) error {
 	return fmt.Errorf("the output %s already exists: choose another, or replace it with --overwrite", dest)
+}
+
+func errNotDir(dest string) error {
+	return fmt.Errorf("the output %s already exists, and is not a directory", dest)
 }
 
 func errBusy(dest string) error { return fmt.Errorf("another job is writing to %s", dest) }

@@ -6,8 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
+
+	"wasmr/host/storage"
 )
 
 // resolve makes a path absolute and follows its symbolic links, as far as it exists. So two names
@@ -34,7 +35,7 @@ func checkDest(dest string, opts Options) (exists bool, err error) {
 	case err != nil:
 		return false, err
 	case !info.IsDir():
-		return true, fmt.Errorf("the output %s already exists, and is not a directory", dest)
+		return true, errNotDir(dest)
 	case !opts.Overwrite:
 		return true, errExists(dest)
 	}
@@ -77,7 +78,7 @@ func inputWithin(dest fs.FileInfo, inputs []string) string {
 		return false
 	}
 	for _, input := range inputs {
-		if path, err := filepath.Abs(input); err == nil && !strings.Contains(input, "://") && input != "-" && within(path) {
+		if path, err := filepath.Abs(input); err == nil && !storage.IsRemote(input) && input != "-" && within(path) {
 			return input
 		}
 	}

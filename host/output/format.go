@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"wasmr/abi"
+	"wasmr/host/codec"
 )
 
 // A format writes in two steps, so that records are refused as they are emitted even when their
@@ -21,13 +22,12 @@ type format struct {
 
 type encoder func(dst, records []byte) ([]byte, int, error)
 
+const noCodec = "none"
+
 // Formats lists the formats that can be written.
 var Formats = []string{abi.FormatText, abi.FormatCSV, abi.FormatJSONL, abi.FormatMsgpack, abi.FormatSequenceFile, abi.FormatParquet}
 
 func newFormat(out abi.Output, compression string) (*format, error) {
-	if compression == "none" {
-		compression = ""
-	}
 	var f format
 	switch out.Format {
 	case "", abi.FormatText:
@@ -39,11 +39,17 @@ func newFormat(out abi.Output, compression string) (*format, error) {
 		f.encode = eachRecord(newTable(out, false).appendJSONLine)
 	case abi.FormatMsgpack:
 		f.encode = eachRecord(appendPair)
+	case abi.FormatParquet:
+		return parquetFormat(out, compression)
 	default:
 		return nil, fmt.Errorf("unknown output format %q: use one of %v", out.Format, Formats)
 	}
-	if compression != "" {
-		return nil, fmt.Errorf("unknown codec %q", compression)
+	if compression != "" && compression != noCodec {
+		if err := codec.Check(compression); err != nil {
+			return nil, err
+		}
+		f.suffix = codec.Suffix(compression)
+		f.wrap = func(w io.Writer) (io.WriteCloser, error) { return codec.NewWriter(compression, w) }
 	}
 	return &f, nil
 }

@@ -2,7 +2,6 @@ package output
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,7 +38,7 @@ func beginLocal(dest string, opts Options) (Committer, error) {
 		return nil, fmt.Errorf("cannot use the output directory: %w", err)
 	}
 	c := &localCommitter{
-		dest: dest, staging: stagingDir(dest), opts: opts,
+		dest: dest, staging: filepath.Join(filepath.Dir(dest), stagingName(filepath.Base(dest))), opts: opts,
 		accepted: map[string]func() error{}, syncing: make(chan struct{}, syncsAtOnce),
 	}
 	if err := c.takeLock(); err != nil {
@@ -53,14 +52,6 @@ func beginLocal(dest string, opts Options) (Committer, error) {
 		return nil, errors.Join(err, c.release(opts.Keep))
 	}
 	return c, nil
-}
-
-func stagingDir(dest string) string {
-	name := filepath.Base(dest)
-	if len(name) > 200 {
-		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	}
-	return filepath.Join(filepath.Dir(dest), "."+name+".wasmr")
 }
 
 func (c *localCommitter) takeLock() error {

@@ -121,3 +121,27 @@ func (t *table) cellText(f *abi.Field, value []byte) (_ []byte, err error) {
 	}
 	return t.scratch, err
 }
+
+// checkType refuses a value that a typed file could not hold as its declared type.
+func checkType(declared abi.Type, kind abi.Kind) error {
+	fits := true
+	switch declared {
+	case abi.TypeInt:
+		if kind == abi.KindUint {
+			return errors.New("it holds an integer too large for a signed 64-bit field; --format text, csv, jsonl or msgpack can hold it")
+		}
+		fits = kind == abi.KindInt
+	case abi.TypeFloat:
+		fits = kind == abi.KindFloat
+	case abi.TypeBool:
+		fits = kind == abi.KindBool
+	case abi.TypeString, abi.TypeBytes:
+		fits = kind == abi.KindString
+	case abi.TypeNil:
+		fits = kind == abi.KindNil
+	}
+	if !fits {
+		return fmt.Errorf("it holds a value of type %s where the plugin declares %s; --format text, csv, jsonl or msgpack can hold it", kind, declared)
+	}
+	return nil
+}

@@ -38,7 +38,7 @@ func IsRemote(path string) bool {
 
 func sourceOf(path string) (source, error) {
 	if IsRemote(path) {
-		return nil, errors.New("unknown kind of URL")
+		return Connect(path)
 	}
 	return local{}, nil
 }

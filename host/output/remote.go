@@ -1,0 +1,380 @@
+package output
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"wasmr/host/storage"
+)
+
+const (
+	uploadsAtOnce  = 8
+	requestsAtOnce = 16
+	abortTimeout   = 30 * time.Second
+)
+
+// remoteCommitter commits to S3 or HDFS. All that matters is in the store's ledger, so any number
+// of them, on any machines, can work for one job.
+type remoteCommitter struct {
+	ledger
+	opts     Options
+	scratch  string
+	stopBeat func()
+}
+
+func newRemote(dest string, opts Options) (*remoteCommitter, error) {
+	if opts.Job == "" {
+		return nil, errors.New("a remote output needs the job's id")
+	}
+	l, err := openLedger(dest)
+	return &remoteCommitter{ledger: l, opts: opts, stopBeat: func() {}}, err
+}
+
+// Join returns a Committer for a job that has begun elsewhere, whose dest is a URL. A node that
+// only uploads attempts ends with Suspend, since Abort ends the job's claim for all.
+func Join(_ context.Context, dest string, opts Options) (Committer, error) {
+	c, err := newRemote(dest, opts)
+	if err != nil {
+		return nil, err
+	}
+	if c.scratch, err = scratchDir(opts.ScratchDir); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Finish reports whether some coordinator has decided the commit of the job opts.Job to a URL, and
+// if so completes it. If not, a successor calls Begin with the same id, and finds the uploads kept.
+func Finish(ctx context.Context, dest string, opts Options) (committed bool, err error) {
+	c, err := newRemote(dest, opts)
+	if err != nil {
+		return false, err
+	}
+	t, err := c.latest(ctx)
+	if err != nil || !t.committedBy(opts.Job) {
+		return false, err
+	}
+	return true, c.carryOut(ctx, t)
+}
+
+func beginRemote(ctx context.Context, dest string, opts Options) (Committer, error) {
+	c, err := newRemote(dest, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.claim(ctx); err != nil {
+		return nil, err
+	}
+	if c.scratch, err = scratchDir(opts.ScratchDir); err != nil {
+		return nil, errors.Join(err, c.Abort())
+	}
+	c.stopBeat = sync.OnceFunc(c.beat(opts.Job))
+	return c, nil
+}
+
+func (c *remoteCommitter) claim(ctx context.Context) error {
+	t, err := c.latest(ctx)
+	if err != nil || t.committedBy(c.opts.Job) || t.openFor(c.opts.Job) && t.commit == nil {
+		return err
+	}
+	if t.claim != nil {
+		if err := c.evict(ctx, t); err != nil {
+			return err
+		}
+	}
+	if _, err := c.survey(ctx, nil); err != nil {
+		return err
+	}
+	leftovers, err := storage.List(ctx, c.dir+"/jobs")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, err := c.propose(ctx, "claim", t.number+1, entry{Job: c.opts.Job}); err != nil {
+		return err
+	}
+	if t, err = c.latest(ctx); err != nil {
+		return err
+	}
+	if !t.openFor(c.opts.Job) {
+		return errBusy(c.dest)
+	}
+	for _, dir := range leftovers {
+		if dir.Path != c.jobDir(c.opts.Job) {
+			_ = c.store.RemoveAll(ctx, dir.Path) // they do no harm but to take space
+		}
+	}
+	return nil
+}
+
+// evict ends the turn of a job that is dead, or that has decided and may have died.
+func (c *remoteCommitter) evict(ctx context.Context, t turn) (err error) {
+	if t.commit == nil {
+		alive, err := c.alive(ctx, t.claim)
+		if err != nil {
+			return err
+		}
+		if alive {
+			return errBusy(c.dest)
+		}
+	}
+	if t.commit, err = c.propose(ctx, "commit", t.number, entry{Job: t.claim.Job, Void: true}); err == nil {
+		err = c.carryOut(ctx, t)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot finish what job %q left in %s: %w", t.claim.Job, c.dir, err)
+	}
+	return nil
+}
+
+// survey refuses a destination that may not be replaced. Otherwise it lists what must be removed
+// for the winners' files to be all that is there.
+func (c *remoteCommitter) survey(ctx context.Context, winners []Attempt) (obsolete []string, err error) {
+	dest, err := storage.Stat(ctx, c.dest)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !dest.Dir:
+		return nil, errNotDir(c.dest)
+	case !c.opts.Overwrite:
+		return nil, errExists(c.dest)
+	}
+	for _, input := range c.opts.Inputs {
+		if c.store.Holds(ctx, c.dest, input) {
+			return nil, errHoldsInput(c.dest, input)
+		}
+	}
+	type node struct {
+		name string
+		dir  bool
+	}
+	wanted := map[node]bool{}
+	for _, a := range winners {
+		for _, f := range a.Files {
+			for n := (node{name: f.Name}); n.name != "."; n = (node{path.Dir(n.name), true}) {
+				wanted[n] = true
+			}
+		}
+	}
+	empty := true
+	err = storage.Walk(ctx, c.dest, func(f storage.File) error {
+		empty = false
+		name := strings.TrimPrefix(f.Path, c.dest+"/")
+		if wanted[node{name, f.Dir}] {
+			return nil
+		}
+		obsolete = append(obsolete, name)
+		return storage.SkipDir
+	})
+	if err == nil && !empty && !slices.Contains(obsolete, SuccessFile) {
+		err = errNotOutput(c.dest)
+	}
+	return obsolete, err
+}
+
+func (c *remoteCommitter) AttemptDir(attempt string) string {
+	return filepath.Join(c.scratch, attemptName(attempt))
+}
+
+func (c *remoteCommitter) Durable() bool { return false }
+
+func (c *remoteCommitter) Accept(ctx context.Context, a Attempt) error {
+	dir := c.AttemptDir(a.ID)
+	if err := a.check(dir); err != nil || len(a.Files) == 0 {
+		return err
+	}
+	err := forEach(ctx, uploadsAtOnce, a.Files, func(ctx context.Context, f File) error {
+		file, err := os.Open(filepath.Join(dir, f.Name))
+		if err != nil {
+			return err
+		}
+		return errors.Join(c.store.Put(ctx, c.upload(c.opts.Job, a.ID, f.Name), io.NewSectionReader(file, 0, f.Size)), file.Close())
+	})
+	if err != nil {
+		return err
+	}
+	t, err := c.latest(ctx)
+	if err != nil {
+		return err
+	}
+	if !t.openFor(c.opts.Job) { // a straggler, whom nobody else will clean up after
+		_ = c.store.RemoveAll(ctx, c.jobDir(c.opts.Job))
+		if !t.committedBy(c.opts.Job) {
+			return c.errLostClaim()
+		}
+	}
+	return os.RemoveAll(dir)
+}
+
+func forEach[T any](ctx context.Context, atOnce int, items []T, do func(context.Context, T) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := running.Err(); err != nil {
+				return err
+			}
+			return do(running, item)
+		})
+	}
+	return group.Wait()
+}
+
+func (c *remoteCommitter) errLostClaim() error {
+	return fmt.Errorf("the job no longer holds %s: it was cancelled, or was silent for so long that another job took over", c.dest)
+}
+
+// Commit publishes the winners that the first coordinator to get here chose, which may not be these.
+func (c *remoteCommitter) Commit(ctx context.Context, winners []Attempt) error {
+	t, err := c.decide(ctx, winners)
+	if err != nil {
+		// Another coordinator may have been at work meanwhile.
+		var readErr error
+		if t, readErr = c.latest(ctx); readErr != nil || !t.committedBy(c.opts.Job) {
+			return fmt.Errorf("cannot commit the output: %w", err)
+		}
+	}
+	c.stopBeat()
+	// The old output goes from here on, so stopping would leave neither.
+	if err := c.carryOut(context.WithoutCancel(ctx), t); err != nil {
+		return fmt.Errorf("cannot finish the commit, which the next job with this output will do: %w", err)
+	}
+	_ = c.Suspend()
+	return nil
+}
+
+func (c *remoteCommitter) decide(ctx context.Context, winners []Attempt) (turn, error) {
+	t, err := c.latest(ctx)
+	if err != nil || t.committedBy(c.opts.Job) {
+		return t, err
+	}
+	if !t.openFor(c.opts.Job) {
+		return t, c.errLostClaim()
+	}
+	record := entry{Job: c.opts.Job, Winners: slices.DeleteFunc(slices.Clone(winners), func(a Attempt) bool { return len(a.Files) == 0 })}
+	if err := c.checkUploads(ctx, &record); err != nil {
+		return t, err
+	}
+	if record.Obsolete, err = c.survey(ctx, winners); err != nil {
+		return t, err
+	}
+	if _, err := c.propose(ctx, "commit", t.number, record); err != nil {
+		return t, err
+	}
+	// Read afresh, in case so long has passed that the turn's records were cleared away.
+	if t, err = c.latest(ctx); err == nil && !t.committedBy(c.opts.Job) {
+		err = c.errLostClaim()
+	}
+	return t, err
+}
+
+// checkUploads makes sure that a record can be carried out, before it binds anyone.
+func (c *remoteCommitter) checkUploads(ctx context.Context, record *entry) error {
+	if !record.staysInside() {
+		return errors.New("an attempt lists a file outside the output")
+	}
+	if err := checkDistinct(record.Winners); err != nil || len(record.Winners) == 0 {
+		return err
+	}
+	sizes := map[string]int64{}
+	err := storage.Walk(ctx, c.jobDir(record.Job), func(f storage.File) error {
+		sizes[f.Path] = f.Size
+		return nil
+	})
+	for _, m := range c.moves(record) {
+		if size, found := sizes[m.from.Path]; err == nil && (!found || size != m.from.Size) {
+			return fmt.Errorf("the upload %s is missing or incomplete", m.from.Path)
+		}
+	}
+	return err
+}
+
+type move struct {
+	from storage.File
+	to   string
+}
+
+func (l ledger) moves(record *entry) (moves []move) {
+	for _, a := range record.Winners {
+		for _, f := range a.Files {
+			moves = append(moves, move{storage.File{Path: l.upload(record.Job, a.ID, f.Name), Size: f.Size}, l.dest + "/" + f.Name})
+		}
+	}
+	return moves
+}
+
+// carryOut does what a turn's commit record says. It may be repeated, also by two callers at once.
+func (l ledger) carryOut(ctx context.Context, t turn) error {
+	if t.claim != nil && !t.commit.Void {
+		if err := l.publish(ctx, t.commit); err != nil {
+			return err
+		}
+		_ = l.close(ctx, t.number, t.commit.Job) // the output is whole, and the next job clears the rest
+		return nil
+	}
+	return l.close(ctx, t.number, t.commit.Job)
+}
+
+func (l ledger) publish(ctx context.Context, record *entry) error {
+	remove := func(ctx context.Context, name string) error { return l.store.RemoveAll(ctx, l.dest+"/"+name) }
+	if slices.Contains(record.Obsolete, SuccessFile) {
+		if err := remove(ctx, SuccessFile); err != nil {
+			return err
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(record.Obsolete), func(name string) bool { return name == SuccessFile })
+	if err := forEach(ctx, requestsAtOnce, others, remove); err != nil {
+		return err
+	}
+	if err := forEach(ctx, requestsAtOnce, l.moves(record), l.promote); err != nil {
+		return err
+	}
+	return l.store.Put(ctx, l.dest+"/"+SuccessFile, storage.Bytes(nil))
+}
+
+// promote moves an upload into the output, unless someone else has.
+func (l ledger) promote(ctx context.Context, m move) error {
+	err := l.store.Promote(ctx, m.from, m.to)
+	if err == nil {
+		return nil
+	}
+	_, fromErr := storage.Stat(ctx, m.from.Path)
+	if to, toErr := storage.Stat(ctx, m.to); errors.Is(fromErr, fs.ErrNotExist) && toErr == nil && to.Size == m.from.Size {
+		return nil
+	}
+	return err
+}
+
+// Abort leaves a commit that has been decided, for the next job to finish.
+func (c *remoteCommitter) Abort() error {
+	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+	defer cancel()
+	local := c.Suspend()
+	t, err := c.latest(ctx)
+	if err != nil || !t.openFor(c.opts.Job) {
+		return errors.Join(local, err)
+	}
+	if t.commit, err = c.propose(ctx, "commit", t.number, entry{Job: c.opts.Job, Void: true}); err == nil && t.commit.Void {
+		err = c.carryOut(ctx, t)
+	}
+	return errors.Join(local, err)
+}
+
+// Suspend leaves the claim and the uploads for a Committer with the same job id.
+func (c *remoteCommitter) Suspend() error {
+	c.stopBeat()
+	return os.RemoveAll(c.scratch)
+}

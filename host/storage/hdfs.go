@@ -1,0 +1,293 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+type hdfsStore struct {
+	client *hdfs.Client
+
+	mu      sync.Mutex
+	located File // the file whose blocks were last asked for, since its splits ask in turn
+	blocks  []block
+}
+
+// call retries an operation, and gives up on it when ctx ends, which the client cannot.
+func call[T any](ctx context.Context, op, url string, try func(name string) (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		done <- retry(ctx, func() (err error) {
+			result, err = try("/" + locate(url).key)
+			return err
+		})
+	}()
+	select {
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case err := <-done:
+		if err == nil || errors.Is(err, ErrChanged) {
+			return result, err
+		}
+		if bare, ok := err.(*fs.PathError); ok {
+			err = bare.Err
+		}
+		return none, &fs.PathError{Op: op, Path: url, Err: brokenOff(err)}
+	}
+}
+
+func do(ctx context.Context, op, url string, try func(name string) error) error {
+	_, err := call(ctx, op, url, func(name string) (any, error) { return nil, try(name) })
+	return err
+}
+
+func hdfsFile(url string, info fs.FileInfo) File {
+	if info.IsDir() {
+		return File{Path: url, Dir: true}
+	}
+	version := fmt.Sprint(info.Sys().(*hdfs.FileStatus).GetFileId(), "-", info.ModTime().UnixMilli())
+	return File{Path: url, Size: info.Size(), Version: version}
+}
+
+func (s *hdfsStore) stat(ctx context.Context, url string) (File, error) {
+	info, err := call(ctx, "stat", url, s.client.Stat)
+	if err != nil {
+		return File{}, err
+	}
+	return hdfsFile(locate(url).String(), info), nil
+}
+
+func (s *hdfsStore) list(ctx context.Context, dir string) ([]File, error) {
+	infos, err := call(ctx, "list", dir, s.client.ReadDir)
+	files := make([]File, len(infos))
+	for i, info := range infos {
+		files[i] = hdfsFile(locate(dir).child(info.Name()), info)
+	}
+	return files, err
+}
+
+func (s *hdfsStore) walk(ctx context.Context, root File, visit func(File) error) error {
+	files, err := s.list(ctx, root.Path)
+	if err != nil {
+		return err
+	}
+	return visitAll(ctx, files, visit, func(sub File) error { return s.walk(ctx, sub, visit) })
+}
+
+// hdfsStream is a reader and where it stands. It is never moved once it has read, because the
+// client can then mistake an offset in the file for one in the current block.
+type hdfsStream struct {
+	*hdfs.FileReader
+	offset int64
+}
+
+func (s *hdfsStore) openAt(f File, name string, offset int64) (hdfsStream, error) {
+	r, err := s.client.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = changed(f, "it is gone")
+	}
+	if err == nil {
+		err = checkPin(f, hdfsFile(f.Path, r.Stat()))
+	}
+	if err == nil {
+		_, err = r.Seek(offset, io.SeekStart)
+	}
+	return hdfsStream{r, offset}, err
+}
+
+func (s *hdfsStore) open(ctx context.Context, f File) (Reader, error) {
+	idle := make(chan hdfsStream, 1) // so that reading straight on keeps its connection
+	takeIdle := func(offset int64) (stream hdfsStream) {
+		select {
+		case stream = <-idle:
+			if stream.offset == offset {
+				return stream
+			}
+			_ = stream.Close()
+		default:
+		}
+		return hdfsStream{}
+	}
+	fill := func(b []byte, offset int64) error {
+		data, err := call(ctx, "read", f.Path, func(name string) (data []byte, err error) {
+			stream := takeIdle(offset)
+			if stream.FileReader == nil {
+				if stream, err = s.openAt(f, name, offset); err != nil {
+					return nil, err
+				}
+			}
+			data = make([]byte, len(b)) // not b, which is the caller's again if ctx ends first
+			if _, err = io.ReadFull(stream, data); err != nil {
+				_ = stream.Close()
+				return nil, err
+			}
+			stream.offset += int64(len(data))
+			select {
+			case idle <- stream:
+			default:
+				_ = stream.Close()
+			}
+			return data, nil
+		})
+		copy(b, data)
+		return err
+	}
+	finish := func() error {
+		takeIdle(-1)
+		return do(ctx, "stat", f.Path, func(name string) error {
+			_, err := s.openAt(f, name, 0)
+			return err
+		})
+	}
+	return rangeReader{size: f.Size, fill: fill, close: finish}, nil
+}
+
+type block struct {
+	Range
+	hosts []string
+}
+
+func (s *hdfsStore) hosts(ctx context.Context, f File, r Range) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.located != f {
+		s.located = f
+		s.blocks, _ = call(ctx, "locate", f.Path, s.locateBlocks)
+	}
+	held := map[string]int64{}
+	for _, b := range s.blocks {
+		if n := min(b.Offset+b.Length, r.Offset+r.Length) - max(b.Offset, r.Offset); n > 0 {
+			for _, host := range b.hosts {
+				held[host] += n
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(held), func(a, b string) int {
+		return cmp.Or(cmp.Compare(held[b], held[a]), cmp.Compare(a, b))
+	})
+}
+
+// locateBlocks gives the name and the address of each replica's machine. The client fetches them on
+// the first read but does not export them, so they are read by reflection.
+func (s *hdfsStore) locateBlocks(name string) ([]block, error) {
+	r, err := s.client.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := r.Read(nil); err != nil && err != io.EOF {
+		return nil, err
+	}
+	field := func(v reflect.Value, name string) reflect.Value { return reflect.Indirect(v.Elem().FieldByName(name)) }
+	var blocks []block
+	for _, located := range field(reflect.ValueOf(r), "blocks").Seq2() {
+		b := block{Range: Range{int64(field(located, "Offset").Uint()), int64(field(field(located, "B").Addr(), "NumBytes").Uint())}}
+		for _, replica := range field(located, "Locs").Seq2() {
+			id := field(replica, "Id").Addr()
+			b.hosts = append(b.hosts, field(id, "HostName").String(), field(id, "IpAddr").String())
+		}
+		slices.Sort(b.hosts)
+		b.hosts = slices.Compact(b.hosts)
+		blocks = append(blocks, b)
+	}
+	return blocks, r.Close()
+}
+
+func (s *hdfsStore) create(ctx context.Context, name string, data *io.SectionReader) error {
+	if err := s.client.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	w, err := s.client.Create(name)
+	if err != nil {
+		return err
+	}
+	const step = 1 << 20
+	for offset := int64(0); offset < data.Size() && err == nil; offset += step {
+		_, err = io.Copy(w, io.NewSectionReader(data, offset, step))
+		err = cmp.Or(err, ctx.Err())
+	}
+	closed := w.Close()
+	for pause := 5 * time.Millisecond; hdfs.IsErrReplicating(closed) && pause < 30*time.Second; pause *= 2 {
+		time.Sleep(pause)
+		closed = w.Close()
+	}
+	return cmp.Or(err, closed)
+}
+
+func tempBeside(name string) string { return path.Join(path.Dir(name), ".tmp-"+rand.Text()) }
+
+func (s *hdfsStore) Put(ctx context.Context, url string, data *io.SectionReader) error {
+	return do(ctx, "write", url, func(name string) error {
+		if data.Size() == 0 && s.create(ctx, name, data) == nil {
+			return nil // it was whole from the start, and a crash could leave no temporary file
+		}
+		temp := tempBeside(name)
+		err := s.create(ctx, temp, data)
+		if err == nil {
+			err = s.client.Rename(temp, name)
+		}
+		if err != nil {
+			_ = s.client.Remove(temp)
+		}
+		return err
+	})
+}
+
+// PutIfAbsent renames a directory that holds the finished file, since that fails if the target has
+// anything in it. Creating the file itself would show it to readers before it is written.
+func (s *hdfsStore) PutIfAbsent(ctx context.Context, url string, data []byte) error {
+	return do(ctx, "create", url, func(name string) error {
+		temp := tempBeside(path.Dir(name))
+		err := s.create(ctx, path.Join(temp, path.Base(name)), Bytes(data))
+		if err == nil {
+			err = s.client.Rename(temp, path.Dir(name))
+		}
+		if err != nil {
+			_ = s.client.RemoveAll(temp)
+			if _, statErr := s.client.Stat(name); statErr == nil {
+				return fs.ErrExist
+			}
+		}
+		return err
+	})
+}
+
+func (s *hdfsStore) Promote(ctx context.Context, from File, to string) error {
+	return do(ctx, "rename to", to, func(name string) error {
+		if err := s.client.MkdirAll(path.Dir(name), 0o755); err != nil {
+			return err
+		}
+		return s.client.Rename("/"+locate(from.Path).key, name)
+	})
+}
+
+func (s *hdfsStore) RemoveAll(ctx context.Context, url string) error {
+	return do(ctx, "remove", url, s.client.RemoveAll)
+}
+
+// Holds looks for the same file on both name nodes, since one cluster has many addresses.
+func (s *hdfsStore) Holds(ctx context.Context, dir, url string) bool {
+	l := locate(url)
+	if l.scheme != "hdfs" || !locate(dir).holds(path.Clean("/" + l.key)[1:]) {
+		return false
+	}
+	here, err := s.stat(ctx, url)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	there, thereErr := Stat(ctx, url)
+	return err != nil || thereErr != nil || here.Version == there.Version
+}
