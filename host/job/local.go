@@ -1,14 +1,30 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
-	"wasmr/abi"
+	"wasmr/host/output"
+	"wasmr/host/storage"
+	"wasmr/host/task"
 )
 
 // Runner is the shape of Run, and of a cluster client's.
 type Runner func(ctx context.Context, spec Spec, watch func(Status)) (*Report, error)
+
+// LocalNode is the node of every attempt of a local run.
+const LocalNode = "local"
+
+// WatchEvery is how often a Runner reports a job's status.
+const WatchEvery = 100 * time.Millisecond
 
 // Run runs a job on this machine. It calls watch, if not nil, when work starts and some times a
 // second after that, never concurrently and never after it returns.
@@ -16,10 +32,158 @@ type Runner func(ctx context.Context, spec Spec, watch func(Status)) (*Report, e
 // The error is nil only if the job succeeded. It is a *UsageError, with no report, if the job was
 // refused; a *Failure if a task failed it; and the context's if it was cancelled.
 func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
-	return nil, errors.ErrUnsupported
+	s, err := Open(ctx, spec, Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if err := s.Load(ctx); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	s.warm()
+
+	ctx, abort := context.WithCancelCause(ctx)
+	executor := &local{Session: s, dir: cmp.Or(s.resumed, s.scratch.dir), abort: abort}
+	config := DriverConfig{Executor: executor, Epoch: s.journal.head.Epoch, Restore: executor.restore(ctx), Commit: s.Commit}
+	if s.resumable() {
+		config.Checkpoint = func(stage []Finished) error { return s.journal.add(executor.dir, stage) }
+	}
+	driver := NewDriver(s.Plan, config)
+	driver.Join(LocalNode, s.pool.Slots())
+
+	var helpers sync.WaitGroup
+	helpers.Go(func() {
+		if err := s.Cut(ctx, driver.AddSplit, driver.EndInput); err != nil {
+			abort(err)
+		}
+	})
+	if watch != nil {
+		helpers.Go(func() { follow(ctx, driver, watch) })
+	}
+	err = driver.Run(ctx)
+	abort(nil)
+	helpers.Wait()
+
+	report := driver.Report()
+	if err != nil {
+		report.Resumable = len(s.journal.stages)
+	}
+	if f := report.Failure; f != nil && f.Replay != nil && s.keepSides(f.Replay) != nil {
+		f.Replay = nil
+	}
+	return report, err
 }
 
-// Describe returns the manifest of spec.Module, given those of spec.Params that are set.
-func Describe(ctx context.Context, spec Spec) (*abi.Manifest, error) {
-	return nil, errors.ErrUnsupported
+// warm starts the workers that the input will keep busy.
+func (s *Session) warm() {
+	var bytes int64
+	for _, in := range s.Plan.Inputs {
+		bytes += in.Bytes
+	}
+	s.pool.Warm(int(min(ceilDiv(bytes, SplitSize(s.Plan.SplitSize, bytes)), int64(s.pool.Slots()))))
+}
+
+func follow(ctx context.Context, driver *Driver, watch func(Status)) {
+	ticker := time.NewTicker(WatchEvery)
+	defer ticker.Stop()
+	for {
+		if status := driver.Status(); !status.State.Ended() {
+			watch(status)
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// local is the Executor of a run on this machine.
+type local struct {
+	*Session
+	dir   string
+	abort context.CancelCauseFunc
+}
+
+func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress)) (result *task.Result, err error) {
+	spec := *work.Spec
+	spec.ScratchDir, spec.OutputDir = filepath.Join(l.dir, work.Attempt), l.Committer.AttemptDir(work.Attempt)
+	fetched := spec.ScratchDir + "-input"
+	defer func() {
+		l.scratch.remove(fetched)
+		if err != nil {
+			l.scratch.remove(spec.OutputDir)
+		}
+		if err != nil || len(scratchFiles(result)) == 0 {
+			l.scratch.remove(spec.ScratchDir)
+		}
+	}()
+	if err := FetchRemote(ctx, &spec, fetched); err != nil {
+		return nil, err
+	}
+	if result, err = l.pool.Run(ctx, &spec, progress); err != nil {
+		return nil, err
+	}
+	if attempt, ok := work.Delivers(result); ok {
+		if err := l.Committer.Accept(ctx, attempt); err != nil {
+			if l.Plan.Output == "" { // no retry can mend stdout
+				l.abort(err)
+			}
+			return nil, IOFailure(err)
+		}
+	}
+	return result, nil
+}
+
+func (l *local) Discard(_, attempt string) { l.scratch.remove(filepath.Join(l.dir, attempt)) }
+
+// restore returns the attempts of the journal that are still of use.
+func (l *local) restore(ctx context.Context) (restored []Finished) {
+	for _, f := range slices.Concat(l.journal.stages...) {
+		if files := f.Result.Files; len(files) > 0 && l.Committer.Accept(ctx, output.Attempt{ID: f.Attempt, Order: -1, Files: files}) != nil {
+			continue
+		}
+		for _, run := range scratchFiles(f.Result) {
+			if !exists(run.Path) {
+				f.Node = ""
+			}
+		}
+		restored = append(restored, f)
+	}
+	return restored
+}
+
+// keepSides moves what a replay needs out of the scratch directory.
+func (s *Session) keepSides(replay *task.Spec) error {
+	count := 0
+	keep := func(path *string) error {
+		if !strings.HasPrefix(*path, s.scratch.root) {
+			return nil
+		}
+		if s.spec.ReplayDir == "" {
+			return errors.New("no directory for replays")
+		}
+		count++
+		kept, err := filepath.Abs(filepath.Join(s.spec.ReplayDir, fmt.Sprint("kept-", count)))
+		file, errStat := storage.Stat(context.Background(), *path)
+		if err = errors.Join(err, errStat, os.MkdirAll(s.spec.ReplayDir, 0o700)); err == nil && os.Link(*path, kept) != nil {
+			_, err = storage.Fetch(context.Background(), file, nil, kept)
+		}
+		*path = kept
+		return err
+	}
+	var err error
+	for i := range replay.Sides {
+		side := &replay.Sides[i]
+		err = cmp.Or(err, keep(&side.Path))
+		var from, to string
+		for j := range side.Segments {
+			if path := side.Segments[j].Path; path != from {
+				from, to = path, path
+				err = cmp.Or(err, keep(&to))
+			}
+			side.Segments[j].Path = to
+		}
+	}
+	return err
 }

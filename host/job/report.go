@@ -36,6 +36,7 @@ type Status struct {
 	Coordinator string    `json:"coordinator,omitempty"` // on a cluster
 	Slots       int       `json:"slots"`
 	Text        string    `json:"status,omitempty"` // the plugin's latest status text
+	Notes       []string  `json:"notes,omitempty"`  // what the host has to tell the user
 	// Counters are those of the attempts that have won so far.
 	Counters counter.Set `json:"counters"`
 	// Stages has an entry for each round that has begun, then one for each stage still waiting.

@@ -33,9 +33,9 @@ type Spec struct {
 	Format    string // of the output
 	Compress  string // codec of the output
 
-	InputFormat string // replaces the format that the plugin declares
-	Delimiter   string // ends an input record
-	Separator   string // ends an input field
+	// These change how input is read. Each entry is [NAME=]VALUE, and without a name holds for all inputs.
+	InputFormat, Delimiter, Separator, SkipRows, Encoding []string
+	NoHeader                                              []string // names of inputs; "" is all
 
 	Tuning
 

@@ -1,0 +1,154 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"wasmr/abi"
+	"wasmr/host/input"
+	"wasmr/host/output"
+	"wasmr/host/task"
+)
+
+// Describe returns the manifest of spec.Module, given those of spec.Params that are set.
+func Describe(ctx context.Context, spec Spec) (*abi.Manifest, error) {
+	s, err := newSession(spec, Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	if err := s.describe(ctx); err != nil {
+		return nil, refusal(ctx, err)
+	}
+	return s.Plan.Manifest, nil
+}
+
+// refusal makes a UsageError of whatever stopped a job from starting, unless it was cancelled.
+func refusal(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return &UsageError{err}
+}
+
+// describe sets the plan's manifest and parameters.
+func (s *Session) describe(ctx context.Context) (err error) {
+	plan := s.Plan
+	if plan.Manifest = s.spec.Manifest; plan.Manifest == nil {
+		if plan.Manifest, err = s.askPlugin(ctx); err != nil {
+			return err
+		}
+	}
+	if plan.Params, err = parseParams(plan.Manifest.Params, s.spec.Params); err != nil {
+		return err
+	}
+	if len(plan.Params) > 0 && s.spec.Manifest == nil {
+		plan.Manifest, err = s.askPlugin(ctx)
+	}
+	return err
+}
+
+func (s *Session) askPlugin(ctx context.Context) (*abi.Manifest, error) {
+	plan := s.Plan
+	spec := &task.Spec{Kind: task.Describe, Code: plan.Code, Params: plan.Params, Started: plan.Started, Timeout: max(plan.TaskTimeout, 0)}
+	for attempt := 1; ; attempt++ {
+		result, err := s.pool.Run(ctx, spec, func(task.Progress) {})
+		if err == nil {
+			return result.Manifest, nil
+		}
+		if failure, ok := errors.AsType[*task.Failure](err); !ok || failure.Cause != task.Crash || attempt >= plan.MaxAttempts {
+			return nil, fmt.Errorf("cannot load %s: %w", s.spec.Module, err)
+		}
+	}
+}
+
+// checkTuning fills in the defaults.
+func checkTuning(t *Tuning) error {
+	t.TaskTimeout = cmp.Or(t.TaskTimeout, DefaultTaskTimeout)
+	t.MaxAttempts = cmp.Or(t.MaxAttempts, DefaultMaxAttempts)
+	if t.Reducers > MaxReducers {
+		return fmt.Errorf("--reducers %d is over the fixed limit of %d", t.Reducers, MaxReducers)
+	}
+	if !slices.Contains([]string{"", "none", "s2", "zstd"}, t.SpillCodec) {
+		return fmt.Errorf("unknown spill codec %q: choose none, s2 or zstd", t.SpillCodec)
+	}
+	return nil
+}
+
+// layStages settles which stage gives the output, and in what form.
+func (s *Session) layStages() error {
+	plan := s.Plan
+	manifest := *plan.Manifest
+	plan.Manifest, manifest.Stages = &manifest, slices.Clone(manifest.Stages)
+	for _, stage := range manifest.Stages {
+		if n := reducerCount(stage.Shuffle, 0, 0); n > MaxReducers {
+			return fmt.Errorf("stage %s asks for %d reducers, over the fixed limit of %d", stage.Name, n, MaxReducers)
+		}
+	}
+	plan.Parts = output.Spec{Main: manifest.Output, Named: manifest.Named, Codec: s.spec.Compress}
+	if plan.ShowMap != "" {
+		plan.Last = slices.IndexFunc(manifest.Stages, func(st abi.Stage) bool { return st.Name == plan.ShowMap })
+		if plan.Last < 0 {
+			return fmt.Errorf("the plugin has no stage %q (it has: %s)", plan.ShowMap, listOf(manifest.Stages, func(st abi.Stage) string { return st.Name }))
+		}
+		plan.Parts.Main = abi.Output{} // the declared one describes other records
+	} else {
+		// No round knows that it is the last until it has ended, so another stage writes the output.
+		if last := manifest.Stages[len(manifest.Stages)-1]; last.Repeat != nil {
+			manifest.Stages = append(manifest.Stages, abi.Stage{
+				Name: last.Name + ":output", Sources: []abi.Source{{Stage: last.Name, Identity: true}},
+			})
+		}
+		plan.Last = len(manifest.Stages) - 1
+	}
+	plan.Parts.Main.Format = cmp.Or(s.spec.Format, plan.Parts.Main.Format)
+	return nil
+}
+
+// applyReadingFlags changes the manifest's inputs as the user asks.
+func (s *Session) applyReadingFlags() error {
+	manifest, spec := s.Plan.Manifest, s.spec
+	manifest.Inputs = slices.Clone(manifest.Inputs)
+	for _, name := range spec.NoHeader {
+		if name != "" && inputIndex(manifest, name) < 0 {
+			return fmt.Errorf("--no-header: the plugin has no input %q", name)
+		}
+	}
+	s.inputs = make([]listing, len(manifest.Inputs))
+	for i, in := range manifest.Inputs {
+		if in.Format == abi.FormatRange {
+			continue
+		}
+		flag := func(args []string) string { return flagFor(manifest, in.Name, args) }
+		noHeader := slices.Contains(spec.NoHeader, "") || slices.Contains(spec.NoHeader, in.Name)
+		changed, err := input.Override(in, flag(spec.InputFormat), flag(spec.Delimiter), flag(spec.Separator), noHeader)
+		if err = errors.Join(err, input.CheckEncoding(flag(spec.Encoding))); err != nil {
+			return err
+		}
+		rows, err := strconv.ParseUint(cmp.Or(flag(spec.SkipRows), "0"), 10, 31)
+		if err != nil {
+			return fmt.Errorf("--skip-rows takes [NAME=]N with a whole number, not %q", flag(spec.SkipRows))
+		}
+		manifest.Inputs[i] = changed
+		s.inputs[i].Options = input.PlanOptions{SplitSize: spec.SplitSize, Encoding: flag(spec.Encoding), SkipRows: int(rows)}
+	}
+	return nil
+}
+
+// flagFor returns the last [NAME=]VALUE that names an input, or else the last that names none.
+func flagFor(manifest *abi.Manifest, input string, args []string) string {
+	var named, unnamed string
+	for _, arg := range args {
+		if name, value, ok := strings.Cut(arg, "="); !ok || inputIndex(manifest, name) < 0 {
+			unnamed = arg
+		} else if name == input {
+			named = value
+		}
+	}
+	return cmp.Or(named, unnamed)
+}

@@ -1,0 +1,71 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"wasmr/host/input"
+	"wasmr/host/storage"
+	"wasmr/host/task"
+)
+
+// fetchesAtOnce hides a store's latency when a split holds many small files.
+const fetchesAtOnce = 8
+
+// FetchRemote copies the pieces that lie in S3 or HDFS into dir, and points spec at the copies.
+func FetchRemote(ctx context.Context, spec *task.Spec, dir string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fetchesAtOnce)
+	spec.Splits = slices.Clone(spec.Splits)
+	for i := range spec.Splits {
+		split := &spec.Splits[i]
+		split.Pieces = slices.Clone(split.Pieces)
+		for j := range split.Pieces {
+			if piece := &split.Pieces[j]; storage.IsRemote(piece.File.Path) {
+				group.Go(func() error { return fetchPiece(ctx, piece, filepath.Join(dir, fmt.Sprintf("piece-%d-%d", i, j))) })
+			}
+		}
+	}
+	return group.Wait()
+}
+
+func fetchPiece(ctx context.Context, piece *input.Piece, path string) (err error) {
+	ranges := []storage.Range{{Offset: piece.Offset, Length: piece.Length}}
+	if len(piece.Needs) > 0 {
+		ranges = slices.Clone(piece.Needs)
+		for i := range ranges {
+			ranges[i].Offset += piece.Offset
+		}
+	}
+	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		piece.File, err = storage.Fetch(ctx, piece.File, ranges, path)
+	}
+	if err == nil {
+		return nil
+	}
+	failure := IOFailure(fmt.Errorf("cannot read %s: %w", piece.Name, err))
+	if errors.Is(err, fs.ErrNotExist) {
+		failure.Cause = task.BadInput
+	}
+	return failure
+}
+
+// IOFailure classifies an error that an executor met while moving an attempt's data.
+func IOFailure(err error) *task.Failure {
+	failure := &task.Failure{Cause: task.Crash, Message: err.Error()}
+	switch {
+	case errors.Is(err, storage.ErrChanged):
+		failure.Cause = task.BadInput
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		failure.Cause = task.DiskFull
+	}
+	return failure
+}

@@ -1,0 +1,121 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+)
+
+// removersAtOnce bounds the threads that deleting files can occupy.
+const removersAtOnce = 4
+
+// scratch is a job's private directory. The job holds a lock on it, which the kernel drops if the
+// process dies, so that another run can tell what may be cleared.
+type scratch struct {
+	root     string // shared by the user's jobs
+	dir      string
+	lock     *os.File
+	removing sync.WaitGroup
+	removers chan struct{}
+}
+
+func openScratch(parent string) (*scratch, error) {
+	parent, err := filepath.Abs(cmp.Or(parent, os.TempDir()))
+	if err != nil {
+		return nil, err
+	}
+	s := &scratch{root: filepath.Join(parent, fmt.Sprintf("wasmr-%d", os.Getuid())), removers: make(chan struct{}, removersAtOnce)}
+	// Another job may remove the root as it ends, or take the new directory for a dead job's.
+	for range 10 {
+		if err = s.create(); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EWOULDBLOCK) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the scratch directory (--scratch): %w", err)
+	}
+	return s, nil
+}
+
+func (s *scratch) create() error {
+	if err := os.MkdirAll(s.root, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Lstat(s.root)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+		return fmt.Errorf("%s is not a directory of yours", s.root)
+	}
+	if s.dir, err = os.MkdirTemp(s.root, "job"); err != nil {
+		return err
+	}
+	s.lock, err = LockDir(s.dir)
+	return err
+}
+
+// LockDir takes a directory for this process until the file is closed. The error matches
+// syscall.EWOULDBLOCK if it is taken.
+func LockDir(dir string) (*os.File, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		_, err = os.Stat(dir) // its last holder may just have removed it
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// abandoned yields the directories of jobs that are no longer running, each with its lock.
+func (s *scratch) abandoned(yield func(string, *os.File) bool) {
+	entries, _ := os.ReadDir(s.root)
+	for _, entry := range entries {
+		dir := filepath.Join(s.root, entry.Name())
+		if lock, err := LockDir(dir); err == nil && !yield(dir, lock) {
+			return
+		}
+	}
+}
+
+// background runs a removal that release will wait for. One that fails is left to the next run.
+func (s *scratch) background(remove func()) {
+	s.removing.Go(func() {
+		s.removers <- struct{}{}
+		remove()
+		<-s.removers
+	})
+}
+
+func (s *scratch) remove(path string) { s.background(func() { _ = os.RemoveAll(path) }) }
+
+// trim removes all that a directory holds but the named entries.
+func (s *scratch) trim(dir string, keep map[string]bool) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !keep[entry.Name()] {
+			s.remove(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// release removes a directory, or all of it but the named entries, and drops its lock.
+func (s *scratch) release(dir string, lock *os.File, keep map[string]bool) {
+	s.removing.Wait()
+	s.trim(dir, keep)
+	s.removing.Wait()
+	if len(keep) == 0 {
+		_ = os.RemoveAll(dir)
+	}
+	_ = lock.Close()
+	_ = os.Remove(s.root) // only if no other job has anything in it
+}

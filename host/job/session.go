@@ -1,0 +1,190 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/input"
+	"wasmr/host/output"
+	"wasmr/host/storage"
+	"wasmr/host/task"
+	"wasmr/host/worker"
+)
+
+// Options adapts a Session to a job that will run elsewhere.
+type Options struct {
+	// Nodes plans an input whose paths start with NodeScheme. It is set for every job on a cluster.
+	Nodes func(ctx context.Context, in abi.Input, paths []string, opts input.PlanOptions) (Input, error)
+}
+
+// NodeScheme starts a path on the disks of a cluster's nodes.
+const NodeScheme = "node://"
+
+// Session is the submitter's side of a job: it checks the request, claims the output and cuts the
+// input, and holds the scratch space that these need.
+type Session struct {
+	Plan      *Plan
+	Committer output.Committer
+
+	spec    Spec
+	options Options
+	scratch *scratch
+	pool    *worker.Pool
+	inputs  []listing
+	sides   []sideFile
+
+	journal     *journal
+	resumed     string // the scratch directory of the run that this one continues
+	resumedLock *os.File
+	committed   bool
+}
+
+func newSession(spec Spec, options Options) (_ *Session, err error) {
+	plan := &Plan{
+		ID: cmp.Or(spec.ID, NewID()), Name: cmp.Or(spec.Name, filepath.Base(spec.Module)), Started: time.Now(),
+		Output: spec.Output, Code: spec.Code, Tuning: spec.Tuning,
+	}
+	s := &Session{Plan: plan, spec: spec, options: options, journal: &journal{}}
+	if err = checkTuning(&plan.Tuning); err == nil && spec.Manifest == nil {
+		plan.Code, err = task.CodeOf(spec.Module)
+	}
+	if err == nil && plan.Output != "" && !storage.IsRemote(plan.Output) {
+		plan.Output, err = filepath.Abs(plan.Output)
+	}
+	if err == nil {
+		s.scratch, err = openScratch(spec.Scratch)
+	}
+	if err != nil {
+		return nil, &UsageError{err}
+	}
+	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.dir})
+	if err != nil {
+		s.Close()
+		return nil, &UsageError{err}
+	}
+	plan.Slots, plan.Memory = s.pool.Slots(), s.pool.Memory()
+	return s, nil
+}
+
+// Open checks a job, and returns a UsageError if it cannot start. The plan lacks only its splits.
+func Open(ctx context.Context, spec Spec, options Options) (*Session, error) {
+	s, err := newSession(spec, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.check(ctx); err != nil {
+		s.Close()
+		return nil, refusal(ctx, err)
+	}
+	if options.Nodes != nil {
+		s.closePool()
+	}
+	return s, nil
+}
+
+func (s *Session) check(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	list := listAhead(ctx, s.spec.Inputs)
+	err := s.describe(ctx)
+	for _, step := range []func() error{
+		func() error { return checkRequired(s.Plan.Manifest.Params, s.Plan.Params) },
+		s.layStages,
+		s.applyReadingFlags,
+		func() error { return s.listInputs(ctx, list) },
+		func() (err error) {
+			s.sides, err = bindFiles(ctx, s.Plan.Manifest.Files, s.spec.Files)
+			return err
+		},
+		func() error { return s.sweep(s.spec.Resume) },
+		func() error { return s.claimOutput(ctx) },
+	} {
+		if err == nil {
+			err = step()
+		}
+	}
+	return err
+}
+
+func (s *Session) claimOutput(ctx context.Context) (err error) {
+	read := []string{s.Plan.Code.Module}
+	for _, in := range s.inputs {
+		for _, f := range in.Files {
+			read = append(read, f.Path)
+		}
+	}
+	for _, side := range s.sides {
+		read = append(read, side.File.Path)
+	}
+	s.Committer, err = output.Begin(ctx, s.spec.Output, output.Options{
+		Job: s.Plan.ID, Overwrite: s.spec.Overwrite, Inputs: read, Spec: s.Plan.Parts,
+		Keep: s.journal.withFiles(), Stdout: s.spec.Stdout, ScratchDir: s.scratch.dir,
+	})
+	if err == nil {
+		s.Plan.Parts.Durable = s.Committer.Durable() && s.options.Nodes == nil
+	}
+	return err
+}
+
+// Load reads what can be read only once or only from afar: pipes, and remote side files.
+func (s *Session) Load(ctx context.Context) error {
+	for i, side := range s.sides {
+		file := side.File
+		if storage.IsRemote(file.Path) {
+			var err error
+			if file, err = storage.Fetch(ctx, file, nil, filepath.Join(s.scratch.dir, fmt.Sprint("side-", i))); err != nil {
+				return fmt.Errorf("side file %s: %w", side.Name, err)
+			}
+		}
+		s.Plan.Files = append(s.Plan.Files, task.Side{Name: side.Name, Path: file.Path})
+	}
+	return s.loadInputs(ctx)
+}
+
+// Commit publishes the winners, unless a side file has changed under them.
+func (s *Session) Commit(ctx context.Context, winners []output.Attempt) error {
+	for _, side := range s.sides {
+		if storage.IsRemote(side.File.Path) {
+			continue // tasks read a copy
+		}
+		if now, err := storage.Stat(ctx, side.File.Path); err != nil || now != side.File {
+			return errors.Join(fmt.Errorf("the side file %s %w", side.File.Path, storage.ErrChanged), err)
+		}
+	}
+	err := s.Committer.Commit(ctx, winners)
+	s.committed = err == nil
+	return err
+}
+
+func (s *Session) closePool() {
+	if s.pool != nil {
+		s.pool.Close()
+		s.pool = nil
+	}
+}
+
+// Close removes all that the job has left, except the stages that a later run could resume from.
+// What cannot be removed is left for the next run to clear.
+func (s *Session) Close() {
+	if s.committed {
+		s.journal = &journal{}
+	}
+	if s.Committer != nil && len(s.journal.withFiles()) > 0 {
+		_ = s.Committer.Suspend()
+	} else if s.Committer != nil {
+		s.scratch.background(func() { _ = s.Committer.Abort() })
+	}
+	s.closePool()
+	keep := s.journal.entries()
+	if s.resumed != "" {
+		s.scratch.release(s.resumed, s.resumedLock, keep)
+		keep = nil
+	}
+	s.scratch.release(s.scratch.dir, s.scratch.lock, keep)
+}

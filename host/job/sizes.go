@@ -1,0 +1,81 @@
+package job
+
+import (
+	"math"
+	"math/bits"
+)
+
+// Split sizes and reducer counts shape a job's part files, so they depend on its input alone.
+// How splits are grouped into map tasks does not show in the output, and may depend on the slots.
+const (
+	mib = 1 << 20
+
+	minSplit       = 2 * mib
+	usualSplit     = 32 * mib
+	maxSplit       = 256 * mib
+	smallSplits    = 4       // an input under smallSplits*usualSplit is still cut this many times
+	usualMaxSplits = 1 << 14 // past this many, splits grow
+
+	oneReducerUpTo     = 4 * mib
+	bytesPerReducer    = 64 * mib
+	maxDefaultReducers = 1024
+
+	mapTaskBytes       = 64 * mib
+	combiningTaskBytes = 256 * mib // the longer the task, the more a combiner saves
+
+	minSampledSplits = 10
+	maxSampledSplits = 100
+
+	limitBytes          = 64 * mib // Tuning.Limit looks at this much of an input,
+	limitBytesPerRecord = 4 << 10  // or this much for each record, if that is more
+)
+
+// Limits on a job.
+const (
+	MaxReducers = 10_000
+	MaxSplits   = 1_000_000 // of one input
+)
+
+func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }
+
+// SplitSize returns the size that the user chose, or else the default for an input.
+func SplitSize(chosen, input int64) int64 {
+	if chosen > 0 {
+		return chosen
+	}
+	if input > usualMaxSplits*usualSplit {
+		return min(ceilDiv(input, usualMaxSplits), maxSplit)
+	}
+	return min(max(ceilDiv(input, smallSplits), minSplit), usualSplit)
+}
+
+func defaultReducers(input int64) int {
+	if input <= oneReducerUpTo {
+		return 1
+	}
+	// The next power of two above two thirds of the ideal count is the nearest one.
+	ideal := max(ceilDiv(input, bytesPerReducer*3/2), 2)
+	return min(1<<bits.Len64(uint64(ideal-1)), maxDefaultReducers)
+}
+
+// mapTaskSize is the input of a shuffling map task: at most longest, and such that the tasks fill
+// every slot equally often.
+func mapTaskSize(input, longest int64, slots int) int64 {
+	waves := max(ceilDiv(input, longest*int64(slots)), 1)
+	return max(ceilDiv(input, waves*int64(slots)), 1)
+}
+
+func sampledSplits(reducers int) int {
+	return min(max(2*reducers, minSampledSplits), maxSampledSplits)
+}
+
+func limitWindow(records int64) int64 {
+	return max(min(records, math.MaxInt64/limitBytesPerRecord)*limitBytesPerRecord, limitBytes)
+}
+
+func defaultSpillCodec(input, memory int64) string {
+	if input <= memory {
+		return "none"
+	}
+	return "s2"
+}

@@ -1,0 +1,404 @@
+package job
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/counter"
+	"wasmr/host/output"
+	"wasmr/host/schedule"
+	"wasmr/host/shuffle"
+	"wasmr/host/task"
+)
+
+// step is one round of a stage: up to three phases, which sample, map and reduce.
+type step struct {
+	index, round   int
+	stage          *abi.Stage
+	final          bool    // it makes the job's main output
+	sources        []*step // for each of the stage's sources; nil for an input
+	broadcasts     []*step
+	bytes          int64
+	reducers       int // 0 if it is map-only
+	phases         []*phase
+	started, ended time.Time
+
+	splits []split
+	source int // the source that splits are being taken from,
+	taken  int // and how many of its splits have been
+}
+
+// last returns the phase that was added last: once the step has ended, the one with its records.
+func (st *step) last() *phase { return st.phases[len(st.phases)-1] }
+
+func (st *step) phase(kind task.Kind) *phase {
+	for _, p := range st.phases {
+		if p.kind == kind {
+			return p
+		}
+	}
+	return nil
+}
+
+// phase mirrors a phase of the scheduler.
+type phase struct {
+	index    int
+	step     *step
+	kind     task.Kind
+	basis    uint64
+	units    []*unit
+	sealed   bool
+	released bool
+	grouped  int   // map: the splits that are in tasks,
+	bytes    int64 // and the size of those
+
+	done, failed, restored int
+	doneBytes, records     int64
+	counters               counter.Set
+}
+
+func (p *phase) tally(winner *attempt) {
+	p.done++
+	p.doneBytes += winner.InputBytes
+	p.records += winner.Records
+	if winner.State != Succeeded {
+		p.restored++
+	}
+	if p.kind != task.Sample {
+		p.counters.Merge(winner.result.Counters)
+	}
+}
+
+func (p *phase) recount() {
+	p.done, p.restored, p.doneBytes, p.records, p.counters = 0, 0, 0, 0, counter.Set{}
+	for _, u := range p.units {
+		if u.winner != nil {
+			p.tally(u.winner)
+		}
+	}
+}
+
+// winners yields the winning attempts in task order.
+func (p *phase) winners(yield func(*attempt) bool) {
+	for _, u := range p.units {
+		if u.winner != nil && !yield(u.winner) {
+			return
+		}
+	}
+}
+
+// unit is a task.
+type unit struct {
+	id      schedule.TaskID
+	name    string
+	phase   *phase
+	index   int
+	splits  []split
+	bytes   int64
+	winner  *attempt
+	failure *Failure // if it was given up
+}
+
+// advance plans as far as it can, and reports whether that changed anything.
+func (d *Driver) advance() bool {
+	if len(d.phases) == 0 {
+		d.beginStep(0, 0)
+		return true
+	}
+	p := d.phases[len(d.phases)-1]
+	st := p.step
+	switch {
+	case !p.sealed:
+		return d.fill(p)
+	case !d.scheduler.Done():
+		return false
+	case p.kind == task.Sample:
+		d.beginPhase(st, task.Map)
+	case p.kind == task.Map && d.reduces(st):
+		d.beginPhase(st, task.Reduce)
+	default:
+		d.endStep(st)
+	}
+	return true
+}
+
+func (d *Driver) reduces(st *step) bool {
+	return st.reducers > 0 && (!st.final || d.plan.ShowMap == "")
+}
+
+// latest returns the last round so far of a stage.
+func (d *Driver) latest(stage string) *step {
+	for _, st := range slices.Backward(d.steps) {
+		if st.stage.Name == stage {
+			return st
+		}
+	}
+	return nil
+}
+
+func (d *Driver) beginStep(index, round int) {
+	stage := &d.plan.Manifest.Stages[index]
+	st := &step{index: index, round: round, stage: stage, final: index == d.plan.Last, started: time.Now()}
+	for i, source := range stage.Sources {
+		if i == 0 && round > 0 {
+			source.Stage = stage.Name
+		}
+		if source.Stage == "" {
+			st.sources = append(st.sources, nil)
+			st.bytes += d.input(source.Input).Bytes
+			continue
+		}
+		from := d.latest(source.Stage)
+		st.sources = append(st.sources, from)
+		st.bytes += recordBytes(from)
+	}
+	for _, name := range stage.Broadcasts {
+		st.broadcasts = append(st.broadcasts, d.latest(name))
+	}
+	st.reducers = reducerCount(stage.Shuffle, d.plan.Reducers, st.bytes)
+	d.steps = append(d.steps, st)
+	if s := stage.Shuffle; d.reduces(st) && st.reducers > 1 && s.Partitioner == abi.PartitionRange && len(s.Boundaries) == 0 {
+		d.beginPhase(st, task.Sample)
+	} else {
+		d.beginPhase(st, task.Map)
+	}
+}
+
+func reducerCount(s *abi.Shuffle, flag int, input int64) int {
+	switch {
+	case s == nil:
+		return 0
+	case s.Reducers > 0:
+		return s.Reducers
+	case len(s.Boundaries) > 0:
+		return len(s.Boundaries) + 1
+	case flag > 0:
+		return flag
+	}
+	return defaultReducers(input)
+}
+
+func (d *Driver) beginPhase(st *step, kind task.Kind) {
+	p := &phase{index: len(d.phases), step: st, kind: kind, counters: counter.Set{}}
+	if p.index > 0 {
+		p.basis = basisAfter(d.phases[p.index-1])
+	}
+	var reads []int
+	for _, from := range st.broadcasts {
+		reads = append(reads, from.last().index)
+	}
+	if kind == task.Reduce {
+		reads = append(reads, st.last().index)
+	}
+	d.phases = append(d.phases, p)
+	st.phases = append(st.phases, p)
+	d.scheduler.AddPhase(schedule.Phase{Reads: reads, Tolerant: kind != task.Sample, Lasting: kind == task.Sample || d.isFinal(p)})
+}
+
+// isFinal reports whether a phase writes the job's main output.
+func (d *Driver) isFinal(p *phase) bool {
+	return p.step.final && (p.kind == task.Reduce || p.kind == task.Map && !d.reduces(p.step))
+}
+
+func (d *Driver) addUnit(p *phase, splits []split, bytes int64) {
+	st := p.step
+	u := &unit{phase: p, index: len(p.units), splits: splits, bytes: bytes}
+	u.name = fmt.Sprintf("%s-%c-%05d", st.tag(), p.kind[0], u.index)
+	spec := schedule.Task{Size: bytes}
+	if d.isFinal(p) && d.plan.Output == "" {
+		spec.Size = 0 // stdout takes them in order
+	}
+	for _, s := range splits {
+		for _, ref := range s.refs {
+			spec.Reads = append(spec.Reads, ref.unit.id)
+		}
+	}
+	spec.Reads = slices.Compact(spec.Reads)
+	p.units = append(p.units, u)
+	d.units = append(d.units, u)
+	if f := d.restorable(u); f != nil {
+		u.id = d.scheduler.Restore(spec, f.Node, digest(f.Result))
+		d.win(d.newAttempt(u, f.Attempt, f.Node), f.Result)
+		return
+	}
+	if d.placer != nil && p.kind == task.Reduce {
+		spec.Near = d.placer.NearPartition(st.index, st.round, u.index)
+	} else if d.placer != nil {
+		spec.Near = d.placer.NearSplits(resolve(splits))
+	}
+	u.id = d.scheduler.Add(spec)
+}
+
+func (st *step) tag() string {
+	if st.stage.Repeat != nil {
+		return fmt.Sprintf("s%d.%d", st.index, st.round)
+	}
+	return fmt.Sprintf("s%d", st.index)
+}
+
+// restorable returns an earlier driver's result for a task, if there is one, and best one whose
+// files still exist. Each is used once, since a rewind may discard it.
+func (d *Driver) restorable(u *unit) *Finished {
+	var best *Finished
+	for _, f := range d.restore[u.name] {
+		if f.Basis == u.phase.basis && (best == nil || d.slots[best.Node] == 0) {
+			best = &f
+		}
+	}
+	delete(d.restore, u.name)
+	return best
+}
+
+func (d *Driver) endStep(st *step) {
+	st.ended = time.Now()
+	if st.final {
+		d.finished = true
+		if p := st.phase(task.Map); !d.isFinal(p) {
+			d.release(p)
+		}
+		return
+	}
+	d.checkpoint(st)
+	if repeat := st.stage.Repeat; repeat != nil && st.round+1 < repeat.Max && repeats(st, repeat) {
+		d.beginStep(st.index, st.round+1)
+	} else {
+		d.beginStep(st.index+1, 0)
+	}
+	if !d.config.Cluster {
+		d.releaseUnneeded()
+	}
+}
+
+func repeats(st *step, repeat *abi.Repeat) bool {
+	return repeat.Counter == "" || st.counters().Get(counter.ID{Group: repeat.Group, Name: repeat.Counter}) != 0
+}
+
+func (d *Driver) checkpoint(st *step) {
+	if d.config.Checkpoint == nil {
+		return
+	}
+	var finished []Finished
+	for _, p := range st.phases {
+		for a := range p.winners {
+			if a.State == Succeeded {
+				finished = append(finished, Finished{Task: a.Task, Attempt: a.ID, Node: a.Node, Basis: p.basis, Result: a.result})
+			}
+		}
+	}
+	if err := d.config.Checkpoint(finished); err != nil {
+		d.fail(err)
+	}
+}
+
+// releaseUnneeded deletes the scratch files that neither the current step nor a later one reads.
+func (d *Driver) releaseUnneeded() {
+	now := d.steps[len(d.steps)-1]
+	needed := map[*phase]bool{}
+	for _, from := range slices.Concat(now.sources, now.broadcasts) {
+		if from != nil {
+			needed[from.last()] = true
+		}
+	}
+	for _, stage := range d.plan.Manifest.Stages[now.index+1 : d.plan.Last+1] {
+		for _, name := range slices.Concat(stagesRead(&stage), stage.Broadcasts) {
+			if from := d.latest(name); from != nil {
+				needed[from.last()] = true
+			}
+		}
+	}
+	for _, p := range d.phases {
+		if p.step != now && !needed[p] {
+			d.release(p)
+		}
+	}
+}
+
+func stagesRead(stage *abi.Stage) (names []string) {
+	for _, source := range stage.Sources {
+		if source.Stage != "" {
+			names = append(names, source.Stage)
+		}
+	}
+	return names
+}
+
+func (d *Driver) release(p *phase) {
+	if p.released {
+		return
+	}
+	p.released = true
+	d.scheduler.Release(p.index)
+	for a := range p.winners {
+		d.config.Executor.Discard(a.Node, a.ID)
+	}
+}
+
+// rewind drops the phases after one, which advance then plans again.
+func (d *Driver) rewind(index int) {
+	for _, p := range slices.Backward(d.phases[index+1:]) {
+		for a := range p.winners {
+			d.config.Executor.Discard(a.Node, a.ID)
+		}
+		d.units = d.units[:len(d.units)-len(p.units)]
+		if st := p.step; len(st.phases) > 1 {
+			st.phases = st.phases[:len(st.phases)-1]
+		} else {
+			d.steps = d.steps[:len(d.steps)-1]
+		}
+	}
+	d.phases = d.phases[:index+1]
+	d.phases[index].released = false
+	d.phases[index].step.ended = time.Time{}
+}
+
+func (d *Driver) order(u *unit) int {
+	if d.isFinal(u.phase) {
+		return u.index
+	}
+	return -1
+}
+
+// winners returns the attempts whose files make up the output.
+func (d *Driver) winners() (winners []output.Attempt) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, p := range d.phases {
+		for a := range p.winners {
+			if p.kind != task.Sample && (d.isFinal(p) || len(a.result.Files) > 0) {
+				winners = append(winners, output.Attempt{ID: a.ID, Order: d.order(a.unit), Files: a.result.Files})
+			}
+		}
+	}
+	return winners
+}
+
+func digest(result *task.Result) uint64 {
+	if len(result.Boundaries) == 0 {
+		return result.Digest
+	}
+	hash := fnv.New64a()
+	_, _ = fmt.Fprintf(hash, "%x", result.Boundaries) // a hash never fails
+	return hash.Sum64()
+}
+
+func basisAfter(p *phase) uint64 {
+	all := binary.LittleEndian.AppendUint64(nil, p.basis)
+	for a := range p.winners {
+		all = binary.LittleEndian.AppendUint64(all, uint64(a.unit.index))
+		all = binary.LittleEndian.AppendUint64(all, digest(a.result))
+	}
+	hash := fnv.New64a()
+	_, _ = hash.Write(all) // a hash never fails
+	return hash.Sum64()
+}
+
+func scratchFiles(result *task.Result) []shuffle.Run {
+	if result.Records == nil {
+		return result.Runs
+	}
+	return append(slices.Clip(result.Runs), *result.Records)
+}
