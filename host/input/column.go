@@ -32,10 +32,24 @@ type column struct {
 	kind  kind
 	field int    // its place in a row
 	point uint64 // the lowest bit of the byte that has a decimal's point, when its text ends a word
+
+	folded  string   // its name
+	inner   []column // of a tuple or list
+	members members
+	digits  []byte
+}
+
+func newColumns(fields []abi.Field) []column {
+	columns := make([]column, len(fields))
+	for i, f := range fields {
+		columns[i] = newColumn(f)
+		columns[i].field = i
+	}
+	return columns
 }
 
 func newColumn(f abi.Field) column {
-	c := column{Field: f, kind: kindString}
+	c := column{Field: f, kind: kindString, folded: foldName(f.Name), inner: newColumns(f.Fields)}
 	switch f.Type {
 	case abi.TypeNil:
 		c.kind = kindNil

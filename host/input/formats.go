@@ -29,6 +29,10 @@ func findFormat(in abi.Input) (format, error) {
 		return format{read: readRaw}, nil
 	case abi.FormatMsgpack:
 		return format{readMsgpack, cutMsgpack}, nil
+	case abi.FormatSequenceFile:
+		return format{readSequenceFile, cutSequenceFile}, nil
+	case abi.FormatParquet:
+		return format{readParquet, cutParquet}, nil
 	}
 	return format{readText, cutText}, nil
 }
@@ -81,6 +85,10 @@ func Check(in abi.Input) error {
 
 func byName(in abi.Input) bool {
 	return in.Format == abi.FormatJSONL || in.Format == abi.FormatParquet || isQuoted(in) && !in.NoHeader
+}
+
+func readsSome(in abi.Input) bool {
+	return slices.ContainsFunc(in.Columns, func(c abi.Field) bool { return c.Type != abi.TypeNil })
 }
 
 func columnName(c abi.Field, i int) string {

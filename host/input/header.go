@@ -117,8 +117,7 @@ func tryHeader(in abi.Input, w *window, separator []byte) (_ *header, size int, 
 			missing = append(missing, fmt.Sprintf("%q", c.Name))
 		}
 	}
-	needsSome := slices.ContainsFunc(in.Columns, func(c abi.Field) bool { return c.Type != abi.TypeNil })
-	if refusal == nil && (len(missing) > 0 || needsSome && h.found() == 0) {
+	if refusal == nil && (len(missing) > 0 || readsSome(in) && h.found() == 0) {
 		what := "none of the plugin's columns"
 		if len(missing) > 0 {
 			what = "no column " + strings.Join(missing, " or ")

@@ -112,11 +112,7 @@ type table struct {
 }
 
 func newTable(in abi.Input, h *header) (*table, error) {
-	t := &table{columns: make([]column, len(in.Columns)), width: len(in.Columns)}
-	for i, f := range in.Columns {
-		t.columns[i] = newColumn(f)
-		t.columns[i].field = i
-	}
+	t := &table{columns: newColumns(in.Columns), width: len(in.Columns)}
 	t.separator = []byte(cmp.Or(in.Separator, "\t"))
 	t.blanks = h == nil && in.Separator == " "
 	t.open = in.Columns[t.width-1].Type == abi.TypeNil
@@ -196,7 +192,7 @@ var errNotUTF8 = errors.New("is not UTF-8: name the file's encoding, as in --enc
 
 func (t *table) headerHint(c *column, text []byte) string {
 	switch {
-	case foldName(string(text)) != foldName(c.Name) || c.Name == "":
+	case foldName(string(text)) != c.folded || c.Name == "":
 		return ""
 	case t.names != nil:
 		return "; the header seems to be repeated here"

@@ -113,6 +113,8 @@ func readText(in abi.Input, p Piece, s *stream) (_ decoder, err error) {
 			key, value, _ := bytes.Cut(record, separator)
 			return abi.AppendString(abi.AppendString(append(dst, abi.PairByte), key), value), nil
 		}
+	case abi.FormatJSONL:
+		t.encode = (&jsonLines{columns: newColumns(in.Columns)}).encode
 	default:
 		table, err := newTable(in, l.Header)
 		if err != nil {

@@ -1,0 +1,191 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"wasmr/abi"
+)
+
+var (
+	errNull    = errors.New("is null, and is not optional")
+	errMissing = errors.New("is missing, and is not optional")
+)
+
+func (c *column) takesAny() bool { return c.Type == abi.TypeAny || c.Type == "" }
+
+// appendAbsent appends what stands for a value that is null or missing, which cause tells apart.
+func (c *column) appendAbsent(dst []byte, cause error) ([]byte, error) {
+	if c.Optional || c.kind == kindNil || c.takesAny() && cause == errNull {
+		return append(dst, abi.NilByte), nil
+	}
+	return nil, cause
+}
+
+// appendQuoted is appendText for text that was a value of its own, with errors that show it.
+func (c *column) appendQuoted(dst, text []byte) ([]byte, error) {
+	dst, err := c.appendText(dst, text, true)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", show(text), err)
+	}
+	return dst, nil
+}
+
+// appendValue appends one well-formed MessagePack value in the column's type. It changes a value's
+// kind where that loses nothing: "12" and 12.0 are both the integer 12.
+func (c *column) appendValue(dst, value []byte) ([]byte, error) {
+	h, i := abi.ReadHead(value, 0)
+	switch {
+	case h.Kind == abi.KindNil || c.kind == kindNil:
+		return c.appendAbsent(dst, errNull)
+	case h.Kind == abi.KindInt && c.kind == kindInt && c.Scale == 0:
+		return appendWideInt(dst, int64(h.N)), nil
+	case c.takesAny(), h.Kind == abi.KindFloat && c.kind == kindFloat:
+		return append(dst, value...), nil
+	case c.Type == abi.TypeList && h.Kind == abi.KindArray:
+		return c.appendList(dst, value, i, int(h.N))
+	case c.Type == abi.TypeTuple && (h.Kind == abi.KindArray || h.Kind == abi.KindMap):
+		return c.appendTuple(dst, value, i, h)
+	case c.Type == abi.TypeList || c.Type == abi.TypeTuple || h.Kind > abi.KindString:
+		return nil, fmt.Errorf("is of the kind %s, and the plugin reads the type %s", h.Kind, c.Type)
+	case h.Kind == abi.KindString:
+		return c.appendQuoted(dst, value[i:])
+	}
+	switch c.digits = c.digits[:0]; h.Kind {
+	case abi.KindBool:
+		c.digits = strconv.AppendBool(c.digits, h.N != 0)
+	case abi.KindInt:
+		c.digits = strconv.AppendInt(c.digits, int64(h.N), 10)
+	case abi.KindUint:
+		c.digits = strconv.AppendUint(c.digits, h.N, 10)
+	default:
+		c.digits = strconv.AppendFloat(c.digits, math.Float64frombits(h.N), 'f', -1, 64)
+	}
+	return c.appendQuoted(dst, c.digits)
+}
+
+func (c *column) appendList(dst, value []byte, i, count int) (_ []byte, err error) {
+	if len(c.inner) == 0 {
+		return append(dst, value...), nil
+	}
+	dst = abi.AppendArray(dst, count)
+	for n := range count {
+		end := abi.Skip(value, i)
+		if dst, err = c.inner[0].appendValue(dst, value[i:end]); err != nil {
+			return nil, fmt.Errorf("item %d: %w", n+1, err)
+		}
+		i = end
+	}
+	return dst, nil
+}
+
+// appendTuple takes the fields of a map by name, and those of an array by position.
+func (c *column) appendTuple(dst, value []byte, i int, h abi.Head) (_ []byte, err error) {
+	if h.Kind == abi.KindArray && int(h.N) > len(c.inner) {
+		return nil, fmt.Errorf("has %d items, and the plugin reads %d", h.N, len(c.inner))
+	}
+	c.members.start(c.inner)
+	for n := range int(h.N) {
+		member := n
+		if h.Kind == abi.KindMap {
+			name, _ := abi.ReadString(value, i)
+			i = abi.Skip(value, i)
+			if member, err = c.members.find(n, name); err != nil {
+				return nil, err
+			}
+		}
+		end := abi.Skip(value, i)
+		if member >= 0 {
+			c.members.values[member] = value[i:end]
+		}
+		i = end
+	}
+	dst = abi.AppendArray(dst, len(c.inner))
+	for n, value := range c.members.values {
+		if value == nil {
+			dst, err = c.inner[n].appendAbsent(dst, errMissing)
+		} else {
+			dst, err = c.inner[n].appendValue(dst, value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", columnName(c.inner[n].Field, n), err)
+		}
+	}
+	return dst, nil
+}
+
+// members matches the names in one object after another to columns.
+type members struct {
+	columns []column
+	values  [][]byte // the caller's, for each column
+	matches []match  // how well each column has been named in this object
+	recent  []member // by place in the object, since objects tend to repeat their names in order
+	known   map[string]member
+}
+
+type match uint8
+
+const (
+	noMatch match = iota
+	foldedMatch
+	exactMatch
+)
+
+type member struct {
+	name   string
+	column int
+	match  match
+}
+
+const maxRemembered = 4096
+
+func (m *members) start(columns []column) {
+	if m.known == nil {
+		*m = members{columns, make([][]byte, len(columns)), make([]match, len(columns)), nil, map[string]member{}}
+	}
+	for i := range m.values {
+		m.values[i], m.matches[i] = nil, noMatch
+	}
+}
+
+// find returns the column that the object's n-th name gives a value to, or -1.
+func (m *members) find(n int, name []byte) (int, error) {
+	if n = min(n, maxRemembered); n == len(m.recent) {
+		m.recent = append(m.recent, m.lookUp(name))
+	} else if m.recent[n].name != string(name) {
+		m.recent[n] = m.lookUp(name)
+	}
+	found := &m.recent[n]
+	if found.match == noMatch || found.match < m.matches[found.column] {
+		return -1, nil
+	}
+	if found.match == m.matches[found.column] {
+		return -1, fmt.Errorf("the object names %s twice", columnName(m.columns[found.column].Field, found.column))
+	}
+	m.matches[found.column] = found.match
+	return found.column, nil
+}
+
+func (m *members) lookUp(name []byte) member {
+	found, ok := m.known[string(name)]
+	if ok {
+		return found
+	}
+	found.name = string(name)
+	folded := foldName(found.name)
+	for i := range m.columns {
+		switch c := &m.columns[i]; {
+		case c.kind == kindNil:
+		case c.Name == found.name:
+			found.column, found.match = i, exactMatch
+		case found.match == noMatch && c.folded == folded:
+			found.column, found.match = i, foldedMatch
+		}
+	}
+	if len(m.known) < maxRemembered && len(name) < 256 {
+		m.known[found.name] = found
+	}
+	return found
+}

@@ -1,0 +1,101 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"wasmr/abi"
+	"wasmr/host/input/jsonpack"
+)
+
+// jsonLines turns lines of JSON into records.
+type jsonLines struct {
+	columns         []column
+	members         members
+	parser          jsonpack.Parser
+	encoded, nested []byte
+}
+
+const oneValueALine = "JSON Lines has one value on each line (jq -c '.[]' makes it from an array, and --skip-rows passes over a title)"
+
+func (j *jsonLines) encode(dst, line []byte) ([]byte, error) {
+	// Files that were joined end to end have byte order marks inside.
+	line = bytes.TrimPrefix(line, utf8Mark)
+	p := &j.parser
+	if p.Reset(line); p.Peek() == 0 && p.End() == nil {
+		return nil, errBlank
+	}
+	if !utf8.Valid(line) {
+		return nil, fmt.Errorf("the line %w", errNotUTF8)
+	}
+	var err error
+	switch {
+	case len(j.columns) == 0:
+		dst = p.Append(dst, abi.MaxDepth)
+	case p.Peek() != '{':
+		return nil, errors.New("the line is not a JSON object: " + oneValueALine)
+	default:
+		dst, err = j.appendColumns(dst)
+	}
+	if err != nil && p.Err() == nil {
+		return nil, err
+	}
+	err = p.End()
+	if _, syntax := err.(*jsonpack.SyntaxError); syntax {
+		return nil, fmt.Errorf("%w: %s", err, oneValueALine)
+	}
+	return dst, err
+}
+
+// appendColumns encodes each wanted member as it comes, and then puts them in the plugin's order.
+func (j *jsonLines) appendColumns(dst []byte) (_ []byte, err error) {
+	p := &j.parser
+	j.members.start(j.columns)
+	j.encoded = j.encoded[:0]
+	for n := 0; p.More(n, '}'); n++ {
+		i, err := j.members.find(n, p.Key())
+		if err != nil {
+			return nil, err
+		}
+		if i < 0 {
+			p.Skip()
+			continue
+		}
+		encoded, err := j.appendMember(j.encoded, &j.columns[i])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", columnName(j.columns[i].Field, i), err)
+		}
+		j.members.values[i], j.encoded = encoded[len(j.encoded):], encoded
+	}
+	dst = abi.AppendArray(dst, len(j.columns))
+	for i, value := range j.members.values {
+		if value != nil {
+			dst = append(dst, value...)
+		} else if dst, err = j.columns[i].appendAbsent(dst, errMissing); err != nil {
+			return nil, fmt.Errorf("%s %w", columnName(j.columns[i].Field, i), err)
+		}
+	}
+	return dst, nil
+}
+
+func (j *jsonLines) appendMember(dst []byte, c *column) ([]byte, error) {
+	p := &j.parser
+	switch first := p.Peek(); {
+	case c.takesAny():
+		return p.Append(dst, abi.MaxDepth-1), p.Err()
+	case c.Type == abi.TypeTuple || c.Type == abi.TypeList:
+		if j.nested = p.Append(j.nested[:0], abi.MaxDepth-1); p.Err() != nil {
+			return nil, p.Err()
+		}
+		return c.appendValue(dst, j.nested)
+	case first == '"':
+		return c.appendQuoted(dst, p.String())
+	case first == 'n':
+		p.Scalar()
+		return c.appendAbsent(dst, errNull)
+	}
+	// The text as written keeps every digit of a decimal, and gives a string column any value's JSON.
+	return c.appendQuoted(dst, p.Skip())
+}

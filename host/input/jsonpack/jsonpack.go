@@ -1,0 +1,310 @@
+// Package jsonpack turns JSON into MessagePack in one pass, with no allocation.
+package jsonpack
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+
+	"wasmr/abi"
+)
+
+// SyntaxError is text that is not JSON.
+type SyntaxError struct {
+	Offset int
+	AtEnd  bool
+}
+
+func (e *SyntaxError) Error() string {
+	if e.AtEnd {
+		return "the JSON value does not end on this line"
+	}
+	return fmt.Sprintf("invalid JSON at byte %d of the line", e.Offset+1)
+}
+
+// maxSkipDepth bounds the stack for values that are only passed over.
+const maxSkipDepth = 1000
+
+// Parser reads one JSON text. After an error it reads nothing more, so a caller checks End once.
+// It also takes NaN and Infinity, as Python writes them.
+type Parser struct {
+	text    []byte
+	i       int
+	err     error
+	scratch []byte
+}
+
+// Reset starts on a text.
+func (p *Parser) Reset(text []byte) { p.text, p.i, p.err = text, 0, nil }
+
+// Err returns the first error so far.
+func (p *Parser) Err() error { return p.err }
+
+// End returns the first error, or one if anything but space is left.
+func (p *Parser) End() error {
+	if p.Peek(); p.i < len(p.text) {
+		p.invalid()
+	}
+	return p.err
+}
+
+func (p *Parser) fail(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+	p.i = len(p.text)
+}
+
+func (p *Parser) invalid() {
+	if p.err == nil {
+		p.fail(&SyntaxError{p.i, p.i >= len(p.text)})
+	}
+}
+
+// Peek returns the next byte that is not space, or 0 at the end.
+func (p *Parser) Peek() byte {
+	for ; p.i < len(p.text); p.i++ {
+		if c := p.text[p.i]; c > ' ' || c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (p *Parser) expect(c byte) {
+	if p.Peek() == c {
+		p.i++
+	} else {
+		p.invalid()
+	}
+}
+
+// More moves to the next member of an object or array, given how many have been read and the
+// closing bracket. With none read, the parser must be at the opening one.
+func (p *Parser) More(read int, closing byte) bool {
+	if read == 0 {
+		p.expect(closing - 2)
+	}
+	if p.Peek() == closing {
+		p.i++
+		return false
+	}
+	if read > 0 {
+		p.expect(',')
+	}
+	return p.err == nil
+}
+
+// Key reads a member's name and its colon. The name is valid until the next string is read.
+func (p *Parser) Key() []byte {
+	name := p.String()
+	p.expect(':')
+	return name
+}
+
+// plainUntil returns the index of the first quote, backslash or control character from i on.
+func plainUntil(text []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(text); i += 8 {
+		v := binary.LittleEndian.Uint64(text[i:])
+		// The lowest bit set is exact, though borrows may set others above it.
+		if found := ((v ^ '"'*ones - ones) | (v ^ '\\'*ones - ones) | (v - ' '*ones)) &^ v & highs; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
+	}
+	for i < len(text) && text[i] != '"' && text[i] != '\\' && text[i] >= ' ' {
+		i++
+	}
+	return i
+}
+
+// String reads a string, which is valid until the next one is read.
+func (p *Parser) String() []byte {
+	p.expect('"')
+	start := p.i
+	if p.i = plainUntil(p.text, start); p.i < len(p.text) && p.text[p.i] == '"' {
+		p.i++
+		return p.text[start : p.i-1]
+	}
+	p.scratch = p.scratch[:0]
+	for p.i < len(p.text) && p.text[p.i] >= ' ' {
+		p.scratch = append(p.scratch, p.text[start:p.i]...)
+		if p.text[p.i] == '"' {
+			p.i++
+			return p.scratch
+		}
+		p.scratch = utf8.AppendRune(p.scratch, p.escape())
+		start = p.i
+		p.i = plainUntil(p.text, start)
+	}
+	p.invalid()
+	return nil
+}
+
+var escapes = [256]rune{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+func (p *Parser) escape() rune {
+	if p.i+1 < len(p.text) && escapes[p.text[p.i+1]] != 0 {
+		p.i += 2
+		return escapes[p.text[p.i-1]]
+	}
+	r := p.codeUnit()
+	if r < 0 {
+		p.invalid()
+		return 0
+	}
+	if p.i += 6; utf16.IsSurrogate(r) {
+		if r = utf16.DecodeRune(r, p.codeUnit()); r != utf8.RuneError {
+			p.i += 6
+		}
+	}
+	return r
+}
+
+// codeUnit returns the value of a \uXXXX at the position, or -1.
+func (p *Parser) codeUnit() rune {
+	if rest := p.text[p.i:]; len(rest) >= 6 && rest[0] == '\\' && rest[1] == 'u' {
+		if v, err := strconv.ParseUint(view(rest[2:6]), 16, 16); err == nil {
+			return rune(v)
+		}
+	}
+	return -1
+}
+
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+var words = []string{"null", "true", "false", "NaN", "Infinity", "-Infinity"}
+
+// Scalar reads a number or a word, and returns its text and whether it is written as an integer.
+func (p *Parser) Scalar() (text []byte, integer bool) {
+	p.Peek()
+	rest := p.text[p.i:]
+	digits := func(i int) int {
+		for i < len(rest) && rest[i]-'0' <= 9 {
+			i++
+		}
+		return i
+	}
+	first := 0
+	if len(rest) > 0 && rest[0] == '-' {
+		first++
+	}
+	end := digits(first)
+	if end == first {
+		for _, word := range words {
+			if len(rest) >= len(word) && string(rest[:len(word)]) == word {
+				p.i += len(word)
+				return rest[:len(word)], false
+			}
+		}
+	}
+	whole, valid := end, end == first+1 || end > first && rest[first] != '0'
+	if end < len(rest) && rest[end] == '.' {
+		end = digits(end + 1)
+		valid = valid && end > whole+1
+	}
+	if end < len(rest) && rest[end]|0x20 == 'e' {
+		if first = end + 1; first < len(rest) && (rest[first] == '+' || rest[first] == '-') {
+			first++
+		}
+		end = digits(first)
+		valid = valid && end > first
+	}
+	if !valid {
+		p.invalid()
+		return nil, false
+	}
+	p.i += end
+	return rest[:end], end == whole
+}
+
+// Skip checks a value, and returns its text.
+func (p *Parser) Skip() []byte {
+	p.Peek()
+	start := p.i
+	p.skip(maxSkipDepth)
+	return p.text[start:p.i]
+}
+
+func (p *Parser) skip(depth int) {
+	switch c := p.Peek(); {
+	case c == '"':
+		p.String()
+	case c != '{' && c != '[':
+		p.Scalar()
+	case depth == 0:
+		p.fail(fmt.Errorf("the JSON is nested more than %d deep", maxSkipDepth))
+	default:
+		for n := 0; p.More(n, c+2); n++ {
+			if c == '{' {
+				p.Key()
+			}
+			p.skip(depth - 1)
+		}
+	}
+}
+
+// Append reads a value nested at most depth deep, and appends it as MessagePack.
+func (p *Parser) Append(dst []byte, depth int) []byte {
+	c := p.Peek()
+	switch {
+	case c == '"':
+		return abi.AppendString(dst, p.String())
+	case c != '{' && c != '[':
+		return p.appendScalar(dst)
+	case depth == 0:
+		p.fail(fmt.Errorf("the JSON is nested more than %d deep", abi.MaxDepth))
+		return dst
+	}
+	start, n := len(dst), 0
+	for dst = append(dst, 0); p.More(n, c+2); n++ {
+		if c == '{' {
+			dst = abi.AppendString(dst, p.Key())
+		}
+		dst = p.Append(dst, depth-1)
+	}
+	var buf [5]byte
+	head := abi.AppendArray(buf[:0], n)
+	if c == '{' {
+		head = abi.AppendMap(buf[:0], n)
+	}
+	if len(head) == 1 {
+		dst[start] = head[0]
+		return dst
+	}
+	return slices.Replace(dst, start, start+1, head...)
+}
+
+var errRange = errors.New("does not fit 64 bits: read it as a string column, or quote it")
+
+func (p *Parser) appendScalar(dst []byte) []byte {
+	text, integer := p.Scalar()
+	switch {
+	case p.err != nil:
+		return dst
+	case text[0] == 'n':
+		return append(dst, abi.NilByte)
+	case text[0] == 't' || text[0] == 'f':
+		return abi.AppendBool(dst, text[0] == 't')
+	case !integer:
+		if v, err := strconv.ParseFloat(view(text), 64); err == nil {
+			return abi.AppendFloat(dst, v)
+		}
+	case text[0] == '-':
+		if v, err := strconv.ParseInt(view(text), 10, 64); err == nil {
+			return abi.AppendInt(dst, v)
+		}
+	default:
+		if v, err := strconv.ParseUint(view(text), 10, 64); err == nil {
+			return abi.AppendUint(dst, v)
+		}
+	}
+	p.fail(fmt.Errorf("the number %.40s %w", text, errRange))
+	return dst
+}
