@@ -43,7 +43,8 @@ impl Feed {
             return Batch::EMPTY;
         }
         task::report_counters();
-        let kept_first = keep.addr().wrapping_sub(self.buffers[0].as_ptr().addr()) < self.buffers[0].capacity();
+        let kept_first =
+            keep.addr().wrapping_sub(self.buffers[0].as_ptr().addr()) < self.buffers[0].capacity();
         let buffer = &mut self.buffers[usize::from(kept_first)];
         let mut wanted = BATCH;
         loop {

@@ -64,7 +64,10 @@ impl Field {
     fn refuse_nested_order(&self) {
         for field in &self.fields {
             let plain = !field.descending && !field.ends_group;
-            assert!(plain, "only a key's own fields can be descending or end its group, not those nested in them");
+            assert!(
+                plain,
+                "only a key's own fields can be descending or end its group, not those nested in them"
+            );
             field.refuse_nested_order();
         }
     }

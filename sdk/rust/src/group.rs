@@ -158,7 +158,9 @@ impl<K: Data, V: Owned> Iterator for Values<'_, '_, K, V> {
 
 /// Calls `reduce` for each group that the host has.
 #[inline(always)]
-pub(crate) fn each<K: Data, V: Data>(mut reduce: impl for<'a> FnMut(K::At<'a>, &mut Group<'a, K, V>) -> Result) {
+pub(crate) fn each<K: Data, V: Data>(
+    mut reduce: impl for<'a> FnMut(K::At<'a>, &mut Group<'a, K, V>) -> Result,
+) {
     let mut owner = Source::default();
     let source = &raw mut owner;
     // SAFETY: `source` is only used through this pointer, and batches hold whole records.

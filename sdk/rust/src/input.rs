@@ -1,6 +1,6 @@
 use crate::plan::{self, InputPlan, Origin};
-use crate::{Data, Mapped, Out, RawFile, Result, Text, Value, mapper};
 use crate::raw::each_file;
+use crate::{Data, Mapped, Out, RawFile, Result, Text, Value, mapper};
 use std::marker::PhantomData;
 
 /// Files that the user gives with `-i`, cut into records of type `T` by the host.
@@ -215,7 +215,8 @@ impl<T: Data + 'static> Input<T> {
         self.map(|record, out: &mut Out<T, ()>| {
             out.emit(record, ());
             Ok(())
-        }).identity(!self.holds_pairs())
+        })
+        .identity(!self.holds_pairs())
     }
 }
 
@@ -225,7 +226,8 @@ impl<K: Data + 'static, V: Data + 'static> Input<(K, V)> {
         self.map(|(key, value), out: &mut Out<K, V>| {
             out.emit(key, value);
             Ok(())
-        }).identity(self.holds_pairs())
+        })
+        .identity(self.holds_pairs())
     }
 }
 

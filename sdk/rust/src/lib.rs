@@ -66,7 +66,8 @@ pub use raw::RawFile;
 pub use side::{Broadcast, Records, SideFile, SideReader, side_file};
 pub use stage::Stage;
 pub use task::{
-    Counter, Position, Random, Task, about, counter, log, param, position, random, required_param, status, task,
+    Counter, Position, Random, Task, about, counter, log, param, position, random, required_param, status,
+    task,
 };
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{Outcome, Test};

@@ -92,7 +92,10 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     /// secondary sort. A struct can say the same with `#[mr(group)]`.
     pub fn group_by(mut self, fields: usize) -> Self {
         let available = K::field().fields.len();
-        assert!((1..=available).contains(&fields), "cannot group by {fields} fields of a key that has {available}");
+        assert!(
+            (1..=available).contains(&fields),
+            "cannot group by {fields} fields of a key that has {available}"
+        );
         self.shuffle().group = fields;
         self
     }
@@ -295,7 +298,10 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
 
     /// Finishes the stage with no shuffle: records stay in input order.
     pub fn map_only(self) -> Stage<K, V> {
-        assert!(self.shuffle.is_none(), "this stage orders, partitions or combines, so end it with sort, reduce or a fold");
+        assert!(
+            self.shuffle.is_none(),
+            "this stage orders, partitions or combines, so end it with sort, reduce or a fold"
+        );
         self.finish()
     }
 
@@ -335,7 +341,9 @@ fn reducer<K: Data, V: Data, K2: Data + 'static, V2: Data + 'static, S>(
     finish: impl FnOnce(S, &mut Out<K2, V2>) -> Result + 'static,
 ) -> Code {
     Box::new(move || {
-        let groups = |state: &mut S, out: &mut Out<K2, V2>| group::each::<K, V>(|key, group| reduce(state, key, group, out));
+        let groups = |state: &mut S, out: &mut Out<K2, V2>| {
+            group::each::<K, V>(|key, group| reduce(state, key, group, out))
+        };
         mapper::with_hooks(None, setup, groups, finish)
     })
 }

@@ -96,7 +96,10 @@ where
 {
     fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) {
         let (partition, count) = ((self.pick)(&key, &value, self.partitions), self.partitions);
-        assert!(partition < count, "the partitioner chose part {partition}, but the stage has {count} reducers");
+        assert!(
+            partition < count,
+            "the partitioner chose part {partition}, but the stage has {count} reducers"
+        );
         let pen = self.sink.pen(Pen::HEAD + K::size(&key) + V::size(&value));
         pen.int(partition as i64);
         K::put(&key, pen);

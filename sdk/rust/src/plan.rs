@@ -86,7 +86,8 @@ pub(crate) fn run(last: usize) {
             _ => None,
         }
     });
-    let code = code.expect("the plan lacks the step that the host asked for; main must build the same plan each time");
+    let code = code
+        .expect("the plan lacks the step that the host asked for; main must build the same plan each time");
     sys::set_cursor(0);
     // SAFETY: the cell lives as long as the instance.
     unsafe { sys::cursor(sys::cursor_cell()) };

@@ -52,7 +52,8 @@ impl SideFile {
     }
 
     fn reader(self) -> Result<SideReader> {
-        let missing = || format!("side file {} can only be read in a mapper, a reducer or a hook", self.name).into();
+        let missing =
+            || format!("side file {} can only be read in a mapper, a reducer or a hook", self.name).into();
         SideReader::find(self.name, false).ok_or_else(missing)
     }
 }
@@ -68,7 +69,8 @@ impl SideReader {
     fn find(name: &str, broadcast: bool) -> Option<SideReader> {
         let instance = task::instance();
         let sides = instance.task()["sides"].items();
-        let side = sides.iter().position(|s| s["name"] == name.into() && s["broadcast"].is_true() == broadcast)?;
+        let side =
+            sides.iter().position(|s| s["name"] == name.into() && s["broadcast"].is_true() == broadcast)?;
         Some(SideReader { side, offset: 0, size: sides[side]["size"].as_int().unwrap_or(0) })
     }
 
@@ -154,7 +156,8 @@ impl<K: Data, V: Data> Broadcast<K, V> {
     /// Reads all the records, into memory that stays until the task ends. Call it in a set-up hook.
     pub fn load(self) -> Result<Records<K, V>> {
         let name = plan::with(|plan| plan.stages[self.stage].name.clone());
-        let missing = || format!("the broadcast of {name} is only for the tasks of a stage that is `using` it");
+        let missing =
+            || format!("the broadcast of {name} is only for the tasks of a stage that is `using` it");
         let bytes = SideReader::find(&name, true).ok_or_else(missing)?.load()?.as_ptr_range();
         // SAFETY: whole records, which are never freed.
         let mut reader = unsafe { Reader::new(bytes.start) };

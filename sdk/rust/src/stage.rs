@@ -113,7 +113,8 @@ impl<K: Data + 'static, V: Data + 'static> Stage<K, V> {
         mut map: impl for<'a> FnMut(&mut S, (K::At<'a>, V::At<'a>), &mut Out<K2, V2>) -> Result + 'static,
         finish: impl FnOnce(S, &mut Out<K2, V2>) -> Result + 'static,
     ) -> Mapped<K2, V2> {
-        let mapper = mapper::of::<(K, V), K2, V2, S>(setup, move |state, record, out| map(state, record, out), finish);
+        let mapper =
+            mapper::of::<(K, V), K2, V2, S>(setup, move |state, record, out| map(state, record, out), finish);
         Mapped::new(Origin::Stage(self.index), mapper)
     }
 

@@ -137,7 +137,11 @@ impl<V: Owned, F: Fn(V, V) -> V> Table<V, F> {
             let key = &self.keys[entry.start as usize..entry.end as usize];
             let value = ManuallyDrop::into_inner(entry.value);
             let pen = self.sink.pen(Pen::HEAD + key.len() as u64 + V::size(&value));
-            if K::STRING { pen.string(key) } else { pen.raw(key) }
+            if K::STRING {
+                pen.string(key)
+            } else {
+                pen.raw(key)
+            }
             V::put(&value, pen);
         }
         self.slots.fill(0);

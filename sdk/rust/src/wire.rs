@@ -151,7 +151,10 @@ impl<'a> Reader<'a> {
     fn any_form<T>(&mut self, wanted: &str, pick: impl FnOnce(Head<'a>) -> Option<T>) -> Result<T> {
         #[cold]
         #[inline(never)]
-        fn read<'a, T>(mut r: Reader<'a>, pick: impl FnOnce(Head<'a>) -> Option<T>) -> Option<(T, Reader<'a>)> {
+        fn read<'a, T>(
+            mut r: Reader<'a>,
+            pick: impl FnOnce(Head<'a>) -> Option<T>,
+        ) -> Option<(T, Reader<'a>)> {
             pick(r.head()).map(|value| (value, r))
         }
         let Some((value, rest)) = read(*self, pick) else {
