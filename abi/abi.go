@@ -46,3 +46,8 @@ func (v *Value) UnmarshalMsgpack(b []byte) error {
 	*v = append(Value(nil), b...)
 	return nil
 }
+
+// TooSmallError says that a buffer offered for a batch cannot hold the next record.
+type TooSmallError struct{ Need int }
+
+func (e *TooSmallError) Error() string { return "the buffer is too small for the next record" }

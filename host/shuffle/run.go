@@ -9,14 +9,16 @@ type Segment struct {
 	Path   string
 	Offset int64
 	Length int64
+	Block  int // the largest block, decompressed: what a reader must hold
 }
 
 // Run is a scratch file of segments, back to back. A spill has one for each partition; a stage's
 // output has one for each split that later stages will map.
 type Run struct {
-	Node string
-	Path string
-	Ends []int64 // where each segment ends
+	Node  string
+	Path  string
+	Ends  []int64 // where each segment ends
+	Block int
 }
 
 // Segment returns the i-th segment, which may be empty.
@@ -25,5 +27,5 @@ func (r Run) Segment(i int) Segment {
 	if i > 0 {
 		start = r.Ends[i-1]
 	}
-	return Segment{Node: r.Node, Path: r.Path, Offset: start, Length: r.Ends[i] - start}
+	return Segment{Node: r.Node, Path: r.Path, Offset: start, Length: r.Ends[i] - start, Block: r.Block}
 }

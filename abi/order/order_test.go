@@ -1,0 +1,120 @@
+package order_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"os"
+	"testing"
+
+	"wasmr/abi"
+	"wasmr/abi/order"
+)
+
+type keyVectors struct {
+	Descending []bool
+	Group      int
+	Ascending  []struct {
+		Msgpack, Group string
+		SortKey        string `json:"sort_key"`
+		Partitions     [3]int
+	}
+}
+
+func vectors(t testing.TB) []keyVectors {
+	var file struct{ Keys []keyVectors }
+	data, err := os.ReadFile("../testdata/vectors.json")
+	if err == nil {
+		err = json.Unmarshal(data, &file)
+	}
+	if err != nil || len(file.Keys) == 0 {
+		t.Fatal("no vectors: ", err)
+	}
+	return file.Keys
+}
+
+func TestVectors(t *testing.T) {
+	for _, set := range vectors(t) {
+		o := order.Order{Descending: set.Descending, Group: set.Group}
+		var last []byte
+		for _, v := range set.Ascending {
+			packed, _ := hex.DecodeString(v.Msgpack)
+			key, group, end, err := o.Append(nil, packed, 0)
+			if err != nil || end != len(packed) || hex.EncodeToString(key) != v.SortKey || hex.EncodeToString(key[:group]) != v.Group {
+				t.Fatalf("%s: key %x, group %d, end %d, %v", v.Msgpack, key, group, end, err)
+			}
+			if bytes.Compare(last, key) >= 0 || !bytes.Equal(order.Decode(nil, key), packed) || len(o.GroupOf(key)) != group {
+				t.Errorf("%s is out of order, or does not decode", v.Msgpack)
+			}
+			for i, n := range []int{2, 10, 1000} {
+				if got := order.Partition(key[:group], n); got != v.Partitions[i] {
+					t.Errorf("%s: partition %d of %d, want %d", v.Msgpack, got, n, v.Partitions[i])
+				}
+			}
+			last = key
+		}
+	}
+}
+
+// compare is the key order as docs/abi.md words it.
+func compare(a, b []byte, descending []bool) int {
+	x, i := abi.ReadHead(a, 0)
+	y, j := abi.ReadHead(b, 0)
+	switch {
+	case x.Kind != y.Kind:
+		return cmp.Compare(x.Kind, y.Kind)
+	case x.Kind == abi.KindInt:
+		return cmp.Compare(int64(x.N), int64(y.N))
+	case x.Kind == abi.KindFloat:
+		return cmp.Compare(-math.Float64frombits(y.N), -math.Float64frombits(x.N)) // NaN is least to cmp
+	case x.Kind == abi.KindString:
+		return bytes.Compare(a[i:][:x.N], b[j:][:y.N])
+	case x.Kind == abi.KindArray:
+		for field := range int(min(x.N, y.N)) {
+			c := compare(a[i:], b[j:], nil)
+			if field < len(descending) && descending[field] {
+				c = -c
+			}
+			if c != 0 {
+				return c
+			}
+			i, j = abi.Skip(a, i), abi.Skip(b, j)
+		}
+	}
+	return cmp.Compare(x.N, y.N)
+}
+
+func FuzzOrder(f *testing.F) {
+	keys := vectors(f)[0].Ascending
+	for i := range keys {
+		a, _ := hex.DecodeString(keys[i].Msgpack)
+		b, _ := hex.DecodeString(keys[(i*7+1)%len(keys)].Msgpack)
+		f.Add(a, b, i%2 == 0)
+	}
+	f.Add(abi.AppendFloat(nil, math.Copysign(0, -1)), abi.AppendFloat(nil, 0), false)
+	f.Add([]byte("\xca\xff\xc0\x00\x01"), abi.AppendFloat(nil, math.NaN()), true)
+	f.Add([]byte("\xc4\x01a"), []byte("\xa1a"), true)
+	f.Add([]byte("\xd3\x00\x00\x00\x00\x00\x00\x00\x01"), []byte{1}, false)
+	f.Fuzz(func(t *testing.T, a, b []byte, reversed bool) {
+		o := order.Order{Descending: []bool{reversed}, Group: 1}
+		for _, wrap := range []string{"\x91", "\x92\xa1x"} {
+			a, b := append([]byte(wrap), a...), append([]byte(wrap), b...)
+			x, group, _, errA := o.Append(nil, a, 0)
+			y, _, _, errB := o.Append(nil, b, 0)
+			if errA != nil || errB != nil {
+				return
+			}
+			if got, want := bytes.Compare(x, y), compare(a, b, o.Descending); got != want {
+				t.Fatalf("%x and %x compare as %d, want %d", a, b, got, want)
+			}
+			if compare(order.Decode(nil, x), a, nil) != 0 || len(o.GroupOf(x)) != group {
+				t.Fatalf("%x does not decode", a)
+			}
+			if o.InGroup(y, x[:group]) != (compare(a[1:], b[1:], nil) == 0) {
+				t.Fatalf("%x and %x are grouped wrongly", a, b)
+			}
+		}
+	})
+}

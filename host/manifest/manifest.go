@@ -1,0 +1,155 @@
+// Package manifest checks what a plugin says of itself, so that the rest of the host can trust it.
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"wasmr/abi"
+	"wasmr/abi/order"
+)
+
+// Limits on a manifest.
+const (
+	MaxStages   = 1000
+	MaxReducers = 100_000
+	MaxRounds   = 100_000
+	maxName     = 64
+)
+
+// names is one namespace of a manifest.
+type names map[string]bool
+
+func (n names) add(kind, name string) error {
+	valid := name != "" && len(name) <= maxName && !strings.ContainsFunc(name, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-.", r)
+	})
+	if !valid {
+		return fmt.Errorf("the %s name %.80q is not 1 to %d letters, digits, _, - or .", kind, name, maxName) //nolint:staticcheck // the dot is one of them
+	}
+	if n[name] {
+		return fmt.Errorf("two %ss are named %q", kind, name)
+	}
+	n[name] = true
+	return nil
+}
+
+func namesOf[T any](kind string, items []T, name func(T) string) (names, error) {
+	all := names{}
+	for _, item := range items {
+		if err := all.add(kind, name(item)); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// Check returns the first fault of a manifest. Formats are checked by the packages that read and write them.
+func Check(m *abi.Manifest) error {
+	if len(m.Requires) > 0 {
+		return fmt.Errorf("it requires %.80q, which this version of wasmr does not have", m.Requires[0])
+	}
+	if len(m.Stages) == 0 || len(m.Stages) > MaxStages {
+		return fmt.Errorf("it has %d stages; a job has 1 to %d", len(m.Stages), MaxStages)
+	}
+	inputs, errInputs := namesOf("input", m.Inputs, func(i abi.Input) string { return i.Name })
+	_, errParams := namesOf("parameter", m.Params, func(p abi.Param) string { return p.Name })
+	_, errFiles := namesOf("side file", m.Files, func(f abi.File) string { return f.Name })
+	_, errNamed := namesOf("named output", m.Named, func(o abi.Output) string { return o.Name })
+	for _, err := range []error{errInputs, errParams, errFiles, errNamed} {
+		if err != nil {
+			return err
+		}
+	}
+	for _, p := range m.Params {
+		if !slices.Contains([]abi.Type{abi.TypeString, abi.TypeInt, abi.TypeFloat, abi.TypeBool}, p.Type) {
+			return fmt.Errorf("the parameter %s has the unknown type %.40q", p.Name, p.Type)
+		}
+	}
+	earlier := names{}
+	for i := range m.Stages {
+		stage := &m.Stages[i]
+		if err := checkStage(stage, inputs, earlier); err != nil {
+			return fmt.Errorf("stage %.80q: %w", stage.Name, err)
+		}
+		if err := earlier.add("stage", stage.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkStage(stage *abi.Stage, inputs, earlier names) error {
+	if len(stage.Sources) == 0 {
+		return errors.New("it has no source")
+	}
+	for _, s := range stage.Sources {
+		if (s.Input == "") == (s.Stage == "") || !inputs[s.Input] && !earlier[s.Stage] {
+			return fmt.Errorf("its source %.80q is not one input or one earlier stage", s.Input+s.Stage)
+		}
+		if s.Identity && stage.Shuffle != nil && stage.Shuffle.Partitioner == abi.PartitionGuest {
+			return errors.New("a guest partitioner needs a guest mapper")
+		}
+	}
+	for _, name := range stage.Broadcasts {
+		if !earlier[name] {
+			return fmt.Errorf("its broadcast %.80q is not an earlier stage", name)
+		}
+	}
+	if r := stage.Repeat; r != nil {
+		if r.Max < 1 || r.Max > MaxRounds {
+			return fmt.Errorf("it repeats %d times; the limits are 1 and %d", r.Max, MaxRounds)
+		}
+		if stage.Sources[0].Stage == "" {
+			return errors.New("it repeats, so its first source must be a stage")
+		}
+	}
+	if stage.Shuffle == nil {
+		return nil
+	}
+	return checkShuffle(stage.Shuffle)
+}
+
+func checkShuffle(s *abi.Shuffle) error {
+	for _, fold := range s.Fold {
+		if !slices.Contains([]abi.Fold{abi.FoldSum, abi.FoldMin, abi.FoldMax, abi.FoldFirst, abi.FoldLast}, fold) {
+			return fmt.Errorf("the fold %.40q is unknown", fold)
+		}
+	}
+	switch {
+	case len(s.Fold) > 0 && s.Combiner:
+		return errors.New("it has both a fold and a combiner")
+	case s.Group < 0:
+		return errors.New("it groups by a negative number of fields")
+	case s.Reducers < 0 || s.Reducers > MaxReducers || len(s.Boundaries) >= MaxReducers:
+		return fmt.Errorf("its reducers are not between 1 and the limit of %d", MaxReducers)
+	case !slices.Contains([]string{"", abi.PartitionHash, abi.PartitionRange, abi.PartitionGuest}, s.Partitioner):
+		return fmt.Errorf("the partitioner %.40q is unknown", s.Partitioner)
+	case len(s.Boundaries) > 0 && s.Partitioner != abi.PartitionRange:
+		return errors.New("it has boundaries but no range partitioner")
+	case len(s.Boundaries) > 0 && s.Reducers != 0 && s.Reducers != len(s.Boundaries)+1:
+		return fmt.Errorf("%d boundaries make %d partitions, not %d", len(s.Boundaries), len(s.Boundaries)+1, s.Reducers)
+	}
+	_, err := Boundaries(s)
+	return err
+}
+
+// Boundaries returns a shuffle's explicit boundaries as the sort keys of groups.
+func Boundaries(s *abi.Shuffle) ([][]byte, error) {
+	keyOrder := order.Of(s)
+	var all [][]byte
+	for i, boundary := range s.Boundaries {
+		key, group, _, err := keyOrder.Append(nil, boundary, 0)
+		if err != nil {
+			return nil, fmt.Errorf("boundary %d: %w", i+1, err)
+		}
+		if i > 0 && bytes.Compare(all[i-1], key[:group]) >= 0 {
+			return nil, fmt.Errorf("boundary %d does not come after the one before it, in the stage's key order", i+1)
+		}
+		all = append(all, key[:group])
+	}
+	return all, nil
+}

@@ -1,0 +1,33 @@
+// Package offheap maps memory that the garbage collector neither scans nor counts, and that is
+// resident only once touched.
+package offheap
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const hugePage = 2 << 20
+
+// Map returns size zeroed bytes, on huge pages where the system has them.
+func Map(size int) ([]byte, error) {
+	// The kernel aligns a mapping for huge pages only if its size is a multiple of theirs.
+	rounded := (size + hugePage - 1) &^ (hugePage - 1)
+	b, err := unix.Mmap(-1, 0, rounded, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("reserve %d bytes of memory: %w", size, err)
+	}
+	adviseHugePages(b)
+	return b[:size], nil
+}
+
+// Unmap frees what Map returned.
+func Unmap(b []byte) { _ = unix.Munmap(b[:cap(b)]) }
+
+// View returns b, which must be aligned for T, as a slice of T. T must hold no pointers.
+func View[T any](b []byte) []T {
+	var zero T
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), len(b)/int(unsafe.Sizeof(zero)))
+}

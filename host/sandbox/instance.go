@@ -1,0 +1,101 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/sys"
+
+	"wasmr/host/board"
+	"wasmr/host/offheap"
+)
+
+// Env is all that an instance sees of the world, besides its Host.
+type Env struct {
+	Cursor board.Cursor
+	Memory *Allowance
+	Log    io.Writer
+	Now    time.Time
+	Seed   uint64
+}
+
+// Allowance is the guest memory that a worker's instances may still take, between them.
+type Allowance struct{ Bytes int64 }
+
+// ErrMemory says that a guest was refused memory, and then failed.
+var ErrMemory = errors.New("the plugin ran out of memory")
+
+const wasmPage = 64 << 10
+
+// linearMemory is a guest's memory. It never moves, so growing it copies nothing.
+type linearMemory struct {
+	mapping   []byte
+	size      int64
+	allowance *Allowance
+	refused   bool
+}
+
+func (m *linearMemory) Reallocate(size uint64) []byte {
+	more := int64(size) - m.size
+	if more > m.allowance.Bytes || size > uint64(len(m.mapping)) {
+		m.refused = true
+		return nil
+	}
+	m.size += more
+	m.allowance.Bytes -= more
+	return m.mapping[:size:size]
+}
+
+// Free leaves the mapping to Run, because wazero calls it while an exiting guest is still on the stack.
+func (m *linearMemory) Free() {}
+
+// Run runs a fresh instance to its end. If the guest fails, or a call to host does, the error is a *Trap.
+func (m *Module) Run(host Host, env Env) error {
+	return m.RunWith(host, env, wazero.NewModuleConfig().WithStdout(env.Log))
+}
+
+// RunWith is Run for a guest that is given more through config, such as standard input and output.
+func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
+	size := min(env.Memory.Bytes, maxPages*wasmPage)
+	if int64(m.compiled.ExportedMemories()["memory"].Min())*wasmPage > size {
+		return &Trap{Err: ErrMemory}
+	}
+	mapping, err := offheap.Map(int(size) + 1)
+	if err != nil {
+		return err
+	}
+	memory := &linearMemory{mapping: mapping, allowance: env.Memory}
+	defer func() {
+		offheap.Unmap(mapping)
+		env.Memory.Bytes += memory.size
+	}()
+	ctx := context.WithValue(context.Background(), instanceKey{}, &instance{host: host, cursor: env.Cursor, memory: memory})
+	ctx = experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return memory }))
+
+	var seed [32]byte
+	binary.LittleEndian.PutUint64(seed[:], env.Seed)
+	config = config.WithName("").WithStartFunctions().WithStderr(env.Log).
+		WithSysNanotime().WithSysNanosleep().WithRandSource(rand.NewChaCha8(seed)).
+		WithWalltime(func() (int64, int32) { return env.Now.Unix(), int32(env.Now.Nanosecond()) }, 1)
+	guest, err := m.runtime.InstantiateModule(ctx, m.compiled, config)
+	if err != nil {
+		return newTrap(fmt.Errorf("%w: %w", ErrInvalid, err), memory.refused)
+	}
+	defer func() { _ = guest.Close(ctx) }()
+	entry := guest.ExportedFunction(m.entry)
+	status, err := entry.Call(ctx, make([]uint64, len(entry.Definition().ParamTypes()))...)
+	if err == nil && len(status) > 0 {
+		err = sys.NewExitError(uint32(status[0]))
+	}
+	if exit, ok := errors.AsType[*sys.ExitError](err); err == nil || ok && exit.ExitCode() == 0 {
+		return nil
+	}
+	return newTrap(err, memory.refused)
+}

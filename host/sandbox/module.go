@@ -1,0 +1,120 @@
+// Package sandbox runs guests in wazero, and is the host's side of the ABI.
+//
+// It does not stop a guest that runs away: wazero's checks for that make guests several times
+// slower, so a supervisor kills the process instead.
+package sandbox
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/experimental"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+)
+
+// ErrInvalid wraps the reasons why a module cannot be compiled or started.
+var ErrInvalid = errors.New("the module cannot be run")
+
+// maxPages is one short of 4 GiB, at which wazero's sizes wrap to zero.
+const maxPages = 1<<16 - 1
+
+// Module is a compiled module.
+type Module struct {
+	runtime  wazero.Runtime
+	cache    wazero.CompilationCache
+	compiled wazero.CompiledModule
+	entry    string
+}
+
+// Hash names a module's bytes.
+func Hash(module []byte) string { return fmt.Sprintf("%x", sha256.Sum256(module)) }
+
+// Load compiles the module at path, which must have the given hash, through the cache in cacheDir.
+func Load(path, hash, cacheDir string) (*Module, error) {
+	binary, err := ReadModule(path, hash)
+	if err != nil {
+		return nil, err
+	}
+	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.NumCPU())
+	entry := filepath.Join(cacheDir, hash)
+	if now := time.Now(); os.Chtimes(entry, now, now) == nil {
+		if m, err := compile(ctx, binary, entry); err == nil {
+			return m, nil
+		}
+		// wazero fails on a corrupt entry, and does not replace it.
+		_ = os.RemoveAll(entry)
+	}
+	m, err := compile(ctx, binary, entry)
+	if err != nil {
+		_ = os.RemoveAll(entry)
+		// A cache that cannot be written, or that another job is trimming, must not fail this one.
+		return compile(ctx, binary, "")
+	}
+	trimCache(cacheDir, hash)
+	return m, nil
+}
+
+// ReadModule reads a module, and checks that it is the one that the job began with.
+func ReadModule(path, hash string) ([]byte, error) {
+	binary, err := os.ReadFile(path)
+	if err == nil && Hash(binary) != hash {
+		err = fmt.Errorf("%w: %s changed while the job ran", ErrInvalid, path)
+	}
+	return binary, err
+}
+
+func compile(ctx context.Context, binary []byte, cacheDir string) (*Module, error) {
+	m := &Module{}
+	// Source lines would cost a parse of the debugging sections at each start; names do not need them.
+	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(maxPages).WithDebugInfoEnabled(false)
+	if cacheDir != "" {
+		var err error
+		if m.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
+			return nil, err
+		}
+		config = config.WithCompilationCache(m.cache)
+	}
+	m.runtime = wazero.NewRuntimeWithConfig(ctx, config)
+	if err := m.link(ctx, binary); err != nil {
+		m.Close()
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	return m, nil
+}
+
+func (m *Module) link(ctx context.Context, binary []byte) (err error) {
+	if m.compiled, err = m.runtime.CompileModule(ctx, binary); err != nil {
+		return err
+	}
+	if _, err := wasi_snapshot_preview1.Instantiate(context.Background(), m.runtime); err != nil {
+		return err
+	}
+	if err := instantiateABI(m.runtime); err != nil {
+		return err
+	}
+	if m.compiled.ExportedMemories()["memory"] == nil {
+		return errors.New(`it exports no "memory"`)
+	}
+	// Rust's wasm32-unknown-unknown target exports C's main.
+	for _, m.entry = range []string{"_start", "main"} {
+		if m.compiled.ExportedFunctions()[m.entry] != nil {
+			return nil
+		}
+	}
+	return errors.New(`it exports no "_start" or "main"; build it as a program, not a library`)
+}
+
+// Close frees the module's machine code.
+func (m *Module) Close() {
+	_ = m.runtime.Close(context.Background())
+	if m.cache != nil {
+		_ = m.cache.Close(context.Background())
+	}
+}

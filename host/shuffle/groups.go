@@ -1,0 +1,171 @@
+package shuffle
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"slices"
+
+	"wasmr/abi"
+	"wasmr/abi/order"
+)
+
+// largestKept is how many of the largest groups a reduce remembers.
+const largestKept = 5
+
+// Size is a group and how many records it has.
+type Size struct {
+	Key     []byte // its grouped fields, in MessagePack
+	Records int64
+}
+
+// Groups is the reduce side: it merges segments, runs the declared fold, and streams the groups.
+type Groups struct {
+	merger *merger
+	order  order.Order
+	marks  bool
+	folder *folder
+	made   map[string]bool
+	total  int64
+	stats  Stats
+
+	// The record that goes out next. Its key is a copy, to compare later keys with.
+	pending    bool
+	mark       byte
+	key, value []byte
+	packed     []byte // the key in MessagePack
+	folded     [2][]byte
+
+	group      int // bytes of key that name its group
+	groupStart int64
+	largest    []Size
+}
+
+// OpenGroups merges segments, which are in input order. With marks, Fill writes reduce batches;
+// without, the `key value` records that a reducer that changes nothing would emit.
+func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) {
+	g := &Groups{order: order.Of(config.Shuffle), marks: marks}
+	if len(config.Shuffle.Fold) > 0 {
+		g.folder = &folder{folds: config.Shuffle.Fold}
+	}
+	var err error
+	if segments, g.made, err = narrow(config, segments, &g.stats); err == nil {
+		g.merger, err = newMerger(segments, config.Memory)
+	}
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	for _, s := range segments {
+		g.total += s.Length
+	}
+	return g, nil
+}
+
+// Fill writes whole records, and counts the groups that start among them. It returns io.EOF at the end.
+func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
+	out := buf[:0:len(buf)]
+	for g.pending || g.merger.key != nil {
+		if !g.pending {
+			if err := g.take(); err != nil {
+				return 0, 0, err
+			}
+		}
+		if size := 1 + len(g.packed) + len(g.value); size > cap(out)-len(out) {
+			if len(out) == 0 {
+				return 0, 0, &abi.TooSmallError{Need: size}
+			}
+			return len(out), groups, nil
+		}
+		mark := g.mark
+		if mark == abi.SameKey && (len(out) == 0 || !g.marks) {
+			mark = abi.NewKey
+		}
+		if g.marks {
+			out = append(out, mark)
+		}
+		if mark != abi.SameKey {
+			out = append(out, g.packed...)
+		}
+		out = append(out, g.value...)
+		groups += int(mark / abi.NewGroup)
+		if g.pending = false; g.folder == nil {
+			g.merger.advance()
+		}
+	}
+	if g.merger.err != nil {
+		return 0, 0, g.merger.err
+	}
+	if len(out) == 0 {
+		return 0, 0, io.EOF
+	}
+	return len(out), groups, nil
+}
+
+// take makes the merger's record pending. With a fold it also moves past all records of that key.
+func (g *Groups) take() error {
+	m := g.merger
+	g.pending, g.mark, g.value = true, abi.SameKey, m.value
+	if !bytes.Equal(m.key, g.key) {
+		if g.mark = abi.NewKey; g.order.Group == 0 || !g.order.InGroup(m.key, g.key[:g.group]) {
+			g.endGroup()
+			g.mark, g.group = abi.NewGroup, len(g.order.GroupOf(m.key))
+			g.stats.Groups++
+		}
+		g.key = append(g.key[:0], m.key...)
+		g.packed = order.Decode(g.packed[:0], m.key)
+	}
+	g.stats.Records++
+	if g.folder == nil {
+		return nil
+	}
+	g.folded[0] = append(g.folded[0][:0], m.value...)
+	for m.advance(); bytes.Equal(m.key, g.key); m.advance() {
+		next, err := g.folder.fold(g.folded[1][:0], g.folded[0], m.value)
+		if err != nil {
+			return &DataError{g.packed, err}
+		}
+		g.folded[0], g.folded[1] = next, g.folded[0]
+		g.stats.Records++
+	}
+	g.value = g.folded[0]
+	return m.err
+}
+
+func (g *Groups) endGroup() {
+	records := g.stats.Records - g.groupStart
+	g.groupStart = g.stats.Records
+	if records == 0 || len(g.largest) == largestKept && records <= g.largest[largestKept-1].Records {
+		return
+	}
+	at := len(g.largest)
+	for at > 0 && g.largest[at-1].Records < records {
+		at--
+	}
+	g.largest = slices.Insert(g.largest, at, Size{order.DecodeGroup(nil, g.key[:g.group]), records})
+	g.largest = g.largest[:min(len(g.largest), largestKept)]
+}
+
+// Progress is how much of the final merge has been read.
+func (g *Groups) Progress() (fraction float64, records int64) {
+	return float64(g.merger.bytesRead()) / float64(max(g.total, 1)), g.stats.Records
+}
+
+// Totals returns the counts and the largest groups, once all have been read.
+func (g *Groups) Totals() (Stats, []Size) {
+	g.endGroup()
+	stats := g.stats
+	stats.Spilled += g.merger.records
+	stats.BytesRead += g.merger.bytesRead()
+	return stats, g.largest
+}
+
+// Close releases the segments, and removes the files of earlier merge passes.
+func (g *Groups) Close() {
+	if g.merger != nil {
+		g.merger.close()
+	}
+	for path := range g.made {
+		_ = os.Remove(path)
+	}
+}

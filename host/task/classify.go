@@ -1,0 +1,77 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+
+	"wasmr/abi"
+	"wasmr/host/input"
+	"wasmr/host/output"
+	"wasmr/host/sandbox"
+	"wasmr/host/shuffle"
+)
+
+// FailureOf says what kind of failure an error is.
+func FailureOf(err error) *Failure {
+	f, ok := errors.AsType[*Failure](err)
+	if !ok {
+		f = classify(err)
+	}
+	if errors.Is(err, sandbox.ErrMemory) {
+		f.Cause = OverLimit
+	}
+	// The stack at a call that reports a bad record or takes a batch is the SDK's, and of no use.
+	if trap, ok := errors.AsType[*sandbox.Trap](err); ok && f.Stack == "" && (f.Cause == Panic || f.Cause == OverLimit) {
+		f.Stack = trap.Stack
+	}
+	return f
+}
+
+func classify(err error) *Failure {
+	f := &Failure{Cause: Crash, Message: err.Error()}
+	if lost, ok := errors.AsType[*shuffle.LostError](err); ok {
+		f.Cause, f.Segment = LostSegment, &lost.Segment
+		return f
+	}
+	if data, ok := errors.AsType[*shuffle.DataError](err); ok {
+		return dataFailure(data)
+	}
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		f.Cause = DiskFull
+	case is[*input.FileError](err):
+		f.Cause = BadInput
+	case is[*output.RecordError](err):
+		f.Cause = BadRecord
+	case errors.Is(err, errLogFlood), errors.Is(err, sandbox.ErrStack):
+		f.Cause = OverLimit
+	case errors.Is(err, sandbox.ErrABI), errors.Is(err, sandbox.ErrInvalid), is[sandbox.ExitError](err), is[sandbox.Fault](err):
+		f.Cause = Panic
+	}
+	return f
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func dataFailure(e *shuffle.DataError) *Failure {
+	f := &Failure{Cause: BadRecord, Message: e.Error()}
+	switch {
+	case errors.Is(e.Err, abi.ErrMalformed):
+		f.Cause, f.Message = Panic, fmt.Sprintf("%v: it emitted %v", sandbox.ErrABI, e.Err)
+	case errors.Is(e.Err, shuffle.ErrTooLarge):
+		f.Cause = OverLimit
+	}
+	if e.Key != nil {
+		f.Message = fmt.Sprintf("for the key %q, %s", textOf(e.Key), f.Message)
+	}
+	return f
+}
+
+// maxShown bounds a record or key in a message.
+const maxShown = 300
+
+func textOf(value []byte) string { return shorten(string(output.AppendText(nil, value)), maxShown) }

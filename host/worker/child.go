@@ -1,0 +1,172 @@
+package worker
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"wasmr/host/board"
+	"wasmr/host/counter"
+	"wasmr/host/offheap"
+	"wasmr/host/sandbox"
+	"wasmr/host/task"
+)
+
+// RunIfChild does not return in a worker process. A program that makes a Pool must call it first.
+func RunIfChild() {
+	if len(os.Args) != 2 || os.Args[1] != childArg {
+		return
+	}
+	if err := serve(); err != nil {
+		fmt.Fprintln(os.Stderr, "worker:", err)
+		os.Exit(1)
+	}
+}
+
+// child is a worker process.
+type child struct {
+	setup
+	runner  task.Runner
+	replies *os.File
+}
+
+func serve() error {
+	// A guest holds its thread, so writing in the background needs another.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
+	syscall.CloseOnExec(replyFD)
+	syscall.CloseOnExec(boardFD)
+	c := &child{replies: os.NewFile(replyFD, "replies")}
+	decoder := msgpack.NewDecoder(bufio.NewReader(os.Stdin))
+	err := decoder.Decode(&c.setup)
+	if err != nil {
+		return err
+	}
+	c.runner = task.Runner{GuestMemory: c.Budget.Guest, Entering: func(p task.Place) { c.send(reply{Place: &p}) }}
+	if c.runner.Board, err = board.Open(os.NewFile(boardFD, "board")); err != nil {
+		return err
+	}
+	if c.runner.Memory, err = offheap.Map(int(c.Budget.Shuffle)); err != nil {
+		return err
+	}
+	requests := make(chan *request)
+	go func() {
+		for {
+			r := &request{}
+			if decoder.Decode(r) != nil {
+				os.Exit(0) // the parent has gone
+			}
+			requests <- r
+		}
+	}()
+	for {
+		c.send(c.handle(<-requests))
+	}
+}
+
+func (c *child) send(r reply) {
+	message, err := msgpack.Marshal(&r)
+	if err == nil {
+		_, err = c.replies.Write(message)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "worker:", err)
+		os.Exit(1)
+	}
+}
+
+func (c *child) handle(r *request) reply {
+	var result *task.Result
+	var err error
+	switch r.Op {
+	case opLoad:
+		err = c.load(r.Spec.Code)
+	case opRun:
+		result, err = c.run(r.Spec)
+	case opLocate:
+		return reply{Case: c.runner.Locate(r.Spec, r.Place, r.Cursor)}
+	case opTrace:
+		return reply{Stack: c.trace(r.Spec)}
+	}
+	if err != nil {
+		return reply{Failure: task.FailureOf(err)}
+	}
+	return reply{Result: result}
+}
+
+func (c *child) load(code task.Code) (err error) {
+	if c.runner.Program != nil {
+		c.runner.Program.Close()
+	}
+	c.runner.Program = nil
+	// Loading makes much garbage at once; collecting it on the way would double its time.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(max(c.Budget.Total/2, c.Budget.Heap))
+	c.runner.Program, err = code.Load(c.CacheDir)
+	debug.SetGCPercent(100)
+	debug.SetMemoryLimit(max(c.Budget.Total-c.Budget.Shuffle, c.Budget.Heap))
+	if err != nil {
+		return err
+	}
+	var stats runtime.MemStats
+	if runtime.ReadMemStats(&stats); int64(stats.HeapSys-stats.HeapReleased) > c.Budget.Heap {
+		debug.FreeOSMemory()
+	}
+	return nil
+}
+
+func (c *child) run(spec *task.Spec) (*task.Result, error) {
+	before, _ := usage()
+	result, err := c.runner.Run(spec)
+	if err != nil || spec.Kind != task.Map && spec.Kind != task.Reduce {
+		return result, err
+	}
+	after, peak := usage()
+	result.Counters.Add(counter.CPUMilliseconds, (after - before).Milliseconds())
+	if spec.Kind == task.Map {
+		result.Counters.Add(counter.PeakMapMemory, peak)
+	} else {
+		result.Counters.Add(counter.PeakReduceMemory, peak)
+	}
+	return result, nil
+}
+
+func usage() (cpu time.Duration, peakBytes int64) {
+	var u syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &u)
+	return time.Duration(u.Utime.Nano() + u.Stime.Nano()), u.Maxrss * maxrssUnit
+}
+
+// trace returns the stack of a replay that gets stuck, or "". The worker is of no use afterwards.
+func (c *child) trace(spec *task.Spec) string {
+	tracer := &sandbox.Tracer{}
+	module, err := sandbox.LoadTraced(spec.Code.Module, spec.Code.Hash, tracer)
+	if err != nil {
+		return ""
+	}
+	// A collection would wait for ever for a guest that spins.
+	runtime.GC()
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(1 << 62)
+	c.runner.Program, c.runner.Entering = module, func(task.Place) {}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, _ = c.runner.Run(spec)
+	}()
+	// Start-up is slow when traced, so the wait starts again at each step forward.
+	var pulse heartbeat
+	for pulse.restart(); pulse.silence(c.runner.Board) < traceSilence; {
+		select {
+		case <-ended:
+			return ""
+		case <-time.After(watchInterval):
+		}
+	}
+	return tracer.Stack()
+}

@@ -1,0 +1,69 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/task"
+)
+
+const (
+	// traceSilence is how long a traced replay must show no progress to count as stuck.
+	traceSilence = time.Second
+	// diagnosisSilence bounds each step of a diagnosis, one of which compiles the module again.
+	diagnosisSilence = 30 * time.Second
+)
+
+// diagnose explains why a worker was killed. A fresh worker finds the record that the guest was at,
+// and for a timeout runs it again, traced, to see where it sticks.
+func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, reason error) error {
+	limits := watch{silence: diagnosisSilence, resident: residentLimit(p.setup.Budget.Total)}
+	f := &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(
+		"the plugin took its worker past the memory limit of %d MiB; raise --memory, or lower --slots", limits.resident/mib)}
+	if errors.Is(reason, errSilent) {
+		f = &task.Failure{Cause: task.Timeout, Message: fmt.Sprintf(
+			"the plugin timed out: it made no progress for %v, the limit that --task-timeout sets", spec.Timeout)}
+	}
+	cursor := killed.board.Current()
+	if cursor.Nested() {
+		f.Message += " (in the combiner)"
+		return f
+	}
+	w, err := startProcess(p.setup, p.scratchDir)
+	if err != nil {
+		return f
+	}
+	defer w.release()
+	found, err := w.call(ctx, request{Op: opLocate, Spec: spec, Place: killed.place, Cursor: cursor.Value()}, limits)
+	if f.Case = found.Case; err == nil && f.Cause == task.Timeout && spec.Code.Module != "" {
+		traced, _ := w.call(ctx, request{Op: opTrace, Spec: traceSpec(*spec, killed.place, f.Case)}, limits)
+		f.Stack = traced.Stack
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return f
+}
+
+// traceSpec replays a case, or with none just the set-up and finish hooks.
+func traceSpec(spec task.Spec, place task.Place, c *task.Case) *task.Spec {
+	switch {
+	case spec.Kind == task.Describe:
+		return &spec
+	case c != nil:
+		spec.Case = c
+	case spec.Kind == task.Reduce:
+		spec.Case = &task.Case{Step: abi.StepReduce, Index: spec.Partition}
+	case spec.Kind != task.Replay:
+		split := spec.Splits[place.Split]
+		spec.Case = &task.Case{Step: abi.StepMap, Source: split.Source, Index: split.Index}
+	}
+	spec.Kind, spec.Final = task.Replay, false
+	spec.ScratchDir = filepath.Join(spec.ScratchDir, "trace")
+	spec.OutputDir = spec.ScratchDir
+	return &spec
+}

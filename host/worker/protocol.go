@@ -1,0 +1,44 @@
+// Package worker runs attempts in child processes, and supervises them. The process is the second
+// wall around a guest, and killing it is how a guest that runs away is stopped.
+package worker
+
+import "wasmr/host/task"
+
+// childArg makes the wasmr binary a worker. The worker reads requests on stdin, writes replies on
+// replyFD, and finds its board on boardFD.
+const (
+	childArg = "__worker"
+	replyFD  = 3
+	boardFD  = 4
+)
+
+// setup is the first message to a worker.
+type setup struct {
+	CacheDir string
+	Budget   budget
+}
+
+type op int
+
+const (
+	opLoad   op = iota // compile Spec.Code, or read it from the cache
+	opRun              // run Spec
+	opLocate           // find the record that Place and Cursor name
+	opTrace            // run Spec.Case, and answer with its stack if it gets stuck
+)
+
+type request struct {
+	Op     op
+	Spec   *task.Spec
+	Place  task.Place
+	Cursor uint64
+}
+
+// reply with a Place is a notice; any other ends the request.
+type reply struct {
+	Place   *task.Place
+	Result  *task.Result
+	Failure *task.Failure
+	Case    *task.Case
+	Stack   string
+}

@@ -1,0 +1,35 @@
+package worker
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// watchInterval is long because each look at a worker's memory starts a process.
+const watchInterval = 250 * time.Millisecond
+
+// maxrssUnit is the bytes in one unit of getrusage's peak.
+const maxrssUnit = 1
+
+func selfPath() (string, error) { return os.Executable() }
+
+// childAttributes keeps Ctrl-C for the parent to handle. macOS has no parent-death signal, so a
+// worker ends when its stdin does.
+func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func residentBytes(pid int) int64 {
+	text, _ := exec.Command("/bin/ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
+	kib, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	return kib << 10
+}
+
+func machineMemory() int64 {
+	size, _ := unix.SysctlUint64("hw.memsize")
+	return int64(size)
+}

@@ -1,0 +1,61 @@
+package worker
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// watchInterval is short because a guest can fill a gigabyte a second.
+const watchInterval = 20 * time.Millisecond
+
+// maxrssUnit is the bytes in one unit of getrusage's peak.
+const maxrssUnit = 1024
+
+// selfPath works even if the binary has been replaced since it started.
+func selfPath() (string, error) { return "/proc/self/exe", nil }
+
+// childAttributes has the kernel kill a worker with its parent: a spinning one would not notice.
+// Its own process group keeps Ctrl-C for the parent to handle.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
+}
+
+func residentBytes(pid int) int64 {
+	var size, resident int64
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	_, _ = fmt.Sscan(string(statm), &size, &resident)
+	return resident * int64(os.Getpagesize())
+}
+
+// machineMemory is the memory of the machine, or of the tightest cgroup that the process is in.
+func machineMemory() int64 {
+	var info syscall.Sysinfo_t
+	_ = syscall.Sysinfo(&info)
+	total := int64(info.Totalram) * int64(info.Unit)
+	groups, _ := os.ReadFile("/proc/self/cgroup")
+	for line := range strings.Lines(string(groups)) {
+		var root, file string
+		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
+		controller, dir, _ := strings.Cut(line, ":")
+		switch controller {
+		case "":
+			root, file = "/sys/fs/cgroup", "memory.max"
+		case "memory":
+			root, file = "/sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		default:
+			continue
+		}
+		for dir = path.Join(root, dir); strings.HasPrefix(dir, root); dir = path.Dir(dir) {
+			text, _ := os.ReadFile(path.Join(dir, file))
+			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				total = min(total, limit)
+			}
+		}
+	}
+	return total
+}
