@@ -166,9 +166,12 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub(crate) fn nil(&mut self) -> bool {
-        let found = self.peek() == NIL;
-        self.take(found.into());
-        found
+        // Not `take(found.into())`: rustc 1.96 loses a comparison that is both cast and branched on.
+        if self.peek() != NIL {
+            return false;
+        }
+        self.take(1);
+        true
     }
 
     #[inline(always)]
