@@ -23,8 +23,7 @@ const (
 	mapTaskBytes       = 64 * mib
 	combiningTaskBytes = 256 * mib // the longer the task, the more a combiner saves
 
-	minSampledSplits = 10
-	maxSampledSplits = 100
+	minSampledSplits = 64
 
 	limitBytes          = 64 * mib // Tuning.Limit looks at this much of an input,
 	limitBytesPerRecord = 4 << 10  // or this much for each record, if that is more
@@ -66,7 +65,7 @@ func mapTaskSize(input, longest int64, slots int) int64 {
 }
 
 func sampledSplits(reducers int) int {
-	return min(max(2*reducers, minSampledSplits), maxSampledSplits)
+	return max(2*reducers, minSampledSplits)
 }
 
 func limitWindow(records int64) int64 {
