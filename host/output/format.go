@@ -39,6 +39,8 @@ func newFormat(out abi.Output, compression string) (*format, error) {
 		f.encode = eachRecord(newTable(out, false).appendJSONLine)
 	case abi.FormatMsgpack:
 		f.encode = eachRecord(appendPair)
+	case abi.FormatSequenceFile:
+		return sequenceFormat(out, compression)
 	case abi.FormatParquet:
 		return parquetFormat(out, compression)
 	default:
@@ -55,7 +57,7 @@ func newFormat(out abi.Output, compression string) (*format, error) {
 }
 
 // eachRecord makes an encoder of a function that is given each well-formed key and value.
-func eachRecord(appendRecord func(dst, key, value []byte) ([]byte, error)) encoder {
+func eachRecord(appendOne func(dst, key, value []byte) ([]byte, error)) encoder {
 	return func(dst, records []byte) (_ []byte, n int, err error) {
 		for i := 0; i < len(records); n++ {
 			middle := abi.Skip(records, i)
@@ -64,7 +66,7 @@ func eachRecord(appendRecord func(dst, key, value []byte) ([]byte, error)) encod
 				return nil, 0, malformed()
 			}
 			key, value := records[i:middle], records[middle:end]
-			if dst, err = appendRecord(dst, key, value); err != nil {
+			if dst, err = appendOne(dst, key, value); err != nil {
 				return nil, 0, refuse(key, value, err)
 			}
 			i = end

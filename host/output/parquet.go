@@ -18,7 +18,7 @@ import (
 // A row group is held in memory until it is complete.
 const (
 	rowGroupBytes = 16 << 20
-	parquetBatch  = 1024 // rows
+	parquetBatch  = 64 << 10
 )
 
 var parquetCodecs = map[string]compress.Codec{
@@ -34,7 +34,10 @@ func parquetFormat(out abi.Output, compression string) (*format, error) {
 	checker := newShredder(out)
 	check := func(dst, key, value []byte) ([]byte, error) {
 		defer checker.reset()
-		return append(append(dst, key...), value...), checker.addRow(key, value)
+		if err := checker.addRow(key, value); err != nil {
+			return nil, err
+		}
+		return appendRecord(dst, key, value)
 	}
 	wrap := func(w io.Writer) (io.WriteCloser, error) {
 		s := newShredder(out)
@@ -194,38 +197,48 @@ func (s *shredder) leafValue(f *abi.Field, value []byte, h abi.Head, body int) (
 	return parquet.ByteArrayValue(value[body:]), nil
 }
 
-// parquetWriter takes ABI batches that have been checked.
+// parquetWriter takes ABI batches that have been checked. It cuts them afresh, so that the file's
+// pages depend on the records alone.
 type parquetWriter struct {
 	*shredder
 	file    *parquet.Writer
+	batch   []byte
 	inGroup int // bytes
 }
 
 func (w *parquetWriter) Write(records []byte) (int, error) {
 	for i := 0; i < len(records); {
-		start := i
-		for rows := 0; rows < parquetBatch && i < len(records); rows++ {
-			middle := abi.Skip(records, i)
-			end := abi.Skip(records, middle)
-			if err := w.addRow(records[i:middle], records[middle:end]); err != nil {
-				return 0, err
-			}
-			i = end
+		middle := abi.Skip(records, i)
+		end := abi.Skip(records, middle)
+		start := len(w.batch)
+		w.batch = append(w.batch, records[i:end]...)
+		err := w.addRow(w.batch[start:start+middle-i], w.batch[start+middle-i:])
+		if err == nil && len(w.batch) >= parquetBatch {
+			err = w.flush()
 		}
-		var err error
-		for leaf, column := range w.file.ColumnWriters() {
-			_, columnErr := column.WriteRowValues(w.leaves[leaf])
-			err = errors.Join(err, columnErr)
-		}
-		w.reset()
-		if w.inGroup += i - start; w.inGroup >= rowGroupBytes && err == nil {
-			w.inGroup, err = 0, w.file.Flush()
-		}
-		if err != nil {
+		if i = end; err != nil {
 			return 0, err
 		}
 	}
 	return len(records), nil
 }
 
-func (w *parquetWriter) Close() error { return w.file.Close() }
+func (w *parquetWriter) flush() error {
+	if len(w.batch) == 0 {
+		return nil
+	}
+	for leaf, column := range w.file.ColumnWriters() {
+		if _, err := column.WriteRowValues(w.leaves[leaf]); err != nil {
+			return err
+		}
+	}
+	w.reset()
+	w.inGroup, w.batch = w.inGroup+len(w.batch), w.batch[:0]
+	if w.inGroup < rowGroupBytes {
+		return nil
+	}
+	w.inGroup = 0
+	return w.file.Flush()
+}
+
+func (w *parquetWriter) Close() error { return errors.Join(w.flush(), w.file.Close()) }

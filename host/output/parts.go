@@ -36,6 +36,7 @@ type Parts struct {
 	formats map[string]*format // by the name of the output
 	main    *partFile
 	named   map[string]*spooled
+	rejects *spooled
 	spool   spool
 	made    []string // files to remove if the attempt is abandoned
 }
@@ -176,11 +177,11 @@ func (p *Parts) Reject(r Reject) error {
 	if err != nil {
 		return err
 	}
-	if p.named[RejectsDir] == nil {
+	if p.rejects == nil {
 		verbatim := func(dst, text []byte) ([]byte, int, error) { return append(dst, text...), 1, nil }
-		p.named[RejectsDir] = &spooled{format: &format{encode: verbatim}}
+		p.rejects = &spooled{format: &format{encode: verbatim}}
 	}
-	_, err = p.spool.write(p.named[RejectsDir], append(text, '\n'))
+	_, err = p.spool.write(p.rejects, append(text, '\n'))
 	return err
 }
 
@@ -203,6 +204,9 @@ func (p *Parts) Close() (files []File, err error) {
 			return nil, err
 		}
 		files = append(files, file)
+	}
+	if p.rejects != nil {
+		p.named[RejectsDir] = p.rejects
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.named)) {
 		s := p.named[path]
@@ -229,5 +233,5 @@ func (p *Parts) Abort() {
 	for _, name := range p.made {
 		_ = os.Remove(name)
 	}
-	p.main, p.made, p.named = nil, nil, map[string]*spooled{}
+	p.main, p.rejects, p.made, p.named = nil, nil, nil, map[string]*spooled{}
 }

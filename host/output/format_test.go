@@ -1,0 +1,374 @@
+package output
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/vmihailenco/msgpack/v5"
+
+	"wasmr/abi"
+	"wasmr/host/codec"
+	"wasmr/host/seqfile"
+)
+
+var (
+	wordCount = abi.Output{Key: field("word", abi.TypeString), Value: field("count", abi.TypeInt)}
+	nested    = abi.Output{
+		Key: field("", abi.TypeTuple, field("z", abi.TypeString), field("", abi.TypeInt)),
+		Value: field("", abi.TypeTuple,
+			field("Z", abi.TypeBytes),
+			field("at", abi.TypeTuple, field("x", abi.TypeFloat), field("y", abi.TypeBool)),
+			field("tags", abi.TypeList, field("", abi.TypeString))),
+	}
+	nestedRecord = batch(tuple{"a", 1}, tuple{"hi", tuple{0.5, true}, tuple{"p", "q"}})
+	extension    = msgpack.RawMessage{0xd4, 1, 0}
+)
+
+func as(format string, out abi.Output) abi.Output {
+	out.Format = format
+	return out
+}
+
+func TestPrinting(t *testing.T) {
+	text, csv, jsonl := abi.Output{}, abi.Output{Format: "csv"}, abi.Output{Format: "jsonl"}
+	for _, c := range []struct {
+		out     abi.Output
+		records []byte
+		want    string
+	}{
+		{text, batch("a", 1, "b", -2), "a\t1\nb\t-2\n"},
+		{text, batch("a", nil, nil, "b", nil, nil, "c", ""), "a\nb\n\nc\t\n"},
+		{text, batch("a\tb\xff", nil, "k", "v\tw"), "a\tb\xff\nk\tv\tw\n"},
+		{text, batch(tuple{"a", nil, 1}, tuple{tuple{}, tuple{true, false}}), "a\t\t1\t\ttrue\tfalse\n"},
+		{text, batch(1.0, tuple{0.1, float32(0.1), 1e21, 1e-7, math.NaN(), math.Inf(-1)}), "1.0\t0.1\t0.1\t1e+21\t1e-07\tNaN\t-Infinity\n"},
+		{text, batch(uint64(math.MaxUint64), math.MinInt64), "18446744073709551615\t-9223372036854775808\n"},
+		{text, batch(map[string]any{"a": "x\ty\n", "b": tuple{nil}}, 1), `{"a":"x\ty\n","b":[null]}` + "\t1\n"},
+
+		{as("csv", wordCount), batch("a", 1, `x,"y"`, -2, "", nil, "l\n2", 3), "word,count\na,1\n\"x,\"\"y\"\"\",-2\n\"\",\n\"l\n2\",3\n"},
+		{csv, batch("=1+1", "+1", "-A1", "@a", " =x", "\t=x", "-1.5", "a;=b"),
+			"key,value\n\"'=1+1\",\"'+1\"\n\"'-A1\",\"'@a\"\n\"' =x\",\"'\t=x\"\n-1.5,\"a;=b\"\n"},
+		{abi.Output{Format: "csv", Key: field("=k", ""), Value: field("", abi.TypeNil)}, batch(nil, nil), "\"'=k\"\n\"\"\n"},
+		{as("csv", nested), nestedRecord, "z,key_2,Z_2,at_x,at_y,tags\na,1,hi,0.5,true,\"[\"\"p\"\",\"\"q\"\"]\"\n"},
+		{as("csv", nested), batch(nil, nil), "z,key_2,Z_2,at_x,at_y,tags\n,,,,,\n"},
+
+		{as("jsonl", wordCount), batch("é\"\\\x01", 1), `{"word":"é\"\\\u0001","count":1}` + "\n"},
+		{as("jsonl", nested), nestedRecord, `{"z":"a","key_2":1,"Z_2":"aGk=","at":{"x":0.5,"y":true},"tags":["p","q"]}` + "\n"},
+		{jsonl, batch(tuple{1, 2}, nil), `{"key":[1,2],"value":null}` + "\n"},
+		{jsonl, batch(map[int]any{1: 2.0}, nil), `{"1":2.0}` + "\n"},
+
+		{abi.Output{Format: "msgpack"}, batch("a\n", extension), string(batch(tuple{"a\n", extension}))},
+	} {
+		var got bytes.Buffer
+		p, err := NewPrinter(&got, c.out)
+		must(t, err)
+		if _, err := p.Write(c.records); err != nil || got.String() != c.want {
+			t.Errorf("got %q, %v; want %q", got.String(), err, c.want)
+		}
+	}
+}
+
+func TestValuesThatWouldBreakAFormatAreRefused(t *testing.T) {
+	deep := msgpack.RawMessage(append(bytes.Repeat([]byte{0x91}, 40), 1))
+	long := strings.Repeat("x", 5000)
+	for _, c := range []struct {
+		out     abi.Output
+		records []byte
+		want    string
+	}{
+		{abi.Output{}, batch("fine", 1, "a\nb", nil), `"a\nb": it holds a line break`},
+		{abi.Output{}, batch("a", long+"\r"), "--format csv"},
+		{abi.Output{}, batch("a\tb", 1), "holds a tab"},
+		{abi.Output{}, batch(tuple{"a\tb", nil}, nil), "holds a tab"},
+		{abi.Output{}, batch("a", extension), "--format msgpack"},
+		{as("csv", nested), batch(tuple{"a"}, nil), "fields that the plugin declares"},
+		{abi.Output{Format: "csv", Value: field("", abi.TypeNil)}, batch("a", 1), "fields that the plugin declares"},
+		{as("jsonl", wordCount), batch("\xff", 1), "not UTF-8"},
+		{abi.Output{Format: "jsonl"}, batch("a", math.NaN()), "NaN"},
+		{abi.Output{Format: "jsonl"}, batch("a", deep), "too deep"},
+		{abi.Output{Format: "msgpack"}, batch("a", deep), "too deep"},
+		{as("parquet", wordCount), batch("a", "b"), "declares int"},
+		{as("parquet", wordCount), batch("a", uint64(math.MaxUint64)), "too large"},
+		{as("parquet", wordCount), batch("\xff", 1), "not UTF-8"},
+		{as("sequencefile", wordCount), batch("a", "b"), "LongWritable"},
+		{abi.Output{Format: "sequencefile"}, batch(tuple{"a\tb", 1}, nil), "holds a tab"},
+	} {
+		_, err := writePart(t, Spec{Main: c.out}, c.records)
+		wantError(t, err, c.want)
+		if _, ok := errors.AsType[*RecordError](err); !ok || len(err.Error()) > 500 {
+			t.Errorf("%T is not a short RecordError: %v", err, err)
+		}
+	}
+}
+
+func TestTruncatedBatchesAreRefused(t *testing.T) {
+	records := batch(tuple{strings.Repeat("k", 40), 70000}, tuple{"short", 300, map[string]any{"a": 1.5}, strings.Repeat("v", 40)})
+	for _, name := range Formats {
+		f, err := newFormat(abi.Output{Format: name}, "")
+		must(t, err)
+		for cut := 1; cut < len(records); cut++ {
+			_, _, err := f.encode(make([]byte, 0, 1000), records[:cut:cut])
+			wantError(t, err, "malformed")
+		}
+	}
+}
+
+func TestDigitsAgreeWithStrconv(t *testing.T) {
+	var to [32]byte
+	for v := uint32(0); v < 1e8; v += 1 + v/20000 {
+		for _, v := range []uint32{v, 1e8 - 1 - v} {
+			if got := string(to[:putDigits(&to, v)]); got != strconv.Itoa(int(v)) {
+				t.Fatalf("%d prints as %s", v, got)
+			}
+		}
+	}
+}
+
+// randomCounts returns records one by one, and as text.
+func randomCounts(random *rand.Rand, n int) (records [][]byte, text string) {
+	var lines strings.Builder
+	for range n {
+		word := strings.Repeat(string(rune('a'+random.IntN(26))), random.IntN(1<<random.IntN(10)))
+		count := int64(random.Uint64()) >> random.IntN(64)
+		records = append(records, abi.AppendInt(abi.AppendString(nil, word), count))
+		fmt.Fprintf(&lines, "%s\t%d\n", word, count)
+	}
+	return records, lines.String()
+}
+
+func rebatch(random *rand.Rand, records [][]byte, most int) (batches [][]byte) {
+	for len(records) > 0 {
+		n := min(1+random.IntN(most), len(records))
+		batches, records = append(batches, slices.Concat(records[:n]...)), records[n:]
+	}
+	return batches
+}
+
+// readBack turns a file of word counts into text, with readers that share no code with the writers.
+func readBack(t *testing.T, format, compression string, data []byte) string {
+	if compression != "" && format != "parquet" && format != "sequencefile" {
+		r, err := codec.NewReader(compression, bytes.NewReader(data))
+		must(t, err)
+		data, err = io.ReadAll(r)
+		must(t, err)
+	}
+	type row struct {
+		Word  string `parquet:"word,optional"`
+		Count int64  `parquet:"count,optional"`
+	}
+	var rows []row
+	var err error
+	switch format {
+	case "text":
+		return string(data)
+	case "csv":
+		lines, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
+		must(t, err)
+		for _, line := range lines[1:] {
+			count, _ := strconv.ParseInt(line[1], 10, 64)
+			rows = append(rows, row{line[0], count})
+		}
+	case "jsonl":
+		for line := range bytes.Lines(data) {
+			rows = append(rows, row{})
+			must(t, json.Unmarshal(line, &rows[len(rows)-1]))
+		}
+	case "parquet":
+		rows, err = parquet.Read[row](bytes.NewReader(data), int64(len(data)))
+		must(t, err)
+	case "sequencefile":
+		r, err := seqfile.NewReader(bytes.NewReader(data))
+		must(t, err)
+		data = nil
+		for next, err := r.Next(data); err != io.EOF; next, err = r.Next(data) {
+			must(t, err)
+			data = next
+		}
+		fallthrough
+	case "msgpack":
+		for r := bytes.NewReader(data); r.Len() > 0; {
+			rows = append(rows, row{})
+			must(t, msgpack.NewDecoder(r).Decode(&rows[len(rows)-1]))
+		}
+	}
+	var text strings.Builder
+	for _, r := range rows {
+		fmt.Fprintf(&text, "%s\t%d\n", r.Word, r.Count)
+	}
+	return text.String()
+}
+
+func TestFilesReadBackAndDoNotDependOnBatches(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	records, text := randomCounts(random, 8000)
+	for _, format := range Formats {
+		for _, compression := range []string{"", "gzip", "zstd", "snappy", "lz4", "deflate", "bzip2"} {
+			spec := Spec{Main: as(format, wordCount), Codec: compression}
+			if err := spec.Check(); err != nil {
+				wantError(t, err, "a Parquet file cannot be compressed with")
+				continue
+			}
+			if compression == "bzip2" && format != "csv" {
+				continue // it is slow
+			}
+			t.Run(format+"/"+compression, func(t *testing.T) {
+				one, err := writePart(t, spec, rebatch(random, records, 10)...)
+				must(t, err)
+				other, err := writePart(t, spec, rebatch(random, records, 5000)...)
+				must(t, err)
+				if !bytes.Equal(one, other) {
+					t.Error("the bytes depend on the batches")
+				}
+				if readBack(t, format, compression, one) != text {
+					t.Error("the records differ")
+				}
+				empty, err := writePart(t, spec)
+				must(t, err)
+				if got := readBack(t, format, compression, empty); got != "" {
+					t.Errorf("an empty part holds %q", got)
+				}
+			})
+		}
+	}
+}
+
+func TestLargeDurableFiles(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	records, text := randomCounts(random, 150_000)
+	for _, most := range []int{100, 10_000, 150_000} {
+		got, err := writePart(t, Spec{Durable: true}, rebatch(random, records, most)...)
+		must(t, err)
+		if string(got) != text {
+			t.Errorf("the text differs with batches of up to %d records", most)
+		}
+	}
+}
+
+func TestAppendTextTakesAnyBytes(t *testing.T) {
+	for value, want := range map[string]string{
+		string(batch(tuple{"a\n", 1})): ">a\n\t1", "\xc0": ">nil", "": "><no text form>", "\xdd\xff\xff\xff\xff": "><no text form>",
+	} {
+		if got := string(AppendText([]byte(">"), []byte(value))); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func FuzzWrite(f *testing.F) {
+	f.Add("", nestedRecord)
+	f.Add("a/b", batch("=a\t", 1.5, map[string]any{"k": tuple{nil, -1}}, strings.Repeat("x", 40)))
+	f.Add("../x", batch("a", 1, "b", 70000, strings.Repeat("x", 33), extension))
+	f.Fuzz(func(t *testing.T, path string, records []byte) {
+		if pathProblem(path) == "" && (!fs.ValidPath(path) || strings.HasPrefix(path, "_")) {
+			t.Fatalf("the path %q is allowed", path)
+		}
+		AppendText(nil, records)
+		for _, name := range Formats {
+			for _, out := range []abi.Output{{}, nested} {
+				format, err := newFormat(as(name, out), noCodec)
+				must(t, err)
+				encoded, n, err := format.encode(make([]byte, 0, 256), records)
+				if err == nil && format.wrap != nil {
+					w, _ := format.wrap(io.Discard)
+					if _, err = w.Write(encoded); err == nil {
+						must(t, w.Close())
+					}
+				}
+				if _, refused := errors.AsType[*RecordError](err); !refused {
+					must(t, err)
+					checkFramed(t, name, encoded, n)
+				}
+			}
+		}
+	})
+}
+
+func checkFramed(t *testing.T, format string, encoded []byte, records int) {
+	got := 0
+	switch format {
+	case "text", "jsonl":
+		for line := range bytes.Lines(encoded) {
+			if got++; bytes.Contains(line, []byte("\r")) || format == "jsonl" && !json.Valid(line) {
+				t.Fatalf("%s has the line %q", format, line)
+			}
+		}
+	case "csv":
+		rows, err := csv.NewReader(bytes.NewReader(encoded)).ReadAll()
+		must(t, err)
+		got = len(rows)
+	default:
+		return
+	}
+	if got != records {
+		t.Fatalf("%d records gave %d in %s: %q", records, got, format, encoded)
+	}
+}
+
+func BenchmarkWrite(b *testing.B) {
+	const n = 2000
+	random := rand.New(rand.NewPCG(5, 6))
+	var lines, joined []byte
+	for range n {
+		lines = append(lines, batch(fmt.Sprintf("%099d", random.Int64()), nil)...)
+		joined = append(joined, batch(fmt.Sprint("name", random.IntN(1e6)), tuple{fmt.Sprint("o", random.IntN(1e7)), random.IntN(1e5)})...)
+	}
+	for _, shape := range []struct {
+		name    string
+		out     abi.Output
+		records []byte
+	}{
+		{"lines", abi.Output{Key: field("", abi.TypeString), Value: field("", abi.TypeNil)}, lines},
+		{"join", abi.Output{Key: field("", abi.TypeString), Value: field("", abi.TypeTuple, field("", abi.TypeString), field("", abi.TypeInt))}, joined},
+	} {
+		for _, name := range Formats {
+			b.Run(name+"/"+shape.name, func(b *testing.B) {
+				format, err := newFormat(as(name, shape.out), "")
+				must(b, err)
+				var w io.Writer = io.Discard
+				if format.wrap != nil {
+					w, err = format.wrap(w)
+					must(b, err)
+				}
+				var buf []byte
+				b.SetBytes(int64(len(shape.records)))
+				b.ReportAllocs()
+				for b.Loop() {
+					if buf, _, err = format.encode(buf[:0], shape.records); err == nil {
+						_, err = w.Write(buf)
+					}
+					must(b, err)
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/record")
+			})
+		}
+	}
+}
+
+// BenchmarkPart writes 100 MB of lines, without the final sync.
+func BenchmarkPart(b *testing.B) {
+	records := bytes.Repeat(batch(strings.Repeat("x", 99), nil), 1000)
+	for _, durable := range []bool{false, true} {
+		b.Run(fmt.Sprint("durable=", durable), func(b *testing.B) {
+			b.SetBytes(100e6)
+			for b.Loop() {
+				parts := NewParts(b.TempDir(), "part-r-00000", Spec{Durable: durable}, true)
+				for range 1000 {
+					_, err := parts.Write("", records)
+					must(b, err)
+				}
+				parts.Abort()
+			}
+		})
+	}
+}
