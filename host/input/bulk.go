@@ -85,7 +85,10 @@ func (t *table) bulk(b *batch, w *window, x *index) {
 	marks := bytesAt{unsafe.Pointer(&x.marks)}
 	n, limit, count := b.n, len(b.buf)-slack-9*len(t.columns), 0
 	k, last, width := 4*x.next, 4*x.last, 4*t.width
-	set := x.set
+	set, headerStart := x.set, uint32(1)
+	if len(t.header) >= 3 {
+		headerStart = uint32(t.header[0])<<8 | uint32(t.header[1])<<16 | uint32(t.header[2])<<24
+	}
 rows:
 	for k+width <= last {
 		pos, end := int(*marks.half(k - 4)+1), int(*marks.half(k + width - 4))
@@ -115,6 +118,9 @@ rows:
 			if c = *src.byte(max(end-1, pos)); c <= ' ' || c == set.separator || end == pos {
 				break // the row may be blank
 			}
+		}
+		if first := *src.half(pos) << 8; first == headerStart || first == 0xbfbbef<<8 {
+			break // the row may repeat the header
 		}
 		out := n + 1
 		*dst.byte(n) = 0x90 | byte(len(t.columns))

@@ -7,10 +7,8 @@ import (
 	"wasmr/abi"
 )
 
-// TooSmallError says that the next record needs a larger buffer.
-type TooSmallError struct{ Need int }
-
-func (e *TooSmallError) Error() string { return fmt.Sprintf("the next record needs %d bytes", e.Need) }
+// TooSmallError is abi.TooSmallError.
+type TooSmallError = abi.TooSmallError
 
 // BadRecordError is a record that its format refuses. Reading can go on after it.
 type BadRecordError struct {

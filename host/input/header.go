@@ -15,9 +15,10 @@ import (
 // header is what the start of a CSV or TSV file says about its rows.
 type header struct {
 	Separator []byte
-	Trim      bool     `json:",omitempty"` // the file pads its fields with spaces
-	Names     []string `json:",omitempty"` // none if columns go by position
-	Fields    []int    `json:",omitempty"` // each column's place in a row, or -1
+	Trim      bool   `json:",omitempty"` // the file pads its fields with spaces
+	Row       []byte `json:",omitempty"` // as it stands; none if columns go by position
+	Width     int    `json:",omitempty"`
+	Fields    []int  `json:",omitempty"` // each column's place in a row, or -1
 }
 
 // headerRows is how far down a header is looked for, under titles and empty rows.
@@ -67,7 +68,7 @@ func readHeader(in abi.Input, w *window) (*header, error) {
 			if err == nil && (good == nil || h.found() > good.found()) {
 				good, goodSize = h, size
 			}
-			if err != nil && (best == nil || h.found() > best.found() || h.found() == best.found() && rows == 1 && len(h.Names) > len(best.Names)) {
+			if err != nil && (best == nil || h.found() > best.found() || h.found() == best.found() && rows == 1 && h.Width > best.Width) {
 				best, refusal = h, err
 			}
 		}
@@ -99,9 +100,10 @@ func tryHeader(in abi.Input, w *window, separator []byte) (_ *header, size int, 
 	if err = cmp.Or(err, s.split(row)); err != nil {
 		return &header{}, 0, fmt.Errorf("its header: %w", err)
 	}
-	h := &header{Separator: separator, Trim: len(s.fields) > 1 && separator[0] != ' '}
+	var names []string
+	h := &header{Separator: separator, Row: bytes.Clone(row), Width: len(s.fields), Trim: len(s.fields) > 1 && separator[0] != ' '}
 	for i, f := range s.fields {
-		h.Names = append(h.Names, string(f.text))
+		names = append(names, string(f.text))
 		h.Trim = h.Trim && (i == 0 || f.quoted || bytes.HasPrefix(f.text, []byte(" ")))
 	}
 	h.Trim = h.Trim && bytes.Count(row, append(slices.Clip(separator), ' ')) >= len(s.fields)-1
@@ -109,7 +111,7 @@ func tryHeader(in abi.Input, w *window, separator []byte) (_ *header, size int, 
 	for _, c := range in.Columns {
 		place := -1
 		if c.Type != abi.TypeNil {
-			if place, err = findName(h.Names, c.Name); err != nil {
+			if place, err = findName(names, c.Name); err != nil {
 				refusal = err
 			}
 		}

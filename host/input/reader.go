@@ -107,7 +107,7 @@ func NewReader(in abi.Input, pieces []Piece) *Reader {
 }
 
 // Fill writes whole records into buf as a map batch, and may use the rest of it as scratch.
-// It returns records or an error, never both: io.EOF at the end, a *TooSmallError or a
+// It returns records or an error, never both: io.EOF at the end, an *abi.TooSmallError or a
 // *BadRecordError, after which it may be called again, a *FileError, or passing I/O trouble.
 func (r *Reader) Fill(buf []byte) (n, records int, err error) {
 	b := &r.batch
@@ -118,7 +118,7 @@ func (r *Reader) Fill(buf []byte) (n, records int, err error) {
 	b.buf = nil
 	if r.err == errFull {
 		if r.err = nil; b.n == 0 {
-			return 0, 0, &TooSmallError{b.need}
+			return 0, 0, &abi.TooSmallError{Need: b.need}
 		}
 	}
 	if b.n > 0 {
@@ -195,12 +195,35 @@ func (r *Reader) closePiece() error {
 // Position returns where the i-th record of the last batch starts in its file, once decompressed.
 // For Parquet the offset is the row's number, and for a range it is the integer.
 func (r *Reader) Position(i int) (name string, offset int64) {
+	p, offset := r.locate(i)
+	return p.Name, offset
+}
+
+func (r *Reader) locate(i int) (p Piece, offset int64) {
 	b := &r.batch
 	if i < 0 || i >= len(b.starts) {
-		return "", 0
+		return p, 0
 	}
 	run := b.runs[sort.Search(len(b.runs), func(j int) bool { return b.runs[j].first > i })-1]
-	return r.pieces[run.piece].Name, run.base + int64(b.starts[i])
+	return r.pieces[run.piece], run.base + int64(b.starts[i])
+}
+
+// Text returns the i-th record of the last batch as it stands in its file, or nil if the format is
+// not text or the file can no longer be read. It reads the file again, so it is slow.
+func (r *Reader) Text(i int) []byte {
+	p, offset := r.locate(i)
+	if p.Name == "" || !isText(r.in) {
+		return nil
+	}
+	again := NewReader(r.in, []Piece{p})
+	defer func() { _ = again.Close() }() // a changed file is reported by r itself
+	d, err := again.open(p)
+	t, ok := d.(*text)
+	if again.decoder = d; err != nil || !ok || t.w.skip(offset-t.w.offset()) != nil {
+		return nil
+	}
+	record, _, _ := t.framer.next(t.w)
+	return bytes.Clone(record)
 }
 
 // BytesRead returns how many stored bytes have been read. It ends at the split's Size.
@@ -222,6 +245,8 @@ func (r *Reader) BytesRead() int64 {
 func (r *Reader) Close() (err error) {
 	if r.decoder != nil {
 		r.done = r.BytesRead()
+	}
+	if r.batch.piece < len(r.pieces) {
 		err = blame(r.pieces[r.batch.piece].Name, r.closePiece())
 	}
 	r.stream.release()

@@ -106,9 +106,9 @@ func (s *splitter) blank() bool {
 type table struct {
 	splitter
 	columns []column
-	width   int  // fields in a row
-	open    bool // there may be more, which are passed over
-	names   []string
+	width   int    // fields in a row
+	open    bool   // there may be more, which are passed over
+	header  []byte // nil if there is none
 }
 
 func newTable(in abi.Input, h *header) (*table, error) {
@@ -120,11 +120,11 @@ func newTable(in abi.Input, h *header) (*table, error) {
 		return t, nil
 	}
 	t.separator, t.quoted, t.trim = h.Separator, true, h.Trim
-	if h.Names == nil {
+	if h.Row == nil {
 		return t, nil
 	}
-	t.width, t.open, t.names = len(h.Names), false, h.Names
-	if len(h.Fields) != len(t.columns) || t.width == 0 || slices.Max(h.Fields) >= t.width || len(h.Separator) == 0 {
+	t.width, t.open, t.header = h.Width, false, h.Row
+	if len(h.Fields) != len(t.columns) || t.width < 1 || t.width > maxFields || slices.Max(h.Fields) >= t.width || len(h.Separator) == 0 {
 		return nil, errors.New("its layout does not fit the plugin's columns")
 	}
 	for i, place := range h.Fields {
@@ -157,6 +157,13 @@ func (t *table) addMarks(set *markSet) bool {
 }
 
 func (t *table) encode(dst, row []byte) ([]byte, error) {
+	if len(t.header) >= 3 && t.width > 1 && bytes.Equal(bytes.TrimPrefix(row, utf8Mark), t.header) {
+		// Files were joined end to end. That is certain if the row could not be data.
+		if slices.ContainsFunc(t.columns, func(c column) bool { return c.kind >= kindInt }) {
+			return nil, errBlank
+		}
+		return nil, errors.New("the row repeats the header: give files one by one, not joined, or quote it differently if it is data")
+	}
 	if err := t.split(row); err != nil {
 		return nil, err
 	}
@@ -191,24 +198,21 @@ func (t *table) encode(dst, row []byte) ([]byte, error) {
 var errNotUTF8 = errors.New("is not UTF-8: name the file's encoding, as in --encoding windows-1252")
 
 func (t *table) headerHint(c *column, text []byte) string {
-	switch {
-	case foldName(string(text)) != c.folded || c.Name == "":
+	if t.header != nil || c.Name == "" || foldName(string(text)) != c.folded {
 		return ""
-	case t.names != nil:
-		return "; the header seems to be repeated here"
 	}
 	return "; if this row is a header, give --skip-rows 1"
 }
 
 func (t *table) wrongWidth(got int) error {
 	expected := "the plugin reads"
-	if t.names != nil {
+	if t.header != nil {
 		expected = "the header has"
 	}
 	hint := "check --separator, and --skip-rows if it is a title"
-	if t.names != nil && got > t.width {
+	if t.header != nil && got > t.width {
 		hint = "a value that holds the separator must be quoted"
-	} else if t.names != nil {
+	} else if t.header != nil {
 		hint = "remove it, or give --skip-bad-records"
 	}
 	fields := "fields"

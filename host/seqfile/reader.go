@@ -133,10 +133,6 @@ func (r *Reader) fromBlock() (key, value []byte) {
 			r.fail(ErrCorrupt)
 		}
 		r.sync()
-		// Hadoop's sync() can leave a mark with no block after it.
-		if next, err := r.src.Peek(4); err == io.EOF && len(next) == 0 || string(next) == "\xff\xff\xff\xff" {
-			continue
-		}
 		r.left = r.varint()
 		for i := range r.block {
 			r.block[i] = r.unpack(&r.buffers[i], r.sized())

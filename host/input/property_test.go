@@ -1,0 +1,234 @@
+package input
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+
+	"wasmr/abi"
+	"wasmr/host/codec"
+	"wasmr/host/seqfile"
+	"wasmr/host/storage"
+)
+
+// item is one row of a sample, which every format can hold.
+type item struct {
+	Name  string  `json:"name" parquet:"name"`
+	Count int64   `json:"count" parquet:"count"`
+	Level float64 `json:"level" parquet:"level"`
+}
+
+var itemColumns = columns("level:float name:string count:int")
+
+func (it item) record() string { return fmt.Sprintf("[%vf '%s' %d]", it.Level, it.Name, it.Count) }
+
+func randomItems(rng *rand.Rand, count int, alphabet []rune) []item {
+	items := make([]item, count)
+	for i := range items {
+		name := []rune{'n'}
+		for range rng.IntN(1 << rng.IntN(10)) {
+			name = append(name, alphabet[rng.IntN(len(alphabet))])
+		}
+		level := float64(rng.Int64()>>rng.IntN(64)-rng.Int64N(1000)) / powers[rng.IntN(9)]
+		items[i] = item{string(name), int64(rng.Uint64()) >> rng.IntN(64), level}
+	}
+	return items
+}
+
+func plainItems(count int) []item {
+	return randomItems(rand.New(rand.NewPCG(1, 1)), count, []rune("abc"))
+}
+
+func sequenceFile(count int, codecName string) string {
+	return writeSequenceFile(plainItems(count), seqfile.Options{Codec: codecName})
+}
+
+func writeSequenceFile(items []item, opts seqfile.Options) string {
+	var out bytes.Buffer
+	w := must(seqfile.NewWriter(&out, opts))
+	for _, it := range items {
+		must(0, w.Append(abi.AppendString(nil, it.Name), abi.AppendInt(nil, it.Count)))
+	}
+	must(0, w.Close())
+	return out.String()
+}
+
+func parquetFile(count int, perGroup int64) string {
+	return writeParquet(plainItems(count), parquet.MaxRowsPerRowGroup(perGroup))
+}
+
+func writeParquet[T any](rows []T, options ...parquet.WriterOption) string {
+	var out bytes.Buffer
+	must(0, parquet.Write(&out, rows, options...))
+	return out.String()
+}
+
+// sample makes a file of random items in a format, and says what its records are.
+func sample(rng *rand.Rand, format string, count int) (in abi.Input, file string, want []string) {
+	in.Format = format
+	alphabet := []rune("abcdefgh é\t")
+	if !slices.Contains([]string{"lines", "keyvalue", "rows"}, format) && rng.IntN(3) > 0 {
+		alphabet = []rune("abcdefghijklmnopqrstuvwxyz é\t\n\",\\")
+	}
+	items := randomItems(rng, count, alphabet)
+	ending := []string{"\n", "\r\n", "\r", "|", "<>", "##"}[rng.IntN(6)]
+	if ending[0] > ' ' && slices.Contains(lineFormats, format) {
+		in.Delimiter = ending
+	}
+	var out bytes.Buffer
+	table := csv.NewWriter(&out)
+	if format == "csv" {
+		must(0, table.Write([]string{"name", "count", "level"}))
+	}
+	for _, it := range items {
+		record, level := it.record(), strconv.FormatFloat(it.Level, 'f', -1, 64)
+		switch format {
+		case "lines":
+			out.WriteString(it.Name + ending)
+			record = "'" + it.Name + "'"
+		case "keyvalue":
+			fmt.Fprintf(&out, "%d\t%s%s", it.Count, it.Name, ending)
+			record = fmt.Sprintf("['%d' '%s']", it.Count, it.Name)
+		case "rows":
+			in.Columns, in.Separator = itemColumns, ";"
+			fmt.Fprintf(&out, "%s;%s;%d%s", level, it.Name, it.Count, ending)
+		case "csv":
+			in.Columns = itemColumns
+			must(0, table.Write([]string{it.Name, fmt.Sprint(it.Count), level}))
+		case "jsonl":
+			in.Columns = itemColumns
+			out.WriteString(string(must(json.Marshal(it))) + ending)
+		case "fixed":
+			in.Length, record = 21, fmt.Sprintf("'%21d'", it.Count)
+			out.WriteString(record[1:22])
+		case "msgpack", "sequencefile":
+			out.Write(abi.AppendInt(abi.AppendString([]byte{abi.PairByte}, it.Name), it.Count))
+			record = fmt.Sprintf("['%s' %d]", it.Name, it.Count)
+		}
+		want = append(want, record)
+	}
+	switch table.Flush(); format {
+	case "sequencefile":
+		return in, writeSequenceFile(items, seqfile.Options{Codec: []string{"", codec.Snappy}[rng.IntN(2)], EachRecord: rng.IntN(2) == 0}), want
+	case "parquet":
+		in.Columns = itemColumns
+		return in, writeParquet(items, parquet.MaxRowsPerRowGroup(1+rng.Int64N(int64(count))), parquet.PageBufferSize(4<<10), parquet.Compression(&parquet.Snappy)), want
+	}
+	return in, out.String(), want
+}
+
+var splittable = []string{"lines", "keyvalue", "rows", "csv", "jsonl", "fixed", "msgpack", "sequencefile", "parquet"}
+
+// moved copies only what a piece says that it needs to another file, as a cluster does.
+func moved(t *testing.T, p Piece, path string) Piece {
+	const shift = 7
+	data, copied := must(os.ReadFile(p.File.Path))[p.Offset:][:p.Length], make([]byte, shift+p.Length)
+	if p.Needs == nil {
+		copy(copied[shift:], data)
+	}
+	for _, need := range p.Needs {
+		copy(copied[shift+need.Offset:], data[need.Offset:][:need.Length])
+	}
+	p.File, p.Offset = storage.File{Path: writeFile(t, path, string(copied)).Path}, shift
+	return p
+}
+
+func TestRecordsDoNotDependOnCuts(t *testing.T) {
+	for _, format := range splittable {
+		t.Run(format, func(t *testing.T) {
+			dir, mostSplits := t.TempDir(), 0
+			for seed := range uint64(12) {
+				rng := rand.New(rand.NewPCG(seed, 0))
+				in, content, want := sample(rng, format, 1+rng.IntN(6000))
+				name := dir + "/in"
+				if seed%3 == 0 && format != "parquet" && format != "sequencefile" {
+					name, content = name+".lz4", compress(codec.LZ4, content)
+				}
+				f := writeFile(t, name, content)
+				uncut, err := read(t, in, PlanOptions{}, 1<<17, f)
+				if err != nil || texts(uncut) != strings.Join(want, " ") {
+					t.Fatalf("seed %d: got %d records for %d, or other ones: %v", seed, len(uncut), len(want), err)
+				}
+				var got []record
+				splits := must(plan(t, in, PlanOptions{SplitSize: 1 + f.Size/int64(2+rng.IntN(20)), SpoolDir: dir}, f))
+				for _, s := range splits {
+					s.Pieces[0] = moved(t, s.Pieces[0], dir+"/copy")
+					got = append(got, must(readSplit(t, in, s, 1+rng.IntN(1<<rng.IntN(17))))...)
+				}
+				if !slices.Equal(got, uncut) {
+					t.Fatalf("seed %d: %d splits give other records or offsets than one", seed, len(splits))
+				}
+				mostSplits = max(mostSplits, len(splits))
+			}
+			if mostSplits < 3 {
+				t.Errorf("no file was cut into more than %d splits", mostSplits)
+			}
+		})
+	}
+}
+
+func TestFindMarksMatchesPortable(t *testing.T) {
+	rng, set := rand.New(rand.NewPCG(2, 0)), markSet{0, 1, 0x80, 0xff}
+	for range 300 {
+		n, spread := 1+rng.IntN(500), 1+rng.IntN(256)
+		data := make([]byte, n+64)
+		var want []uint32
+		for i := range data {
+			if data[i] = byte(rng.IntN(spread)); i < (n+63)&^63 && (data[i] <= 1 || data[i] == 0x80 || data[i] == 0xff) {
+				want = append(want, uint32(i+9))
+			}
+		}
+		for _, find := range []func([]byte, int, markSet, uint32, []uint32) int{findMarks, findMarksPortable} {
+			marks := make([]uint32, n+128)
+			if got := marks[:find(data, n, set, 9, marks)]; !slices.Equal(got, want) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+	}
+}
+
+func TestParquetTypes(t *testing.T) {
+	type inner struct {
+		X    *int32   `parquet:"x"`
+		Tags []string `parquet:"tags,list"`
+	}
+	type row struct {
+		Price int64            `parquet:"price,decimal(2:12)"`
+		Day   int32            `parquet:"day,date"`
+		At    int64            `parquet:"at,timestamp(millisecond)"`
+		Big   uint64           `parquet:"big"`
+		Inner []inner          `parquet:"inner,list"`
+		Map   map[string]int32 `parquet:"map"`
+		Note  *string          `parquet:"note"`
+	}
+	f := writeFile(t, "in.snappy", writeParquet([]row{
+		{-5, 1, 1500, 1 << 63, []inner{{new(int32(7)), []string{"a", "b"}}, {}}, map[string]int32{"k": 1}, new("n")},
+		{Price: 1234},
+	}))
+	for spec, want := range map[string]string{
+		"": "{'price' -0.05f 'day' '1970-01-02' 'at' '1970-01-01T00:00:01.5Z' 'big' 9223372036854775808 " +
+			"'inner' [{'x' 7 'tags' ['a' 'b']} {'x' nil 'tags' []}] 'map' {'k' 1} 'note' 'n'} " +
+			"{'price' 12.34f 'day' '1970-01-01' 'at' '1970-01-01T00:00:00Z' 'big' 0 'inner' [] 'map' {} 'note' nil}",
+		"Price:d3 at:int day:int note:string? gone:int?": "[-50 1500000 1 'n' nil] [12340 0 0 nil nil]",
+		"note:string": `['n'] bad: column "note": is null, and is not optional`,
+	} {
+		for _, size := range []int64{1, 0} {
+			if got := texts(must(read(t, named("parquet", spec), PlanOptions{SplitSize: size}, 64, f))); got != want {
+				t.Errorf("%q: got %s, want %s", spec, got, want)
+			}
+		}
+	}
+	piece := must(plan(t, named("parquet", "day:int"), PlanOptions{SplitSize: 1}, f))[0].Pieces[0]
+	if len(piece.Needs) != 1 || piece.Needs[0].Length > piece.Length/4 {
+		t.Errorf("one column needs %v of %d bytes", piece.Needs, piece.Length)
+	}
+}
