@@ -57,7 +57,7 @@ dist:
 # Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads.
 interop: examples
 	scripts/interop-tools.sh
-	go test -tags interop -count 1 -timeout 60m -run Interop ./...
+	go test -tags interop -count 1 -timeout 60m ./interop/...
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)

@@ -9,5 +9,6 @@ new=$out.$$.tmp
 trap 'rm -f "$new"' EXIT
 # Go does not link again if the file that it finds is up to date.
 if [ -e "$out" ]; then cp -p "$out" "$new"; fi
-CGO_ENABLED=0 go build -trimpath -buildvcs=false -o "$new" "$@"
+# The tag drops a man page writer whose set-up would slow every start.
+CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags urfave_cli_no_docs -o "$new" "$@"
 mv -f "$new" "$out"

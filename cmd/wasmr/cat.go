@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/cmd/wasmr/internal/cat"
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/input"
+	"wasmr/host/job"
+	"wasmr/host/storage"
+)
+
+func catCommand() *cli.Command {
+	var options cat.Options
+	return &cli.Command{
+		Name:      "cat",
+		Usage:     "print a job's output, whatever its format and codec",
+		ArgsUsage: "PATH...",
+		Description: `PATH is a file, directory, glob or URL, or - for stdin. Text, CSV and JSON Lines print as they are.
+
+Examples:
+  wasmr cat counts | head
+  wasmr cat --format jsonl ranks/part-r-00000`,
+		Flags: []cli.Flag{
+			newFlag("format", "print MessagePack, SequenceFile and Parquet records as `NAME`: text, csv, jsonl or msgpack", store(&options.Format, parseText)),
+			newFlag("input-format", "read files as `FORMAT`; csv prints a repeated header once (default: by their first bytes)", store(&options.InputFormat, parseText)),
+		},
+		Action: func(c *cli.Context) (err error) {
+			if err := wantArgs(c, 1, math.MaxInt); err != nil {
+				return err
+			}
+			out := show.Stdout(func() {})
+			printer, err := cat.New(out, options)
+			if err != nil {
+				return &job.UsageError{Err: err}
+			}
+			spool, err := os.MkdirTemp("", "wasmr-cat-")
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, out.Close(), os.RemoveAll(spool)) }()
+			files, err := listFiles(c.Context, c.Args().Slice(), spool)
+			if err != nil {
+				return &job.UsageError{Err: err}
+			}
+			return untilStopped(c.Context, func() error { return printer.Print(c.Context, files) })
+		},
+	}
+}
+
+func listFiles(ctx context.Context, paths []string, spool string) (files []storage.File, err error) {
+	for _, path := range paths {
+		more := make([]storage.File, 1)
+		if path == "-" {
+			more[0], err = input.SpoolStdin(ctx, os.Stdin, spool)
+		} else {
+			more, err = input.List(ctx, []string{path})
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, more...)
+	}
+	return input.Spool(ctx, files, spool)
+}
+
+// untilStopped runs work, but does not wait for it after Ctrl-C, since a write to a pipe may block for ever.
+func untilStopped(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

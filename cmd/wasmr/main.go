@@ -1,0 +1,115 @@
+// Command wasmr runs MapReduce jobs that are written as WebAssembly plugins.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/job"
+	"wasmr/host/output"
+	"wasmr/host/worker"
+)
+
+// version is set by the Makefile.
+var version = "dev"
+
+const (
+	exitFailed      = 1
+	exitBadCall     = 2
+	exitInterrupted = 130
+)
+
+// errShown marks an error that a command has already explained.
+var errShown = errors.New("already shown")
+
+func commands() []*cli.Command {
+	return []*cli.Command{
+		submitCommand(),
+		inspectCommand(),
+		catCommand(),
+		jobsCommand(),
+		statusCommand(),
+		logsCommand(),
+		completionCommand(),
+	}
+}
+
+func main() {
+	worker.RunIfChild()
+
+	ctx := interruptible()
+	app := newApp()
+	args, err := arrange(app, os.Args)
+	if err == nil {
+		err = app.RunContext(ctx, args)
+	}
+	os.Exit(exitStatus(ctx, err))
+}
+
+// interruptible returns a context that ends at the first request to stop. A second request is not caught.
+func interruptible() context.Context {
+	// Once SIGPIPE is caught, a closed pipe is an error, which leaves time to clean up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		stops = append(stops, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stops...)
+	context.AfterFunc(ctx, stop)
+	return ctx
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:     "wasmr",
+		Usage:    "run MapReduce jobs written as WebAssembly plugins",
+		Version:  version,
+		Commands: commands(),
+		Description: `Example:
+  wasmr submit wordcount.wasm books/ -o counts`,
+		DisableSliceFlagSeparator: true, // a glob may hold commas
+		OnUsageError:              badFlag,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, command := range app.Commands {
+		command.OnUsageError = badFlag
+		command.HideHelpCommand = true // a file may be named help
+	}
+	return app
+}
+
+func exitStatus(ctx context.Context, err error) int {
+	switch {
+	case err == nil || closedPipe(err):
+		return 0
+	case ctx.Err() != nil:
+		return exitInterrupted
+	}
+	if !errors.Is(err, errShown) {
+		warn("%v", err)
+	}
+	if job.IsUsage(err) {
+		return exitBadCall
+	}
+	return exitFailed
+}
+
+// closedPipe reports whether the reader of stdout has left, as head does.
+func closedPipe(err error) bool {
+	var failed *os.PathError
+	return errors.Is(err, output.ErrClosedPipe) ||
+		errors.As(err, &failed) && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE)
+}
+
+// warn writes one line to stderr.
+func warn(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "wasmr:", show.Line(fmt.Sprintf(format, args...)))
+}

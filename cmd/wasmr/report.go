@@ -1,0 +1,95 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/counter"
+	"wasmr/host/job"
+)
+
+// checkReportPath refuses a --report that could not be written, before the job has cost anything.
+func checkReportPath(path string, spec job.Spec) error {
+	if path == "" || spec.Output != "" && filepath.Dir(path) == filepath.Clean(spec.Output) {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Dir(path) + "/."); err != nil {
+		return job.Usagef("--report %s: there is no directory %s", path, filepath.Dir(path))
+	}
+	old, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	if old.IsDir() {
+		return job.Usagef("--report %s: it is a directory", path)
+	}
+	for _, read := range slices.Concat([]string{spec.Module}, spec.Inputs, spec.Files) {
+		if info, err := os.Stat(read); err == nil && old.Mode().IsRegular() && os.SameFile(old, info) {
+			return job.Usagef("--report %s: the job reads that file", path)
+		}
+	}
+	return nil
+}
+
+// unstarted is the report of a job that was refused or stopped before any work.
+func unstarted(ctx context.Context, id string, err error) *job.Report {
+	status := job.Status{ID: id, State: job.Failed, Error: err.Error(), Started: time.Now()}
+	if ctx.Err() != nil {
+		status.State = job.Cancelled
+	}
+	return &job.Report{Status: status}
+}
+
+func writeReport(path string, report *job.Report) error {
+	if path == "" {
+		return nil
+	}
+	text, err := json.MarshalIndent(forScripts(report), "", "  ")
+	if err == nil {
+		err = os.WriteFile(path, append(text, '\n'), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("--report: %w", err)
+	}
+	return nil
+}
+
+// forScripts gives a report the keys that scripts rely on, even when they are empty.
+func forScripts(report *job.Report) any {
+	full := struct {
+		job.Report
+		Error *string `json:"error"`
+	}{Report: *report}
+	if report.Error != "" {
+		full.Error = &report.Error
+	}
+	if full.Counters == nil {
+		full.Counters = counter.Set{}
+	}
+	full.Stages = append([]job.Stage{}, full.Stages...)
+	full.Attempts = append([]job.Attempt{}, full.Attempts...)
+	return full
+}
+
+// printJSON writes a value to stdout, for a command's --json.
+func printJSON(value any) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return printText(string(text) + "\n")
+}
+
+func printText(text string) error {
+	out := show.Stdout(func() {})
+	if _, err := out.Write([]byte(text)); err != nil {
+		return err
+	}
+	return out.Close()
+}

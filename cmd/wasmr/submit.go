@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/history"
+	"wasmr/host/job"
+)
+
+func submitCommand() *cli.Command {
+	var o jobOptions
+	return &cli.Command{
+		Name:      "submit",
+		Usage:     "run a job",
+		ArgsUsage: "JOB.wasm [INPUT...]",
+		Description: `Flags may come anywhere. With no input, a piped stdin is read; with no --output, records go to stdout.
+
+Examples:
+  wasmr submit wordcount.wasm books/ -o counts
+  zcat access.log.gz | wasmr submit grep.wasm -p pattern=timeout | head
+  wasmr submit join.wasm -i users=users.csv -i 'orders=orders/**/*.csv.gz' -o joined`,
+		Flags: append(o.flags(), clusterFlags()...),
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 1, math.MaxInt); err != nil {
+				return err
+			}
+			run, err := runner(c)
+			if err != nil {
+				return err
+			}
+			o.spec.Module = c.Args().First()
+			o.spec.Inputs = slices.Concat(c.Args().Tail(), o.spec.Inputs)
+			return o.run(c.Context, run)
+		},
+	}
+}
+
+// run runs the job with progress, a place in the history, a closing summary and a report.
+func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
+	spec := o.spec
+	if err := checkReportPath(o.report, spec); err != nil {
+		return err
+	}
+	progress := show.NewProgress(os.Stderr, o.quiet)
+	stdout := show.Stdout(progress.Stop)
+	spec.ID, spec.CacheDir, spec.Stdout = job.NewID(), cacheDir(), stdout
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		spec.Stdin = os.Stdin
+	}
+	entry := history.Default().NewEntry(spec.ID)
+	spec.ReplayDir = entry.ReplayDir()
+
+	report, err := run(ctx, spec, func(status job.Status) {
+		progress.Update(status)
+		entry.Update(status)
+	})
+	progress.Stop()
+	if closeErr := stdout.Close(); err == nil {
+		err = closeErr
+	}
+	if report == nil {
+		return errors.Join(err, writeReport(o.report, unstarted(ctx, spec.ID, err)))
+	}
+
+	historyErr := entry.Finish(report, spec.Params)
+	if historyErr != nil && !o.quiet {
+		warn("this job is not in the history: %v", historyErr)
+	}
+	reportErr := writeReport(o.report, report)
+	if !closedPipe(err) {
+		summary := show.Summary{Report: report, Quiet: o.quiet}
+		if historyErr == nil {
+			summary.Replay = replayArgs(report, spec.Module)
+		}
+		fmt.Fprint(os.Stderr, summary)
+	}
+	switch {
+	case reportErr != nil:
+		return reportErr
+	case report.State != job.Succeeded:
+		return errors.Join(errShown, err)
+	}
+	return err
+}
+
+// replayArgs returns the command that runs a failed job's record again, if there is one.
+func replayArgs(report *job.Report, module string) []string {
+	if report.Failure == nil || report.Failure.Replay == nil || module == "" {
+		return nil
+	}
+	return []string{"wasmr", "replay", report.ID, show.Operand(module)}
+}

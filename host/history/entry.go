@@ -1,0 +1,113 @@
+package history
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"wasmr/host/job"
+)
+
+// Limits on one job's entry. Attempts that failed are kept first, then those that logged.
+const (
+	MaxAttempts = 2000
+	MaxLogBytes = 4 << 20
+)
+
+const updateInterval = time.Second
+
+// Entry is the place of one job in the history. It writes nothing until the job has started, and
+// syncs nothing: the history must never be why a job is slow.
+type Entry struct {
+	store   Store
+	id      string
+	lock    *os.File
+	updated time.Time
+}
+
+// NewEntry returns the entry for a new job. Its methods must not be called concurrently.
+func (s Store) NewEntry(id string) *Entry { return &Entry{store: s, id: id} }
+
+// ReplayDir is the value for job.Spec.ReplayDir.
+func (e *Entry) ReplayDir() string {
+	if e.store.Dir == "" {
+		return ""
+	}
+	return e.store.replayDir(e.id)
+}
+
+// Update records the status of a running job, unless it has just done so.
+func (e *Entry) Update(status job.Status) {
+	if time.Since(e.updated) >= updateInterval {
+		_ = e.write(job.Report{Status: status}) // Finish reports a fault that lasts
+	}
+}
+
+// Finish records how the job ended. params are those of its job.Spec.
+func (e *Entry) Finish(report *job.Report, params []string) error {
+	kept := *report
+	kept.Attempts = boundAttempts(report.Attempts)
+	kept.Tolerated = report.Tolerated[:min(len(report.Tolerated), 100)]
+	if err := e.write(kept); err != nil {
+		return err
+	}
+	var err error
+	hasReplay := report.Failure != nil && report.Failure.Replay != nil
+	if hasReplay {
+		err = saveReplay(e.ReplayDir(), report.Failure, params)
+	}
+	return errors.Join(err, e.store.prune(e.id, hasReplay), e.lock.Close())
+}
+
+func (e *Entry) write(report job.Report) (err error) {
+	if e.store.Dir == "" {
+		return errors.New("neither WASMR_HISTORY nor HOME is set")
+	}
+	e.updated = time.Now()
+	dir := e.store.jobDir(e.id)
+	if e.lock == nil {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		if e.lock, err = lock(dir, syscall.LOCK_EX); err != nil {
+			return err
+		}
+	}
+	text, err := json.Marshal(record{formatVersion, e.updated, report})
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(dir, recordFile)
+	if err := os.WriteFile(path+".new", text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// boundAttempts returns the attempts that fit the limits, in the order in which they started.
+func boundAttempts(all []job.Attempt) []job.Attempt {
+	rank := func(a job.Attempt) int {
+		switch {
+		case a.Error != "":
+			return 0
+		case a.Log != "":
+			return 1
+		}
+		return 2
+	}
+	kept := slices.Clone(all)
+	slices.SortStableFunc(kept, func(a, b job.Attempt) int { return rank(a) - rank(b) })
+	kept = kept[:min(len(kept), MaxAttempts)]
+	logged := 0
+	for i := range kept {
+		if logged += len(kept[i].Log); logged > MaxLogBytes && kept[i].Log != "" {
+			kept[i].Log = "(not kept: the job's logs are over the history's limit)"
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b job.Attempt) int { return a.Started.Compare(b.Started) })
+	return kept
+}

@@ -1,0 +1,118 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"wasmr/host/job"
+	"wasmr/host/storage"
+	"wasmr/host/task"
+)
+
+// MaxCopiedBytes is the size of the largest side file that a replay keeps a copy of. A larger one
+// must stay where it is, unchanged.
+const MaxCopiedBytes = 64 << 20
+
+const (
+	replayFile = "replay.msgpack"
+	moduleFile = "plugin.wasm"
+)
+
+// Replay is all that is needed to run a failing record or group again.
+type Replay struct {
+	Version int
+	Spec    task.Spec
+	Params  []string       // as the user gave them, for a rebuilt plugin
+	Pinned  []storage.File // side files that were not copied
+}
+
+func (s Store) replayDir(id string) string { return filepath.Join(s.jobDir(id), "replay") }
+
+func saveReplay(dir string, failure *job.Failure, params []string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	r := Replay{Version: formatVersion, Spec: *failure.Replay, Params: params}
+	if err := copyFile(filepath.Join(dir, moduleFile), r.Spec.Code.Module); err != nil {
+		return err
+	}
+	r.Spec.Code.Module = moduleFile
+	r.Spec.Sides = slices.Clone(r.Spec.Sides)
+	for i := range r.Spec.Sides {
+		side := &r.Spec.Sides[i]
+		if side.Broadcast {
+			continue
+		}
+		file, err := storage.Stat(context.Background(), side.Path)
+		if err != nil {
+			return err
+		}
+		if side.Path = file.Path; file.Size > MaxCopiedBytes {
+			r.Pinned = append(r.Pinned, file)
+			continue
+		}
+		side.Path = fmt.Sprint("side-", i)
+		if err := copyFile(filepath.Join(dir, side.Path), file.Path); err != nil {
+			return err
+		}
+	}
+	encoded, err := msgpack.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, replayFile), encoded, 0o600)
+}
+
+// Replay returns the saved failure of a job, with paths that are ready to use.
+func (s Store) Replay(ctx context.Context, id string) (*Replay, error) {
+	dir, err := filepath.Abs(s.replayDir(id))
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := os.ReadFile(filepath.Join(dir, replayFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, job.Usagef("job %s did not fail on a record or group, so there is nothing to replay", id)
+	} else if err != nil {
+		return nil, err
+	}
+	var r Replay
+	if err := msgpack.Unmarshal(encoded, &r); err != nil {
+		return nil, fmt.Errorf("the saved record of job %s is damaged: %w", id, err)
+	}
+	if err := checkVersion(id, r.Version); err != nil {
+		return nil, err
+	}
+	for _, pinned := range r.Pinned {
+		if now, err := storage.Stat(ctx, pinned.Path); err != nil || now != pinned {
+			return nil, job.Usagef("the side file %s has changed since job %s, and was too large to keep", pinned.Path, id)
+		}
+	}
+	r.Spec.Code.Module = filepath.Join(dir, r.Spec.Code.Module)
+	for i := range r.Spec.Sides {
+		if side := &r.Spec.Sides[i]; !side.Broadcast && !filepath.IsAbs(side.Path) {
+			side.Path = filepath.Join(dir, side.Path)
+		}
+	}
+	return &r, nil
+}
+
+func copyFile(to, from string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return errors.Join(err, source.Close())
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close(), source.Close())
+}
