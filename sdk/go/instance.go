@@ -1,0 +1,91 @@
+package mr
+
+import (
+	"wasmr/abi"
+	"wasmr/sdk/go/internal/codec"
+	"wasmr/sdk/go/internal/hostcall"
+)
+
+const (
+	batchSize  = 128 << 10
+	maxMessage = 16 << 10 // bytes kept of an error or a status
+)
+
+// instance is the state of one run of main.
+type instance struct {
+	task     abi.Task
+	manifest abi.Manifest
+	flushes  []func() // for output that is still buffered
+	folded   int64
+	random   uint64
+	heap     collector
+}
+
+func current() *instance {
+	inst, ok := hostcall.Instance.(*instance)
+	if !ok {
+		inst = &instance{task: hostcall.Task()}
+		inst.random = inst.task.Seed
+		inst.heap.limitTo(inst.task.Memory)
+		hostcall.Instance = inst
+	}
+	return inst
+}
+
+// start forgets what was counted outside any task, such as while main built the plan.
+func (inst *instance) start() { takeCounts() }
+
+func (inst *instance) finish() {
+	for _, flush := range inst.flushes {
+		flush()
+	}
+	hostcall.Report(&abi.Report{Counters: takeCounts(), Folded: inst.folded, Done: true})
+}
+
+// nextBatch resets r to the next batch, and reports whether there is one. Each has a buffer of its own,
+// so that the strings in it stay valid.
+func (inst *instance) nextBatch(r *codec.Reader) bool {
+	for size := batchSize - codec.ReadSlack; ; {
+		inst.heap.before(size)
+		buf := make([]byte, size, size+codec.ReadSlack)
+		n := hostcall.Next(buf)
+		if n >= 0 {
+			r.Reset(buf[:n])
+			return n > 0
+		}
+		size = -n
+	}
+}
+
+// fail ends the task for a reason that no record is to blame for.
+func fail(why string) {
+	hostcall.Report(&abi.Report{Panic: shorten(why)})
+	panic(why)
+}
+
+// reportBad returns only if bad records are being skipped.
+func reportBad(err error) { hostcall.Report(&abi.Report{Bad: shorten(err.Error())}) }
+
+func shorten(text string) string {
+	if text == "" {
+		return "an error with no message"
+	}
+	return text[:min(len(text), maxMessage)]
+}
+
+// run is a map or reduce task.
+func (m *mapper[K, V]) run(out *Out[K, V]) {
+	runHooks("set-up", m.setup, out)
+	m.loop(out)
+	hostcall.Cursor = abi.CursorFinish
+	runHooks("finish", m.finish, out)
+	out.flush()
+}
+
+func runHooks[K, V any](name string, hooks []hook[K, V], out *Out[K, V]) {
+	for _, fn := range hooks {
+		if err := fn(out); err != nil {
+			fail(name + ": " + err.Error())
+		}
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !wasm
+
+package codec
+
+const pageSize = 4 << 10

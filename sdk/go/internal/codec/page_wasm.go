@@ -1,0 +1,3 @@
+package codec
+
+const pageSize = 64 << 10

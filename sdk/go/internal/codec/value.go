@@ -1,0 +1,211 @@
+package codec
+
+import (
+	"errors"
+	"math"
+	"reflect"
+	"strconv"
+	"unsafe"
+
+	"wasmr/abi"
+)
+
+// slice is the layout of any Go slice.
+type slice struct {
+	data     unsafe.Pointer
+	len, cap int
+}
+
+// Append encodes the value at p.
+func (t *Type) Append(b []byte, p unsafe.Pointer) []byte {
+	switch t.kind {
+	case kindBool:
+		return abi.AppendBool(b, *(*bool)(p))
+	case kindInt:
+		unused := 64 - 8*t.size
+		return abi.AppendInt(b, int64(t.loadInt(p)<<unused)>>unused)
+	case kindUint:
+		return abi.AppendUint(b, t.loadInt(p))
+	case kindFloat:
+		if t.size == 4 {
+			return abi.AppendFloat(b, float64(*(*float32)(p)))
+		}
+		return abi.AppendFloat(b, *(*float64)(p))
+	case kindString, kindBytes:
+		return abi.AppendString(b, *(*string)(p))
+	case kindByteArray:
+		return abi.AppendString(b, unsafe.String((*byte)(p), t.size))
+	case kindAny:
+		if encoded := *(*[]byte)(p); len(encoded) > 0 {
+			return append(b, encoded...)
+		}
+	case kindTuple:
+		b = abi.AppendArray(b, len(t.fields))
+		for _, f := range t.fields {
+			b = f.Append(b, unsafe.Add(p, f.offset))
+		}
+		return b
+	case kindList:
+		list, elem := (*slice)(p), t.fields[0]
+		b = abi.AppendArray(b, list.len)
+		for i := range uintptr(list.len) {
+			b = elem.Append(b, unsafe.Add(list.data, i*elem.size))
+		}
+		return b
+	case kindOptional:
+		if target := *(*unsafe.Pointer)(p); target != nil {
+			return t.fields[0].Append(b, target)
+		}
+	}
+	return append(b, abi.NilByte)
+}
+
+// Decode stores the value at b[i] in p, and returns the position after it. Strings and byte slices
+// point into b.
+func (t *Type) Decode(b []byte, i int, p unsafe.Pointer) (int, error) {
+	h, next := abi.ReadHead(b, i)
+	if next == abi.Invalid {
+		return next, abi.ErrMalformed
+	}
+	switch {
+	case t.kind == kindNil:
+		return abi.Skip(b, i), nil
+	case t.kind == kindAny:
+		if next = abi.Skip(b, i); next == abi.Invalid {
+			return next, abi.ErrMalformed
+		}
+		*(*[]byte)(p) = b[i:next:next]
+	case t.kind == kindOptional && h.Kind == abi.KindNil:
+		*(*unsafe.Pointer)(p) = nil
+	case t.kind == kindOptional:
+		target := reflect.New(t.fields[0].goType).UnsafePointer()
+		*(*unsafe.Pointer)(p) = target
+		return t.fields[0].Decode(b, i, target)
+	case h.Kind == abi.KindString:
+		end := next + int(h.N)
+		return end, t.setString(p, b[next:end:end], h)
+	case h.Kind == abi.KindArray:
+		return t.decodeArray(b, next, p, h)
+	case h.Kind == abi.KindNil && (t.kind == kindList || t.kind == kindBytes):
+		*(*slice)(p) = slice{}
+	default:
+		return next, t.setScalar(p, h)
+	}
+	return next, nil
+}
+
+func (t *Type) setString(p unsafe.Pointer, s []byte, h abi.Head) error {
+	switch {
+	case t.kind == kindString:
+		*(*string)(p) = unsafe.String(unsafe.SliceData(s), len(s))
+	case t.kind == kindBytes:
+		*(*[]byte)(p) = s
+	case t.kind == kindByteArray && uintptr(len(s)) == t.size:
+		copy(unsafe.Slice((*byte)(p), t.size), s)
+	default:
+		return t.mismatch(h)
+	}
+	return nil
+}
+
+func (t *Type) decodeArray(b []byte, i int, p unsafe.Pointer, h abi.Head) (_ int, err error) {
+	switch {
+	case t.kind == kindTuple && h.N == uint64(len(t.fields)):
+		for _, f := range t.fields {
+			if i, err = f.Decode(b, i, unsafe.Add(p, f.offset)); err != nil {
+				return i, errors.New("field " + f.Name + ": " + err.Error())
+			}
+		}
+	case t.kind == kindList && h.N <= uint64(len(b)-i):
+		n, elem := int(h.N), t.fields[0]
+		data := reflect.MakeSlice(t.goType, n, n).UnsafePointer()
+		*(*slice)(p) = slice{data, n, n}
+		for at := uintptr(0); at < uintptr(n) && err == nil; at++ {
+			i, err = elem.Decode(b, i, unsafe.Add(data, at*elem.size))
+		}
+	default:
+		err = t.mismatch(h)
+	}
+	return i, err
+}
+
+func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
+	isInt := h.Kind == abi.KindInt || h.Kind == abi.KindUint
+	switch {
+	case t.kind == kindBool && h.Kind == abi.KindBool:
+		*(*bool)(p) = h.N != 0
+	case (t.kind == kindInt || t.kind == kindUint) && isInt:
+		least, span := t.intRange()
+		fits := h.N-least <= span
+		if h.Kind == abi.KindUint {
+			fits = t.kind == kindUint && t.size == 8
+		}
+		if !fits {
+			return t.mismatch(h)
+		}
+		t.storeInt(p, h.N)
+	case t.kind == kindFloat && (isInt || h.Kind == abi.KindFloat):
+		f := math.Float64frombits(h.N)
+		switch h.Kind {
+		case abi.KindInt:
+			f = float64(int64(h.N))
+		case abi.KindUint:
+			f = float64(h.N)
+		}
+		if t.size == 8 {
+			*(*float64)(p) = f
+		} else if *(*float32)(p) = float32(f); math.IsInf(float64(float32(f)), 0) && !math.IsInf(f, 0) {
+			return t.mismatch(h)
+		}
+	default:
+		return t.mismatch(h)
+	}
+	return nil
+}
+
+// intRange says which int64s fit the type: those whose distance above least is at most span.
+func (t *Type) intRange() (least, span uint64) {
+	span = math.MaxUint64 >> (64 - 8*t.size)
+	if t.kind == kindUint {
+		return 0, min(span, math.MaxInt64)
+	}
+	return ^(span >> 1), span
+}
+
+func (t *Type) mismatch(h abi.Head) error {
+	found := h.Kind.String()
+	switch h.Kind {
+	case abi.KindInt:
+		found = strconv.FormatInt(int64(h.N), 10)
+	case abi.KindUint:
+		found = strconv.FormatUint(h.N, 10)
+	case abi.KindArray, abi.KindString:
+		found += " of length " + strconv.FormatUint(h.N, 10)
+	}
+	return errors.New(found + " does not fit " + t.goType.String())
+}
+
+func (t *Type) loadInt(p unsafe.Pointer) uint64 {
+	switch t.size {
+	case 1:
+		return uint64(*(*uint8)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	case 4:
+		return uint64(*(*uint32)(p))
+	}
+	return *(*uint64)(p)
+}
+
+func (t *Type) storeInt(p unsafe.Pointer, n uint64) {
+	switch t.size {
+	case 1:
+		*(*uint8)(p) = uint8(n)
+	case 2:
+		*(*uint16)(p) = uint16(n)
+	case 4:
+		*(*uint32)(p) = uint32(n)
+	default:
+		*(*uint64)(p) = n
+	}
+}

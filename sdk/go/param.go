@@ -1,0 +1,45 @@
+package mr
+
+import (
+	"unsafe"
+
+	"wasmr/abi"
+)
+
+// Scalar is a type that a parameter can have.
+type Scalar interface {
+	~string | ~bool | ~int | ~int64 | ~float64
+}
+
+// Param declares a parameter and returns its value: what the user set with -p, or else byDefault. Call
+// it in main; the plan may depend on it.
+func Param[T Scalar](name string, byDefault T, help string) T {
+	return param(name, byDefault, typeOf[T]().Append(nil, unsafe.Pointer(&byDefault)), help)
+}
+
+// Required declares a parameter that the user must set, and returns its value. That is the zero value
+// when the host first asks what the parameters are, so main must not fail on it.
+func Required[T Scalar](name, help string) T {
+	var zero T
+	return param(name, zero, nil, help)
+}
+
+func param[T Scalar](name string, value T, byDefault abi.Value, help string) T {
+	inst, t := current(), typeOf[T]()
+	spec := abi.Param{Name: name, Type: t.Schema(false).Type, Default: byDefault, Help: help}
+	inst.manifest.Params = append(inst.manifest.Params, spec)
+	if set, ok := inst.task.Params[name]; ok {
+		if _, err := t.Decode(set, 0, unsafe.Pointer(&value)); err != nil {
+			fail("parameter " + name + ": " + err.Error())
+		}
+	}
+	return value
+}
+
+// Check stops the plugin with err's message, unless err is nil. In main it refuses a parameter before
+// the job starts.
+func Check(err error) {
+	if err != nil {
+		fail(err.Error())
+	}
+}

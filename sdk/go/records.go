@@ -1,0 +1,126 @@
+package mr
+
+import (
+	"io"
+	"unsafe"
+
+	"wasmr/abi"
+	"wasmr/sdk/go/internal/codec"
+	"wasmr/sdk/go/internal/hostcall"
+)
+
+// chunkSize is how many records are decoded in one call.
+const chunkSize = 128
+
+// slot aligns and pads a record as the codec needs.
+type slot[T any] struct {
+	_      [0]uint64
+	record T
+	_      byte
+}
+
+// chunks decodes the records of a map task.
+type chunks[T any] struct {
+	reader *codec.Reader
+	slots  []slot[T]
+	ended  bool
+}
+
+func newChunks[T any](record *codec.Type, size int) *chunks[T] {
+	return &chunks[T]{
+		reader: codec.NewReader(unsafe.Sizeof(slot[T]{}), codec.Part{Type: record}),
+		slots:  make([]slot[T], size),
+	}
+}
+
+// next returns the next records, and an error if a bad one follows them. It returns neither at the end.
+func (c *chunks[T]) next() ([]slot[T], error) {
+	if c.reader.Done() {
+		clear(c.slots)
+		if c.ended = c.ended || !current().nextBatch(c.reader); c.ended {
+			return nil, nil
+		}
+	}
+	n, err := c.reader.Read(unsafe.Pointer(&c.slots[0]), 0, len(c.slots))
+	if err != nil {
+		n--
+	}
+	return c.slots[:n], err
+}
+
+func mapLoop[T, K, V any](record *codec.Type, fn func(T, *Out[K, V]) error, out *Out[K, V]) {
+	for c := newChunks[T](record, chunkSize); !c.ended; {
+		records, err := c.next()
+		mapChunk(records, fn, out)
+		if err != nil {
+			hostcall.Cursor++
+			reportBad(err)
+		}
+	}
+}
+
+// mapChunk is a function of its own because a jump costs more the more variables are in use.
+//
+//go:noinline
+func mapChunk[T, K, V any](records []slot[T], fn func(T, *Out[K, V]) error, out *Out[K, V]) {
+	for i := range records {
+		hostcall.Cursor++
+		if err := fn(records[i].record, out); err != nil {
+			reportBad(err)
+		}
+	}
+}
+
+// rawLoop returns the loop for a raw input, and nil for any other source.
+func rawLoop[K, V any](mapper any, input *abi.Input) func(*Out[K, V]) {
+	fn, ok := mapper.(func(io.Reader, *Out[K, V]) error)
+	if !ok || input == nil || input.Format != abi.FormatRaw {
+		return nil
+	}
+	return func(out *Out[K, V]) {
+		pieces := newChunks[string](typeOf[string](), 1)
+		for {
+			file := &rawFile{pieces: pieces}
+			if file.advance(); pieces.ended {
+				return
+			}
+			if err := fn(file, out); err != nil {
+				reportBad(err)
+			}
+			for !file.ended {
+				file.advance()
+			}
+		}
+	}
+}
+
+// rawFile joins the pieces of one file.
+type rawFile struct {
+	pieces *chunks[string]
+	rest   string
+	ended  bool
+}
+
+func (f *rawFile) advance() {
+	piece, err := f.pieces.next()
+	if err != nil {
+		fail(err.Error())
+	}
+	if f.rest = ""; len(piece) > 0 {
+		hostcall.Cursor++
+		f.rest = piece[0].record
+	}
+	f.ended = f.rest == ""
+}
+
+func (f *rawFile) Read(p []byte) (int, error) {
+	if f.rest == "" && !f.ended {
+		f.advance()
+	}
+	if f.ended {
+		return 0, io.EOF
+	}
+	n := copy(p, f.rest)
+	f.rest = f.rest[n:]
+	return n, nil
+}
