@@ -39,15 +39,16 @@ func (t *table) appendCSV(dst, key, value []byte) ([]byte, error) {
 }
 
 // Spreadsheets also cut at semicolons and tabs, depending on the locale.
-var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true, ';': true, '\t': true}
+var needsQuotes = [256]byte{',': 1, '"': 1, '\n': 1, '\r': 1, ';': 1, '\t': 1}
 
 func appendCSVText(dst, text []byte) []byte {
 	formula := isFormula(text)
 	quote := formula || len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' '
-	for i := 0; i < len(text) && !quote; i++ {
-		quote = needsQuotes[text[i]]
+	var special byte
+	for _, c := range text {
+		special |= needsQuotes[c]
 	}
-	if !quote {
+	if !quote && special == 0 {
 		return append(dst, text...)
 	}
 	dst = append(dst, '"')

@@ -125,13 +125,13 @@ func TestTruncatedBatchesAreRefused(t *testing.T) {
 }
 
 func TestDigitsAgreeWithStrconv(t *testing.T) {
-	var to [32]byte
-	for v := uint32(0); v < 1e8; v += 1 + v/20000 {
-		for _, v := range []uint32{v, 1e8 - 1 - v} {
-			if got := string(to[:putDigits(&to, v)]); got != strconv.Itoa(int(v)) {
-				t.Fatalf("%d prints as %s", v, got)
-			}
-		}
+	var records, want []byte
+	for v := int64(0); v < 1e8; v += 1 + v/10000 {
+		records = abi.AppendInt(abi.AppendInt(records, v), 1e8-v)
+		want = fmt.Appendf(want, "%d\t%d\n", v, 1e8-v)
+	}
+	if got, _, err := encodeText(make([]byte, 0, len(want)), records); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the text differs (error: %v)", err)
 	}
 }
 
@@ -274,6 +274,14 @@ func FuzzWrite(f *testing.F) {
 			t.Fatalf("the path %q is allowed", path)
 		}
 		AppendText(nil, records)
+		// The fast path needs spare room on both sides, so only the padded records take it.
+		padding := strings.Repeat("x", 300)
+		if plain, err := encodeEach(records); err == nil {
+			fast, _, err := encodeText(make([]byte, 0, 4096), append(slices.Clone(records), batch(padding, nil)...))
+			if err != nil || string(fast) != plain+padding+"\n" {
+				t.Fatalf("got %q, %v; want %q", fast, err, plain)
+			}
+		}
 		for _, name := range Formats {
 			for _, out := range []abi.Output{{}, nested} {
 				format, err := newFormat(as(name, out), noCodec)
@@ -292,6 +300,14 @@ func FuzzWrite(f *testing.F) {
 			}
 		}
 	})
+}
+
+func encodeEach(records []byte) (string, error) {
+	text, _, err := eachRecord(func(dst, key, value []byte) ([]byte, error) {
+		line, _, err := encodeText(nil, slices.Concat(key, value))
+		return append(dst, line...), err
+	})(nil, records)
+	return string(text), err
 }
 
 func checkFramed(t *testing.T, format string, encoded []byte, records int) {

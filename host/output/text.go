@@ -2,10 +2,8 @@ package output
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 
@@ -30,6 +28,13 @@ func AppendText(dst, value []byte) []byte {
 func encodeText(dst, records []byte) (_ []byte, lines int, err error) {
 	start, tabs := len(dst), 0
 	for i := 0; i < len(records); lines++ {
+		var common commonLines
+		common.format(dst[len(dst):cap(dst)], records[i:])
+		dst, i = dst[:len(dst)+common.written], i+common.read
+		lines, tabs = lines+common.lines, tabs+common.fields-common.lines
+		if i == len(records) {
+			break
+		}
 		record, fields := i, 0
 		for range 2 {
 			if i < len(records) && records[i] == abi.NilByte {
@@ -98,44 +103,6 @@ func checkFraming(_, key, value []byte) ([]byte, error) {
 // appendFields appends the value at i with its arrays flattened and a tab after each field.
 func appendFields(dst, b []byte, i int) (_ []byte, next, fields int, err error) {
 	for pending := uint64(1); pending > 0; pending-- {
-		// With this much room on both sides, the commonest values move in fixed-size pieces.
-		if n := len(dst); i+33 <= len(b) && n+32 <= cap(dst) {
-			from, to := (*[33]byte)(b[i:]), (*[32]byte)(dst[n:n+32])
-			var size int
-			switch c := from[0]; {
-			case c>>5 == 5:
-				*to = [32]byte(from[1:])
-				size = int(c & 31)
-				i += 1 + size
-			case c < 0x80:
-				size = putDigits(to, uint32(c))
-				i++
-			case c > 0x90 && c < 0xa0:
-				pending += uint64(c & 15)
-				i++
-				continue
-			case c >= 0xcc && c <= 0xce:
-				width := 1 << (c & 3)
-				v := binary.BigEndian.Uint32(from[1:]) >> ((32 - 8*width) & 31)
-				if v >= 1e8 {
-					goto general
-				}
-				size = putDigits(to, v)
-				i += 1 + width
-			case c == 0xd9 && i+2+int(from[1]) <= len(b):
-				end := i + 2 + int(from[1])
-				dst, i = append(append(dst, b[i+2:end]...), '\t'), end
-				fields++
-				continue
-			default:
-				goto general
-			}
-			to[size&31] = '\t'
-			dst = dst[:n+size+1]
-			fields++
-			continue
-		}
-	general:
 		h, body := abi.ReadHead(b, i)
 		switch {
 		case body == abi.Invalid:
@@ -148,7 +115,7 @@ func appendFields(dst, b []byte, i int) (_ []byte, next, fields int, err error) 
 			i = body + int(h.N)
 			dst = append(dst, b[body:i]...)
 		case h.Kind >= abi.KindMap:
-			if dst, i, err = appendJSON(dst, b, i, &abi.Field{}, 0); err != nil {
+			if dst, i, err = appendJSON(dst, b, i, &anyField, 0); err != nil {
 				return nil, 0, 0, err
 			}
 		default:
@@ -158,19 +125,6 @@ func appendFields(dst, b []byte, i int) (_ []byte, next, fields int, err error) 
 		fields++
 	}
 	return dst, i, fields, nil
-}
-
-// putDigits writes v, which is below 10^8, in decimal. It works out all eight digits at once, by
-// halving the lanes of one word, so that the number's length costs no mispredicted branch.
-func putDigits(to *[32]byte, v uint32) int {
-	fours := uint64(v/10000) | uint64(v%10000)<<32
-	high := fours * 10486 >> 20 & 0x7f_0000007f
-	twos := (fours-100*high)<<16 | high
-	high = twos * 103 >> 10 & 0x000f_000f_000f_000f
-	digits := (twos-10*high)<<8 | high
-	zeros := bits.TrailingZeros64(digits|1<<56) / 8
-	binary.LittleEndian.PutUint64(to[:], (digits|0x30303030_30303030)>>(8*zeros&63))
-	return 8 - zeros
 }
 
 // appendScalar appends a bool or a number whose first byte was lead, and nothing for anything else.

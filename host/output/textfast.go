@@ -1,0 +1,95 @@
+package output
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"wasmr/abi"
+)
+
+const piece = 32
+
+// commonLines is the fast path of text output: records of strings, small counts and flat tuples.
+type commonLines struct{ read, written, lines, fields int }
+
+// format stops before the first record that holds anything else, or that is near the end of either
+// buffer. That margin lets it move bytes in pieces of a fixed size, and it calls no function, so
+// its state stays in registers.
+func (c *commonLines) format(out, in []byte) {
+	i, o, fields := 0, 0, 0
+	for {
+		// pending counts the values left in the record, and side is its count at the next key or value.
+		for pending, side := 2, 2; pending > 0; pending-- {
+			if i > len(in)-piece-1 || o > len(out)-piece {
+				return
+			}
+			from, to := (*[piece + 1]byte)(in[i:i+piece+1]), (*[piece]byte)(out[o:o+piece])
+			whole := pending == side
+			if whole {
+				side--
+			}
+			switch lead := from[0]; {
+			case lead>>5 == 5:
+				movePiece(to, (*[piece]byte)(from[1:]))
+				size := int(lead & 31)
+				to[size] = '\t'
+				i, o = i+1+size, o+size+1
+			case lead == abi.NilByte && whole:
+				i++
+				continue
+			case lead > 0x90 && lead < 0xa0:
+				pending += int(lead & 15)
+				i++
+				continue
+			case lead == 0xd9:
+				size := int(from[1])
+				if i+2+size+piece > len(in) || o+size+piece > len(out) {
+					return
+				}
+				for n := 0; n < size; n += piece {
+					movePiece((*[piece]byte)(out[o+n:o+n+piece]), (*[piece]byte)(in[i+2+n:i+2+n+piece]))
+				}
+				out[o+size] = '\t'
+				i, o = i+2+size, o+size+1
+			case lead < 0x80 || lead >= 0xcc && lead <= 0xce:
+				v, width := uint32(lead), 0
+				if lead >= 0x80 {
+					width = 1 << (lead & 3)
+					v = binary.BigEndian.Uint32(from[1:]) >> ((32 - 8*width) & 31)
+				}
+				if v >= 1e8 {
+					return
+				}
+				digits := eightDigits(v)
+				zeros := bits.TrailingZeros64(digits|1<<56) >> 3 & 7
+				binary.LittleEndian.PutUint64(to[:], (digits|0x30303030_30303030)>>(8*zeros))
+				to[8-zeros] = '\t'
+				i, o = i+1+width, o+9-zeros
+			default:
+				return
+			}
+			fields++
+		}
+		if o == c.written {
+			return
+		}
+		out[o-1] = '\n'
+		*c = commonLines{read: i, written: o, lines: c.lines + 1, fields: fields}
+	}
+}
+
+// movePiece copies in halves, since the compiler would call memmove for the whole.
+func movePiece(to, from *[piece]byte) {
+	*(*[16]byte)(to[:]) = [16]byte(from[:])
+	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
+}
+
+// eightDigits returns the decimal digits of v, which is below 10^8, the first in the lowest byte.
+// It halves the lanes of one word, so that the number's length costs no mispredicted branch.
+func eightDigits(v uint32) uint64 {
+	fours := uint64(v/10000) | uint64(v%10000)<<32
+	high := fours * 10486 >> 20 & 0x7f_0000007f
+	twos := (fours-100*high)<<16 | high
+	high = twos * 103 >> 10 & 0x000f_000f_000f_000f
+	return (twos-10*high)<<8 | high
+}
