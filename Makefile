@@ -10,7 +10,7 @@ WITH_TOOLS = PATH="$(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/lint/bin:$$PATH"
 GO_EXAMPLES := $(patsubst examples/go/%/main.go,bin/examples/go/%.wasm,$(wildcard examples/go/*/main.go))
 CRATES := sdk/rust examples/rust
 
-.PHONY: build examples rust-examples test lint bench install dist interop fuzz kill-soak cluster-soak clean FORCE
+.PHONY: build examples rust-examples c-examples assemblyscript-examples test lint bench install dist interop fuzz kill-soak cluster-soak clean FORCE
 
 build: bin/wasmr $(GO_EXAMPLES)
 
@@ -21,13 +21,26 @@ bin/wasmr: FORCE
 bin/examples/go/%.wasm: FORCE
 	@GOOS=wasip1 GOARCH=wasm scripts/go-build.sh $@ ./examples/go/$*
 
-examples: build rust-examples
+examples: build rust-examples c-examples assemblyscript-examples
 
 rust-examples:
 	@scripts/tools.sh rust
 	cd examples/rust && $(WITH_TOOLS) cargo build --quiet --release --target wasm32-unknown-unknown
 	@mkdir -p bin/examples/rust
 	@ln -f examples/rust/target/wasm32-unknown-unknown/release/*.wasm bin/examples/rust/
+
+c-examples: bin/examples/c/wordcount.wasm
+
+bin/examples/c/%.wasm: examples/c/%.c sdk/c/wasmr.h
+	@scripts/tools.sh clang
+	@mkdir -p $(@D)
+	PATH="$(CURDIR)/.tools/clang/bin:$$PATH" clang --target=wasm32 -O2 -mbulk-memory -nostdlib \
+		-Wall -Wextra -Werror -I sdk/c $< -o $@
+
+assemblyscript-examples: bin/examples/assemblyscript/wordcount.wasm
+
+bin/examples/assemblyscript/%.wasm: examples/assemblyscript/%.ts sdk/assemblyscript/wasmr.ts $(wildcard examples/assemblyscript/*.json)
+	cd examples/assemblyscript && npm ci --silent --no-audit --no-fund && node_modules/.bin/asc $*.ts -o ../../$@
 
 test: examples
 	scripts/tools.sh rust wabt

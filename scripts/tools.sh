@@ -5,6 +5,7 @@ set -euo pipefail
 RUST=1.96.0
 GOLANGCI_LINT=2.12.2
 WABT=1.0.39
+CLANG=21.1.8
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 
@@ -20,7 +21,7 @@ conda() { have micromamba && micromamba create -q -y -p "$dir" -c conda-forge "$
 install_rust() {
 	conda "rust=$RUST" "rust-std-wasm32-unknown-unknown=$RUST" && return
 	have rustup && rustup toolchain install "$RUST" --no-self-update --profile minimal \
-		-c clippy -c rustfmt -t wasm32-unknown-unknown >&2 ||
+		-c clippy -c rustfmt -t wasm32-unknown-unknown -t wasm32-wasip1 >&2 ||
 		need "Rust $RUST could not be installed: install rustup or micromamba, then run this again"
 	rm -rf "$dir"
 	ln -s "$(rustc "+$RUST" --print sysroot)" "$dir"
@@ -37,12 +38,28 @@ install_wabt() {
 	ln -s node_modules/.bin "$dir/bin"
 }
 
+install_clang() {
+	conda "clang-${CLANG%%.*}=$CLANG" "lld=$CLANG" && ln -sf "clang-${CLANG%%.*}" "$dir/bin/clang" && return
+	have clang && have wasm-ld || need "the C example needs clang and lld, or micromamba: install them, then run this again"
+	mkdir -p "$dir/bin"
+}
+
+# What scripts/rust-wasip1.sh needs when Rust came from conda-forge. apt keeps its lists here, so it needs no root.
+install_wasip1() {
+	have apt-get && conda --no-deps "rust-src=$RUST" || need "building for wasm32-wasip1 needs Rust from rustup, or apt-get"
+	mkdir -p "$dir/apt/partial"
+	local apt=(apt-get -qq -o "Dir::State::Lists=$dir/apt" -o "Dir::Cache=$dir/apt" -o APT::Sandbox::User="$(id -un)")
+	(cd "$dir" && "${apt[@]}" update && "${apt[@]}" download wasi-libc && dpkg-deb -x wasi-libc_*.deb . && rm -rf apt) >&2
+}
+
 mkdir -p "$tools"
 for name; do
 	case $name in
 	rust) version=$RUST ;;
 	lint) version=$GOLANGCI_LINT ;;
 	wabt) version=$WABT ;;
+	clang) version=$CLANG ;;
+	wasip1) version=$RUST ;;
 	*) need "no tool is named $name" ;;
 	esac
 	dir=$tools/$name

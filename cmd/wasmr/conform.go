@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/conformance"
+)
+
+func conformCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "conform",
+		Usage:     "check that a word count written with a new SDK keeps the ABI",
+		ArgsUsage: "WORDCOUNT.wasm",
+		Description: `The plugin reads lines, splits them at space, tab, LF, FF and CR, emits each word with 1,
+and sums the counts.
+
+Example:
+  wasmr conform wordcount.wasm`,
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 1, 1); err != nil {
+				return err
+			}
+			checks, failed := 0, 0
+			err := conformance.Run(c.Context, c.Args().First(), func(check string, fault error) {
+				if checks++; fault == nil {
+					fmt.Println("ok  ", check)
+					return
+				}
+				failed++
+				fmt.Printf("FAIL %s: %s\n", check, show.Line(fault.Error()))
+			})
+			if err == nil && failed > 0 {
+				err = fmt.Errorf("%d of %d checks failed", failed, checks)
+			}
+			return err
+		},
+	}
+}

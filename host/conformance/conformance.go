@@ -1,0 +1,134 @@
+// Package conformance checks that a plugin keeps the ABI, for authors of SDKs. The plugin is a word
+// count, and runs on the real engine, which refuses malformed calls and a cursor that is out of step.
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/counter"
+	"wasmr/host/job"
+)
+
+// patience stops a plugin that loops. No check needs more than a moment for a record.
+const patience = 30 * time.Second
+
+// Run checks the plugin at a path, and gives each check's name and fault, or nil, to seen. Its own
+// error says why checking could not start or go on.
+func Run(ctx context.Context, module string, seen func(check string, fault error)) error {
+	spec := job.Spec{Module: module, Tuning: job.Tuning{TaskTimeout: patience}}
+	manifest, err := job.Describe(ctx, spec)
+	if err != nil {
+		return err
+	}
+	fault := checkManifest(manifest)
+	if seen("manifest", fault); fault != nil {
+		return nil
+	}
+	for _, c := range checks() {
+		fault := c.run(ctx, spec)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		seen(c.name, fault)
+	}
+	return nil
+}
+
+func checkManifest(m *abi.Manifest) error {
+	switch {
+	case len(m.Inputs) != 1 || m.Inputs[0].Format != abi.FormatLines:
+		return errors.New("it must have one input, of lines")
+	case len(m.Stages) != 1 || m.Stages[0].Shuffle == nil:
+		return errors.New("it must have one stage, with a shuffle")
+	case len(m.Files) > 0 || slices.ContainsFunc(m.Params, func(p abi.Param) bool { return len(p.Default) == 0 }):
+		return errors.New("it must run with no side file and no parameter")
+	}
+	return nil
+}
+
+// check is one job. Each of its lines ends with a line feed.
+type check struct {
+	name   string
+	files  []string
+	tuning job.Tuning
+}
+
+func (c check) run(ctx context.Context, spec job.Spec) error {
+	dir, err := os.MkdirTemp("", "wasmr-conform-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	for i, text := range c.files {
+		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%03d.txt", i)), []byte(text), 0o600); err != nil {
+			return err
+		}
+	}
+	var out bytes.Buffer
+	spec.Inputs, spec.Stdout, spec.Format, spec.Tuning = []string{dir}, &out, abi.FormatMsgpack, c.tuning
+	spec.TaskTimeout, spec.MaxAttempts = patience, 1
+	report, err := job.Run(ctx, spec, nil)
+	if err != nil {
+		return err
+	}
+	got, err := readCounts(out.Bytes())
+	if err != nil {
+		return err
+	}
+	return compare(strings.Join(c.files, ""), got, report.Counters)
+}
+
+func readCounts(records []byte) (map[string]int64, error) {
+	counts := map[string]int64{}
+	for i := 0; i < len(records); {
+		_, key := abi.ReadHead(records, i) // the pair's own header
+		value := abi.Skip(records, key)
+		text, start := abi.ReadHead(records, key)
+		count, next := abi.ReadHead(records, value)
+		if text.Kind != abi.KindString || count.Kind != abi.KindInt {
+			return nil, fmt.Errorf("a record holds %s and %s, not a string and an integer", text.Kind, count.Kind)
+		}
+		word := string(records[start:value])
+		if _, repeated := counts[word]; repeated {
+			return nil, fmt.Errorf("%.40q is in the output twice", word)
+		}
+		counts[word], i = int64(count.N), next
+	}
+	return counts, nil
+}
+
+func compare(text string, got map[string]int64, counters counter.Set) error {
+	want, words := map[string]int64{}, 0
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" \t\n\f\r", r) }) {
+		want[word]++
+		words++
+	}
+	for _, word := range append(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got))...) {
+		if got[word] != want[word] {
+			return fmt.Errorf("the count of %.40q (%d bytes) is %d, not %d", word, len(word), got[word], want[word])
+		}
+	}
+	for _, c := range []struct {
+		id   counter.ID
+		want int
+	}{
+		{counter.MapInputRecords, strings.Count(text, "\n")},
+		{counter.MapOutputRecords, words},
+		{counter.ReduceOutputRecords, len(want)},
+	} {
+		if n := counters.Get(c.id); n != int64(c.want) {
+			return fmt.Errorf("%s is %d, not %d", c.id.Name, n, c.want)
+		}
+	}
+	return nil
+}
