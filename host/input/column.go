@@ -30,8 +30,7 @@ const (
 type column struct {
 	abi.Field
 	kind  kind
-	field int    // its place in a row
-	point uint64 // the lowest bit of the byte that has a decimal's point, when its text ends a word
+	field int // its place in a row
 
 	folded  string   // its name
 	inner   []column // of a tuple or list
@@ -63,9 +62,6 @@ func newColumn(f abi.Field) column {
 	if f.Type != abi.TypeDecimal {
 		c.Scale = 0
 	}
-	if c.Scale > 0 && c.Scale < 8 {
-		c.point = 1 << (56 - 8*c.Scale)
-	}
 	return c
 }
 
@@ -92,8 +88,13 @@ func (c *column) appendText(dst, text []byte, quoted bool) ([]byte, error) {
 		}
 		return abi.AppendString(dst, text), nil
 	case kindInt:
-		if v, ok := plainInt(text); ok && c.Scale == 0 {
-			return appendWideInt(dst, v), nil
+		if v, places, sign := plainNumber(text); sign != 0 && places <= c.Scale && len(text)+c.Scale-places <= 18 {
+			return appendWideInt(dst, sign*v*int64(powers[c.Scale-places])), nil
+		}
+	case kindFloat:
+		// Both numbers are exact as floats, so the one rounding is the right one.
+		if v, places, sign := plainNumber(text); sign != 0 && v < 1<<53 {
+			return abi.AppendFloat(dst, float64(sign)*float64(v)/powers[places]), nil
 		}
 	}
 	if text = bytes.TrimSpace(text); len(text) == 0 {
@@ -150,26 +151,25 @@ func appendWideInt(dst []byte, v int64) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, int64Byte), uint64(v))
 }
 
-// plainInt parses 1 to 18 digits.
-func plainInt(text []byte) (int64, bool) {
-	var v uint64
-	if len(text) == 0 || len(text) > 18 {
-		return 0, false
+// plainNumber parses up to 18 characters of the form -12.5, and gives the digits as one number
+// and how many follow the point. The sign is 0 for any other text.
+func plainNumber(text []byte) (v int64, places int, sign int64) {
+	if len(text) == 0 || len(text) > 18 || text[len(text)-1]-'0' > 9 {
+		return 0, 0, 0
 	}
-	for ; len(text) >= 8; text = text[8:] {
-		digits := binary.LittleEndian.Uint64(text) ^ '0'*ones
-		if (digits+0x76*ones|digits)&highs != 0 {
-			return 0, false
+	if sign = 1; text[0] == '-' {
+		sign, text = -1, text[1:]
+	}
+	for i, c := range text {
+		if c-'0' <= 9 {
+			v = v*10 + int64(c-'0')
+		} else if c == '.' && places == 0 {
+			places = len(text) - 1 - i
+		} else {
+			return 0, 0, 0
 		}
-		v = v*1e8 + eightDigits(digits)
 	}
-	for _, c := range text {
-		if c -= '0'; c > 9 {
-			return 0, false
-		}
-		v = v*10 + uint64(c)
-	}
-	return int64(v), true
+	return v, places, sign
 }
 
 func parseFloat(text []byte) (float64, error) {

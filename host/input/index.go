@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"sync"
@@ -12,6 +13,14 @@ const indexSpan = 8 << 10
 
 // markSet is the bytes that end a line, in two forms, end a field, and start a quote. They may repeat.
 type markSet struct{ lf, cr, separator, quote byte }
+
+// after returns where the next line starts, given where one ends.
+func (s markSet) after(data []byte, end int) int {
+	if data[end] == '\r' && data[end+1] == '\n' && s.lf != s.cr {
+		return end + 2
+	}
+	return end + 1
+}
 
 // index lists where the marks are in a stretch of a window.
 type index struct {
@@ -32,8 +41,9 @@ func newIndex(set markSet) *index {
 }
 
 // ahead makes marks[next:last] the marks in some stretch from the window's position on. The byte
-// after each is in the window too. With onlyUTF8, a stretch that is not valid UTF-8 has no marks.
-func (x *index) ahead(w *window, onlyUTF8 bool) {
+// after each is in the window too. For CSV, quotes hide the marks in them, and a stretch that is
+// not valid UTF-8 has none.
+func (x *index) ahead(w *window, csv bool) {
 	if x.loads == w.loads && w.pos < x.end {
 		for x.next < x.last && int(x.marks[x.next]) < w.pos {
 			x.next++
@@ -49,9 +59,45 @@ func (x *index) ahead(w *window, onlyUTF8 bool) {
 	for x.last > 1 && int(x.marks[x.last-1]) >= x.end {
 		x.last--
 	}
-	if onlyUTF8 && x.last > 1 && !utf8.Valid(w.buf[w.pos:x.marks[x.last-1]]) {
-		x.last = 1
+	if !csv || x.last == 1 {
+		return
 	}
+	if text := w.buf[w.pos:x.marks[x.last-1]]; !utf8.Valid(text) {
+		x.last = 1
+	} else if bytes.IndexByte(w.buf[w.pos:x.end], '"') >= 0 {
+		x.hideQuoted(w)
+	}
+}
+
+// hideQuoted drops the marks of each field that is plain text between two quotes. Any other quote
+// stays, and keeps its row from the bulk loops.
+func (x *index) hideQuoted(w *window) {
+	marks, kept, fieldStart := x.marks[:x.last], 1, uint32(w.pos)
+	for i := 1; i < len(marks); i++ {
+		at := marks[i]
+		if w.buf[at] != '"' {
+			marks[kept], fieldStart = at, at+1
+			kept++
+			continue
+		}
+		if at != fieldStart && w.buf[at-1] == ' ' {
+			break // it may open a padded field, and then what follows is not as it seems
+		}
+		plain := at == fieldStart
+		for open := plain; open && i < len(marks); {
+			if i++; i < len(marks) && w.buf[marks[i]] == '"' {
+				if open = w.buf[marks[i]+1] == '"'; open {
+					plain = false
+					i++
+				}
+			}
+		}
+		if !plain || i+1 >= len(marks) || marks[i+1] != marks[i]+1 {
+			marks[kept] = at
+			kept++
+		}
+	}
+	x.last = kept
 }
 
 const (

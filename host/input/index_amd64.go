@@ -2,8 +2,10 @@ package input
 
 import "golang.org/x/sys/cpu"
 
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
+
 func findMarks(data []byte, n int, set markSet, base uint32, marks []uint32) int {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI1 {
+	if !hasAVX2 {
 		return findMarksPortable(data, n, set, base, marks)
 	}
 	return findMarksAVX2(&data[0], n, &set, base, &marks[0])

@@ -232,3 +232,51 @@ func TestParquetTypes(t *testing.T) {
 		t.Errorf("one column needs %v of %d bytes", piece.Needs, piece.Length)
 	}
 }
+
+// Rows are made of awkward scraps. A buffer too small for the bulk loops gives the reference.
+func TestBulkLoopsMatchEncode(t *testing.T) {
+	scraps := strings.Split(`0|7|42|-|.|.5|1.25|-3.5|12345678|999999999999999|e3| |	|"|""|"a"|"1"|"x,y"|"a""b"|"q`+"\n"+`r"|é|`+"\xff|\r|a|b|"+strings.Repeat("long ", 9), "|")
+	types := strings.Fields("string string string? nil int? d2 d2? d9 float float? bool? bytes")
+	path, good := t.TempDir()+"/in", 0
+	for seed := range uint64(600) {
+		rng := rand.New(rand.NewPCG(seed, 4))
+		in := abi.Input{Format: []string{"rows", "csv", "csv", "keyvalue"}[rng.IntN(4)], Separator: []string{",", ",", " ", "\t"}[rng.IntN(4)]}
+		var names []string
+		for i := range 1 + rng.IntN(3) {
+			names = append(names, string(rune('a'+i)))
+			in.Columns = append(in.Columns, columns(names[i]+":"+types[rng.IntN(len(types))])...)
+		}
+		var file strings.Builder
+		if in.NoHeader = rng.IntN(3) == 0; in.Format == "csv" && !in.NoHeader {
+			names = append(names, "z")[:len(names)+rng.IntN(2)]
+			rng.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
+			file.WriteString(strings.Join(names, in.Separator) + "\n")
+		}
+		for range rng.IntN(800) {
+			fields := make([]string, max(0, len(names)+rng.IntN(9)/8-rng.IntN(9)/8))
+			for i := range fields {
+				for range rng.IntN(12)/11 + min(1, rng.IntN(12)) {
+					fields[i] += scraps[rng.IntN(1+rng.IntN(len(scraps)))]
+				}
+			}
+			file.WriteString(strings.Join(fields, in.Separator) + []string{"\n", "\r\n"}[rng.IntN(2)])
+		}
+		f := writeFile(t, path, file.String())
+		want, wantErr := read(t, in, PlanOptions{}, 16, f)
+		got, err := read(t, in, PlanOptions{}, 1<<(9+rng.IntN(6)), f)
+		for i := range min(len(got), len(want)) {
+			if got[i] != want[i] {
+				t.Fatalf("seed %d, %+v: got %+v, want %+v, in %.60q", seed, in, got[i], want[i], file.String()[want[i].offset:])
+			}
+			if got[i].text[0] == '[' {
+				good++
+			}
+		}
+		if len(got) != len(want) || (err == nil) != (wantErr == nil) {
+			t.Fatalf("seed %d: got %d records and %v, want %d and %v", seed, len(got), err, len(want), wantErr)
+		}
+	}
+	if good < 50_000 {
+		t.Errorf("only %d rows were good", good)
+	}
+}

@@ -106,8 +106,9 @@ func (s *splitter) blank() bool {
 type table struct {
 	splitter
 	columns []column
-	width   int    // fields in a row
-	open    bool   // there may be more, which are passed over
+	width   int  // fields in a row
+	open    bool // there may be more, which are passed over
+	steps   []step
 	header  []byte // nil if there is none
 }
 
@@ -137,7 +138,7 @@ func newTable(in abi.Input, h *header) (*table, error) {
 
 // addMarks adds the marks that bulk needs to those that end lines, and reports whether it can run.
 func (t *table) addMarks(set *markSet) bool {
-	set.separator = t.separator[0]
+	set.separator, t.steps = t.separator[0], t.planSteps()
 	if t.quoted {
 		set.quote = '"'
 	} else if t.blanks {

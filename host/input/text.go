@@ -109,6 +109,9 @@ func readText(in abi.Input, p Piece, s *stream) (_ decoder, err error) {
 		t.bulk = bulkLines
 	case abi.FormatKeyValue:
 		separator := []byte(cmp.Or(in.Separator, "\t"))
+		if d := separator[0]; len(separator) == 1 && d != marks.lf && d != marks.cr {
+			marks.separator, t.bulk = d, bulkPairs
+		}
 		t.encode = func(dst, record []byte) ([]byte, error) {
 			key, value, _ := bytes.Cut(record, separator)
 			return abi.AppendString(abi.AppendString(append(dst, abi.PairByte), key), value), nil
