@@ -20,7 +20,7 @@ func inspectCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			spec.Module, spec.CacheDir = c.Args().First(), cacheDir()
+			spec.Module = c.Args().First()
 			manifest, err := job.Describe(c.Context, spec)
 			if err != nil {
 				return err

@@ -31,12 +31,16 @@ var errShown = errors.New("already shown")
 
 func commands() []*cli.Command {
 	return []*cli.Command{
+		initCommand(),
+		buildCommand(),
 		submitCommand(),
 		inspectCommand(),
 		catCommand(),
 		jobsCommand(),
 		statusCommand(),
 		logsCommand(),
+		replayCommand(),
+		conformCommand(),
 		completionCommand(),
 	}
 }

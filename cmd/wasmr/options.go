@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -14,6 +12,7 @@ import (
 // jobOptions holds the flags of every command that runs a job.
 type jobOptions struct {
 	spec   job.Spec
+	source string // what the user named, if spec.Module was built from it
 	report string
 	quiet  bool
 }
@@ -88,16 +87,4 @@ func memoryFlag(s *job.Spec) cli.Flag {
 func timeoutFlag(s *job.Spec) cli.Flag {
 	usage := fmt.Sprintf("stop an attempt after `DURATION` without progress; 0 is never (default: %.0fm)", job.DefaultTaskTimeout.Minutes())
 	return newFlag("task-timeout", usage, store(&s.TaskTimeout, parseTimeout))
-}
-
-// cacheDir is where compiled plugins are kept, or "" if the user has no such place.
-func cacheDir() string {
-	if dir := os.Getenv("WASMR_CACHE"); dir != "" {
-		return dir
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "wasmr")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,9 @@ func submitCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "submit",
 		Usage:     "run a job",
-		ArgsUsage: "JOB.wasm [INPUT...]",
+		ArgsUsage: "JOB.wasm|DIR [INPUT...]",
 		Description: `Flags may come anywhere. With no input, a piped stdin is read; with no --output, records go to stdout.
+A DIR of Go or Rust source is built first.
 
 Examples:
   wasmr submit wordcount.wasm books/ -o counts
@@ -39,7 +41,7 @@ Examples:
 			}
 			o.spec.Module = c.Args().First()
 			o.spec.Inputs = slices.Concat(c.Args().Tail(), o.spec.Inputs)
-			return o.run(c.Context, run)
+			return o.buildAndRun(c.Context, run)
 		},
 	}
 }
@@ -52,7 +54,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	}
 	progress := show.NewProgress(os.Stderr, o.quiet)
 	stdout := show.Stdout(progress.Stop)
-	spec.ID, spec.CacheDir, spec.Stdout = job.NewID(), cacheDir(), stdout
+	spec.ID, spec.Stdout = job.NewID(), stdout
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		spec.Stdin = os.Stdin
 	}
@@ -71,7 +73,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 		return errors.Join(err, writeReport(o.report, unstarted(ctx, spec.ID, err)))
 	}
 
-	historyErr := entry.Finish(report, spec.Params)
+	historyErr := entry.Finish(report, spec)
 	if historyErr != nil && !o.quiet {
 		warn("this job is not in the history: %v", historyErr)
 	}
@@ -79,7 +81,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	if !closedPipe(err) {
 		summary := show.Summary{Report: report, Quiet: o.quiet}
 		if historyErr == nil {
-			summary.Replay = replayArgs(report, spec.Module)
+			summary.Replay = replayArgs(report, cmp.Or(o.source, spec.Module))
 		}
 		fmt.Fprint(os.Stderr, summary)
 	}

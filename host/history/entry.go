@@ -47,8 +47,8 @@ func (e *Entry) Update(status job.Status) {
 	}
 }
 
-// Finish records how the job ended. params are those of its job.Spec.
-func (e *Entry) Finish(report *job.Report, params []string) error {
+// Finish records how the job ended.
+func (e *Entry) Finish(report *job.Report, spec job.Spec) error {
 	kept := *report
 	kept.Attempts = boundAttempts(report.Attempts)
 	kept.Tolerated = report.Tolerated[:min(len(report.Tolerated), 100)]
@@ -58,7 +58,7 @@ func (e *Entry) Finish(report *job.Report, params []string) error {
 	var err error
 	hasReplay := report.Failure != nil && report.Failure.Replay != nil
 	if hasReplay {
-		err = saveReplay(e.ReplayDir(), report.Failure, params)
+		err = saveReplay(e.ReplayDir(), *report.Failure.Replay, spec)
 	}
 	return errors.Join(err, e.store.prune(e.id, hasReplay), e.lock.Close())
 }

@@ -29,25 +29,29 @@ const (
 // Replay is all that is needed to run a failing record or group again.
 type Replay struct {
 	Version int
-	Spec    task.Spec
-	Params  []string       // as the user gave them, for a rebuilt plugin
+	Job     job.Spec // only what bears on one record
+	Task    task.Spec
 	Pinned  []storage.File // side files that were not copied
 }
 
 func (s Store) replayDir(id string) string { return filepath.Join(s.jobDir(id), "replay") }
 
-func saveReplay(dir string, failure *job.Failure, params []string) error {
+func saveReplay(dir string, failed task.Spec, spec job.Spec) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	r := Replay{Version: formatVersion, Spec: *failure.Replay, Params: params}
-	if err := copyFile(filepath.Join(dir, moduleFile), r.Spec.Code.Module); err != nil {
+	r := Replay{Version: formatVersion, Task: failed, Job: job.Spec{
+		Params: spec.Params, InputFormat: spec.InputFormat, Delimiter: spec.Delimiter, Separator: spec.Separator,
+		SkipRows: spec.SkipRows, Encoding: spec.Encoding, NoHeader: spec.NoHeader,
+		Tuning: job.Tuning{TaskTimeout: spec.TaskTimeout}, Machine: job.Machine{Slots: spec.Slots, Memory: spec.Memory},
+	}}
+	if err := copyFile(filepath.Join(dir, moduleFile), r.Task.Code.Module); err != nil {
 		return err
 	}
-	r.Spec.Code.Module = moduleFile
-	r.Spec.Sides = slices.Clone(r.Spec.Sides)
-	for i := range r.Spec.Sides {
-		side := &r.Spec.Sides[i]
+	r.Task.Code.Module = moduleFile
+	r.Task.Sides = slices.Clone(r.Task.Sides)
+	for i := range r.Task.Sides {
+		side := &r.Task.Sides[i]
 		if side.Broadcast {
 			continue
 		}
@@ -95,9 +99,9 @@ func (s Store) Replay(ctx context.Context, id string) (*Replay, error) {
 			return nil, job.Usagef("the side file %s has changed since job %s, and was too large to keep", pinned.Path, id)
 		}
 	}
-	r.Spec.Code.Module = filepath.Join(dir, r.Spec.Code.Module)
-	for i := range r.Spec.Sides {
-		if side := &r.Spec.Sides[i]; !side.Broadcast && !filepath.IsAbs(side.Path) {
+	r.Task.Code.Module = filepath.Join(dir, r.Task.Code.Module)
+	for i := range r.Task.Sides {
+		if side := &r.Task.Sides[i]; !side.Broadcast && !filepath.IsAbs(side.Path) {
 			side.Path = filepath.Join(dir, side.Path)
 		}
 	}

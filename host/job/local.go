@@ -32,6 +32,9 @@ const WatchEvery = 100 * time.Millisecond
 // The error is nil only if the job succeeded. It is a *UsageError, with no report, if the job was
 // refused; a *Failure if a task failed it; and the context's if it was cancelled.
 func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
+	if spec.Detach {
+		return nil, Usagef("--detach needs --cluster")
+	}
 	s, err := Open(ctx, spec, Options{})
 	if err != nil {
 		return nil, err
@@ -44,7 +47,10 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 
 	ctx, abort := context.WithCancelCause(ctx)
 	executor := &local{Session: s, dir: cmp.Or(s.resumed, s.scratch.dir), abort: abort}
-	config := DriverConfig{Executor: executor, Epoch: s.journal.head.Epoch, Restore: executor.restore(ctx), Commit: s.Commit}
+	config := DriverConfig{Executor: executor, Restore: executor.restore(ctx), Commit: s.Commit}
+	if epoch := s.journal.head.Epoch; epoch > 0 {
+		config.Tag = fmt.Sprint("-e", epoch+1)
+	}
 	if s.resumable() {
 		config.Checkpoint = func(stage []Finished) error { return s.journal.add(executor.dir, stage) }
 	}
@@ -172,7 +178,7 @@ func (s *Session) keepSides(replay *task.Spec) error {
 		*path = kept
 		return err
 	}
-	var err error
+	err := keepPiped(replay, keep)
 	for i := range replay.Sides {
 		side := &replay.Sides[i]
 		err = cmp.Or(err, keep(&side.Path))

@@ -50,6 +50,15 @@ func Failure(f *job.Failure) string {
 	return text
 }
 
+// Replayed says that a replay passed, with its log and counters.
+func Replayed(result *task.Result) string {
+	text := "It passed this time.\n" + Table("  ", counterRows(result.Counters, false))
+	if result.Log != "" {
+		text += "  log\n" + indented(result.Log)
+	}
+	return text
+}
+
 func caseNoun(c *task.Case) string {
 	if c.Step == abi.StepMap {
 		return "record"

@@ -50,8 +50,10 @@ func (p *Progress) Update(status job.Status) {
 		p.draw(barLines(status))
 		return
 	}
-	p.next = time.Now().Add(lineInterval)
-	_, _ = p.out.WriteString(plainLines(status)) // progress is not worth a failure
+	if lines := plainLines(status); lines != "" {
+		p.next = time.Now().Add(lineInterval)
+		_, _ = p.out.WriteString(lines) // progress is not worth a failure
+	}
 }
 
 // Stop takes the bars off the screen for good.
@@ -123,7 +125,7 @@ func barLines(status job.Status) (lines []string) {
 
 func plainLines(status job.Status) (text string) {
 	for _, stage := range status.Stages {
-		if stage.State != job.Running {
+		if stage.State != job.Running || stage.Maps.Tasks == 0 {
 			continue
 		}
 		line := elapsed(status.Started, status.Ended) + " " + stageName(stage.Name, stage.Round) + ":"

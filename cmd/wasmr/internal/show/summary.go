@@ -32,7 +32,7 @@ func (s Summary) String() string {
 		out.WriteString(Line(s.headline()) + "\n")
 	}
 	if s.Full || s.State == job.Succeeded && !s.Quiet {
-		out.WriteString(Table("  ", s.stages()) + Table("  ", s.counters()))
+		out.WriteString(Table("  ", s.stages()) + Table("  ", counterRows(s.Counters, s.Full)))
 	}
 	for _, note := range s.Notes {
 		out.WriteString("note: " + Line(note) + "\n")
@@ -125,7 +125,7 @@ func (s Summary) skew(stage job.Stage) (notes []string) {
 			notes = append(notes, text)
 		}
 	}
-	if slow := stage.Slowest; slow != nil {
+	if slow := stage.Slowest; slow != nil && max(stage.Maps.Tasks, stage.Reduces.Tasks) > 1 {
 		note(slow.Seconds >= skewSeconds && slow.Seconds >= skewFactor*slow.MedianSeconds,
 			fmt.Sprintf("the slowest task, %s, took %s; the median is %s", slow.Task, seconds(slow.Seconds), seconds(slow.MedianSeconds)))
 	}
@@ -146,13 +146,13 @@ func (s Summary) skew(stage job.Stage) (notes []string) {
 
 func seconds(s float64) string { return Duration(time.Duration(s * float64(time.Second))) }
 
-func (s Summary) counters() (rows [][]string) {
-	for _, group := range slices.Sorted(maps.Keys(s.Counters)) {
-		if counter.Builtin(group) && !s.Full {
+func counterRows(counters counter.Set, builtin bool) (rows [][]string) {
+	for _, group := range slices.Sorted(maps.Keys(counters)) {
+		if counter.Builtin(group) && !builtin {
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(s.Counters[group])) {
-			rows = append(rows, []string{group + "." + name, Number(s.Counters[group][name])})
+		for _, name := range slices.Sorted(maps.Keys(counters[group])) {
+			rows = append(rows, []string{group + "." + name, Number(counters[group][name])})
 		}
 	}
 	return rows
