@@ -43,7 +43,7 @@ bin/examples/assemblyscript/%.wasm: examples/assemblyscript/%.ts sdk/assemblyscr
 	cd examples/assemblyscript && npm ci --silent --no-audit --no-fund && node_modules/.bin/asc $*.ts -o ../../$@
 
 test: examples
-	scripts/tools.sh rust wabt
+	scripts/tools.sh rust wabt chromium
 	$(WITH_TOOLS) go test -timeout 20m ./...
 	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
 

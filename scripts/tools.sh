@@ -52,6 +52,18 @@ install_wasip1() {
 	(cd "$dir" && "${apt[@]}" update && "${apt[@]}" download wasi-libc && dpkg-deb -x wasi-libc_*.deb . && rm -rf apt) >&2
 }
 
+# The browser is the system's own, so it is not pinned, and only root can install it.
+install_chromium() {
+	local found mac="/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+	if ! found=$(command -v chromium || command -v chromium-browser || command -v google-chrome || command -v "$mac"); then
+		[ "$(id -u)" = 0 ] && have apt-get || need "the web page's tests need Chromium or Chrome: install one, then run this again"
+		(apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends chromium) >&2
+		found=$(command -v chromium)
+	fi
+	mkdir -p "$dir/bin"
+	ln -s "$found" "$dir/bin/chromium"
+}
+
 mkdir -p "$tools"
 for name; do
 	case $name in
@@ -60,6 +72,7 @@ for name; do
 	wabt) version=$WABT ;;
 	clang) version=$CLANG ;;
 	wasip1) version=$RUST ;;
+	chromium) version=system && { [ -x "$tools/chromium/bin/chromium" ] || rm -f "$tools"/chromium-*.done; } ;;
 	*) need "no tool is named $name" ;;
 	esac
 	dir=$tools/$name

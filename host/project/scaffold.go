@@ -1,0 +1,145 @@
+// Package project makes and builds the source directories of plugins.
+package project
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"wasmr"
+)
+
+// Language is what a project is written in.
+type Language string
+
+// The languages.
+const (
+	Go   Language = "go"
+	Rust Language = "rust"
+)
+
+// SDKDir is where a project keeps its copy of the SDK.
+const SDKDir = "wasmr-sdk"
+
+// The oldest compilers that the SDKs accept.
+const (
+	goVersion   = "1.26"
+	rustVersion = "1.88"
+)
+
+//go:embed template
+var templates embed.FS
+
+// files holds contents by slash-separated path.
+type files map[string]string
+
+// Create writes a word count into dir. It replaces no file.
+func Create(dir string, language Language) error {
+	all := files{"data/sample.txt": template("common/data/sample.txt")}
+	switch language {
+	case Go:
+		all["go.mod"] = "module job\n\ngo " + goVersion + "\n\nrequire wasmr v0.0.0\n\nreplace wasmr => ./" + SDKDir + "\n"
+		all["main.go"] = source("examples/go/wordcount/main.go")
+		all["main_test.go"] = template("go/main_test.go.txt")
+	case Rust:
+		examples := source("examples/rust/Cargo.toml")
+		all["Cargo.toml"] = template("rust/package.toml") + examples[strings.Index(examples, "[profile."):]
+		all[".cargo/config.toml"] = source("examples/rust/.cargo/config.toml")
+		all["src/main.rs"] = source("examples/rust/src/bin/wordcount.rs") + template("rust/test.rs")
+	default:
+		return fmt.Errorf("unknown language %q: choose go or rust", language)
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(all)), "go.mod", "Cargo.toml", SDKDir) {
+		if exists(filepath.Join(dir, name)) {
+			return fmt.Errorf("%s exists already: choose another directory", filepath.Join(dir, name))
+		}
+	}
+	// A new repository often has these, and the job works without ours.
+	for name, from := range map[string]string{"README.md": "common/README.md", ".gitignore": string(language) + "/gitignore"} {
+		if !exists(filepath.Join(dir, name)) {
+			all[name] = template(from)
+		}
+	}
+	if err := all.write(dir); err != nil {
+		return err
+	}
+	return sdk(language).write(filepath.Join(dir, SDKDir))
+}
+
+// UpdateSDK replaces the project's copy of the SDK with the one that this binary carries.
+func (p *Project) UpdateSDK() error {
+	dir := filepath.Join(p.Dir, SDKDir)
+	if !exists(filepath.Join(dir, "LICENSE")) {
+		return fmt.Errorf("%s has no %s from 'wasmr init'", p.Dir, SDKDir)
+	}
+	staging, err := os.MkdirTemp(p.Dir, "."+SDKDir)
+	if err != nil {
+		return err
+	}
+	fresh, old := filepath.Join(staging, "new"), filepath.Join(staging, "old")
+	if err = sdk(p.Language).write(fresh); err == nil {
+		err = os.Rename(dir, old)
+	}
+	if err == nil {
+		err = os.Rename(fresh, dir)
+	}
+	return errors.Join(err, os.RemoveAll(staging))
+}
+
+func sdk(language Language) files {
+	all := files{"LICENSE": source("LICENSE")}
+	if language == Rust {
+		all.add("sdk/rust", "")
+		return all
+	}
+	all["go.mod"] = "module wasmr\n\ngo " + goVersion + "\n"
+	all.add("abi", "abi")
+	all.add("sdk/go", "sdk/go")
+	return all
+}
+
+// add takes a tree of the carried sources, less Go's tests, which need the rest of the repository.
+func (f files) add(from, to string) {
+	_ = fs.WalkDir(wasmr.Sources, from, func(name string, entry fs.DirEntry, _ error) error {
+		if !entry.IsDir() && !strings.HasSuffix(name, "_test.go") {
+			f[path.Join(to, name[len(from):])] = source(name)
+		}
+		return nil
+	})
+}
+
+func (f files) write(dir string) error {
+	for name, content := range f {
+		name = filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func source(name string) string   { return embedded(wasmr.Sources, name) }
+func template(name string) string { return embedded(templates, "template/"+name) }
+
+func embedded(from embed.FS, name string) string {
+	content, err := from.ReadFile(name)
+	if err != nil {
+		panic(err) // the names are constants
+	}
+	return string(content)
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}

@@ -1,0 +1,13 @@
+// Package wasmr holds the source files that the binary carries, so that a new project needs no checkout.
+package wasmr
+
+import "embed"
+
+// Sources has both SDKs and their word counts, at their paths in this repository.
+// The patterns name kinds of file, which keeps build products out.
+//
+//go:embed LICENSE abi/*.go abi/order/*.go
+//go:embed sdk/go/*.go sdk/go/internal/*/*.go examples/go/wordcount/main.go
+//go:embed sdk/rust/Cargo.toml sdk/rust/src sdk/rust/derive/Cargo.toml sdk/rust/derive/src
+//go:embed examples/rust/Cargo.toml examples/rust/.cargo/config.toml examples/rust/src/bin/wordcount.rs
+var Sources embed.FS
