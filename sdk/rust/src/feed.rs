@@ -1,3 +1,4 @@
+use crate::simd::SLACK;
 use crate::{Reader, sys, task};
 use std::ptr;
 
@@ -54,12 +55,12 @@ impl Feed {
             }
             let at = buffer.as_mut_ptr();
             // SAFETY: the host writes within the capacity.
-            match unsafe { sys::next(at, buffer.capacity()) } {
+            match unsafe { sys::next(at, buffer.capacity() - SLACK) } {
                 n @ 0.. => {
                     self.ended = n == 0;
                     return Batch { at, end: at.wrapping_offset(n) };
                 }
-                n => wanted = n.unsigned_abs(),
+                n => wanted = n.unsigned_abs() + SLACK,
             }
         }
     }

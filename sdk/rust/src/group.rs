@@ -128,7 +128,8 @@ impl<'a, K: Data, V: Data> Group<'a, K, V> {
         }
         // SAFETY: callers tie `'r` to a borrow of the group.
         let mut reader = unsafe { self.batch.reader() };
-        let mark = reader.take(1)[0];
+        let mark = reader.peek();
+        reader.take(1);
         (mark <= NEW_KEY).then_some((mark, reader))
     }
 
@@ -161,13 +162,14 @@ impl<K: Data, V: Owned> Iterator for Values<'_, '_, K, V> {
 pub(crate) fn each<K: Data, V: Data>(
     mut reduce: impl for<'a> FnMut(K::At<'a>, &mut Group<'a, K, V>) -> Result,
 ) {
-    let mut owner = Source::default();
+    let (mut owner, mut begun) = (Source::default(), 0);
     let source = &raw mut owner;
     // SAFETY: `source` is only used through this pointer, and batches hold whole records.
     unsafe {
         let mut batch = (*source).feed.next(ptr::null());
         while !batch.is_empty() {
-            sys::begin_record();
+            begun += 1;
+            sys::set_cursor(begun);
             let (start, key) = (batch.at, batch.at.add(1));
             // The group's own first mark must not read as the start of the next group.
             start.cast_mut().write(NEW_KEY);

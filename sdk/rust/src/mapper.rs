@@ -39,14 +39,15 @@ pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S>(
 /// `map` is called from one place only, which is what makes the compiler inline it at any size.
 #[inline(always)]
 fn each_record<T: Data>(mut map: impl FnMut(T::At<'_>) -> Result) {
-    let mut feed = Feed::default();
+    let (mut feed, mut begun) = (Feed::default(), 0);
     loop {
         let mut batch = feed.next(ptr::null());
         if batch.is_empty() {
             return;
         }
         while !batch.is_empty() {
-            sys::begin_record();
+            begun += 1;
+            sys::set_cursor(begun);
             // SAFETY: `map` cannot keep the record.
             let start = unsafe { batch.reader() };
             let mut reader = start;

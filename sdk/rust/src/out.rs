@@ -8,7 +8,7 @@ use std::ptr::{self, NonNull};
 pub struct Out<K: Data, V: Data> {
     // Nothing takes the address of these, so they live in registers once the closure is inlined.
     writer: Writer,
-    route: Option<NonNull<Box<dyn Route<K, V>>>>,
+    route: Option<NonNull<dyn Route<K, V>>>,
 }
 
 impl<K: Data, V: Data> Out<K, V> {
@@ -16,7 +16,7 @@ impl<K: Data, V: Data> Out<K, V> {
     /// The buffer and the route outlive the result, and nothing else uses them meanwhile.
     #[inline(always)]
     pub(crate) unsafe fn new(buffer: &mut Buffer, route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
-        Out { writer: unsafe { Writer::new(buffer) }, route: route.map(NonNull::from) }
+        Out { writer: unsafe { Writer::new(buffer) }, route: route.map(|boxed| NonNull::from(&mut **boxed)) }
     }
 
     /// Emits one record. It is encoded at once, so it may borrow from anything.

@@ -21,7 +21,7 @@ impl RawFile {
         let found = !self.batch.is_empty();
         let mut chunk: &[u8] = &[];
         if found {
-            sys::begin_record();
+            sys::set_cursor(sys::begun() + 1);
             // SAFETY: the batch stays until this is next called.
             let mut reader = unsafe { self.batch.reader() };
             chunk = reader.bytes().expect("raw records are strings");

@@ -1,6 +1,7 @@
 //! Read-only data beside the records: side files and broadcast stages.
 
 use crate::feed::BATCH;
+use crate::simd::SLACK;
 use crate::{Data, Reader, Result, Text, Value, plan, sys, task};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
@@ -77,7 +78,7 @@ impl SideReader {
     fn load(mut self) -> Result<&'static [u8]> {
         let mut bytes = Vec::new();
         let size = usize::try_from(self.size).unwrap_or(usize::MAX);
-        if bytes.try_reserve_exact(size).is_err() {
+        if bytes.try_reserve_exact(size.saturating_add(SLACK)).is_err() {
             return Err(format!("{} bytes of side data do not fit in the guest's memory", self.size).into());
         }
         bytes.resize(size, 0);

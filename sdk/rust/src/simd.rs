@@ -4,7 +4,7 @@
 //! holes and ends at a page boundary, so such a load is harmless when it stays within a page that
 //! the slice touches. The loads are volatile, so the compiler assumes nothing about what they find.
 
-/// How far past its end `copy` may write.
+/// How far past the end of its data a `Pen` may write, or a `Reader` look.
 pub(crate) const SLACK: usize = 32;
 
 #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
@@ -12,12 +12,33 @@ pub(crate) use portable::*;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 pub(crate) use vector::*;
 
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub(crate) struct Unaligned<T>(pub T);
+
 #[inline(always)]
 pub(crate) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'\x0c' | b'\r')
 }
 
+/// Reads the last byte of a value. wazero checks the bounds of every access, unless it has checked a
+/// further one from the same pointer, so this one check stands for those of all the fields.
+#[inline(always)]
+pub(crate) fn touch<T>(value: &T) {
+    if cfg!(target_family = "wasm") && size_of::<T>() > 0 {
+        let last = std::ptr::from_ref(value).cast::<std::mem::MaybeUninit<u8>>();
+        // SAFETY: within the value.
+        unsafe { last.add(size_of::<T>() - 1).read_volatile() };
+    }
+}
+
+#[allow(dead_code)] // the vector forms fall back on only some of these
 mod portable {
+    /// Whether the bytes number at most `max`, which is at most 16. It may say no when they do.
+    pub fn is_short(bytes: &[u8], max: usize) -> bool {
+        bytes.len() <= max
+    }
+
     /// Has bit `i` set if `bytes[i]` is part of a word, for the first 64 bytes.
     pub fn word_mask(bytes: &[u8]) -> u64 {
         let window = bytes.iter().take(64).enumerate();
@@ -28,7 +49,7 @@ mod portable {
         bytes.iter().position(|&b| b == wanted)
     }
 
-    /// Up to 16 bytes as two little-endian words, padded with zeros.
+    /// Up to 15 bytes as two little-endian words, padded with zeros.
     pub fn padded(bytes: &[u8]) -> [u64; 2] {
         let word = bytes.iter().rev().fold(0, |w, &b| w << 8 | u128::from(b));
         [word as u64, (word >> 64) as u64]
@@ -39,11 +60,16 @@ mod portable {
     pub unsafe fn copy(bytes: &[u8], to: *mut u8) {
         unsafe { to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
     }
+
+    /// As `copy`, for bytes that `is_short` has accepted.
+    pub unsafe fn copy_short(bytes: &[u8], to: *mut u8) {
+        unsafe { copy(bytes, to) }
+    }
 }
 
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod vector {
-    use super::portable;
+    use super::{Unaligned, portable};
     use std::arch::wasm32::*;
 
     const PAGE: usize = 1 << 16;
@@ -51,19 +77,26 @@ mod vector {
     /// Above this, `memory.copy` repays the call out of compiled code that wazero makes for it.
     const LONG: usize = 256;
 
-    #[derive(Clone, Copy)]
-    #[repr(C, packed)]
-    struct Unaligned<T>(T);
+    /// `PAGE` if `n` bytes from `at` leave the page of the byte before `at`, and otherwise 0.
+    #[inline(always)]
+    fn crossing(at: *const u8, n: usize) -> usize {
+        (at.addr().wrapping_sub(1) ^ at.addr().wrapping_add(n - 1)) & PAGE
+    }
 
-    /// Whether `n` bytes from `at` lie in the page of the byte before `at`.
     #[inline(always)]
     fn in_page(at: *const u8, n: usize) -> bool {
-        at.addr().wrapping_sub(1) % PAGE < PAGE - n
+        crossing(at, n) == 0
+    }
+
+    /// Also makes sure, in the same branch, that one load can fetch them.
+    #[inline(always)]
+    pub fn is_short(bytes: &[u8], max: usize) -> bool {
+        bytes.len() | crossing(bytes.as_ptr(), 16) <= max
     }
 
     #[inline(always)]
     unsafe fn load(at: *const u8, offset: usize) -> v128 {
-        unsafe { at.wrapping_add(offset).cast::<Unaligned<v128>>().read_volatile().0 }
+        unsafe { at.add(offset).cast::<Unaligned<v128>>().read_volatile().0 }
     }
 
     #[inline(always)]
@@ -93,7 +126,8 @@ mod vector {
             u64::from(u8x16_bitmask(u8x16_eq(u8x16_swizzle(spaces, v128_and(v, low)), v))) << offset
         };
         let valid = if bytes.len() < 64 { !(!0 << bytes.len()) } else { !0 };
-        !(part(0) | part(16) | part(32) | part(48)) & valid
+        // The furthest load comes first, so that wazero checks no other.
+        !(part(48) | part(32) | part(16) | part(0)) & valid
     }
 
     #[inline(always)]
@@ -117,25 +151,26 @@ mod vector {
 
     #[inline(always)]
     pub fn padded(bytes: &[u8]) -> [u64; 2] {
-        static KEEP: [[u8; 16]; 2] = [[0xff; 16], [0; 16]];
-        debug_assert!(bytes.len() <= 16);
-        if !in_page(bytes.as_ptr(), 16) {
+        if !is_short(bytes, 15) {
             return rarely(|bytes, ()| portable::padded(bytes), bytes, ());
         }
-        // SAFETY: within the page, and within KEEP.
-        let v = unsafe { v128_and(load(bytes.as_ptr(), 0), load(KEEP.as_ptr().cast(), 16 - bytes.len())) };
+        let indexes = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+        // SAFETY: within the page.
+        let v =
+            v128_and(unsafe { load(bytes.as_ptr(), 0) }, i8x16_gt(i8x16_splat(bytes.len() as i8), indexes));
         [u64x2_extract_lane::<0>(v), u64x2_extract_lane::<1>(v)]
+    }
+
+    #[inline(always)]
+    pub unsafe fn copy_short(bytes: &[u8], to: *mut u8) {
+        unsafe { store(to, 0, load(bytes.as_ptr(), 0)) }
     }
 
     #[inline(always)]
     pub unsafe fn copy(bytes: &[u8], to: *mut u8) {
         let (from, len) = (bytes.as_ptr(), bytes.len());
         unsafe {
-            if len <= 16 {
-                if in_page(from, 16) {
-                    return store(to, 0, load(from, 0));
-                }
-            } else if len <= LONG {
+            if (16..=LONG).contains(&len) {
                 let mut i = 0;
                 while i < len - 16 {
                     store(to, i, load(from, i));

@@ -39,11 +39,6 @@ pub(crate) fn set_cursor(value: u64) {
     unsafe { cursor_cell().write_volatile(value) }
 }
 
-#[inline(always)]
-pub(crate) fn begin_record() {
-    set_cursor(begun().wrapping_add(1));
-}
-
 pub(crate) fn begin_finish() {
     set_cursor(u64::MAX);
 }

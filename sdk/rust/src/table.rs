@@ -2,43 +2,43 @@
 
 use crate::out::{Route, Sink};
 use crate::{Data, Owned, Pen, Value, simd, task, wire};
-use std::mem::{self, ManuallyDrop};
+use std::mem::{self, MaybeUninit};
 
-/// Beyond about this many keys the table leaves the cache, and the host's table does better.
-const MAX_KEYS: usize = 1 << 16;
+/// The most that the slots may take, and the most that keys and values may hold besides, if the
+/// instance's memory allows. Beyond this the table leaves the cache, and the host's does better.
+const MAX_BYTES: usize = 4 << 20;
 
-/// The most that keys and values may hold, if the instance's memory allows.
-const MAX_BYTES: u64 = 8 << 20;
+/// While it can grow, the table stays this sparse, so that nearly every key is in its first slot.
+/// Unused slots cost no cache. At its largest it fills to a half.
+const SLOTS_PER_KEY: usize = 16;
 
-/// Slots are small, so there are many for each key, and a probe rarely mispredicts.
-const SLOTS_PER_KEY: usize = 8;
-
-/// Keys up to this long are held in their entry.
+/// Keys up to this long are held in their slot.
 const SHORT: usize = 15;
 
-const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+const MULTIPLIERS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xbf58_476d_1ce4_e5b9];
 
-struct Entry<V> {
-    /// A short key, with its length in the last byte; or a long one's hash, and all bits set.
-    id: [u64; 2],
-    /// Where the key is in `Table::keys`.
-    start: u32,
-    end: u32,
-    /// A fold moves it out and back. If that panics, it must not be dropped again.
-    value: ManuallyDrop<V>,
+/// A short key's bytes, with its length plus 1 in the last. Or a long key's hash, then `LONG`, its
+/// length, and its start in `Table::long_keys`, in the top bit and two 32-bit halves.
+type Id = [u64; 2];
+
+const EMPTY: Id = [0, 0];
+const LONG: u64 = 1 << 63;
+
+struct Slot<V> {
+    id: Id,
+    /// Present unless the id is `EMPTY`. Never dropped by the slot, in case a fold has panicked.
+    value: MaybeUninit<V>,
 }
 
 pub(crate) struct Table<V, F> {
     fold: F,
-    /// Open addressing: an index in `entries`, plus 1.
-    slots: Vec<u32>,
-    /// Leaves as many of a hash's top bits as index `slots`.
-    shift: u32,
-    entries: Vec<Entry<V>>,
-    keys: Vec<u8>,
-    /// An estimate of what the entries hold, and its limit.
-    bytes: u64,
-    max_bytes: u64,
+    /// Open addressing, in a power of two.
+    slots: Vec<Slot<V>>,
+    used: usize,
+    long_keys: Vec<u8>,
+    /// An estimate of what values hold outside their slots.
+    held: u64,
+    max_bytes: usize,
     /// Records folded away since the table was last emptied.
     folded: u64,
     given_up: bool,
@@ -48,15 +48,13 @@ pub(crate) struct Table<V, F> {
 
 impl<V: Owned, F: Fn(V, V) -> V> Table<V, F> {
     pub fn new(fold: F, memory: u64) -> Self {
-        const FIRST_BITS: u32 = 10;
         Table {
             fold,
-            slots: vec![0; 1 << FIRST_BITS],
-            shift: 64 - FIRST_BITS,
-            entries: Vec::new(),
-            keys: Vec::new(),
-            bytes: 0,
-            max_bytes: MAX_BYTES.min(memory / 16),
+            slots: empty_slots(64),
+            used: 0,
+            long_keys: Vec::new(),
+            held: 0,
+            max_bytes: (memory / 16).min(MAX_BYTES as u64) as usize,
             folded: 0,
             given_up: false,
             encoded_key: Vec::new(),
@@ -65,114 +63,118 @@ impl<V: Owned, F: Fn(V, V) -> V> Table<V, F> {
     }
 
     #[inline(always)]
-    fn home(&self, id: [u64; 2]) -> usize {
-        (mix(id[0], id[1]) >> self.shift) as usize
+    fn home(&self, id: Id) -> usize {
+        let hash = id[0].wrapping_mul(MULTIPLIERS[0]).wrapping_add(id[1].wrapping_mul(MULTIPLIERS[1]));
+        (hash >> ((self.slots.len() as u64).leading_zeros() + 1)) as usize
     }
 
+    /// The common case, kept free of loops and calls: a short key in its first slot.
     #[inline(always)]
     fn add<K: Data>(&mut self, key: &[u8], value: V) {
-        let short = key.len() <= SHORT;
-        let id = if short {
-            let [low, high] = simd::padded(key);
-            [low, high | (key.len() as u64) << 56]
-        } else {
-            [hash_long(key), !0]
-        };
+        if !mem::needs_drop::<V>() && simd::is_short(key, SHORT) {
+            let id = short_id(key);
+            let home = self.home(id);
+            // SAFETY: `home` is below the count of slots.
+            let slot = unsafe { self.slots.get_unchecked_mut(home) };
+            simd::touch(slot);
+            if (slot.id[0] ^ id[0]) | (slot.id[1] ^ id[1]) == 0 {
+                self.folded += 1;
+                // SAFETY: the id is not `EMPTY`.
+                return unsafe { slot.fold_in(value, &self.fold) };
+            }
+        }
+        self.add_any::<K>(key, value)
+    }
+
+    #[inline(never)]
+    fn add_any<K: Data>(&mut self, key: &[u8], value: V) {
+        if self.given_up {
+            return send::<K, V>(&mut self.sink, key, value);
+        }
         if mem::needs_drop::<V>() {
             // A fold may build a collection out of all that it is given.
-            self.bytes += V::size(&value);
+            self.held += V::size(&value);
         }
-        let mut slot = self.home(id);
+        let short = key.len() <= SHORT;
+        let id = if short { short_id(key) } else { [hash(key), LONG | (key.len() as u64) << 32] };
+        let (mut at, mask) = (self.home(id), self.slots.len() - 1);
         loop {
-            // SAFETY: `slot` is below the count of slots, and a slot names an entry or is 0.
-            let entry = match unsafe { *self.slots.get_unchecked(slot) } {
-                0 => return self.insert::<K>(slot, id, key, value),
-                n => unsafe { self.entries.get_unchecked_mut(n as usize - 1) },
-            };
-            if entry.id[0] == id[0] && entry.id[1] == id[1] && (short || same_long(key, &self.keys, entry)) {
-                // SAFETY: the value is replaced at once; a panic ends the task.
-                let old = unsafe { ManuallyDrop::take(&mut entry.value) };
-                entry.value = ManuallyDrop::new((self.fold)(old, value));
+            let slot = &mut self.slots[at];
+            if slot.id[1] == EMPTY[1] {
+                *slot = Slot { id, value: MaybeUninit::new(value) };
+                self.used += 1;
+                if !short {
+                    slot.id[1] |= self.long_keys.len() as u64;
+                    self.long_keys.extend_from_slice(key);
+                }
+                return self.make_room::<K>();
+            }
+            if without_start(slot.id) == id && (short || same(key, long_key(slot.id, &self.long_keys))) {
                 self.folded += 1;
-                if mem::needs_drop::<V>() && self.bytes > self.max_bytes {
-                    self.drain::<K>();
+                // SAFETY: the id is not `EMPTY`.
+                unsafe { slot.fold_in(value, &self.fold) };
+                if mem::needs_drop::<V>() {
+                    self.make_room::<K>();
                 }
                 return;
             }
-            slot = (slot + 1) & (self.slots.len() - 1);
+            at = (at + 1) & mask;
         }
     }
 
-    #[inline(never)]
-    fn insert<K: Data>(&mut self, slot: usize, id: [u64; 2], key: &[u8], value: V) {
-        let start = self.keys.len() as u32;
-        self.keys.extend_from_slice(key);
-        let value = ManuallyDrop::new(value);
-        self.entries.push(Entry { id, start, end: self.keys.len() as u32, value });
-        self.slots[slot] = self.entries.len() as u32;
-        self.bytes += (key.len() + size_of::<Entry<V>>()) as u64;
-        if self.entries.len() == MAX_KEYS || self.bytes > self.max_bytes {
-            self.given_up = self.folded < self.entries.len() as u64 / 2;
-            self.drain::<K>();
-        } else if self.entries.len() * SLOTS_PER_KEY > self.slots.len() {
+    fn make_room<K: Data>(&mut self) {
+        let slots = self.slots.len();
+        if self.used * SLOTS_PER_KEY > slots && 2 * slots * size_of::<Slot<V>>() <= self.max_bytes {
             self.grow();
+        } else if 2 * self.used > slots || self.held + self.long_keys.len() as u64 > self.max_bytes as u64 {
+            self.given_up = self.folded < self.used as u64 / 2;
+            self.drain::<K>();
         }
     }
 
+    #[cold]
     fn grow(&mut self) {
-        self.slots = vec![0; 2 * self.slots.len()];
-        self.shift -= 1;
-        for (i, entry) in self.entries.iter().enumerate() {
-            let mut slot = self.home(entry.id);
-            while self.slots[slot] != 0 {
-                slot = (slot + 1) & (self.slots.len() - 1);
+        let larger = empty_slots(2 * self.slots.len());
+        for slot in mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.id != EMPTY) {
+            let mut at = self.home(without_start(slot.id));
+            while self.slots[at].id != EMPTY {
+                at = (at + 1) & (self.slots.len() - 1);
             }
-            self.slots[slot] = i as u32 + 1;
+            self.slots[at] = slot;
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn drain<K: Data>(&mut self) {
-        for entry in self.entries.drain(..) {
-            let key = &self.keys[entry.start as usize..entry.end as usize];
-            let value = ManuallyDrop::into_inner(entry.value);
-            let pen = self.sink.pen(Pen::HEAD + key.len() as u64 + V::size(&value));
-            if K::STRING {
-                pen.string(key)
-            } else {
-                pen.raw(key)
-            }
-            V::put(&value, pen);
+        for slot in self.slots.iter_mut().filter(|slot| slot.id[1] != EMPTY[1]) {
+            let id = mem::replace(&mut slot.id, EMPTY);
+            let inline = (u128::from(id[1]) << 64 | u128::from(id[0])).to_le_bytes();
+            let key = match id[1] & LONG {
+                0 => &inline[..usize::from(inline[SHORT]) - 1],
+                _ => long_key(id, &self.long_keys),
+            };
+            // SAFETY: the id was not `EMPTY`, and now is.
+            send::<K, V>(&mut self.sink, key, unsafe { slot.value.assume_init_read() });
         }
-        self.slots.fill(0);
-        self.keys.clear();
-        self.bytes = 0;
+        self.long_keys.clear();
+        (self.used, self.held) = (0, 0);
         if self.folded > 0 {
             task::report(Value::map([("folded", mem::take(&mut self.folded).into())]));
         }
-    }
-
-    #[inline(never)]
-    fn pass_on<K: Data>(&mut self, key: K::At<'_>, value: V) {
-        let pen = self.sink.pen(K::size(&key) + V::size(&value));
-        K::put(&key, pen);
-        V::put(&value, pen);
     }
 }
 
 impl<K: Data, V: Owned, F: Fn(V, V) -> V> Route<K, V> for Table<V, F> {
     fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) {
-        if self.given_up {
-            self.pass_on::<K>(key, value);
-        } else if K::STRING {
-            self.add::<K>(K::content(&key), value);
-        } else {
-            let mut encoded = mem::take(&mut self.encoded_key);
-            encoded.clear();
-            wire::append::<K>(&mut encoded, &key);
-            self.add::<K>(&encoded, value);
-            self.encoded_key = encoded;
+        simd::touch(self);
+        if K::STRING {
+            return self.add::<K>(K::content(&key), value);
         }
+        let mut encoded = mem::take(&mut self.encoded_key);
+        encoded.clear();
+        wire::append::<K>(&mut encoded, &key);
+        self.add::<K>(&encoded, value);
+        self.encoded_key = encoded;
     }
 
     fn close(&mut self) {
@@ -181,25 +183,61 @@ impl<K: Data, V: Owned, F: Fn(V, V) -> V> Route<K, V> for Table<V, F> {
     }
 }
 
+impl<V> Slot<V> {
+    /// # Safety
+    /// The slot has a value.
+    #[inline(always)]
+    unsafe fn fold_in(&mut self, value: V, fold: &impl Fn(V, V) -> V) {
+        let old = unsafe { self.value.assume_init_read() };
+        self.value.write(fold(old, value));
+    }
+}
+
+fn empty_slots<V>(count: usize) -> Vec<Slot<V>> {
+    (0..count).map(|_| Slot { id: EMPTY, value: MaybeUninit::uninit() }).collect()
+}
+
+/// Emits a record whose key is a string's content, or else is already encoded.
 #[inline(always)]
-fn mix(a: u64, b: u64) -> u64 {
-    (a.wrapping_mul(MULTIPLIER).rotate_left(32) ^ b).wrapping_mul(MULTIPLIER)
+fn send<K: Data, V: Owned>(sink: &mut Sink, key: &[u8], value: V) {
+    let pen = sink.pen(Pen::HEAD + key.len() as u64 + V::size(&value));
+    if K::STRING {
+        pen.string(key);
+    } else {
+        pen.raw(key);
+    }
+    V::put(&value, pen);
 }
 
-/// The words of at least 8 bytes. The last overlaps the one before it.
 #[inline(always)]
-fn words(bytes: &[u8]) -> impl Iterator<Item = u64> {
-    let all = bytes.as_chunks().0.iter().chain(bytes.last_chunk());
-    all.map(|word| u64::from_le_bytes(*word))
+fn short_id(key: &[u8]) -> Id {
+    let [low, high] = simd::padded(key);
+    [low, high | (key.len() as u64 + 1) << 56]
 }
 
-#[inline(never)]
-fn hash_long(key: &[u8]) -> u64 {
-    words(key).fold(key.len() as u64, mix)
+#[inline(always)]
+fn without_start(id: Id) -> Id {
+    if id[1] & LONG == 0 { id } else { [id[0], id[1] >> 32 << 32] }
 }
 
-#[inline(never)]
-fn same_long<V>(key: &[u8], keys: &[u8], entry: &Entry<V>) -> bool {
-    let held = &keys[entry.start as usize..entry.end as usize];
-    held.len() == key.len() && words(key).eq(words(held))
+#[inline(always)]
+fn long_key(id: Id, long_keys: &[u8]) -> &[u8] {
+    &long_keys[id[1] as u32 as usize..][..((id[1] ^ LONG) >> 32) as usize]
+}
+
+/// The eight bytes from `at`, or the last eight if there are not that many.
+#[inline(always)]
+fn word(long: &[u8], at: usize) -> u64 {
+    long[at.min(long.len() - 8)..].first_chunk().map_or(0, |word| u64::from_le_bytes(*word))
+}
+
+#[inline(always)]
+fn hash(long: &[u8]) -> u64 {
+    (0..long.len().div_ceil(8)).fold(0, |hash: u64, i| (hash ^ hash >> 29 ^ word(long, 8 * i)).wrapping_mul(MULTIPLIERS[0]))
+}
+
+/// Compares keys of one length by words: `==` would call a `memcmp` that goes byte by byte.
+#[inline(always)]
+fn same(a: &[u8], b: &[u8]) -> bool {
+    (0..a.len().div_ceil(8)).all(|i| word(a, 8 * i) == word(b, 8 * i))
 }

@@ -1,5 +1,6 @@
 //! What a job can ask of the host and tell it, besides records.
 
+use crate::simd::SLACK;
 use crate::{Data, Error, Reader, Text, Value, plan, sys, wire};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -56,10 +57,10 @@ fn ask(import: Query) -> Value {
     let mut buffer = Vec::<u8>::with_capacity(512);
     // SAFETY: the host writes one whole value, within the capacity.
     unsafe {
-        while let size = import(buffer.as_mut_ptr(), buffer.capacity())
-            && size > buffer.capacity()
+        while let size = import(buffer.as_mut_ptr(), buffer.capacity() - SLACK)
+            && size + SLACK > buffer.capacity()
         {
-            buffer.reserve(size);
+            buffer.reserve(size + SLACK);
         }
         Value::read(&mut Reader::new(buffer.as_ptr()))
     }

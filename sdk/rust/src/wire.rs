@@ -42,6 +42,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// # Safety
     /// `at` starts as many whole values as will be read, and they do not change for `'a`.
+    /// The buffer goes on for `SLACK` bytes after them.
     #[inline(always)]
     pub(crate) unsafe fn new(at: *const u8) -> Self {
         Reader { at, batch: PhantomData }
@@ -49,6 +50,10 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub(crate) fn peek(&self) -> u8 {
+        if cfg!(target_family = "wasm") {
+            // Wide, so that wazero's bounds check covers a payload too. See `simd::touch`.
+            return unsafe { self.at.cast::<simd::Unaligned<u64>>().read_volatile().0 as u8 };
+        }
         unsafe { self.at.read() }
     }
 
@@ -295,8 +300,10 @@ impl Pen {
 
     #[inline(always)]
     fn tagged<const N: usize>(&mut self, tag: u8, payload: [u8; N]) {
+        // The further write comes first. See `simd::touch`.
+        unsafe { self.at.add(1).cast::<[u8; N]>().write(payload) };
         self.fixed([tag]);
-        self.fixed(payload);
+        self.at = unsafe { self.at.add(N) };
     }
 
     #[inline(always)]
@@ -336,18 +343,31 @@ impl Pen {
 
     #[inline(always)]
     pub(crate) fn string(&mut self, bytes: &[u8]) {
+        if simd::is_short(bytes, 16) {
+            unsafe { simd::copy_short(bytes, self.at.add(1)) };
+            self.fixed([FIXSTR + bytes.len() as u8]);
+            self.at = unsafe { self.at.add(bytes.len()) };
+            return;
+        }
         match bytes.len() {
             n @ ..32 => self.fixed([FIXSTR + n as u8]),
             n @ ..256 => self.fixed([STR8, n as u8]),
             n => self.tagged(0xdb, (n as u32).to_be_bytes()),
         }
-        self.raw(bytes);
+        unsafe {
+            simd::copy(bytes, self.at);
+            self.at = self.at.add(bytes.len());
+        }
     }
 
     #[inline(always)]
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
         unsafe {
-            simd::copy(bytes, self.at);
+            if simd::is_short(bytes, 16) {
+                simd::copy_short(bytes, self.at);
+            } else {
+                simd::copy(bytes, self.at);
+            }
             self.at = self.at.add(bytes.len());
         }
     }
