@@ -1,13 +1,17 @@
 package sandbox
 
 import (
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
+
+	"wasmr/host/sandbox/goopt"
 )
 
 // maxCacheBytes bounds the compile cache. The modules that were used longest ago go first.
@@ -32,6 +36,36 @@ func PrepareCache(dir string) error {
 	return nil
 }
 
+// entry is the directory of one module: what was compiled, followed by its checksum, and wazero's cache.
+type entry string
+
+const checksumSize = 4
+
+func cacheEntry(cacheDir, hash string) entry {
+	return entry(filepath.Join(cacheDir, hash+"-"+goopt.Version))
+}
+
+func (e entry) dir() string    { return string(e) }
+func (e entry) module() string { return filepath.Join(e.dir(), "module") }
+func (e entry) remove()        { _ = os.RemoveAll(e.dir()) }
+
+// read returns nil unless the module is there, whole.
+func (e entry) read() []byte {
+	stored, _ := os.ReadFile(e.module())
+	size := len(stored) - checksumSize
+	if size < 0 || crc32.ChecksumIEEE(stored[:size]) != binary.LittleEndian.Uint32(stored[size:]) {
+		return nil
+	}
+	_ = os.Chtimes(e.dir(), time.Now(), time.Now())
+	return stored[:size]
+}
+
+// write ignores errors: the checksum shows a write that failed or is still going on.
+func (e entry) write(module []byte) {
+	_ = os.WriteFile(e.module(), binary.LittleEndian.AppendUint32(slices.Clip(module), crc32.ChecksumIEEE(module)), 0o600)
+	trimCache(filepath.Split(e.dir()))
+}
+
 // trimCache removes entries other than keep until the cache is within its bound.
 func trimCache(dir, keep string) {
 	type cached struct {
@@ -42,12 +76,12 @@ func trimCache(dir, keep string) {
 	var all []cached
 	var total int64
 	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err != nil || entry.Name() == keep {
+	for _, e := range entries {
+		info, err := e.Info()
+		if err != nil || e.Name() == keep {
 			continue
 		}
-		c := cached{path: filepath.Join(dir, entry.Name()), used: info.ModTime()}
+		c := cached{path: filepath.Join(dir, e.Name()), used: info.ModTime()}
 		_ = filepath.Walk(c.path, func(_ string, info fs.FileInfo, err error) error {
 			if err == nil {
 				c.size += info.Size()

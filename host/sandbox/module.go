@@ -10,13 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
-	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"wasmr/host/sandbox/goopt"
 )
 
 // ErrInvalid wraps the reasons why a module cannot be compiled or started.
@@ -38,26 +38,29 @@ func Hash(module []byte) string { return fmt.Sprintf("%x", sha256.Sum256(module)
 
 // Load compiles the module at path, which must have the given hash, through the cache in cacheDir.
 func Load(path, hash, cacheDir string) (*Module, error) {
+	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.NumCPU())
+	entry := cacheEntry(cacheDir, hash)
+	if binary := entry.read(); binary != nil {
+		if m, err := compile(ctx, binary, entry.dir()); err == nil {
+			return m, nil
+		}
+		// wazero fails on a corrupt entry, and does not replace it.
+		entry.remove()
+	}
 	binary, err := ReadModule(path, hash)
 	if err != nil {
 		return nil, err
 	}
-	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.NumCPU())
-	entry := filepath.Join(cacheDir, hash)
-	if now := time.Now(); os.Chtimes(entry, now, now) == nil {
-		if m, err := compile(ctx, binary, entry); err == nil {
-			return m, nil
-		}
-		// wazero fails on a corrupt entry, and does not replace it.
-		_ = os.RemoveAll(entry)
+	if faster := goopt.Rewrite(binary); faster != nil {
+		binary = faster
 	}
-	m, err := compile(ctx, binary, entry)
+	m, err := compile(ctx, binary, entry.dir())
 	if err != nil {
-		_ = os.RemoveAll(entry)
+		entry.remove()
 		// A cache that cannot be written, or that another job is trimming, must not fail this one.
 		return compile(ctx, binary, "")
 	}
-	trimCache(cacheDir, hash)
+	entry.write(binary)
 	return m, nil
 }
 

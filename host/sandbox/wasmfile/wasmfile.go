@@ -113,3 +113,17 @@ func (r *Reader) Uint() uint64 {
 
 // Vector reads bytes that follow their count.
 func (r *Reader) Vector() []byte { return r.Take(r.Uint()) }
+
+// Int reads a signed LEB128 number.
+func (r *Reader) Int() int64 {
+	var v int64
+	for shift := 0; shift < 70; shift += 7 {
+		b := r.Byte()
+		if v |= int64(b&0x7f) << shift; b < 0x80 {
+			unused := max(64-shift-7, 0)
+			return v << unused >> unused
+		}
+	}
+	r.Rest, r.Err = nil, ErrMalformed
+	return 0
+}

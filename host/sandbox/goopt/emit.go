@@ -1,0 +1,136 @@
+package goopt
+
+import (
+	"cmp"
+	"slices"
+)
+
+// emitter writes a function's regions as nested loops and blocks.
+type emitter struct {
+	function *function
+	out      []byte
+	labels   []any // what each open label leads to: an *item, a *region's top, or unwindLabel
+}
+
+type unwindLabel struct{}
+
+func (e *emitter) add(code ...instruction) {
+	for _, in := range code {
+		e.out = in.encode(e.out)
+	}
+}
+
+func (e *emitter) open(op byte, label any) {
+	e.out, e.labels = append(e.out, op, typeVoid), append(e.labels, label)
+}
+
+func (e *emitter) close() { e.out, e.labels = append(e.out, opEnd), e.labels[:len(e.labels)-1] }
+
+func (e *emitter) branch(op byte, label any) {
+	for depth := range e.labels {
+		if e.labels[len(e.labels)-1-depth] == label {
+			e.add(instruction{op: op, n: int64(depth)})
+			return
+		}
+	}
+	panic("goopt: a branch has no label")
+}
+
+// region writes r, whose items are at a level in their blocks' paths.
+func (e *emitter) region(r *region, level int) {
+	for _, it := range slices.Backward(r.items) {
+		e.open(opBlock, it)
+	}
+	e.dispatch(r, level)
+	for i, it := range r.items {
+		e.close()
+		if it.loop != nil {
+			e.open(opLoop, it.loop)
+			e.region(it.loop, level+1)
+			e.close()
+			continue
+		}
+		var next *item
+		if i+1 < len(r.items) {
+			next = r.items[i+1]
+		}
+		e.block(it.block, next)
+	}
+}
+
+// dispatch sends control to the item that holds the block that pcLocal names.
+func (e *emitter) dispatch(r *region, level int) {
+	if len(r.entries) > 0 {
+		e.add(instruction{op: opLocalGet, n: pcLocal})
+		e.open(opIf, nil)
+		entries := append(slices.Clone(r.entries), r.header)
+		slices.SortFunc(entries, func(a, b *block) int { return cmp.Compare(a.index, b.index) })
+		for len(entries) > 0 {
+			first, n := entries[0], 1
+			for n < len(entries) && entries[n].path[level] == first.path[level] {
+				n++
+			}
+			last := entries[n-1]
+			e.add(instruction{op: opLocalGet, n: pcLocal}, instruction{op: opI32Const, n: first.firstPC}, instruction{op: opI32Sub},
+				instruction{op: opI32Const, n: last.firstPC + last.pcs - first.firstPC}, instruction{op: opI32LtU})
+			e.branch(opBrIf, first.path[level])
+			entries = entries[n:]
+		}
+		e.add(instruction{op: opUnreachable})
+		e.close()
+	}
+	if start := r.header.path[level]; start != r.items[0] {
+		e.branch(opBr, start)
+	}
+}
+
+func (e *emitter) block(b *block, next *item) {
+	for i, in := range b.code {
+		switch in.op {
+		case opBlock, opLoop, opIf:
+			e.labels = append(e.labels, nil)
+			e.add(in)
+		case opEnd:
+			e.close()
+		case opUnwindIf:
+			e.branch(opBrIf, unwindLabel{})
+		case opJump, opJumpIf:
+			label, pc := jumpBetween(b, e.function.blocks[in.n])
+			if in.op == opJumpIf && pc < 0 {
+				e.branch(opBrIf, label)
+				continue
+			}
+			if in.op == opJumpIf {
+				e.open(opIf, nil)
+			}
+			if pc >= 0 {
+				e.add(instruction{op: opI32Const, n: pc}, instruction{op: opLocalSet, n: pcLocal})
+			}
+			if i < len(b.code)-1 || label != any(next) {
+				e.branch(opBr, label)
+			}
+			if in.op == opJumpIf {
+				e.close()
+			}
+		default:
+			e.add(in)
+		}
+	}
+}
+
+// jumpBetween returns the label that a jump takes, and what pcLocal must be then, or -1 if it is not read.
+func jumpBetween(from, to *block) (label any, pc int64) {
+	level, back := route(from, to)
+	loop := to.path[level].loop
+	if label = to.path[level]; back {
+		loop = to.path[level-1].loop
+		label = loop
+	}
+	switch {
+	case loop == nil || len(loop.entries) == 0:
+		return label, -1
+	case loop.header == to:
+		return label, 0
+	}
+	return label, to.firstPC
+}

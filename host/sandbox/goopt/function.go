@@ -1,0 +1,208 @@
+package goopt
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"wasmr/host/sandbox/wasmfile"
+)
+
+// function is a Go function, taken out of the shape that the compiler gives it:
+//
+//	global.get SP; local.set spLocal
+//	block                      ;; left to unwind the stack, if there are calls
+//	  loop                     ;; jumps set pcLocal and come back here, if there are jumps
+//	    block ... block
+//	      local.get pcLocal; br_table
+//	    end CODE0 end CODE1 ...
+//	  end
+//	  unreachable
+//	end
+//	i32.const 1
+type function struct {
+	localGroups uint64
+	localTypes  []byte
+	locals      int64 // declared by the compiler, with the parameter
+	shadows     map[int64]int64
+	blocks      []*block
+}
+
+// block is the code between two targets of the br_table.
+type block struct {
+	index        int
+	code         []instruction
+	firstPC, pcs int64 // the values of pcLocal that lead here
+	resumed      bool  // a goroutine may enter the function here
+	successors   []*block
+	jumpedTo     bool
+
+	placement
+}
+
+// parseFunction returns nil for a function of any other shape.
+func parseFunction(body []byte) *function {
+	r := &wasmfile.Reader{Rest: body}
+	f := &function{localGroups: r.Uint(), locals: 1, shadows: map[int64]int64{}}
+	start := r.Rest
+	for i := uint64(0); i < f.localGroups && r.Err == nil; i++ {
+		f.locals += int64(uint32(r.Uint()))
+		r.Byte()
+	}
+	f.localTypes = start[:len(start)-len(r.Rest)]
+	if string(r.Take(4)) != string([]byte{opGlobalGet, 0, opLocalSet, spLocal}) {
+		return nil
+	}
+	var labels []byte
+	for len(r.Rest) > 1 && (r.Rest[0] == opBlock || r.Rest[0] == opLoop) && r.Rest[1] == typeVoid {
+		labels = append(labels, r.Take(2)[0])
+	}
+	if string(r.Take(3)) != string([]byte{opLocalGet, pcLocal, opBrTable}) || !f.readTable(r, len(labels)) || r.Byte() != opEnd {
+		return nil
+	}
+	outer := labels[:len(labels)-len(f.blocks)]
+	loops, unwinds := slices.Contains(outer, opLoop), slices.Contains(outer, opBlock)
+	var ending []byte
+	if loops {
+		ending = append(ending, opEnd)
+	}
+	if ending = append(ending, opUnreachable); unwinds {
+		ending = append(ending, opEnd, opI32Const, 1)
+	}
+	ending = append(ending, opEnd)
+	codeSize := len(r.Rest) - len(ending)
+	if len(outer) > 2 || len(outer) == 2 && (outer[0] != opBlock || outer[1] != opLoop) ||
+		slices.Contains(labels[len(outer):], opLoop) || codeSize < 0 || !slices.Equal(r.Rest[codeSize:], ending) {
+		return nil
+	}
+	if r.Rest = r.Rest[:codeSize]; !f.readBlocks(r, outer) {
+		return nil
+	}
+	f.link()
+	return f
+}
+
+// readTable makes a block for each target of the br_table, whose entries climb by at most one.
+func (f *function) readTable(r *wasmfile.Reader, labels int) bool {
+	entries := r.Uint() + 1
+	for pc := range entries {
+		switch target := r.Uint(); {
+		case r.Err != nil || target >= uint64(labels):
+			return false
+		case target == uint64(len(f.blocks)):
+			f.blocks = append(f.blocks, &block{index: len(f.blocks), firstPC: int64(pc), pcs: 1})
+		case target+1 == uint64(len(f.blocks)):
+			f.blocks[target].pcs++
+		default:
+			return false
+		}
+	}
+	if len(f.blocks) == 0 {
+		return false
+	}
+	f.blocks[len(f.blocks)-1].pcs = 1 << 16 // it is the table's default
+	return true
+}
+
+// readBlocks decodes the blocks' code, with branches to the outer labels as jumps and unwinds.
+func (f *function) readBlocks(r *wasmfile.Reader, outer []byte) bool {
+	var code []instruction
+	at, depth := 0, int64(0)
+	for len(r.Rest) > 0 {
+		in, ok := decode(r)
+		if !ok || in.op == opBrTable {
+			return false
+		}
+		switch {
+		case in.op >= opBlock && in.op <= opIf:
+			depth++
+		case in.op == opEnd && depth == 0:
+			if f.blocks[at].code, code, at = code, nil, at+1; at == len(f.blocks) {
+				return false
+			}
+			continue
+		case in.op == opEnd:
+			if depth--; endsWith(code, opIf, opJump) {
+				in, code = instruction{op: opJumpIf, n: code[len(code)-1].n}, code[:len(code)-2]
+			}
+		case (in.op == opBr || in.op == opBrIf) && in.n >= depth:
+			label := int64(len(outer)-1) - (in.n - depth - int64(len(f.blocks)-1-at))
+			switch {
+			case label < 0 || label >= int64(len(outer)):
+				return false
+			case outer[label] == opBlock && in.op == opBrIf:
+				in = instruction{op: opUnwindIf}
+			case outer[label] == opLoop && in.op == opBr && endsWith(code, opI32Const, opLocalSet) && code[len(code)-1].n == pcLocal:
+				in, code = instruction{op: opJump, n: f.blockAt(code[len(code)-2].n)}, code[:len(code)-2]
+			default:
+				return false
+			}
+		}
+		code = appendSimplified(code, in)
+	}
+	f.blocks[at].code = append(code, instruction{op: opUnreachable})
+	return depth == 0 && at == len(f.blocks)-1
+}
+
+func (f *function) blockAt(pc int64) int64 {
+	after, _ := slices.BinarySearchFunc(f.blocks, int64(uint32(pc)), func(b *block, pc int64) int {
+		if b.firstPC <= pc {
+			return -1
+		}
+		return 1
+	})
+	return int64(after - 1)
+}
+
+// link finds where goroutines resume, joins blocks that only fall into each other, and ends each
+// block with an explicit jump.
+func (f *function) link() {
+	for i, b := range f.blocks {
+		b.resumed = i == 0 || endsWith(f.blocks[i-1].code, opUnwindIf) || isBareCall(b.code)
+		for _, in := range b.code {
+			if in.op == opJump || in.op == opJumpIf {
+				f.blocks[in.n].jumpedTo = true
+			}
+		}
+	}
+	for i := 0; i < len(f.blocks); {
+		b := f.blocks[i]
+		for i++; fallsThrough(b.code); i++ {
+			if next := f.blocks[i]; next.resumed || next.jumpedTo {
+				b.code = append(b.code, instruction{op: opJump, n: int64(i)})
+				break
+			}
+			b.code, f.blocks[i].code = append(b.code, f.blocks[i].code...), nil
+		}
+		for _, in := range b.code {
+			if in.op == opJump || in.op == opJumpIf {
+				b.successors = append(b.successors, f.blocks[in.n])
+			}
+		}
+	}
+}
+
+func fallsThrough(code []instruction) bool {
+	return !endsWith(code, opJump) && !endsWith(code, opReturn) && !endsWith(code, opUnreachable)
+}
+
+// isBareCall matches a block that is one call with no arguments. Among those is the call to
+// runtime.deferreturn, at which a function resumes after a recovered panic.
+func isBareCall(code []instruction) bool {
+	call := []byte{opLocalGet, opI32Const, opI32Sub, opLocalTee, opGlobalSet, opLocalGet, opI64Const, opFirstStore + 1,
+		opI32Const, opCall, opGlobalGet, opLocalSet, opUnwindIf}
+	return len(code) == len(call) && endsWith(code, call...)
+}
+
+// rewrite returns the function's new body.
+func (f *function) rewrite() []byte {
+	for _, b := range f.blocks {
+		b.code = f.shareBoundsChecks(b.code)
+	}
+	out := append(binary.AppendUvarint(nil, f.localGroups+1), f.localTypes...)
+	out = append(binary.AppendUvarint(out, uint64(len(f.shadows))), typeI32)
+	e := emitter{function: f, out: append(out, opGlobalGet, 0, opLocalSet, spLocal)}
+	e.open(opBlock, unwindLabel{})
+	e.region(f.structure(), 0)
+	e.out = append(e.out, opUnreachable, opEnd, opI32Const, 1, opEnd)
+	return e.out
+}

@@ -1,0 +1,65 @@
+package goopt_test
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"wasmr/host/sandbox/goopt"
+	"wasmr/host/sandbox/wasmfile"
+)
+
+func TestRewrittenProgramPrintsWhatANativeOneDoes(t *testing.T) {
+	want, err := exec.Command("go", "run", "./testdata/flow").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "flow.wasm")
+	build := exec.Command("go", "build", "-o", path, "./testdata/flow")
+	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	module, _ := os.ReadFile(path)
+	rewritten := goopt.Rewrite(module)
+	dispatch := []byte("\x02\x40\x20\x00\x0e") // block; local.get 0; br_table
+	if before, after := bytes.Count(module, dispatch), bytes.Count(rewritten, dispatch); rewritten == nil || after > before/100 {
+		t.Fatalf("%d of %d functions still dispatch every jump; does goopt know this version of Go?", after, before)
+	}
+
+	runtime := wazero.NewRuntime(t.Context())
+	wasi_snapshot_preview1.MustInstantiate(t.Context(), runtime)
+	var got bytes.Buffer
+	_, err = runtime.InstantiateWithConfig(t.Context(), rewritten, wazero.NewModuleConfig().WithStdout(&got).WithStderr(&got).WithSysNanotime())
+	if err != nil || got.String() != string(want) {
+		t.Fatalf("got %q, %v; want %q", &got, err, want)
+	}
+}
+
+func TestOtherModulesAreLeftAlone(t *testing.T) {
+	for _, module := range []string{"", wasmfile.Header, wasmfile.Header + "\x00\x20\x09producersGo cmd/compile\x07go1.99."} {
+		if goopt.Rewrite([]byte(module)) != nil {
+			t.Errorf("%q was rewritten", module)
+		}
+	}
+}
+
+// FuzzRewrite passes any bytes as the code of a function with four blocks.
+func FuzzRewrite(f *testing.F) {
+	f.Add([]byte("\x20\x00\x04\x40\x41\x02\x21\x00\x0c\x04\x0b\x0b\x10\x00\x0d\x03\x0b\x41\x01\x21\x00\x0c\x01\x0b"))
+	f.Add([]byte("\x0b\x20\x01\xad\x42\x08\x7c\xa7\x29\x03\x00\x50\x45\x1a\x0b\x0b"))
+	f.Fuzz(func(t *testing.T, code []byte) {
+		body := "\x01\x01\x7f\x23\x00\x21\x01\x02\x40\x03\x40\x02\x40\x02\x40\x02\x40\x02\x40\x20\x00\x0e\x03\x00\x01\x02\x03\x0b" +
+			string(code[:min(len(code), 80)]) + "\x0b\x00\x0b\x41\x01\x0b"
+		module := wasmfile.Header + "\x03\x02\x01\x00\x0a" + string([]byte{byte(len(body) + 2), 1, byte(len(body))}) + body +
+			"\x00\x20\x09producersGo cmd/compile\x07go1.26."
+		if sections, err := wasmfile.Sections(goopt.Rewrite([]byte(module))); err != nil || len(sections) != 3 {
+			t.Fatal(len(sections), err)
+		}
+	})
+}
