@@ -158,7 +158,7 @@ impl<T> Input<T> {
     }
 
     /// Gives each map task this many lines.
-    pub fn lines_per_split(self, lines: u64) -> Self {
+    pub fn lines_per_task(self, lines: u64) -> Self {
         self.set("lines", lines)
     }
 

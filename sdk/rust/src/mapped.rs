@@ -82,8 +82,8 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     }
 
     /// Sends the records of `other` into the same shuffle. Within a key, its values come after these.
-    pub fn merge(mut self, other: Mapped<K, V>) -> Self {
-        assert!(other.shuffle.is_none(), "merge first, then say how to order, partition and combine");
+    pub fn union(mut self, other: Mapped<K, V>) -> Self {
+        assert!(other.shuffle.is_none(), "call union first, then say how to order, partition and combine");
         self.sources.extend(other.sources);
         self
     }
@@ -150,7 +150,7 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     ///             out.emit(name, (n, 1));
     ///             Ok(())
     ///         })
-    ///         .combine_by([Fold::Sum, Fold::Sum])
+    ///         .aggregated([Fold::Sum, Fold::Sum])
     ///         .reduce(|name, group, out: &mut Out<&Text, i64>| {
     ///             let (sum, count) = group.first()?;
     ///             out.emit(name, sum / count);
@@ -160,7 +160,7 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     /// }
     /// assert_eq!(mr::Test::new(job).input("a 1\na 2\na 9").run().lines(), ["a\t4"]);
     /// ```
-    pub fn combine_by(mut self, folds: impl IntoIterator<Item = Fold>) -> Self {
+    pub fn aggregated(mut self, folds: impl IntoIterator<Item = Fold>) -> Self {
         self.combining().folds = folds.into_iter().collect();
         self
     }
@@ -267,27 +267,27 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     pub fn sum(self) -> Stage<K, V> {
         let value = V::field();
         let fields = if value.kind == "tuple" { value.fields.len() } else { 1 };
-        self.combine_by(vec![Fold::Sum; fields]).sort()
+        self.aggregated(vec![Fold::Sum; fields]).sort()
     }
 
     /// Keeps each key's least value.
     pub fn min(self) -> Stage<K, V> {
-        self.combine_by([Fold::Min]).sort()
+        self.aggregated([Fold::Min]).sort()
     }
 
     /// Keeps each key's greatest value.
     pub fn max(self) -> Stage<K, V> {
-        self.combine_by([Fold::Max]).sort()
+        self.aggregated([Fold::Max]).sort()
     }
 
     /// Keeps each key's first value in input order.
     pub fn first(self) -> Stage<K, V> {
-        self.combine_by([Fold::First]).sort()
+        self.aggregated([Fold::First]).sort()
     }
 
     /// Keeps each key's last value in input order.
     pub fn last(self) -> Stage<K, V> {
-        self.combine_by([Fold::Last]).sort()
+        self.aggregated([Fold::Last]).sort()
     }
 
     /// The identity reducer: records pass through the shuffle, and each part is in key order.

@@ -233,7 +233,8 @@ fn word(long: &[u8], at: usize) -> u64 {
 
 #[inline(always)]
 fn hash(long: &[u8]) -> u64 {
-    (0..long.len().div_ceil(8)).fold(0, |hash: u64, i| (hash ^ hash >> 29 ^ word(long, 8 * i)).wrapping_mul(MULTIPLIERS[0]))
+    (0..long.len().div_ceil(8))
+        .fold(0, |hash: u64, i| (hash ^ hash >> 29 ^ word(long, 8 * i)).wrapping_mul(MULTIPLIERS[0]))
 }
 
 /// Compares keys of one length by words: `==` would call a `memcmp` that goes byte by byte.

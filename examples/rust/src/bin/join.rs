@@ -20,9 +20,9 @@ fn main() {
         Ok(())
     });
 
-    // Values arrive in the order of the merge, so a customer comes before all its orders.
+    // Values arrive in the order of the union, so a customer comes before all its orders.
     customers
-        .merge(orders)
+        .union(orders)
         .reduce(|id, group, out: &mut Out<&Text, (&Text, i64)>| {
             let Row::Customer { name } = group.first()? else {
                 return Ok(());
@@ -37,4 +37,13 @@ fn main() {
         })
         .columns(&["name", "order", "cents"])
         .run()
+}
+
+#[test]
+fn drops_what_has_no_match() {
+    let result = mr::Test::new(main)
+        .file("customers=c.tsv", "c1\tann\nc2\tbo\n")
+        .file("orders=o.tsv", "o1\tc1\t250\no2\tc9\t1\no3\tc1\t99\n")
+        .run();
+    assert_eq!(result.lines(), ["ann\to1\t250", "ann\to3\t99"]);
 }

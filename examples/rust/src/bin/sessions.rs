@@ -32,3 +32,9 @@ fn main() {
         .columns(&["user", "visits", "clicks"])
         .run()
 }
+
+#[test]
+fn only_a_longer_pause_starts_a_visit() {
+    let clicks = "ann\t3601\t/c\nbo\t5\t/\nann\t0\t/a\nann\t1800\t/b\nann\t1800\t/b\n";
+    assert_eq!(mr::Test::new(main).input(clicks).run().sorted(), ["ann\t2\t4", "bo\t1\t1"]);
+}

@@ -11,3 +11,9 @@ fn main() {
         .sort()
         .run()
 }
+
+#[test]
+fn keeps_repeats_and_sorts_by_bytes() {
+    let result = mr::Test::new(main).input("pear\napple\nZoo\n\napple\n").reducers(3).run();
+    assert_eq!(result.lines(), ["", "Zoo", "apple", "apple", "pear"]);
+}

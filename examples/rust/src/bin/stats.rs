@@ -34,3 +34,9 @@ fn main() {
         .columns(&["station", "min", "max", "sum", "count"])
         .run()
 }
+
+#[test]
+fn sums_in_tenths() {
+    let result = mr::Test::new(main).input("Oslo;-12.3\nRome;20\nOslo;0.5\nOslo;4.0\n").run();
+    assert_eq!(result.sorted(), ["Oslo\t-123\t40\t-78\t3", "Rome\t200\t200\t200\t1"]);
+}
