@@ -73,7 +73,11 @@ func decodeTuple(dst, key []byte, i int, flip byte) ([]byte, int) {
 	dst = append(dst, 0)
 	fields := 0
 	for ; key[i] != tagEnd^flip; fields++ {
-		dst, i = decodeField(dst, key, i)
+		if short, end := decodeShortField(dst, key, i); short != nil {
+			dst, i = short, end
+		} else {
+			dst, i = decodeField(dst, key, i)
+		}
 	}
 	if fields < 16 {
 		abi.AppendArray(dst[:head], fields)

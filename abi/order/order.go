@@ -46,7 +46,18 @@ func (o *Order) Reversed(field int) bool { return field < len(o.Descending) && o
 // sort key's bytes name its group, and the position after the key.
 func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err error) {
 	start := len(dst)
-	h, next := abi.ReadHead(b, i)
+	var h abi.Head
+	switch c := firstByte(b, i); {
+	case c>>4 == 9:
+		h, next = abi.Head{Kind: abi.KindArray, N: uint64(c & 15)}, i+1
+	case c>>4 == 0xa && roomy(dst, b, i) && !o.Reversed(0):
+		size, out := 1+int(c&15), dst[start:start+16]
+		*(*[16]byte)(out) = [16]byte(b[i:])
+		out[0] = TagString
+		return dst[:start+size], size, i + size, nil
+	default:
+		h, next = abi.ReadHead(b, i)
+	}
 	switch {
 	case h.Kind == abi.KindString && !o.Reversed(0):
 		end := next + int(h.N)
@@ -61,7 +72,9 @@ func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err e
 	dst = append(dst, tagTuple)
 	for field := 0; uint64(field) < h.N; field++ {
 		at := len(dst)
-		if dst, next, err = appendField(dst, b, next, 1); err != nil {
+		if short, end := appendShortField(dst, b, next); short != nil {
+			dst, next = short, end
+		} else if dst, next, err = appendField(dst, b, next, 1); err != nil {
 			return dst, 0, next, err
 		}
 		if o.Reversed(field) {
@@ -88,16 +101,7 @@ func appendField(dst, b []byte, i, depth int) ([]byte, int, error) {
 		end := i + int(h.N)
 		return appendTerminated(append(dst, TagString), b[i:end]), end, nil
 	case abi.KindInt, abi.KindUint:
-		tag, width := 0, 0
-		if h.Kind == abi.KindInt && int64(h.N) < 0 {
-			width = (bits.Len64(^h.N) + 7) / 8
-			tag = tagZero - 1 - width
-		} else {
-			width = (bits.Len64(h.N) + 7) / 8
-			tag = tagZero + width
-		}
-		dst = binary.BigEndian.AppendUint64(append(dst, byte(tag)), h.N<<(64-8*width))
-		return dst[:len(dst)-8+width], i, nil
+		return appendInt(dst, h.N, h.Kind == abi.KindInt && int64(h.N) < 0), i, nil
 	case abi.KindNil:
 		return append(dst, tagNil), i, nil
 	case abi.KindBool:
@@ -118,6 +122,16 @@ func appendField(dst, b []byte, i, depth int) ([]byte, int, error) {
 		return append(dst, tagEnd), i, nil
 	}
 	return dst, i, errKind
+}
+
+func appendInt(dst []byte, n uint64, negative bool) []byte {
+	width := (bits.Len64(n) + 7) >> 3
+	tag := tagZero + width
+	if negative {
+		width = (bits.Len64(^n) + 7) >> 3
+		tag = tagZero - 1 - width
+	}
+	return binary.BigEndian.AppendUint64(append(dst, byte(tag)), n<<(-8*width&63))[:len(dst)+1+width]
 }
 
 func appendTerminated(dst, s []byte) []byte {
@@ -143,14 +157,11 @@ func needsEscape(s []byte) bool {
 		}
 		return false
 	}
-	const ones = 0x0101010101010101
-	w := binary.LittleEndian.Uint64(s[len(s)-8:])
-	found := (w - 2*ones) &^ w
+	found := escapable(s[len(s)-8:])
 	for ; len(s) > 8; s = s[8:] {
-		w = binary.LittleEndian.Uint64(s)
-		found |= (w - 2*ones) &^ w
+		found |= escapable(s)
 	}
-	return found&(0x80*ones) != 0
+	return found != 0
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"math"
 	"os"
+	"slices"
 	"testing"
 
 	"wasmr/abi"
@@ -108,6 +109,11 @@ func FuzzOrder(f *testing.F) {
 			}
 			if got, want := bytes.Compare(x, y), compare(a, b, o.Descending); got != want {
 				t.Fatalf("%x and %x compare as %d, want %d", a, b, got, want)
+			}
+			// With room to spare, the same work is done by the word.
+			roomy, _, _, _ := o.Append(make([]byte, 0, 2*len(x)+64), append(a, make([]byte, 32)...), 0)
+			if !bytes.Equal(roomy, x) || !bytes.Equal(order.Decode(make([]byte, 0, 2*len(x)+64), roomy), order.Decode(nil, slices.Clip(x))) {
+				t.Fatalf("%x gives %x or %x", a, x, roomy)
 			}
 			if compare(order.Decode(nil, x), a, nil) != 0 || len(o.GroupOf(x)) != group {
 				t.Fatalf("%x does not decode", a)

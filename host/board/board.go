@@ -155,6 +155,9 @@ func (c Cursor) Attach(memory []byte, at int) error {
 	return nil
 }
 
+// Attached reports whether the guest has named its cursor.
+func (c Cursor) Attached() bool { return c.board.header.cursors[c.depth].offset.Load() != 0 }
+
 // Value is the guest's cursor, or 0 if it has named none.
 func (c Cursor) Value() uint64 {
 	offset := c.board.header.cursors[c.depth].offset.Load() &^ 7

@@ -1,96 +1,111 @@
 package shuffle
 
-import (
-	"bytes"
-	"sort"
+import "wasmr/host/offheap"
 
-	"wasmr/host/offheap"
-)
-
-// buffer holds records until they are sorted and written. Records fill its memory from the start
-// and their refs from the end; the gap that is kept between them takes the entries for the sort.
+// buffer holds records until they are sorted and written. Each partition has its own chunks of the
+// memory, so that sorting one touches little enough to stay in cache.
 type buffer struct {
-	memory []byte
-	data   []byte
-	refs   []ref // all of memory; the last count are in use, in reverse
-	count  int
-	first  []byte // the start of the first key, as far as all keys share it
-	sizes  []int  // records in each partition
-	sink   byte   // keeps loads that only warm the cache
+	memory     []byte
+	used       int // by chunks, from the start; the sort's entries go after them
+	chunkSize  int
+	partitions []partition
+	count      int
+	mostAtOnce int  // records that any one partition may come to hold in its present chunks
+	sink       byte // keeps loads that only warm the cache
 }
 
-type ref struct{ offset, partition uint32 }
+type partition struct {
+	open   []byte // the records in its last chunk
+	chunks []chunk
+	count  int
+}
+
+type chunk struct{ start, end int } // end is set once the chunk is no longer open
 
 const (
-	entrySize = 16
-	overhead  = 8 + 2*entrySize // a ref, an entry and a spare one
+	entrySize     = 16
+	minRecordSize = 4
+	minChunk      = 128
+	maxChunk      = 64 << 10
 )
 
 func newBuffer(memory []byte, partitions int) *buffer {
-	memory = memory[:len(memory)&^(entrySize-1)]
-	return &buffer{memory: memory, data: memory[:0], refs: offheap.View[ref](memory), sizes: make([]int, partitions)}
+	size := min(max(len(memory)/32/partitions, minChunk), maxChunk)
+	return &buffer{memory: memory, chunkSize: size, partitions: make([]partition, partitions)}
 }
 
 // roomFor is the memory that a buffer needs for one record.
-func roomFor(key, value []byte) int {
-	return maxRecordHead + len(key) + len(value) + overhead + slack + 2*entrySize
-}
+func roomFor(key, value []byte) int { return maxRecordHead + len(key) + len(value) + 64*minChunk }
 
 // add reports false if the record does not fit.
-func (b *buffer) add(partition int, key, value []byte) bool {
-	offset := len(b.data)
-	if offset+b.count*overhead+roomFor(key, value) > len(b.memory) {
+func (b *buffer) add(to int, key, value []byte) bool {
+	p := &b.partitions[to]
+	if size := maxRecordHead + len(key) + len(value); size > cap(p.open)-len(p.open) && !b.openChunk(p, size) {
 		return false
 	}
-	b.data = appendRecord(b.data, key, value)
-	if b.count == 0 {
-		b.first = keyAt(b.data, 0)
-	} else if len(b.first) > 0 {
-		b.first = b.first[:commonPrefix(b.first, key)]
-	}
+	p.open = appendRecord(p.open, key, value)
+	p.count++
 	b.count++
-	b.refs[len(b.refs)-b.count] = ref{uint32(offset), uint32(partition)}
-	b.sizes[partition]++
 	return true
 }
 
-// drain writes a sorted segment for each partition, and empties the buffer. With boundaries there
-// is one partition, which is cut at them once it is sorted.
-func (b *buffer) drain(w *Writer, boundaries [][]byte) {
-	entries, spare := b.entriesByPartition()
-	for _, size := range b.sizes {
-		sorted := entries[:size]
-		entries = entries[size:]
-		sortEntries(b.memory, sorted, spare, len(b.first))
-		for _, boundary := range boundaries {
-			n := sort.Search(len(sorted), func(i int) bool { return bytes.Compare(keyAt(b.data, sorted[i].offset), boundary) >= 0 })
-			b.writeSegment(w, sorted[:n])
-			sorted = sorted[n:]
+func (b *buffer) openChunk(p *partition, first int) bool {
+	size := first + b.chunkSize
+	if first > b.chunkSize/2 {
+		size = first
+	}
+	most := max(b.mostAtOnce, p.count+3+(size-first)/minRecordSize)
+	if b.used+size+slack+(2*most+1)*entrySize > len(b.memory) {
+		return false
+	}
+	p.closeChunk()
+	p.open, p.chunks = b.memory[b.used:b.used:b.used+size], append(p.chunks, chunk{start: b.used})
+	b.used, b.mostAtOnce = b.used+size, most
+	return true
+}
+
+func (p *partition) closeChunk() {
+	if len(p.chunks) > 0 {
+		last := &p.chunks[len(p.chunks)-1]
+		last.end = last.start + len(p.open)
+	}
+}
+
+// drain writes a sorted segment for each partition, and empties the buffer.
+func (b *buffer) drain(w *Writer) {
+	room := offheap.View[entry](b.memory)[(b.used+slack)/entrySize+1:]
+	for i := range b.partitions {
+		if p := &b.partitions[i]; p.count > 0 {
+			p.closeChunk()
+			entries := room[:p.count]
+			sortEntries(b.memory, entries, room[p.count:], b.list(p, entries))
+			b.write(w, entries)
+			*p = partition{chunks: p.chunks[:0]}
 		}
-		b.writeSegment(w, sorted)
+		w.EndSegment()
 	}
-	b.data, b.count = b.data[:0], 0
-	clear(b.sizes)
+	b.used, b.count, b.mostAtOnce = 0, 0, 0
 }
 
-func (b *buffer) entriesByPartition() (entries, spare []entry) {
-	gap := offheap.View[entry](b.memory)[(len(b.data)+slack)/entrySize+1:]
-	entries, spare = gap[:b.count], gap[b.count:2*b.count]
-	next := make([]int, len(b.sizes))
-	for p := 1; p < len(next); p++ {
-		next[p] = next[p-1] + b.sizes[p-1]
+// list fills in a partition's entries, with prefixes from the depth that it returns: past what all keys share.
+func (b *buffer) list(p *partition, entries []entry) (depth int) {
+	data, n := b.memory, 0
+	shared := keyAt(data, uint32(p.chunks[0].start))
+	for _, c := range p.chunks {
+		for at := c.start; at < c.end; n++ {
+			key, value, end := recordAt(data, at)
+			if len(shared) > 0 && !sharesShort(data[key:value], shared) {
+				shared = shared[:commonPrefix(shared, data[key:value])]
+			}
+			entries[n].offset, entries[n].size = uint32(at), uint32(end-at)
+			at = end
+		}
 	}
-	data, depth, refs := b.memory, len(b.first), b.refs[len(b.refs)-b.count:]
-	for i := len(refs) - 1; i >= 0; i-- {
-		r := refs[i]
-		key, value, end := recordAt(data, int(r.offset))
-		entries[next[r.partition]] = entry{prefixOf(data, key+depth, value), r.offset, uint32(end) - r.offset}
-		next[r.partition]++
-	}
-	return entries, spare
+	loadPrefixes(data, entries, len(shared))
+	return len(shared)
 }
 
-func (b *buffer) writeSegment(w *Writer, sorted []entry) {
+func (b *buffer) write(w *Writer, sorted []entry) {
 	data := b.memory
 	for len(sorted) > 0 {
 		some := sorted[:min(len(sorted), 64)]
@@ -98,13 +113,12 @@ func (b *buffer) writeSegment(w *Writer, sorted []entry) {
 		// Touching the records first lets their cache misses overlap.
 		var touched byte
 		for _, e := range some {
-			touched += data[e.offset] + data[e.offset+e.size/2] + data[e.offset+e.size-1]
+			touched += data[e.offset] + data[e.offset+e.size-1]
 		}
 		b.sink = touched
 		for _, e := range some {
-			w.buf = append(w.buf, data[e.offset:e.offset+e.size]...)
+			w.buf = appendBytes(w.buf, data[e.offset:e.offset+e.size])
 			w.endRecord()
 		}
 	}
-	w.EndSegment()
 }

@@ -43,6 +43,7 @@ type Collector struct {
 	order           order.Order
 	guestPartitions bool
 	hashPartitions  bool
+	ranges          *ranges
 	plainKeys       bool // a string key's sort key is a tag and its bytes, and nothing precedes it
 	buffer          *buffer
 	buffered        int64 // records ever added to it
@@ -65,6 +66,7 @@ type Collector struct {
 func NewCollector(config Config) *Collector {
 	s := config.Shuffle
 	c := &Collector{config: config, order: order.Of(s), guestPartitions: s.Partitioner == abi.PartitionGuest}
+	c.key = make([]byte, 0, 4<<10) // room to spare lets short keys be copied by the word
 	c.plainKeys = !c.guestPartitions && !c.order.Reversed(0)
 	memory := config.Memory
 	if !config.NoCombine && (len(s.Fold) > 0 || s.Combiner) {
@@ -75,11 +77,11 @@ func NewCollector(config Config) *Collector {
 			c.sumsInts = c.foldsInts && s.Fold[0] == abi.FoldSum
 		}
 	}
-	if s.Partitioner == abi.PartitionRange {
-		c.buffer = newBuffer(memory, 1)
-	} else {
-		c.buffer, c.config.Boundaries = newBuffer(memory, config.Partitions), nil
+	c.buffer = newBuffer(memory, config.Partitions)
+	if s.Partitioner != abi.PartitionRange {
 		c.hashPartitions = !c.guestPartitions && config.Partitions > 1
+	} else if len(config.Boundaries) > 0 {
+		c.ranges = newRanges(config.Boundaries)
 	}
 	return c
 }
@@ -96,8 +98,8 @@ func (c *Collector) Collect(batch []byte) error {
 		if err != nil {
 			return err
 		}
-		if c.hashPartitions {
-			partition = order.Partition(c.key[:group], c.config.Partitions)
+		if !c.guestPartitions {
+			partition = c.partitionOf(c.key[:group])
 		}
 		if err := c.add(partition, c.key, batch[value:end]); err != nil {
 			return err
@@ -135,6 +137,9 @@ func (c *Collector) partitionOf(group []byte) int {
 	if c.hashPartitions {
 		return order.Partition(group, c.config.Partitions)
 	}
+	if c.ranges != nil {
+		return c.ranges.find(group)
+	}
 	return 0
 }
 
@@ -146,7 +151,7 @@ func (c *Collector) add(partition int, key, value []byte) error {
 	if err := c.spill(c.buffer); err != nil || c.buffer.add(partition, key, value) {
 		return err
 	}
-	alone := newBuffer(make([]byte, roomFor(key, value)+entrySize), len(c.buffer.sizes))
+	alone := newBuffer(make([]byte, roomFor(key, value)), c.config.Partitions)
 	alone.add(partition, key, value)
 	return c.spill(alone)
 }
@@ -160,10 +165,7 @@ func (c *Collector) spill(b *buffer) error {
 		return err
 	}
 	c.stats.Spilled += int64(b.count)
-	b.drain(w, c.config.Boundaries)
-	for len(w.run.Ends) < c.config.Partitions {
-		w.EndSegment() // a sample with few distinct keys gives few boundaries
-	}
+	b.drain(w)
 	run, err := w.Close()
 	c.runs = append(c.runs, run)
 	c.stats.BytesWritten += w.written

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"slices"
@@ -44,7 +45,7 @@ type Groups struct {
 // OpenGroups merges segments, which are in input order. With marks, Fill writes reduce batches;
 // without, the `key value` records that a reducer that changes nothing would emit.
 func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) {
-	g := &Groups{order: order.Of(config.Shuffle), marks: marks}
+	g := &Groups{order: order.Of(config.Shuffle), marks: marks, key: make([]byte, 0, 256), packed: make([]byte, 0, 256)}
 	if len(config.Shuffle.Fold) > 0 {
 		g.folder = &folder{folds: config.Shuffle.Fold}
 	}
@@ -67,15 +68,15 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	out := buf[:0:len(buf)]
 	for g.pending || g.merger.key != nil {
 		if !g.pending {
-			if err := g.take(); err != nil {
-				return 0, 0, err
+			if err = g.take(); err != nil {
+				break
 			}
 		}
 		if size := 1 + len(g.packed) + len(g.value); size > cap(out)-len(out) {
 			if len(out) == 0 {
 				return 0, 0, &abi.TooSmallError{Need: size}
 			}
-			return len(out), groups, nil
+			break
 		}
 		mark := g.mark
 		if mark == abi.SameKey && (len(out) == 0 || !g.marks) {
@@ -85,16 +86,18 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 			out = append(out, mark)
 		}
 		if mark != abi.SameKey {
-			out = append(out, g.packed...)
+			out = appendBytes(out, g.packed)
 		}
-		out = append(out, g.value...)
+		out = appendBytes(out, g.value)
 		groups += int(mark / abi.NewGroup)
 		if g.pending = false; g.folder == nil {
 			g.merger.advance()
 		}
 	}
-	if g.merger.err != nil {
-		return 0, 0, g.merger.err
+	// What was copied past the last record may be left over from another job, and buf is a guest's.
+	clear(buf[len(out):min(len(out)+slack, len(buf))])
+	if err = cmp.Or(err, g.merger.err); err != nil {
+		return 0, 0, err
 	}
 	if len(out) == 0 {
 		return 0, 0, io.EOF
@@ -112,7 +115,7 @@ func (g *Groups) take() error {
 			g.mark, g.group = abi.NewGroup, len(g.order.GroupOf(m.key))
 			g.stats.Groups++
 		}
-		g.key = append(g.key[:0], m.key...)
+		g.key = appendBytes(g.key[:0], m.key)
 		g.packed = order.Decode(g.packed[:0], m.key)
 	}
 	g.stats.Records++

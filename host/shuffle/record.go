@@ -16,7 +16,19 @@ func appendRecord(b, key, value []byte) []byte {
 		b = binary.LittleEndian.AppendUint32(append(b, wideSizes), uint32(len(key)))
 		b = binary.LittleEndian.AppendUint32(b, uint32(len(value)))
 	}
-	return append(append(b, key...), value...)
+	return appendBytes(appendBytes(b, key), value)
+}
+
+// appendBytes is append. Where both slices have room it copies a fixed size, which needs no call and
+// no branch on the length, and so it may write up to slack bytes past the end of its result.
+func appendBytes(dst, src []byte) []byte {
+	n := len(dst)
+	if len(src) > slack || cap(src) < slack || cap(dst)-n < slack {
+		return append(dst, src...)
+	}
+	to, from := dst[n:n+slack], src[:slack]
+	*(*[16]byte)(to), *(*[16]byte)(to[16:]) = [16]byte(from), [16]byte(from[16:])
+	return dst[:n+len(src)]
 }
 
 // recordAt returns where the key and the value of the record at b[i] start, and where it ends.

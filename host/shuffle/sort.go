@@ -65,11 +65,21 @@ func breakTies(data []byte, tied, spare []entry, depth int) {
 		}
 		depth += len(shared)
 	}
-	for i := range tied {
-		key, end, _ := recordAt(data, int(tied[i].offset))
-		tied[i].prefix = prefixOf(data, key+depth, end)
-	}
+	loadPrefixes(data, tied, depth)
 	sortEntries(data, tied, spare, depth)
+}
+
+func loadPrefixes(data []byte, entries []entry, depth int) {
+	for i := range entries {
+		key, end, _ := recordAt(data, int(entries[i].offset))
+		entries[i].prefix = prefixOf(data, key+depth, end)
+	}
+}
+
+// sharesShort is a quick test that key starts with a prefix of under a word. It may miss one that does.
+func sharesShort(key, prefix []byte) bool {
+	return len(prefix) < 8 && len(key) >= len(prefix) && cap(key) >= 8 && cap(prefix) >= 8 &&
+		(binary.LittleEndian.Uint64(key[:8])^binary.LittleEndian.Uint64(prefix[:8]))&(1<<(8*len(prefix)&63)-1) == 0
 }
 
 func commonPrefix(a, b []byte) int {

@@ -140,7 +140,10 @@ func (a *attempt) withParts(step abi.Step, index int, main bool, write func(*out
 	if a.spec.PartTag != "" {
 		name += a.spec.PartTag + "-"
 	}
-	parts := output.NewParts(a.spec.OutputDir, fmt.Sprintf("%s%c-%05d", name, step[0], index), a.spec.Output, main)
+	if a.spec.Code.Stream == nil { // Streaming has the names of Hadoop's older API
+		name += string(step[:1]) + "-"
+	}
+	parts := output.NewParts(a.spec.OutputDir, fmt.Sprintf("%s%05d", name, index), a.spec.Output, main)
 	defer parts.Abort()
 	if err := write(parts); err != nil || a.tainted {
 		return err

@@ -10,6 +10,7 @@ import (
 	"wasmr/host/output"
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
+	"wasmr/host/streaming/command"
 )
 
 // FailureOf says what kind of failure an error is.
@@ -46,7 +47,7 @@ func classify(err error) *Failure {
 		f.Cause = BadRecord
 	case errors.Is(err, errLogFlood), errors.Is(err, sandbox.ErrStack):
 		f.Cause = OverLimit
-	case errors.Is(err, sandbox.ErrABI), errors.Is(err, sandbox.ErrInvalid), is[sandbox.ExitError](err), is[sandbox.Fault](err):
+	case errors.Is(err, sandbox.ErrABI), errors.Is(err, sandbox.ErrInvalid), is[sandbox.ExitError](err), is[sandbox.Fault](err), is[*command.Fault](err):
 		f.Cause = Panic
 	}
 	return f

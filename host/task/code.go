@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"wasmr/host/sandbox"
+	"wasmr/host/streaming/command"
 )
 
 // Program is loaded user code. A plugin's is a *sandbox.Module.
@@ -44,8 +45,15 @@ func CodeOf(path string) (Code, error) {
 	return Code{Module: absolute, Hash: sandbox.Hash(module)}, err
 }
 
-// Load makes the code ready to run.
-func (c Code) Load(cacheDir string) (Program, error) {
+// Load makes the code ready to run. Without a machine, it refuses native commands.
+func (c Code) Load(cacheDir string, machine *command.Machine) (Program, error) {
+	if c.Stream != nil {
+		program, err := command.Load(c.Stream, c.Hash, cacheDir, machine)
+		if err != nil {
+			return nil, FailureOf(err)
+		}
+		return program, nil
+	}
 	module, err := sandbox.Load(c.Module, c.Hash, cacheDir)
 	if err != nil {
 		return nil, FailureOf(err)

@@ -102,6 +102,10 @@ func (g *guest) Next(buf []byte) (int, error) {
 	if g.ended {
 		return 0, nil
 	}
+	// A cursor that is off would have the wrong record blamed, or skipped.
+	if at := g.cursor.Value(); g.cursor.Attached() && at != uint64(g.supply.delivered) {
+		return 0, g.notAtUnit(fmt.Errorf("%w: its cursor is %d after %d records or groups", sandbox.ErrABI, at, g.supply.delivered))
+	}
 	n, err := g.supply.fill(buf)
 	if small, ok := errors.AsType[*abi.TooSmallError](err); ok {
 		return -small.Need, nil

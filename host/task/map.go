@@ -85,8 +85,12 @@ func (a *attempt) mapToShuffle() (err error) {
 		return nil
 	}
 	runs, stats, err := collector.Finish()
-	a.result.Runs = runs
 	a.count(counter.MapOutputRecords, stats.Records)
+	if stream := a.spec.Code.Stream; err == nil && stream != nil && stream.Combiner != nil && !a.spec.NoCombine {
+		a.countShuffle(stats)
+		runs, stats, err = a.combineRuns(config, runs)
+	}
+	a.result.Runs = runs
 	a.count(counter.MapMaterializedBytes, stats.BytesWritten)
 	a.countShuffle(stats)
 	return err

@@ -9,6 +9,7 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/shuffle"
+	"wasmr/host/streaming/command"
 )
 
 // Kind is the work that an attempt does.
@@ -26,7 +27,9 @@ const (
 // Code is the user's code.
 type Code struct {
 	Module string // path of the plugin
-	Hash   string // SHA-256 of the module, in hex
+	Hash   string // SHA-256 of the module or of Stream, in hex
+
+	Stream *command.Job // the commands of a Streaming job, which has no Module
 }
 
 // Spec is all that an attempt needs.
@@ -38,6 +41,7 @@ type Spec struct {
 	Sides    []Side
 	Stage    int
 	Round    int
+	Attempt  int // at this task, from 0
 
 	Splits    []Split           // map, sample: adjacent splits, in order; exactly one if map-only
 	Partition int               // reduce
