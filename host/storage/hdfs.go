@@ -77,6 +77,7 @@ func (s *hdfsStore) list(ctx context.Context, dir string) ([]File, error) {
 	for i, info := range infos {
 		files[i] = hdfsFile(locate(dir).child(info.Name()), info)
 	}
+	slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) }) // Java's bytes are signed
 	return files, err
 }
 

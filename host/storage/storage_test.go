@@ -1,0 +1,132 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func create(t testing.TB, path, text string) File {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o777))
+	must(t, os.WriteFile(path, []byte(text), 0o666))
+	f, err := Stat(t.Context(), path)
+	must(t, err)
+	return f
+}
+
+func TestWalk(t *testing.T) {
+	root := t.TempDir()
+	t.Chdir(root)
+	for _, name := range []string{"in/a.txt", "in/a/b", "in/skip/x", "in/z", "elsewhere/c"} {
+		create(t, name, "x")
+	}
+	must(t, errors.Join(os.Symlink("..", "in/a/loop"), os.Symlink("../elsewhere", "in/link"), os.Symlink("nowhere", "in/dangling")))
+	var got []string
+	must(t, Walk(t.Context(), "in", func(f File) error {
+		name := strings.TrimPrefix(f.Path, root+"/in/")
+		if name == "skip" {
+			return SkipDir
+		}
+		if !f.Dir {
+			got = append(got, fmt.Sprint(name, " ", f.Size, " ", f.Special))
+		}
+		return nil
+	}))
+	if want := []string{"a/b 1 false", "a.txt 1 false", "dangling 0 true", "link/c 1 false", "z 1 false"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if err := Walk(t.Context(), "absent", nil); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing root gave %v", err)
+	}
+}
+
+func TestAChangedFileIsNoticed(t *testing.T) {
+	for name, change := range map[string]func(string) error{
+		"shortened": func(path string) error { return os.Truncate(path, 1) },
+		"touched":   func(path string) error { return os.Chtimes(path, time.Time{}, time.Unix(1, 0)) },
+		"removed":   os.Remove,
+	} {
+		f := create(t, filepath.Join(t.TempDir(), "file"), "text")
+		r, err := Open(t.Context(), f)
+		must(t, errors.Join(err, change(f.Path)))
+		// An open file outlives its name, so what was read of it is still right.
+		if err := r.Close(); errors.Is(err, ErrChanged) == (name == "removed") {
+			t.Errorf("%s while open: got %v", name, err)
+		}
+		if _, err := Open(t.Context(), f); !errors.Is(err, ErrChanged) {
+			t.Errorf("%s before opening: got %v", name, err)
+		}
+	}
+}
+
+func TestFetchKeepsOffsets(t *testing.T) {
+	dir := t.TempDir()
+	f := create(t, filepath.Join(dir, "file"), "abcdef")
+	for want, ranges := range map[string][]Range{"abcdef": nil, "\x00bc\x00e\x00": {{1, 2}, {4, 1}}} {
+		fetched, err := Fetch(t.Context(), f, ranges, filepath.Join(dir, "copy"))
+		must(t, err)
+		if got, err := ReadFile(t.Context(), fetched.Path); string(got) != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	}
+	if _, err := Fetch(t.Context(), f, []Range{{4, 3}}, filepath.Join(dir, "copy")); err == nil {
+		t.Error("a range past the end was fetched")
+	}
+}
+
+func TestURLs(t *testing.T) {
+	for path, want := range map[string]bool{"s3://b/k": true, "hdfs:///k": true, "dir/s3://b": false, "a:b": false, "://x": false} {
+		if IsRemote(path) != want {
+			t.Errorf("IsRemote(%q) is not %v", path, want)
+		}
+	}
+	for url, want := range map[string]string{"s3://b/x/y/": "s3://b/x/ y", "S3://b/x": "s3://b/ x", "s3://b": "s3://b/ ", "hdfs:///a//b/../c": "hdfs:///a/ c"} {
+		if dir, name := Split(url); dir+" "+name != want {
+			t.Errorf("%s splits into %q and %q", url, dir, name)
+		}
+	}
+	for url, want := range map[string]string{"gs://b/k": "s3:// or hdfs://", "s3://key:secret@b/k": "must not hold", "s3://key:secret/2@b/k": "must not hold"} {
+		if _, err := Stat(t.Context(), url); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s gave %v", url, err)
+		}
+	}
+}
+
+func TestRetriesAreBounded(t *testing.T) {
+	defer func(pauses []time.Duration) { retryPauses = pauses }(retryPauses)
+	retryPauses = make([]time.Duration, len(retryPauses))
+	passing := errors.New("passing")
+	for failure, want := range map[error]int{passing: 4, hopeless{passing}: 1, ErrChanged: 1, fs.ErrPermission: 1, nil: 1} {
+		tries := 0
+		if err := retry(context.Background(), func() error { tries++; return failure }); err != failure || tries != want {
+			t.Errorf("%v: got %v after %d tries, want %d", failure, err, tries, want)
+		}
+	}
+}
+
+func BenchmarkWalk(b *testing.B) {
+	root := b.TempDir()
+	const files = 10_000
+	for i := range files {
+		create(b, filepath.Join(root, fmt.Sprint(i%10), fmt.Sprint(i)), "")
+	}
+	for b.Loop() {
+		must(b, Walk(b.Context(), root, func(File) error { return nil }))
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*files), "ns/file")
+}

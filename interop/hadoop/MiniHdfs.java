@@ -1,0 +1,19 @@
+import java.io.File;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.hdfs.MiniDFSCluster;
+import org.apache.hadoop.hdfs.server.namenode.EditLogFileOutputStream;
+
+/** Runs HDFS on loopback in the directory args[0], prints its port, and stops when stdin ends. */
+public class MiniHdfs {
+  public static void main(String[] args) throws Exception {
+    EditLogFileOutputStream.setShouldSkipFsyncForTesting(true);
+    Configuration conf = new Configuration();
+    conf.setLong("dfs.blocksize", 1 << 20);
+    conf.setInt("dfs.ls.limit", 100);
+    MiniDFSCluster cluster = new MiniDFSCluster.Builder(conf, new File(args[0])).numDataNodes(1).build();
+    cluster.waitActive();
+    System.out.println("port " + cluster.getNameNodePort());
+    System.in.readAllBytes();
+    Runtime.getRuntime().halt(0);
+  }
+}

@@ -1,0 +1,282 @@
+//go:build interop
+
+package stores_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/output"
+	"wasmr/host/storage"
+)
+
+func begin(t testing.TB, dest string, opts output.Options) output.Committer {
+	t.Helper()
+	opts.ScratchDir = t.TempDir()
+	c, err := output.Begin(t.Context(), dest, opts)
+	must(t, err)
+	t.Cleanup(func() { must(t, c.Suspend()) })
+	return c
+}
+
+func join(t testing.TB, dest string, opts output.Options) output.Committer {
+	t.Helper()
+	opts.ScratchDir = t.TempDir()
+	c, err := output.Join(t.Context(), dest, opts)
+	must(t, err)
+	return c
+}
+
+// attempt writes its id to a main part and under each path.
+func attempt(t testing.TB, c output.Committer, id string, task int, paths ...string) output.Attempt {
+	t.Helper()
+	parts := output.NewParts(c.AttemptDir(id), fmt.Sprintf("part-r-%05d", task), output.Spec{}, true)
+	for _, path := range append(paths, "") {
+		_, err := parts.Write(path, append(abi.AppendString(nil, id), abi.NilByte))
+		must(t, err)
+	}
+	files, err := parts.Close()
+	must(t, err)
+	return output.Attempt{ID: id, Order: task, Files: files}
+}
+
+func accept(t testing.TB, c output.Committer, id string, task int, paths ...string) output.Attempt {
+	t.Helper()
+	a := attempt(t, c, id, task, paths...)
+	must(t, c.Accept(t.Context(), a))
+	return a
+}
+
+func tree(t testing.TB, root string) map[string]string {
+	t.Helper()
+	files := map[string]string{}
+	err := storage.Walk(t.Context(), root, func(f storage.File) error {
+		if f.Dir {
+			return nil
+		}
+		data, err := storage.ReadFile(t.Context(), f.Path)
+		files[strings.TrimPrefix(f.Path, root+"/")] = string(data)
+		return err
+	})
+	if !errors.Is(err, fs.ErrNotExist) {
+		must(t, err)
+	}
+	return files
+}
+
+func outputOf(winners ...output.Attempt) map[string]string {
+	files := map[string]string{output.SuccessFile: ""}
+	for _, a := range winners {
+		for _, f := range a.Files {
+			files[f.Name] = a.ID + "\n"
+		}
+	}
+	return files
+}
+
+// wantOutput also checks that nothing but one commit record is left beside root/out.
+func wantOutput(t testing.TB, root string, winners ...output.Attempt) {
+	t.Helper()
+	if got, want := tree(t, root+"/out"), outputOf(winners...); !maps.Equal(got, want) {
+		t.Fatalf("the output is %q, want %q", got, want)
+	}
+	if left := slices.Sorted(maps.Keys(tree(t, root+"/.out.wasmr"))); len(left) != 1 || !strings.HasPrefix(left[0], "ledger/commit-") {
+		t.Fatalf("left behind: %q", left)
+	}
+}
+
+func testCommit(t *testing.T, root string) {
+	dest := root + "/out"
+	aborted := begin(t, dest, output.Options{Job: "aborted"})
+	accept(t, aborted, "x", 7)
+	must(t, aborted.Abort())
+
+	opts := output.Options{Job: "job"}
+	first, node := begin(t, dest+"/", opts), join(t, dest, opts)
+	one := []output.Attempt{accept(t, node, "a0", 0, "x/y"), accept(t, node, "a1", 1)}
+	other := []output.Attempt{accept(t, node, "b0", 0, "z"), accept(t, node, "b1", 1)}
+	if _, err := storage.Stat(t.Context(), dest); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("before the commit, the output gives %v", err)
+	}
+	wantError(t, first.Commit(t.Context(), []output.Attempt{attempt(t, first, "never-accepted", 0)}), "missing")
+
+	// Two coordinators, as on the two sides of a partition.
+	var both sync.WaitGroup
+	var errs [2]error
+	second := begin(t, dest, opts)
+	both.Go(func() { errs[0] = first.Commit(t.Context(), one) })
+	both.Go(func() { errs[1] = second.Commit(t.Context(), other) })
+	both.Wait()
+	must(t, errors.Join(errs[:]...))
+	if tree(t, dest)["part-r-00000"] != "a0\n" {
+		one, other = other, one
+	}
+	accept(t, node, "straggler", 1)
+	must(t, errors.Join(join(t, dest, opts).Commit(t.Context(), other), first.Abort()))
+	wantOutput(t, root, one...)
+
+	_, err := output.Begin(t.Context(), dest, output.Options{Job: "next"})
+	wantError(t, err, "already exists")
+}
+
+func testOverwrite(t *testing.T, root string) {
+	dest := root + "/out"
+	c := begin(t, dest, output.Options{Job: "old"})
+	old := []output.Attempt{accept(t, c, "old0", 0, "gone/deep", "kept"), accept(t, c, "old1", 1, "kept")}
+	must(t, c.Commit(t.Context(), old))
+	notes := put(t, root+"/outside/notes", nil)
+
+	for want, refused := range map[string]struct{ dest, input string }{
+		"holds the input": {dest, dest + "/kept/part-r-00001"}, "has no _SUCCESS": {root + "/outside", ""},
+		"not a directory": {notes.Path, ""}, "root of its store": {root + "/..", ""},
+	} {
+		_, err := output.Begin(t.Context(), refused.dest, output.Options{Job: "new", Overwrite: true, Inputs: []string{refused.input}})
+		wantError(t, err, want)
+	}
+	c = begin(t, dest, output.Options{Job: "failed", Overwrite: true})
+	accept(t, c, "failed", 0)
+	must(t, c.Abort())
+	wantOutput(t, root, old...)
+
+	c = begin(t, dest, output.Options{Job: "new", Overwrite: true, Inputs: []string{notes.Path, "/local"}})
+	winner := accept(t, c, "new0", 0, "kept")
+	must(t, c.Commit(t.Context(), []output.Attempt{winner}))
+	wantOutput(t, root, winner)
+}
+
+func testRivals(t *testing.T, root string) {
+	var rivals sync.WaitGroup
+	admitted := make(chan output.Committer, 3)
+	for i := range cap(admitted) {
+		rivals.Go(func() {
+			c, err := output.Begin(t.Context(), root+"/out", output.Options{Job: fmt.Sprint("job", i), ScratchDir: t.TempDir()})
+			if err == nil {
+				admitted <- c
+			} else if !strings.Contains(err.Error(), "another job") {
+				t.Error(err)
+			}
+		})
+	}
+	if rivals.Wait(); len(admitted) != 1 {
+		t.Fatalf("%d jobs were let in", len(admitted))
+	}
+	_, err := output.Begin(t.Context(), root+"/out", output.Options{Job: "late", Overwrite: true})
+	wantError(t, err, "another job")
+	c := <-admitted
+	winner := accept(t, c, "a", 0)
+	must(t, c.Commit(t.Context(), []output.Attempt{winner}))
+	wantOutput(t, root, winner)
+}
+
+// leaveDeadJob returns a test that takes over from a silent job, which then wakes up.
+func leaveDeadJob(t *testing.T, dest string) func(*testing.T, string) {
+	dead := begin(t, dest, output.Options{Job: "dead", Overwrite: true})
+	uploaded := accept(t, dead, "dead0", 0)
+	must(t, dead.Suspend())
+	return func(t *testing.T, root string) {
+		c := begin(t, dest, output.Options{Job: "next"})
+		winner := accept(t, c, "next0", 0)
+		wantError(t, dead.Commit(t.Context(), []output.Attempt{uploaded}), "no longer holds")
+		wantError(t, dead.Accept(t.Context(), attempt(t, dead, "dead1", 1)), "no longer holds")
+		must(t, dead.Abort())
+		must(t, c.Commit(t.Context(), []output.Attempt{winner}))
+		wantOutput(t, root, winner)
+	}
+}
+
+var manyPaths = strings.Split("a b c d e f g h i j", " ")
+
+// TestMain lets the test binary act as a coordinator that commits uploads and is killed.
+func TestMain(m *testing.M) {
+	dest, job, isCoordinator := strings.Cut(os.Getenv("WASMR_TEST_COORDINATOR"), " ")
+	if !isCoordinator {
+		os.Exit(m.Run())
+	}
+	var winners []output.Attempt
+	c, err := output.Join(context.Background(), dest, output.Options{Job: job, Overwrite: true})
+	if err == nil {
+		err = json.NewDecoder(os.Stdin).Decode(&winners)
+	}
+	fmt.Println("committing")
+	if err == nil {
+		err = c.Commit(context.Background(), winners)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// testKilledCoordinator kills at times that close in on the moment when the output is incomplete.
+func testKilledCoordinator(t *testing.T, root string) {
+	dest := root + "/out"
+	old, halfway, delay := map[string]string{}, 0, 5*time.Millisecond
+	for round := 0; halfway < 2; round++ {
+		if round == 60 {
+			t.Fatalf("only %d kills fell within a commit", halfway)
+		}
+		opts := output.Options{Job: fmt.Sprint("job", round), Overwrite: true, ScratchDir: t.TempDir()}
+		c := begin(t, dest, opts)
+		winners := []output.Attempt{accept(t, c, opts.Job, round%2, manyPaths...)}
+		must(t, c.Suspend())
+		commitAndDie(t, dest, opts.Job, winners, delay)
+
+		found := tree(t, dest)
+		_, whole := found[output.SuccessFile]
+		switch {
+		case maps.Equal(found, old):
+			delay = delay * 3 / 2
+		case maps.Equal(found, outputOf(winners...)):
+			delay = delay * 3 / 4
+		case whole:
+			t.Fatalf("%s stands beside %q", output.SuccessFile, found)
+		default:
+			if halfway++; halfway%2 == 0 { // no successor comes, and the next job finishes the commit
+				_, err := output.Begin(t.Context(), dest, output.Options{Job: "next"})
+				wantError(t, err, "already exists")
+			}
+		}
+		committed, err := output.Finish(t.Context(), dest, opts)
+		must(t, err)
+		if !committed {
+			if !maps.Equal(found, old) {
+				t.Fatalf("with no commit decided, the output became %q", found)
+			}
+			must(t, begin(t, dest, opts).Commit(t.Context(), winners))
+		}
+		if old = tree(t, dest); !maps.Equal(old, outputOf(winners...)) {
+			t.Fatalf("the successor left %q", old)
+		}
+	}
+}
+
+func commitAndDie(t *testing.T, dest, job string, winners []output.Attempt, delay time.Duration) {
+	list, err := json.Marshal(winners)
+	must(t, err)
+	child := exec.Command(os.Args[0])
+	child.Env = append(os.Environ(), "WASMR_TEST_COORDINATOR="+dest+" "+job, "TMPDIR="+t.TempDir())
+	child.Stdin, child.Stderr = bytes.NewReader(list), os.Stderr
+	out, err := child.StdoutPipe()
+	must(t, errors.Join(err, child.Start()))
+	_, _ = bufio.NewReader(out).ReadString('\n')
+	time.Sleep(delay)
+	must(t, child.Process.Kill())
+	if err := child.Wait(); err != nil {
+		wantError(t, err, "killed")
+	}
+	time.Sleep(200 * time.Millisecond) // the server may still be serving its last requests
+}

@@ -1,0 +1,109 @@
+//go:build interop
+
+package stores_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/minio/minio-go/v7"
+
+	"wasmr/host/storage"
+	"wasmr/interop/servers"
+)
+
+// newBucket gives a test a connection of its own, since settings are read once for each bucket.
+func newBucket(t *testing.T, s3 *servers.S3Server, name string) string {
+	must(t, s3.Client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{}))
+	return "s3://" + name
+}
+
+func testCredentials(t *testing.T, s3 *servers.S3Server) {
+	stat := func(url string) error {
+		_, err := storage.Stat(t.Context(), url)
+		if err != nil && strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("an error shows a secret: %v", err)
+		}
+		return err
+	}
+	wantError(t, stat("s3://absent/x"), `no bucket "absent"`)
+	wantError(t, stat("s3://key:hunter2/x@data/x"), "must not hold")
+
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
+	if err := stat(newBucket(t, s3, "wrong-key") + "/x"); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("a wrong key gave %v", err)
+	}
+	t.Setenv("AWS_ACCESS_KEY_ID", "")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	wantError(t, stat(newBucket(t, s3, "no-key")+"/x"), "no credentials were found")
+
+	write := func(variable, text string) {
+		path := filepath.Join(t.TempDir(), "file")
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		t.Setenv(variable, path)
+	}
+	t.Setenv("AWS_PROFILE", "work")
+	write("AWS_SHARED_CREDENTIALS_FILE", "[work]\nhunter2\n")
+	bucket := newBucket(t, s3, "profile")
+	wantError(t, stat(bucket), `profile "work"`)
+	write("AWS_SHARED_CREDENTIALS_FILE", fmt.Sprintf("[work]\naws_access_key_id = %s\naws_secret_access_key = %s\n", servers.AccessKey, servers.SecretKey))
+	must(t, stat(bucket))
+}
+
+// testFaults breaks requests on their way to the server.
+func testFaults(t *testing.T, s3 *servers.S3Server) {
+	target, err := url.Parse(s3.Endpoint)
+	must(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var reads atomic.Int32
+	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	forward.ModifyResponse = func(r *http.Response) error {
+		if r.Request.Header.Get("Range") != "" {
+			switch reads.Add(1) {
+			case 1:
+				return errors.New("a passing fault")
+			case 2:
+				r.Body = struct {
+					io.Reader
+					io.Closer
+				}{io.LimitReader(r.Body, 50_000), r.Body}
+			}
+		}
+		if strings.HasSuffix(r.Request.URL.Path, "/cancelled") && r.Request.URL.Query().Has("partNumber") {
+			cancel()
+		}
+		return nil
+	}
+	proxy := httptest.NewServer(forward)
+	defer proxy.Close()
+	t.Setenv("AWS_ENDPOINT_URL", proxy.URL)
+	bucket := newBucket(t, s3, "faults")
+
+	data := randomBytes(100_000)
+	if got, err := storage.ReadFile(t.Context(), put(t, bucket+"/x", data).Path); err != nil || !bytes.Equal(got, data) || reads.Load() != 3 {
+		t.Errorf("after %d reads, got %d bytes, %v", reads.Load(), len(got), err)
+	}
+
+	if err := connect(t, bucket).Put(ctx, bucket+"/cancelled", storage.Bytes(make([]byte, 80<<20))); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled upload gave %v", err)
+	}
+	for upload := range s3.Client.ListIncompleteUploads(t.Context(), "faults", "", true) {
+		t.Errorf("the upload of %q was not aborted (error: %v)", upload.Key, upload.Err)
+	}
+}
