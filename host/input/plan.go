@@ -19,6 +19,7 @@ type PlanOptions struct {
 	SpoolDir  string // for unpacked copies of large files, which the caller removes; "" makes none
 	Encoding  string // of text with no byte order mark; "" takes the bytes as they are
 	SkipRows  int    // lines to pass over at the start of each text file
+	Apart     bool   // no split holds two files
 }
 
 const (
@@ -202,7 +203,7 @@ func (p *planner) cutAll(piece Piece, advance func(size int64) error) error {
 
 // add packs a whole file into a split.
 func (p *planner) add(whole Piece, weight int64) error {
-	if p.packWeight+weight > p.opts.SplitSize || len(p.pack) == maxPieces || p.in.Unsplit {
+	if p.packWeight+weight > p.opts.SplitSize || len(p.pack) == maxPieces || p.in.Unsplit || p.opts.Apart {
 		if err := p.flush(); err != nil {
 			return err
 		}

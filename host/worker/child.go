@@ -107,7 +107,7 @@ func (c *child) load(code task.Code) (err error) {
 	// Loading makes much garbage at once; collecting it on the way would double its time.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(max(c.Budget.Total/2, c.Budget.Heap))
-	c.runner.Program, err = code.Load(c.CacheDir)
+	c.runner.Program, err = code.Load(c.CacheDir, c.Machine)
 	debug.SetGCPercent(100)
 	debug.SetMemoryLimit(max(c.Budget.Total-c.Budget.Shuffle, c.Budget.Heap))
 	if err != nil {

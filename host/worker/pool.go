@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"wasmr/host/sandbox"
+	"wasmr/host/streaming/command"
 	"wasmr/host/task"
 )
 
@@ -27,6 +28,8 @@ type Config struct {
 	Memory     int64 // resident bytes of the workers and their parent, together
 	CacheDir   string
 	ScratchDir string
+	// Machine lets workers run native commands. Only a local run of a job that has some sets it.
+	Machine *command.Machine
 }
 
 // Pool is a worker for each slot, started when first needed and replaced when it dies.
@@ -63,7 +66,7 @@ func NewPool(config Config) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the compile cache (set WASMR_CACHE to move it): %w", err)
 	}
-	return &Pool{setup: setup{cacheDir, budget}, scratchDir: config.ScratchDir, memory: memory,
+	return &Pool{setup: setup{cacheDir, budget, config.Machine}, scratchDir: config.ScratchDir, memory: memory,
 		slots: make(chan struct{}, slots), compiled: map[string]*compilation{}}, nil
 }
 

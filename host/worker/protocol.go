@@ -2,7 +2,10 @@
 // wall around a guest, and killing it is how a guest that runs away is stopped.
 package worker
 
-import "wasmr/host/task"
+import (
+	"wasmr/host/streaming/command"
+	"wasmr/host/task"
+)
 
 // childArg makes the wasmr binary a worker. The worker reads requests on stdin, writes replies on
 // replyFD, and finds its board on boardFD.
@@ -16,6 +19,7 @@ const (
 type setup struct {
 	CacheDir string
 	Budget   budget
+	Machine  *command.Machine
 }
 
 type op int

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/host/job"
+	"wasmr/host/streaming"
+)
+
+func streamingCommand() *cli.Command {
+	var o jobOptions
+	ours := []string{"overwrite", "split-size", "slots", "memory", "scratch", "spill-codec", "no-combine", "task-timeout", "max-attempts", "report", "quiet"}
+	flags := slices.DeleteFunc(o.flags(), func(f cli.Flag) bool { return !slices.Contains(ours, f.Names()[0]) })
+	command := &cli.Command{
+		Name:      "streaming",
+		Usage:     "run a Hadoop Streaming command line",
+		ArgsUsage: "-input PATH -output DIR -mapper COMMAND [-reducer COMMAND] ...",
+		Description: `It takes what follows "hadoop jar hadoop-streaming.jar", and the flags below. Hadoop's are:
+  -input PATH...  -output DIR  -mapper COMMAND  -combiner COMMAND  -reducer COMMAND|aggregate|NONE
+  -numReduceTasks N  -partitioner CLASS  -inputformat CLASS  -outputformat CLASS  -io text|keyonlytext
+  -D NAME=VALUE  -conf FILE  -cmdenv NAME=VALUE  -files PATH[#NAME],...  -archives PATH[#NAME],...  -lazyOutput
+
+A COMMAND is a WASI module, which is sandboxed, or any program, which is not and runs only on this machine.
+
+Examples:
+  wasmr streaming -input books -output counts -mapper 'python3 map.py' -reducer 'python3 reduce.py'
+  wasmr streaming -input books -output counts -mapper words.wasm -reducer aggregate -numReduceTasks 4`,
+		Flags:           append(flags, clusterFlags()...),
+		SkipFlagParsing: true,
+	}
+	// Once Hadoop's flags are out, the command runs again on the rest, as any other command does.
+	command.Action = func(c *cli.Context) error {
+		args, others, err := streaming.Parse(c.Args().Slice())
+		if err != nil {
+			return &job.UsageError{Err: err}
+		}
+		again := *command
+		again.HelpName = ""
+		again.SkipFlagParsing, again.Action = false, func(c *cli.Context) error { return o.stream(c, args) }
+		app := newApp()
+		app.Commands = []*cli.Command{&again}
+		if others, err = arrange(app, append([]string{app.Name, command.Name}, others...)); err != nil {
+			return err
+		}
+		return app.RunContext(c.Context, others)
+	}
+	return command
+}
+
+func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
+	if c.NArg() > 0 {
+		return job.Usagef("streaming does not expect the argument %q; quote a command that has several words", c.Args().First())
+	}
+	run, err := runner(c)
+	if err != nil {
+		return err
+	}
+	prepared, err := args.Prepare(c.Context, o.spec)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	if len(prepared.Ignored) > 0 && !o.quiet {
+		warn("ignored, since they mean nothing here: %s", strings.Join(prepared.Ignored, ", "))
+	}
+	o.spec = prepared.Spec
+	return o.run(c.Context, run)
+}

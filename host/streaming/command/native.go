@@ -1,0 +1,245 @@
+package command
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// guardScript leads a command's process group. Its input ends when the worker dies, however that
+// happens, and it then kills the group. A parent-death signal would not reach grandchildren.
+const guardScript = `trap '' HUP INT TERM; read line; kill -9 0`
+
+// process is a running command, and the worker's ends of its pipes.
+type process struct {
+	guard                 *exec.Cmd
+	stdin, stdout, stderr *os.File
+	leftover              *os.File // the other end of stdin, to see what was never read
+	exited                *os.File // ends when the command has, after outcome is set
+	outcome               chan error
+	files                 []*os.File
+}
+
+func (r *run) runNative() (exit error, unread bool, err error) {
+	dir := r.machine.Dir
+	if len(r.job.Files)+len(r.job.Links) > 0 {
+		if dir, err = r.nativeDir(); err != nil {
+			return nil, false, err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+	}
+	p := &process{outcome: make(chan error, 1)}
+	defer p.close()
+	if err := p.start(r.command.Args, dir, slices.Concat(r.machine.Env, []string{"PWD=" + dir}, r.environment())); err != nil {
+		return nil, false, r.failed(nil, "cannot start: %v", err)
+	}
+	return r.pump(p)
+}
+
+// nativeDir is makeDir with both kinds of file. As Hadoop does, it lets a shipped script run even if
+// it is not executable.
+func (r *run) nativeDir() (string, error) {
+	links, err := r.sideLinks()
+	if err != nil {
+		return "", err
+	}
+	links = slices.DeleteFunc(links, func(side Link) bool {
+		top, _, _ := strings.Cut(side.Name, "/")
+		return slices.ContainsFunc(r.job.Links, func(l Link) bool { return l.Name == top })
+	})
+	links = append(links, r.job.Links...)
+	dir, err := r.makeDir(links)
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Clean(r.command.Args[0])
+	program := filepath.Join(dir, name)
+	if !slices.ContainsFunc(links, func(l Link) bool { return l.Name == name }) || unix.Access(program, unix.X_OK) == nil {
+		return dir, nil
+	}
+	script, err := os.ReadFile(program)
+	if err == nil {
+		err = os.Remove(program)
+	}
+	if err == nil {
+		err = os.WriteFile(program, script, 0o700)
+	}
+	return dir, err
+}
+
+// LookPath finds a program as Hadoop does: in the task's directory, and then on the PATH of env.
+func LookPath(name, dir string, env []string) (string, error) {
+	dirs := []string{dir}
+	for _, variable := range env {
+		if path, ok := strings.CutPrefix(variable, "PATH="); ok && !strings.Contains(name, "/") {
+			dirs = append(dirs[:1], filepath.SplitList(path)...)
+		}
+	}
+	err := exec.ErrNotFound
+	for _, in := range dirs {
+		path := name
+		if !filepath.IsAbs(in) {
+			in = filepath.Join(dir, in)
+		}
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(in, name)
+		}
+		if info, statErr := os.Stat(path); statErr == nil && !info.IsDir() {
+			if unix.Access(path, unix.X_OK) == nil {
+				return path, nil
+			}
+			err = errors.New("it is not executable")
+		}
+	}
+	return "", err
+}
+
+func (p *process) start(args []string, dir string, env []string) error {
+	path, err := LookPath(args[0], dir, env)
+	if err != nil {
+		return err
+	}
+	var stdout, stderr, exitEnd, guardInput *os.File
+	for _, ends := range [][2]**os.File{{&p.leftover, &p.stdin}, {&p.stdout, &stdout}, {&p.stderr, &stderr}, {&p.exited, &exitEnd}, {&guardInput, new(*os.File)}} {
+		if *ends[0], *ends[1], err = os.Pipe(); err != nil {
+			return err
+		}
+		p.files = append(p.files, *ends[0], *ends[1])
+	}
+	widen(p.stdin)
+	widen(stdout)
+	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", guardScript}, Env: []string{}, Stdin: guardInput,
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
+	if err := guard.Start(); err != nil {
+		return err
+	}
+	p.guard = guard
+	var cmd *exec.Cmd
+	launch := func(path string, args []string) error {
+		cmd = &exec.Cmd{Path: path, Args: args, Dir: dir, Env: env, Stdin: p.leftover, Stdout: stdout, Stderr: stderr,
+			SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}}
+		return cmd.Start()
+	}
+	if err = launch(path, append([]string{path}, args[1:]...)); errors.Is(err, syscall.ENOEXEC) {
+		err = launch("/bin/sh", append([]string{"sh", path}, args[1:]...)) // a script with no #! line
+	}
+	if errors.Is(err, syscall.ENOENT) {
+		return errors.New("its #! line names no program; does the file have Windows line endings?")
+	} else if err != nil {
+		return err
+	}
+	go func() {
+		p.outcome <- cmd.Wait()
+		_ = exitEnd.Close()
+	}()
+	return errors.Join(stdout.Close(), stderr.Close())
+}
+
+// kill ends all that the command has started. The group's id is not reused while its guard is unreaped.
+func (p *process) kill() {
+	if p.guard != nil {
+		_ = syscall.Kill(-p.guard.Process.Pid, syscall.SIGKILL)
+		_ = p.guard.Wait()
+		p.guard = nil
+	}
+}
+
+func (p *process) close() {
+	p.kill()
+	for _, file := range p.files {
+		_ = file.Close()
+	}
+}
+
+// A command that prints line by line would wake the worker for each, which costs both of them more
+// than the line does. So after a round that moves little, the worker lets the pipe fill.
+const (
+	smallRound = 16 << 10
+	nap        = time.Millisecond
+)
+
+// pump feeds and drains the command until it has exited and its output has ended. One thread does it
+// all, because the engine takes one call at a time.
+func (r *run) pump(p *process) (exit error, unread bool, err error) {
+	const stdin, stdout, stderr, exited, closed = 0, 1, 2, 3, -1
+	var fds [4]unix.PollFd
+	for i, file := range []*os.File{p.stdin, p.stdout, p.stderr, p.exited} {
+		fds[i] = unix.PollFd{Fd: int32(file.Fd()), Events: unix.POLLIN}
+		if err := unix.SetNonblock(int(fds[i].Fd), true); err != nil {
+			return nil, false, err
+		}
+	}
+	fds[stdin].Events = unix.POLLOUT
+	drain := func(fd *unix.PollFd, write func([]byte) error) (int, error) {
+		n, err := unix.Read(int(fd.Fd), r.read)
+		if n > 0 {
+			return n, write(r.read[:n])
+		}
+		if err == nil {
+			fd.Fd = closed
+		}
+		return 0, unlessRetry(err)
+	}
+	var pending []byte
+	for fds[exited].Fd != closed || fds[stdout].Fd != closed {
+		if len(pending) == 0 && fds[stdin].Fd != closed {
+			if !r.fillLines() && r.in.err == nil {
+				fds[stdin].Fd, err = closed, p.stdin.Close()
+			}
+			if pending, err = r.lines, errors.Join(err, r.in.err); err != nil {
+				return nil, false, err
+			}
+		}
+		if _, err := unix.Poll(fds[:], -1); err == unix.EINTR {
+			continue
+		} else if err != nil {
+			return nil, false, err
+		}
+		var moved [3]int
+		if fds[stdin].Revents != 0 {
+			moved[stdin], err = unix.Write(int(fds[stdin].Fd), pending)
+			pending, err = pending[max(moved[stdin], 0):], unlessRetry(err)
+			r.Tick()
+		}
+		if fds[stdout].Revents != 0 && err == nil {
+			moved[stdout], err = drain(&fds[stdout], r.out.write)
+		}
+		if fds[stderr].Revents != 0 && err == nil {
+			moved[stderr], err = drain(&fds[stderr], r.stderr.write)
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		if fds[exited].Revents != 0 {
+			if fds[exited].Fd, exit = closed, <-p.outcome; exit != nil && !r.job.IgnoreExit {
+				break
+			}
+		}
+		if printed := moved[stdout] + moved[stderr]; printed > 0 && printed+moved[stdin] < smallRound {
+			time.Sleep(nap)
+		}
+	}
+	p.kill()
+	for n := 1; n > 0 && err == nil && fds[stderr].Fd != closed; {
+		n, err = drain(&fds[stderr], r.stderr.write)
+	}
+	_ = p.stdin.Close()
+	left, _ := io.CopyN(io.Discard, p.leftover, 1)
+	r.lines = r.lines[:0]
+	return exit, len(pending) > 0 || left > 0, err
+}
+
+func unlessRetry(err error) error {
+	if err == unix.EAGAIN || err == unix.EINTR {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,323 @@
+package streaming
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"wasmr/abi"
+	"wasmr/host/codec"
+	"wasmr/host/job"
+	"wasmr/host/manifest"
+	"wasmr/host/storage"
+	"wasmr/host/streaming/command"
+	"wasmr/host/task"
+)
+
+// Job is a Streaming job that is ready to run.
+type Job struct {
+	Spec    job.Spec
+	Ignored []string // flags and settings that mean nothing here
+
+	*Args
+	inputs   []string
+	commands command.Job
+	machine  command.Machine
+	shipped  shipment
+}
+
+const inputName = "input"
+
+// Prepare completes spec, which holds wasmr's own flags. The caller must Close the job.
+func (a *Args) Prepare(ctx context.Context, spec job.Spec) (*Job, error) {
+	j := &Job{Spec: spec, Args: a, machine: command.Machine{Env: os.Environ()}, shipped: shipment{scratch: spec.Scratch}}
+	if err := j.prepare(ctx); err != nil {
+		j.Close()
+		return nil, &job.UsageError{Err: err}
+	}
+	return j, nil
+}
+
+// Close removes the archives that were unpacked.
+func (j *Job) Close() { j.shipped.close() }
+
+func (j *Job) prepare(ctx context.Context) (err error) {
+	switch {
+	case j.flag("input") == "" || j.flag("output") == "":
+		return errors.New("a Streaming job needs -input PATH and -output DIR")
+	case j.flag("inputreader") != "":
+		return errors.New("-inputreader is not supported: for records that are not lines, set textinputformat.record.delimiter")
+	}
+	if j.machine.Dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	s, spec := &j.settings, &j.Spec
+	in := j.readInput()
+	j.readShuffle()
+	out := j.readOutput()
+	j.readTuning()
+	if err := cmp.Or(s.err, j.ship(ctx)); err != nil {
+		return err
+	}
+	j.readEnvironment()
+	if err := cmp.Or(j.readCommands(in), j.listFiles()); err != nil {
+		return err
+	}
+	j.Ignored = s.review()
+	for _, flag := range []string{"libjars", "jt", "tokenCacheFile", "mapdebug", "reducedebug", "background"} {
+		if j.flag(flag) != "" {
+			j.Ignored = append(j.Ignored, "-"+flag)
+		}
+	}
+
+	commands := &j.commands
+	spec.Code = task.Code{Stream: commands, Hash: commands.Hash()}
+	spec.Manifest = &abi.Manifest{Inputs: []abi.Input{in}, Output: out,
+		Stages: []abi.Stage{{Name: "streaming", Sources: []abi.Source{{Input: inputName}}, Shuffle: commands.Shuffle()}}}
+	for i, path := range j.shipped.sides {
+		name := fmt.Sprint("file-", i)
+		spec.Manifest.Files, spec.Files = append(spec.Manifest.Files, abi.File{Name: name}), append(spec.Files, name+"="+path)
+	}
+	if commands.Has(command.Native) {
+		spec.Native = &j.machine
+	}
+	return s.err
+}
+
+// locate turns one of Hadoop's paths into one of ours.
+func (j *Job) locate(path string) string {
+	if local, ok := strings.CutPrefix(path, "file:"); ok {
+		return "/" + strings.TrimLeft(local, "/")
+	}
+	switch system := strings.TrimSuffix(j.settings.text(defaultFS, "local"), "/"); {
+	case strings.Contains(path, "://") || path == "-" || path == "":
+		return path
+	case system == "local" || strings.HasPrefix(system, "file:"):
+		if !filepath.IsAbs(path) {
+			return filepath.Join(j.machine.Dir, path)
+		}
+		return path
+	case filepath.IsAbs(path):
+		return system + path
+	default:
+		name := os.Getenv("HADOOP_USER_NAME")
+		if me, err := user.Current(); err == nil && name == "" {
+			name = me.Username
+		}
+		return system + "/user/" + name + "/" + path
+	}
+}
+
+func (j *Job) readInput() abi.Input {
+	s := &j.settings
+	for _, list := range j.flags["input"] {
+		for _, path := range splitPaths(list) {
+			j.inputs = append(j.inputs, j.locate(path))
+			j.Spec.Inputs = append(j.Spec.Inputs, inputName+"="+j.locate(path))
+		}
+	}
+	in := abi.Input{Name: inputName, Format: abi.FormatLines, Delimiter: s.text("textinputformat.record.delimiter", "")}
+	class := s.class(inputClass, "TextInputFormat", "KeyValueTextInputFormat", "NLineInputFormat", "CombineTextInputFormat",
+		"FixedLengthInputFormat", "SequenceFileInputFormat", "SequenceFileAsTextInputFormat")
+	switch class {
+	case "KeyValueTextInputFormat":
+		in.Format, in.Delimiter = abi.FormatKeyValue, ""
+		in.Separator = (s.separator("mapreduce.input.keyvaluelinerecordreader.key.value.separator") + "\t")[:1] // Hadoop takes one byte
+	case "NLineInputFormat":
+		in.Delimiter, in.Lines = "", max(s.number("mapreduce.input.lineinputformat.linespermap", 1), 1)
+	case "FixedLengthInputFormat":
+		in.Format, in.Delimiter, in.Length = abi.FormatFixed, "", int(s.number("fixedlengthinputformat.record.length", 0))
+		if in.Length < 1 || in.Length > abi.MaxRecord {
+			s.fail("FixedLengthInputFormat needs fixedlengthinputformat.record.length, from 1 byte to %d MiB", abi.MaxRecord>>20)
+		}
+	case "SequenceFileInputFormat", "SequenceFileAsTextInputFormat":
+		in.Format, in.Delimiter = abi.FormatSequenceFile, ""
+	}
+	mapper := &j.commands.Mapper
+	mapper.In, mapper.Out = j.layout("map", "input"), j.layout("map", "output")
+	mapper.In.ValueOnly = s.is("stream.map.input.ignoreKey", class == "TextInputFormat") && !mapper.In.KeyOnly
+	s.is("mapreduce.input.fileinputformat.input.dir.recursive", true) // directories are always read to any depth
+	return in
+}
+
+// layout reads how one side of the map or reduce command is laid out.
+func (j *Job) layout(step, side string) command.Layout {
+	s, name := &j.settings, "stream."+step+"."+side
+	l := command.Layout{Separator: s.separator(name + ".field.separator")}
+	if side == "output" {
+		l.KeyFields = int(s.number("stream.num."+step+".output.key.fields", 1))
+	}
+	switch io := strings.ToLower(s.text(name, "text")); io {
+	case "text":
+	case "keyonlytext":
+		l.KeyOnly = true
+	default:
+		s.fail("%s=%s (or -io) is not supported: use text or keyonlytext", name, io)
+	}
+	return l
+}
+
+func (j *Job) readShuffle() {
+	s, c := &j.settings, &j.commands
+	if j.flag("reducer") == "NONE" {
+		s.set(reduces, "0")
+	}
+	c.Reducers = int(s.number(reduces, 1))
+	if s.values[reduces] = fmt.Sprint(c.Reducers); c.Reducers > manifest.MaxReducers {
+		s.fail("%d reducers are over the fixed limit of %d", c.Reducers, manifest.MaxReducers)
+	}
+	c.Reducer.In, c.Reducer.Out = j.layout("reduce", "input"), j.layout("reduce", "output")
+	c.KeySeparator = s.separator("mapreduce.map.output.key.field.separator")
+	if c.KeyFields = s.class(partitionerClass, "HashPartitioner", "KeyFieldBasedPartitioner") != "HashPartitioner"; c.KeyFields {
+		c.PartitionBy = s.keySpecs("mapreduce.partition.keypartitioner.options")
+		if n := s.number("num.key.fields.for.partition", 0); n > 0 {
+			c.PartitionBy = []command.KeySpec{{Field: 1, Char: 1, EndField: int(n)}}
+		}
+	}
+	if s.class(comparatorClass, "Text$Comparator", "KeyFieldBasedComparator") == "KeyFieldBasedComparator" {
+		c.SortBy = s.keySpecs("mapreduce.partition.keycomparator.options")
+	}
+}
+
+func (j *Job) readOutput() abi.Output {
+	s, c, text := &j.settings, &j.commands, abi.Field{Type: abi.TypeString}
+	out := abi.Output{Lazy: j.flag("lazyOutput") != "", Key: text, Value: text}
+	j.Spec.Output = j.locate(j.flag("output"))
+	if c.OutputSeparator = s.text("mapreduce.output.textoutputformat.separator", "\t"); strings.ContainsAny(c.OutputSeparator, "\r\n") {
+		s.fail("mapreduce.output.textoutputformat.separator cannot hold a line break")
+	}
+	switch s.class(outputClass, "TextOutputFormat", "SequenceFileOutputFormat", "NullOutputFormat") {
+	case "SequenceFileOutputFormat":
+		out.Format, c.OutputPairs = abi.FormatSequenceFile, true
+		if c.Reducers == 0 && c.Mapper.Out.KeyOnly || c.Reducers > 0 && c.Reducer.Out.KeyOnly {
+			out.Value.Type = abi.TypeNil
+		}
+	case "NullOutputFormat":
+		out.Lazy, c.NoOutput = true, true
+	}
+	if s.is(compression, false) && (!c.OutputPairs || s.text(compression+".type", "") != "NONE") {
+		classes := []string{"DefaultCodec", "DeflateCodec", "GzipCodec", "BZip2Codec", "SnappyCodec", "Lz4Codec", "ZStandardCodec"}
+		codecs := []string{codec.Deflate, codec.Deflate, codec.Gzip, codec.Bzip2, codec.Snappy, codec.LZ4, codec.Zstd}
+		j.Spec.Compress = codecs[slices.Index(classes, s.class(compression+".codec", classes...))]
+	}
+	return out
+}
+
+// readTuning leaves alone what wasmr's own flags have set.
+func (j *Job) readTuning() {
+	s, spec := &j.settings, &j.Spec
+	spec.Name = s.text("mapreduce.job.name", "streaming")
+	if timeout := s.number("mapreduce.task.timeout", job.DefaultTaskTimeout.Milliseconds()); spec.TaskTimeout == 0 {
+		spec.TaskTimeout = cmp.Or(time.Duration(min(timeout, 1<<40))*time.Millisecond, -1)
+	}
+	spec.MaxAttempts = cmp.Or(spec.MaxAttempts, int(max(s.number("mapreduce.map.maxattempts", 0), s.number("mapreduce.reduce.maxattempts", 0))))
+	tolerated := s.number("mapreduce.map.failures.maxpercent", 0)
+	if tolerated != s.number("mapreduce.reduce.failures.maxpercent", 0) && j.commands.Reducers > 0 {
+		s.fail("mapreduce.map.failures.maxpercent and mapreduce.reduce.failures.maxpercent must be equal: wasmr has one limit for both")
+	}
+	spec.MaxFailedPercent = float64(min(tolerated, 100))
+
+	const hadoopBlock = 32 << 20
+	maps, least, most := s.number("mapreduce.job.maps", 0), s.number(splitting+"minsize", 0), s.number(splitting+"maxsize", 0)
+	mapOnly, chosen := j.commands.Reducers == 0, spec.SplitSize
+	spec.Arrange = func(files []storage.File, size int64) int64 {
+		if mapOnly { // its parts are its splits, which Hadoop numbers from the largest
+			slices.SortStableFunc(files, func(a, b storage.File) int { return cmp.Compare(b.Size, a.Size) })
+			size = max(size, hadoopBlock)
+		}
+		if maps > 0 {
+			var total int64
+			for _, f := range files {
+				total += f.Size
+			}
+			size = total/maps + 1 // in Hadoop a line that starts at the cut is the earlier split's
+		}
+		return cmp.Or(chosen, max(min(size, cmp.Or(most, size)), least))
+	}
+}
+
+func (j *Job) readEnvironment() {
+	s, c := &j.settings, &j.commands
+	c.ReporterPrefix = s.text("stream.stderr.reporter.prefix", "reporter:")
+	c.IgnoreExit = !s.is("stream.non.zero.exit.is.failure", true)
+	inputs := strings.Join(j.inputs, ",")
+	const maxVariable = 100 << 10 // Linux starts no program with one of 128 KiB
+	c.Env = append(s.environment(), "mapreduce_input_fileinputformat_inputdir="+inputs[:min(len(inputs), maxVariable)],
+		"mapreduce_output_fileoutputformat_outputdir="+j.Spec.Output)
+
+	// Hadoop can give each kind of task its own variables, and here all get them all.
+	var variables []string
+	for _, name := range []string{"mapred.child.env", "mapreduce.map.env", "mapreduce.reduce.env"} {
+		if list := s.text(name, ""); list != "" {
+			variables = append(variables, strings.Split(list, ",")...)
+		}
+	}
+	for _, variable := range j.flags["cmdenv"] {
+		// Hadoop cuts at spaces, which lets one flag set several, and drops the rest of a value that has some.
+		words := strings.Fields(variable)
+		if slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(word, "=") }) {
+			words = []string{variable}
+		}
+		variables = append(variables, words...)
+	}
+	for _, variable := range variables {
+		if strings.Index(variable, "=") < 1 {
+			s.fail("the variable %q is not NAME=VALUE", variable)
+		}
+	}
+	c.Env = append(c.Env, variables...)
+}
+
+func (j *Job) readCommands(in abi.Input) error {
+	c := &j.commands
+	if err := j.readCommand("mapper", &c.Mapper); err != nil {
+		return err
+	}
+	if c.Mapper.Kind == command.Identity {
+		if c.Mapper.In.ValueOnly = false; c.Reducers > 0 && (in.Format == abi.FormatLines || in.Format == abi.FormatFixed) {
+			return errors.New("with no mapper command, the keys would be byte offsets; to pass lines through, give -mapper cat")
+		}
+	}
+	if c.Reducers == 0 {
+		return nil
+	}
+	if strings.EqualFold(j.flag("reducer"), "aggregate") {
+		c.Reducer.Kind = command.Aggregate
+		return nil
+	}
+	combiner := command.Command{In: c.Reducer.In, Out: c.Reducer.Out}
+	if combiner.Out.Separator == c.Mapper.Out.Separator {
+		combiner.Out.KeyFields = c.Mapper.Out.KeyFields // it prints the map's keys
+	}
+	err := cmp.Or(j.readCommand("combiner", &combiner), j.readCommand("reducer", &c.Reducer))
+	if combiner.Kind != command.Identity {
+		c.Combiner = &combiner
+	}
+	return err
+}
+
+func (j *Job) readCommand(role string, c *command.Command) (err error) {
+	text := j.flag(role)
+	if text == "" || strings.EqualFold(shortClass(text), "Identity"+strings.Replace(role, "combiner", "reducer", 1)) {
+		return nil
+	}
+	if c.Args = splitCommand(text); len(c.Args) == 0 {
+		return fmt.Errorf("-%s is empty", role)
+	}
+	c.Kind, err = j.findProgram(c.Args)
+	switch {
+	case err == nil:
+		return nil
+	case regexp.MustCompile(`^([a-z]\w*\.)+[A-Z][\w$]*$`).MatchString(text):
+		return fmt.Errorf("-%s %s: wasmr runs no Java classes; give a command", role, text)
+	}
+	return fmt.Errorf("-%s %q: %w", role, text, err)
+}

@@ -1,0 +1,214 @@
+package streaming
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"wasmr/host/streaming/command"
+)
+
+// The settings that are named in more than one place.
+const (
+	reduces          = "mapreduce.job.reduces"
+	partitionerClass = "mapred.partitioner.class"
+	comparatorClass  = "mapreduce.job.output.key.comparator.class"
+	inputClass       = "mapred.input.format.class"
+	outputClass      = "mapred.output.format.class"
+	defaultFS        = "fs.defaultFS"
+	compression      = "mapreduce.output.fileoutputformat.compress"
+	splitting        = "mapreduce.input.fileinputformat.split."
+)
+
+// oldNames pairs each name from before Hadoop 2 with today's.
+var oldNames = [][2]string{
+	{"mapred.reduce.tasks", reduces},
+	{"mapred.map.tasks", "mapreduce.job.maps"},
+	{"mapred.job.name", "mapreduce.job.name"},
+	{"mapred.output.key.comparator.class", comparatorClass},
+	{"mapred.text.key.comparator.options", "mapreduce.partition.keycomparator.options"},
+	{"mapred.text.key.partitioner.options", "mapreduce.partition.keypartitioner.options"},
+	{"map.output.key.field.separator", "mapreduce.map.output.key.field.separator"},
+	{"mapred.textoutputformat.separator", "mapreduce.output.textoutputformat.separator"},
+	{"key.value.separator.in.input.line", "mapreduce.input.keyvaluelinerecordreader.key.value.separator"},
+	{"mapred.line.input.format.linespermap", "mapreduce.input.lineinputformat.linespermap"},
+	{"mapred.output.compress", compression},
+	{"mapred.output.compression.codec", compression + ".codec"},
+	{"mapred.output.compression.type", compression + ".type"},
+	{"mapred.min.split.size", splitting + "minsize"},
+	{"mapred.max.split.size", splitting + "maxsize"},
+	{"mapred.input.dir.recursive", "mapreduce.input.fileinputformat.input.dir.recursive"},
+	{"mapred.task.timeout", "mapreduce.task.timeout"},
+	{"mapred.map.max.attempts", "mapreduce.map.maxattempts"},
+	{"mapred.reduce.max.attempts", "mapreduce.reduce.maxattempts"},
+	{"mapred.max.map.failures.percent", "mapreduce.map.failures.maxpercent"},
+	{"mapred.max.reduce.failures.percent", "mapreduce.reduce.failures.maxpercent"},
+	{"fs.default.name", defaultFS},
+}
+
+// settings is a job's configuration. It remembers which have been read, and the first fault in them.
+type settings struct {
+	values map[string]string
+	used   map[string]bool
+	err    error
+}
+
+func (s *settings) set(name, value string) {
+	name = strings.TrimSpace(name)
+	if at := slices.IndexFunc(oldNames, func(pair [2]string) bool { return pair[0] == name }); at >= 0 {
+		name = oldNames[at][1]
+	}
+	s.values[name] = value
+}
+
+func (s *settings) fail(format string, args ...any) {
+	s.err = cmp.Or(s.err, fmt.Errorf(format, args...))
+}
+
+// expand replaces each ${NAME} that names a setting, to Hadoop's depth.
+func (s *settings) expand(value string) string {
+	for range 20 {
+		before := value
+		for _, reference := range strings.Split(value, "${")[1:] {
+			name, _, _ := strings.Cut(reference, "}")
+			if other, ok := s.values[name]; ok {
+				value = strings.Replace(value, "${"+name+"}", other, 1)
+				break
+			}
+		}
+		if value == before {
+			break
+		}
+	}
+	return value
+}
+
+func (s *settings) text(name, usual string) string {
+	value, ok := s.values[name]
+	if s.used[name] = true; !ok {
+		return usual
+	}
+	return s.expand(value)
+}
+
+func (s *settings) separator(name string) string {
+	value := s.text(name, "\t")
+	if value == "" {
+		s.fail("%s is empty", name)
+	}
+	return value
+}
+
+func (s *settings) number(name string, usual int64) int64 {
+	text := s.text(name, strconv.FormatInt(usual, 10))
+	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil || n < 0 {
+		s.fail("%s takes a whole number, not %q", name, text)
+		return usual
+	}
+	return n
+}
+
+func (s *settings) is(name string, usual bool) bool {
+	text := strings.ToLower(strings.TrimSpace(s.text(name, strconv.FormatBool(usual))))
+	if text != "true" && text != "false" {
+		s.fail("%s takes true or false, not %q", name, text)
+	}
+	return text == "true"
+}
+
+// class returns the short name of one of Hadoop's classes, which must be among known. The first is the default.
+func (s *settings) class(name string, known ...string) string {
+	given := strings.TrimSpace(s.text(name, known[0]))
+	short := shortClass(given)
+	if !slices.Contains(known, short) {
+		s.fail("%s=%s is not supported: wasmr runs no Java, and has its own %s", name, given, strings.Join(known, ", "))
+		return known[0]
+	}
+	return short
+}
+
+func shortClass(name string) string {
+	if strings.HasPrefix(name, "org.apache.hadoop.") {
+		return name[strings.LastIndexByte(name, '.')+1:]
+	}
+	return name
+}
+
+// review takes the settings that nothing has read. It refuses those that would change the answer, and
+// returns those that only tune Hadoop. The rest are the user's own.
+func (s *settings) review() (ignored []string) {
+	hadoops := regexp.MustCompile(`^(mapreduce|mapred|stream|yarn|io|dfs|fs|hadoop|ipc)\.`)
+	changesAnswer := regexp.MustCompile(`\.class$|groupfn$|\.skip\.|\.maxlength$|\.ignore\.subdirs$|\.marksuccessfuljobs$|` +
+		`\.unique\.values$|\.cache\.(files|archives)$|^tmp(files|archives)$|^stream\.(recordreader\.|addenvironment)|\.streamprocessor$|^io\.compression\.codecs$`)
+	harmless := regexp.MustCompile(`\.marksuccessfuljobs=true$|(\.skip\..*|\.subdirs)=(0|false)$|^(yarn|fs|dfs|hadoop|ipc)\.|committer|\.output\.(key|value)\.class=.*\.io\.Text$`)
+	for _, name := range slices.Sorted(maps.Keys(s.values)) {
+		setting := name + "=" + s.values[name]
+		switch ours := hadoops.MatchString(name); {
+		case s.used[name]:
+		case setting == "mapreduce.fileoutputcommitter.marksuccessfuljobs=false",
+			(ours || strings.HasPrefix(name, "tmp") || strings.HasPrefix(name, "aggregate.")) && changesAnswer.MatchString(name) && !harmless.MatchString(setting):
+			s.fail("the setting %s is not supported, and would change the job's answer", name)
+		case ours:
+			ignored = append(ignored, name)
+		}
+	}
+	return ignored
+}
+
+// environment returns the settings as variables, under their old names too. Those of file systems
+// and security are left out, because they may hold keys.
+func (s *settings) environment() (env []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.values)) {
+		if !strings.HasPrefix(name, "fs.") && !strings.HasPrefix(name, "hadoop.security.") {
+			env = append(env, command.Variable(name, s.expand(s.values[name])))
+		}
+	}
+	for _, pair := range oldNames {
+		if value, ok := s.values[pair[1]]; ok && pair[1] != defaultFS {
+			env = append(env, command.Variable(pair[0], s.expand(value)))
+		}
+	}
+	return env
+}
+
+// keySpecs reads the options of KeyFieldBasedPartitioner or KeyFieldBasedComparator.
+func (s *settings) keySpecs(name string) (specs []command.KeySpec) {
+	options := s.text(name, "")
+	const position = `([1-9]\d{0,5})(?:\.(\d{1,6}))?([nr]*)`
+	form := regexp.MustCompile(`^-k` + position + `(?:,` + position + `)?$`)
+	whole := command.KeySpec{Field: 1, Char: 1}
+	for words := strings.Fields(options); len(words) > 0; words = words[1:] {
+		word := words[0]
+		if word == "-k" && len(words) > 1 {
+			word, words = word+words[1], words[1:]
+		}
+		m := form.FindStringSubmatch(word)
+		switch {
+		case word == "-n" || word == "-r" || word == "-nr":
+			whole.Numeric, whole.Reverse = whole.Numeric || word != "-r", whole.Reverse || word != "-n"
+		case m == nil || m[2] == "0":
+			s.fail("%s has the option %q; the options are -n, -r, -nr and -kFIELD[.BYTE][nr][,FIELD[.BYTE][nr]]", name, word)
+		default:
+			n := func(i int) int {
+				n, _ := strconv.Atoi(m[i]) // an absent one is 0
+				return n
+			}
+			specs = append(specs, command.KeySpec{Field: n(1), Char: max(n(2), 1), EndField: n(4), EndChar: n(5),
+				Numeric: strings.Contains(m[3]+m[6], "n"), Reverse: strings.Contains(m[3]+m[6], "r")})
+		}
+	}
+	for i, spec := range specs {
+		if !spec.Numeric && !spec.Reverse {
+			specs[i].Numeric, specs[i].Reverse = whole.Numeric, whole.Reverse
+		}
+	}
+	if len(specs) == 0 && options != "" {
+		specs = append(specs, whole)
+	}
+	return specs
+}
