@@ -9,144 +9,200 @@ import (
 )
 
 const (
-	maxFoldKey     = 31 // bytes; longer keys are left to the host
-	firstFoldSize  = 1 << 10
-	maxFoldSize    = 1 << 17
-	slotsPerEntry  = 16 // a sparse index, since Emit looks at only one slot
-	worthwhileFold = 1  // folds for each entry, below which a full table is given up
+	shortKey      = 15 // bytes that an entry holds itself
+	firstFoldSize = 1 << 10
+	maxFoldSize   = 1 << 17
+	slotsPerEntry = 16 // a sparse index, since the fast path looks at only one slot
+	maxFoldKey    = 1 << 10
 )
 
-// foldKey is a string key's bytes, or any other key's encoding, padded with zeros. The last byte is
-// the length plus 1.
-type foldKey [4]uint64
-
-// keyMasks[n] keeps the first n bytes of a foldKey.
-var keyMasks = func() (masks [maxFoldKey + 1]foldKey) {
-	for n := 1; n < len(masks); n++ {
-		masks[n] = masks[n-1]
-		masks[n][(n-1)/8] |= 0xff << ((n - 1) % 8 * 8)
-	}
-	return masks
-}()
-
-func hashKey(a, b, c, d uint64) uint64 {
-	h := (a^bits.RotateLeft64(c, 29))*0x9e3779b97f4a7c15 + (b^bits.RotateLeft64(d, 37))*0xc2b2ae3d27d4eb4f
-	return (h ^ h>>32) * 0x9e3779b97f4a7c15
-}
-
+// foldEntry holds a key, as a string's own bytes or another type's encoding. A short key is in head
+// and tail, with its length plus 1 in the last byte. For a long one, head is a hash and tail is its
+// offset in foldTable.long and its length.
 type foldEntry[V any] struct {
-	key foldKey
-	val V
+	head, tail uint64
+	val        V
 }
 
 // foldTable folds the values of each key inside a mapper. All values of one key take the same route
 // between flushes, so they keep their order.
-type foldTable[V any] struct {
-	shortString uintptr        // maxFoldKey if Emit may look up a key's own bytes, otherwise 0
-	fold        func(a, b V) V // nil when the table is not in use
-	index       []uint32       // open addressing; 0 is free
-	shift       uint64
-	entries     []foldEntry[V] // the first matches no key
-	folded      int64          // since the last flush
-	most        int
+type foldTable[K, V any] struct {
+	fold    func(a, b V) V
+	index   []uintptr // open addressing: the address of an entry, which for a free slot is the first
+	shift   uint64
+	folded  int64          // since the last flush
+	entries []foldEntry[V] // the first matches no key
+	long    []byte
+	most    int // entries
 
+	out        *Out[K, V]
+	write      func(K, V)
 	key, value *codec.Type
-	writer     *codec.Writer
+	scratch    [maxFoldKey + 16]byte
 }
 
-func (t *foldTable[V]) start(fold func(a, b V) V, key, value *codec.Type, w *codec.Writer) {
-	*t = foldTable[V]{fold: fold, key: key, value: value, writer: w, most: maxFoldSize}
-	if key.IsString() {
-		t.shortString = maxFoldKey
+// foldWith folds values before they leave the mapper, if that is allowed. Values that point to other
+// memory are left to the host, since the mapper may reuse it.
+func (o *Out[K, V]) foldWith(fold func(a, b V) V) {
+	t := &foldTable[K, V]{fold: fold, out: o, write: o.emit, key: typeOf[K](), value: typeOf[V](), most: maxFoldSize}
+	task := &current().task
+	if !task.Combine || !t.key.Canonical() || t.value.HasPointers() {
+		return
 	}
-	if memory := current().task.Memory; memory > 0 {
-		t.most = min(t.most, int(memory/8)/int(unsafe.Sizeof(t.entries[0])+4*slotsPerEntry))
+	if task.Memory > 0 {
+		t.most = min(t.most, int(task.Memory/8)/int(unsafe.Sizeof(foldEntry[V]{})+8*slotsPerEntry))
 	}
 	t.entries = make([]foldEntry[V], 1)
 	t.resize(firstFoldSize)
+	if o.table, o.emit = t, t.add; t.key.IsString() {
+		o.emit = t.shortStrings()
+	}
 }
 
-// candidate returns the entry that a hash first leads to.
-func (t *foldTable[V]) candidate(hash uint64) *foldEntry[V] {
-	i := *(*uint32)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(t.index)), hash>>(t.shift&63)*4))
-	return (*foldEntry[V])(unsafe.Add(unsafe.Pointer(unsafe.SliceData(t.entries)), uintptr(i)*unsafe.Sizeof(t.entries[0])))
+func hashKey(head, tail uint64) uint64 {
+	h := head*0x9e3779b97f4a7c15 ^ tail
+	return (h ^ h>>32) * 0x9e3779b97f4a7c15
 }
 
-// find returns the slot that holds the key, or the free one where it belongs.
-func (t *foldTable[V]) find(k *foldKey) *uint32 {
-	for i := hashKey(k[0], k[1], k[2], k[3]) >> (t.shift & 63); ; i = (i + 1) & uint64(len(t.index)-1) {
-		slot := &t.index[i]
-		if e := &t.entries[*slot].key; (e[0]^k[0])|(e[1]^k[1])|(e[2]^k[2])|(e[3]^k[3]) == 0 || *slot == 0 {
-			return slot
+// shortWords returns the head and tail for up to 15 bytes, of which 16 can be loaded.
+func shortWords(at uintptr, n uint64) (head, tail uint64) {
+	partial, both := uint64(1)<<(8*n&63)-1, -(n >> 3)
+	return codec.Load(at) & (partial | both), codec.Load(at+8)&partial&both | (n+1)<<56
+}
+
+// shortStrings returns add, with the case of a short string that is already in the table spelled out.
+//
+//go:noinline
+func (t *foldTable[K, V]) shortStrings() func(K, V) {
+	if unsafe.Sizeof(*new(K)) != 16 {
+		return nil // a constant test, which drops the rest for other types
+	}
+	return func(key K, value V) {
+		s := *(*string)(unsafe.Pointer(&key))
+		at, n := codec.Address(s), uintptr(len(s))
+		if (n|(n-1))>>4|codec.Overhang(at, 16) != 0 {
+			t.add(key, value)
+			return
+		}
+		head, tail := shortWords(at, uint64(n))
+		slot := uintptr(unsafe.Pointer(unsafe.SliceData(t.index))) + uintptr(hashKey(head, tail)>>(t.shift&63))*8
+		e := (*foldEntry[V])(unsafe.Add(nil, codec.Load(slot)))
+		if (e.head^head)|(e.tail^tail) != 0 {
+			t.add(key, value)
+			return
+		}
+		t.folded++
+		e.val = t.fold(e.val, value)
+	}
+}
+
+func (t *foldTable[K, V]) add(key K, value V) {
+	b := t.scratch[:0]
+	if t.key.IsString() {
+		b = append(b, *(*string)(unsafe.Pointer(&key))...)
+	} else {
+		b = t.key.Append(b, unsafe.Pointer(&key))
+	}
+	n := len(b)
+	if n > maxFoldKey {
+		t.write(key, value)
+		return
+	}
+	at := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	head, tail := shortWords(at, uint64(n))
+	if n > shortKey {
+		head, tail = codec.Load(at+uintptr(n)-8), 0
+		for i := 0; i+8 < n; i += 8 {
+			head = hashKey(head, codec.Load(at+uintptr(i)))
+		}
+	}
+	for i := t.home(head, tail); ; i = (i + 1) & (len(t.index) - 1) {
+		e := (*foldEntry[V])(unsafe.Add(nil, t.index[i]))
+		if e.head == head && (n <= shortKey && e.tail == tail || n > shortKey && string(t.longKey(e)) == string(b)) {
+			t.folded++
+			e.val = t.fold(e.val, value)
+			return
+		}
+		if e.tail == 0 {
+			if n > shortKey {
+				tail, t.long = uint64(len(t.long))<<16|uint64(n), append(t.long, b...)
+			}
+			t.insert(i, foldEntry[V]{head, tail, value})
+			return
 		}
 	}
 }
 
-// add reports whether it took the pair.
-func (t *foldTable[V]) add(key unsafe.Pointer, value V) bool {
-	var k foldKey
-	bytes := (*[unsafe.Sizeof(k)]byte)(unsafe.Pointer(&k))
-	var n int
-	if t.shortString != 0 {
-		s := *(*string)(key)
-		n = len(s)
-		copy(bytes[:], s)
-	} else {
-		n = len(t.key.Append(bytes[:0], key))
+// home returns the first slot for a key. A long one's tail is not part of it.
+func (t *foldTable[K, V]) home(head, tail uint64) int {
+	if tail>>56 == 0 {
+		tail = 0
 	}
-	if n > maxFoldKey {
-		return false
-	}
-	k[3] |= uint64(n+1) << 56
-	slot := t.find(&k)
-	if *slot != 0 {
-		e := &t.entries[*slot]
-		e.val = t.fold(e.val, value)
-		t.folded++
-		return true
-	}
-	*slot = uint32(len(t.entries))
-	if t.entries = append(t.entries, foldEntry[V]{k, value}); len(t.entries) == cap(t.entries) {
-		t.makeRoom()
-	}
-	return true
+	return int(hashKey(head, tail) >> (t.shift & 63))
 }
 
-func (t *foldTable[V]) makeRoom() {
-	size := cap(t.entries)
-	if 2*size <= t.most {
+// longKey returns an entry's key, or nothing if that is short.
+func (t *foldTable[K, V]) longKey(e *foldEntry[V]) []byte {
+	if e.tail>>56 != 0 {
+		return nil
+	}
+	return t.long[e.tail>>16:][:uint16(e.tail)]
+}
+
+func (t *foldTable[K, V]) insert(slot int, e foldEntry[V]) {
+	t.entries = append(t.entries, e)
+	size := len(t.entries)
+	t.index[slot] = uintptr(unsafe.Pointer(&t.entries[size-1]))
+	switch roomForKeys := len(t.long) < 64*t.most; {
+	case roomForKeys && size < cap(t.entries):
+	case roomForKeys && 2*size <= t.most:
 		t.resize(2 * size)
-		return
-	}
-	worthwhile := t.folded >= worthwhileFold*int64(size)
-	if t.flush(); !worthwhile {
-		*t = foldTable[V]{}
+	default:
+		keysRepeat := t.folded >= int64(size)
+		if t.flush(); !keysRepeat {
+			t.out.emit, t.out.table = t.write, nil
+		}
 	}
 }
 
-func (t *foldTable[V]) resize(size int) {
+func (t *foldTable[K, V]) resize(size int) {
 	t.entries = append(make([]foldEntry[V], 0, size), t.entries...)
-	t.index = make([]uint32, size*slotsPerEntry)
+	t.index = make([]uintptr, size*slotsPerEntry)
 	t.shift = uint64(bits.LeadingZeros64(uint64(len(t.index) - 1)))
-	for i := 1; i < len(t.entries); i++ {
-		*t.find(&t.entries[i].key) = uint32(i)
+	t.reindex()
+}
+
+func (t *foldTable[K, V]) reindex() {
+	free := uintptr(unsafe.Pointer(&t.entries[0]))
+	t.index[0] = free
+	for n := 1; n < len(t.index); n *= 2 {
+		copy(t.index[n:], t.index[:n])
+	}
+	for n := 1; n < len(t.entries); n++ {
+		e := &t.entries[n]
+		i := t.home(e.head, e.tail)
+		for t.index[i] != free {
+			i = (i + 1) & (len(t.index) - 1)
+		}
+		t.index[i] = uintptr(unsafe.Pointer(e))
 	}
 }
 
-func (t *foldTable[V]) flush() {
-	if t.fold == nil {
-		return
-	}
-	for i := 1; i < len(t.entries); i++ {
-		e := &t.entries[i]
-		key := unsafe.Slice((*byte)(unsafe.Pointer(&e.key)), e.key[3]>>56-1)
-		b := t.writer.Pending()
-		if t.shortString != 0 {
+func (t *foldTable[K, V]) flush() {
+	w := t.out.writer
+	for n := 1; n < len(t.entries); n++ {
+		e := &t.entries[n]
+		key := t.longKey(e)
+		if key == nil {
+			key = unsafe.Slice((*byte)(unsafe.Pointer(e)), e.tail>>56-1)
+		}
+		b := w.Pending()
+		if t.key.IsString() {
 			b = abi.AppendStringHead(b, len(key))
 		}
-		t.writer.Commit(t.value.Append(append(b, key...), unsafe.Pointer(&e.val)))
+		w.Commit(t.value.Append(append(b, key...), unsafe.Pointer(&e.val)))
 	}
 	current().folded += t.folded
-	t.entries, t.folded = t.entries[:1], 0
-	clear(t.index)
+	t.entries, t.long, t.folded = t.entries[:1], t.long[:0], 0
+	t.reindex()
 }

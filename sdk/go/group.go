@@ -32,7 +32,7 @@ type Group[K, V any] struct {
 	reader *codec.Reader
 	err    error // for the record with a bad mark
 	// Entry 0 holds only the last key of the chunk before. The last may hold only a mark.
-	entries [1 + chunkSize + 1]entry[K, V]
+	entries [1 + codec.MaxSlots + 1]entry[K, V]
 }
 
 // Key returns the key of the group's first record.
@@ -95,7 +95,7 @@ func (g *Group[K, V]) refill() {
 		}
 	}
 	var n int
-	if n, g.err = g.reader.Read(unsafe.Pointer(&g.entries), first, first+chunkSize); g.err != nil {
+	if n, g.err = g.reader.Read(first, first+codec.MaxSlots); g.err != nil {
 		if bad := &g.entries[n-1]; bad.Mark == abi.NewGroup {
 			bad.Mark = markBadGroup
 		} else {
@@ -109,7 +109,7 @@ func groupLoop[K, V, O any](fn func(*Group[K, V], O) error, out O) {
 	g := new(Group[K, V])
 	e := &g.entries[1]
 	size := unsafe.Sizeof(*e)
-	g.reader = codec.NewGroupReader(size,
+	g.reader = codec.NewGroupReader(unsafe.Pointer(&g.entries), size,
 		codec.Part{Type: typeOf[K](), Offset: unsafe.Offsetof(e.key)},
 		codec.Part{Type: typeOf[V](), Offset: unsafe.Offsetof(e.val)})
 	g.at, e.Mark = size, markRefill

@@ -6,10 +6,8 @@ import (
 	"wasmr/sdk/go/internal/hostcall"
 )
 
-const (
-	batchSize  = 128 << 10
-	maxMessage = 16 << 10 // bytes kept of an error or a status
-)
+// maxMessage is how many bytes are kept of an error or a status.
+const maxMessage = 16 << 10
 
 // instance is the state of one run of main.
 type instance struct {
@@ -45,7 +43,7 @@ func (inst *instance) finish() {
 // nextBatch resets r to the next batch, and reports whether there is one. Each has a buffer of its own,
 // so that the strings in it stay valid.
 func (inst *instance) nextBatch(r *codec.Reader) bool {
-	for size := batchSize - codec.ReadSlack; ; {
+	for size := codec.BatchSize - codec.ReadSlack; ; {
 		inst.heap.before(size)
 		buf := make([]byte, size, size+codec.ReadSlack)
 		n := hostcall.Next(buf)

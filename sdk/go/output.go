@@ -1,8 +1,6 @@
 package mr
 
 import (
-	"unsafe"
-
 	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
 	"wasmr/sdk/go/internal/hostcall"
@@ -47,7 +45,7 @@ func describeOutput(name string, key, value *codec.Type, options []Option) abi.O
 // Output is a directory of records beside the job's own, with types and a format of its own.
 type Output[K, V any] struct {
 	name  string
-	paths *pathWriter
+	paths *pathWriter[K, V]
 }
 
 // NewOutput declares a named output, which any mapper, reducer or hook may write to. Call it in main.
@@ -63,38 +61,40 @@ func (o *Output[K, V]) Emit(key K, value V) { o.EmitTo("", key, value) }
 // EmitTo writes a pair under NAME/path.
 func (o *Output[K, V]) EmitTo(path string, key K, value V) {
 	if o.paths == nil {
-		o.paths = newPathWriter(o.name, pairParts[K, V]())
+		o.paths = newPathWriter[K, V](o.name)
 	}
-	o.paths.write(path, unsafe.Pointer(&pair[K, V]{key: key, val: value}))
+	o.paths.write(path, key, value)
 }
 
 // pathWriter batches records for as long as their path stays the same.
-type pathWriter struct {
+type pathWriter[K, V any] struct {
+	emit   func(K, V)
 	writer *codec.Writer
 	path   string
 }
 
-func newPathWriter(root string, parts []codec.Part) *pathWriter {
-	w := new(pathWriter)
-	w.writer = codec.NewWriter(batchSize/2, func(batch []byte) {
+func newPathWriter[K, V any](root string) *pathWriter[K, V] {
+	w := new(pathWriter[K, V])
+	w.writer = codec.NewWriter(func(batch []byte) {
 		if root != "" && w.path != "" {
 			hostcall.EmitTo(root+"/"+w.path, batch)
 		} else {
 			hostcall.EmitTo(root+w.path, batch)
 		}
-	}, parts...)
+	})
+	w.emit = codec.Pairs[K, V](w.writer, typeOf[K](), typeOf[V]())
 	inst := current()
 	inst.flushes = append(inst.flushes, w.writer.Flush)
 	return w
 }
 
-func (w *pathWriter) write(path string, record unsafe.Pointer) {
+func (w *pathWriter[K, V]) write(path string, key K, value V) {
 	if path == w.path {
-		w.writer.Write(record)
+		w.emit(key, value)
 		return
 	}
 	w.writer.Flush()
 	w.path = path
-	w.writer.Write(record)
+	w.emit(key, value)
 	w.writer.Flush() // now, so that a path which the host refuses is blamed on the record that made it
 }

@@ -193,7 +193,8 @@ func (p *Pairs[K, V]) clone() *Pairs[K, V] {
 	return &c
 }
 
-// shuffled returns a stage that maps and shuffles. prepare, if given, adjusts each mapper's Out.
+// shuffled returns a stage that maps and shuffles. prepare, if given, adjusts each mapper's Out,
+// unless the plugin picks partitions.
 func (p *Pairs[K, V]) shuffled(prepare func(*Out[K, V])) stage {
 	p = p.clone()
 	s := p.mapOnly
@@ -201,7 +202,7 @@ func (p *Pairs[K, V]) shuffled(prepare func(*Out[K, V])) stage {
 	s.declareOrder()
 	s.runMap = func(source int) {
 		out := newOut(p.partition)
-		if prepare != nil {
+		if prepare != nil && p.partition == nil {
 			prepare(out)
 		}
 		p.mappers[source].run(out)

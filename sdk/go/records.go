@@ -9,39 +9,27 @@ import (
 	"wasmr/sdk/go/internal/hostcall"
 )
 
-// chunkSize is how many records are decoded in one call.
-const chunkSize = 128
-
-// slot aligns and pads a record as the codec needs.
-type slot[T any] struct {
-	_      [0]uint64
-	record T
-	_      byte
-}
-
 // chunks decodes the records of a map task.
 type chunks[T any] struct {
 	reader *codec.Reader
-	slots  []slot[T]
+	slots  []T
 	ended  bool
 }
 
 func newChunks[T any](record *codec.Type, size int) *chunks[T] {
-	return &chunks[T]{
-		reader: codec.NewReader(unsafe.Sizeof(slot[T]{}), codec.Part{Type: record}),
-		slots:  make([]slot[T], size),
-	}
+	slots := make([]T, size)
+	return &chunks[T]{slots: slots, reader: codec.NewReader(unsafe.Pointer(&slots[0]), unsafe.Sizeof(slots[0]), record)}
 }
 
 // next returns the next records, and an error if a bad one follows them. It returns neither at the end.
-func (c *chunks[T]) next() ([]slot[T], error) {
+func (c *chunks[T]) next() ([]T, error) {
 	if c.reader.Done() {
 		clear(c.slots)
 		if c.ended = c.ended || !current().nextBatch(c.reader); c.ended {
 			return nil, nil
 		}
 	}
-	n, err := c.reader.Read(unsafe.Pointer(&c.slots[0]), 0, len(c.slots))
+	n, err := c.reader.Read(0, len(c.slots))
 	if err != nil {
 		n--
 	}
@@ -49,7 +37,7 @@ func (c *chunks[T]) next() ([]slot[T], error) {
 }
 
 func mapLoop[T, K, V any](record *codec.Type, fn func(T, *Out[K, V]) error, out *Out[K, V]) {
-	for c := newChunks[T](record, chunkSize); !c.ended; {
+	for c := newChunks[T](record, codec.MaxSlots); !c.ended; {
 		records, err := c.next()
 		mapChunk(records, fn, out)
 		if err != nil {
@@ -62,10 +50,10 @@ func mapLoop[T, K, V any](record *codec.Type, fn func(T, *Out[K, V]) error, out 
 // mapChunk is a function of its own because a jump costs more the more variables are in use.
 //
 //go:noinline
-func mapChunk[T, K, V any](records []slot[T], fn func(T, *Out[K, V]) error, out *Out[K, V]) {
+func mapChunk[T, K, V any](records []T, fn func(T, *Out[K, V]) error, out *Out[K, V]) {
 	for i := range records {
 		hostcall.Cursor++
-		if err := fn(records[i].record, out); err != nil {
+		if err := fn(records[i], out); err != nil {
 			reportBad(err)
 		}
 	}
@@ -108,7 +96,7 @@ func (f *rawFile) advance() {
 	}
 	if f.rest = ""; len(piece) > 0 {
 		hostcall.Cursor++
-		f.rest = piece[0].record
+		f.rest = piece[0]
 	}
 	f.ended = f.rest == ""
 }

@@ -37,15 +37,13 @@ const wordBlock = 64
 // after its last. A word longer than the block has no end bit, and ends at used.
 func scanWords(text string) (starts, ends uint64, used int) {
 	p := unsafe.Pointer(unsafe.StringData(text))
-	if !codec.Readable(p, wordBlock) {
-		var padded [wordBlock]byte
-		copy(padded[:], text)
-		p = unsafe.Pointer(&padded)
+	if codec.Overhang(uintptr(p), wordBlock) != 0 && len(text) < wordBlock {
+		return scanCopy(text)
 	}
-	inWord := wordBits(codec.Load(p, 0)) | wordBits(codec.Load(p, 8))<<8 |
-		wordBits(codec.Load(p, 16))<<16 | wordBits(codec.Load(p, 24))<<24 |
-		wordBits(codec.Load(p, 32))<<32 | wordBits(codec.Load(p, 40))<<40 |
-		wordBits(codec.Load(p, 48))<<48 | wordBits(codec.Load(p, 56))<<56
+	inWord := wordBits(codec.LoadFrom(p, 0)) | wordBits(codec.LoadFrom(p, 8))<<8 |
+		wordBits(codec.LoadFrom(p, 16))<<16 | wordBits(codec.LoadFrom(p, 24))<<24 |
+		wordBits(codec.LoadFrom(p, 32))<<32 | wordBits(codec.LoadFrom(p, 40))<<40 |
+		wordBits(codec.LoadFrom(p, 48))<<48 | wordBits(codec.LoadFrom(p, 56))<<56
 	used = len(text)
 	if used >= wordBlock {
 		// The last word may go on past the block, so leave it for the next.
@@ -58,6 +56,16 @@ func scanWords(text string) (starts, ends uint64, used int) {
 	}
 	inWord &= ^uint64(0) >> (-used & 63)
 	return inWord &^ (inWord << 1), inWord << 1 &^ inWord, used
+}
+
+// scanCopy is for the rare text that ends too near the end of a page to load a whole block.
+func scanCopy(text string) (starts, ends uint64, used int) {
+	padded := [wordBlock]byte{}
+	for i := copy(padded[:], text); i < wordBlock; i++ {
+		padded[i] = ' '
+	}
+	starts, ends, _ = scanWords(unsafe.String(&padded[0], wordBlock))
+	return starts, ends, len(text)
 }
 
 // wordBits has a bit for each of eight bytes that is none of 9, 10, 12, 13 and 32.

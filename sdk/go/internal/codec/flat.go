@@ -7,91 +7,146 @@ import (
 	"wasmr/abi"
 )
 
-// Part is a value within a record. A record lies in memory aligned to 8, and padded to a multiple of 8.
+// Part is a value within a record.
 type Part struct {
 	Type   *Type
 	Offset uintptr
 }
 
-// maxLeaves bounds a flat program, and so the slack that a Writer needs.
-const maxLeaves = 64
+// A step is one turn of the loop that reads or writes a flat record: up to two constant bytes (array
+// heads and nils), then perhaps a string, then perhaps a number or a bool. It is packed into a word
+// because the sandbox checks the bounds of every load.
+type step uint64
 
-// leaf is one scalar or string of a record, with the array heads that come before it.
-type leaf struct {
-	*Type
-	at        uintptr
-	prefix    uint64 // little-endian
-	prefixLen uintptr
-}
+const (
+	hasString step = 1 << iota
+	hasNumber
+	lastStep
 
-// flatten lists the leaves of a record, or returns nil if its shape varies or needs conversions.
-func flatten(parts []Part) []leaf {
-	var leaves []leaf
-	var pending leaf
-	var walk func(t *Type, at uintptr) bool
-	walk = func(t *Type, at uintptr) bool {
-		switch {
-		case t.kind == kindTuple && len(t.fields) < 16 && pending.prefixLen < 7:
-			pending.prefix |= uint64(0x90|len(t.fields)) << (8 * pending.prefixLen)
-			pending.prefixLen++
-			for _, f := range t.fields {
-				if !walk(f, at+f.offset) {
-					return false
-				}
-			}
-			return true
-		case t.kind > kindString, t.kind == kindFloat && t.size == 4:
-			return false
-		case t.kind == kindNil:
-			at = 0 // it has no bytes, and its own place may be past the record's end
-		}
-		pending.Type, pending.at = t, at
-		leaves, pending = append(leaves, pending), leaf{}
-		return len(leaves) <= maxLeaves
-	}
-	for _, part := range parts {
-		if !walk(part.Type, part.Offset) {
+	// Where the other fields of a step start.
+	stringPartBit = 3 // 1 if the string is in the record's second part
+	numberPartBit = 4
+	literalLenBit = 5
+	numberKindBit = 7
+	stringAtBit   = 11 // in words
+	numberAtBit   = 20
+	literalBit    = 32
+	literalEndBit = 48 // a mask of the literal's bytes
+
+	maxSteps  = 64
+	maxOffset = 1<<11 - 1
+)
+
+// The kinds of number. An int64 is 0, and a narrow integer is its size, plus unsigned.
+const (
+	unsigned    = 8
+	numberFloat = 3
+	numberBool  = 5
+)
+
+func (s step) literalLen() uintptr { return uintptr(s >> literalLenBit & 3) }
+func (s step) numberKind() uint64  { return uint64(s >> numberKindBit & 15) }
+func (s step) stringAt() uintptr   { return uintptr(s >> (stringAtBit - 3) & (255 << 3)) }
+func (s step) numberAt() uintptr   { return uintptr(s >> numberAtBit & maxOffset) }
+
+// compile returns the steps for a record, or nil if its shape varies or it needs conversions.
+func compile(parts []Part) []step {
+	c := compiler{steps: make([]step, 1)}
+	for i, part := range parts {
+		if !c.add(part.Type, part.Offset, step(i)) || len(c.steps) > maxSteps {
 			return nil
 		}
 	}
-	return leaves
+	c.steps[len(c.steps)-1] |= lastStep
+	return c.steps
 }
 
-// word returns the offset of the aligned word that holds the leaf's number or length, the bit at
-// which that starts, and how many bits it has.
-func (l *leaf) word() (offset uintptr, shift, width uint64) {
-	switch l.kind {
-	case kindString:
-		return l.at + 8, 0, 64
-	case kindNil:
-		return 0, 0, 0
+type compiler struct{ steps []step }
+
+// without returns the last step if it has none of these flags, and otherwise a new one.
+func (c *compiler) without(flags step) *step {
+	if c.steps[len(c.steps)-1]&flags != 0 {
+		c.steps = append(c.steps, 0)
 	}
-	return l.at &^ 7, uint64(l.at & 7 * 8), uint64(l.size * 8)
+	return &c.steps[len(c.steps)-1]
 }
 
-// Load reads eight bytes, little-endian, that may run past the end of p's object.
+func (c *compiler) literal(b byte) {
+	s := c.without(hasString | hasNumber | 2<<literalLenBit)
+	*s += (step(b)<<literalBit|0xff<<literalEndBit)<<(8*s.literalLen()) | 1<<literalLenBit
+}
+
+func (c *compiler) add(t *Type, at uintptr, part step) bool {
+	number := step(t.size & 7)
+	switch {
+	case at > maxOffset:
+		return false
+	case t.kind == kindNil:
+		c.literal(abi.NilByte)
+		return true
+	case t.kind == kindTuple && len(t.fields) < 16:
+		c.literal(0x90 | byte(len(t.fields)))
+		for _, f := range t.fields {
+			if !c.add(f, at+f.offset, part) {
+				return false
+			}
+		}
+		return true
+	case t.kind == kindString:
+		*c.without(hasString | hasNumber) |= hasString | part<<stringPartBit | step(at/8)<<stringAtBit
+		return true
+	case t.kind == kindUint:
+		number |= unsigned
+	case t.kind == kindBool:
+		number = numberBool
+	case t.kind == kindFloat && t.size == 8:
+		number = numberFloat
+	case t.kind != kindInt:
+		return false
+	}
+	*c.without(hasNumber) |= hasNumber | part<<numberPartBit | number<<numberKindBit | step(at)<<numberAtBit
+	return true
+}
+
+// The hot loops hold addresses as integers, which cost no write barriers and may point past the end of
+// an object. Each is of memory that stays put, and that something else keeps alive.
+
+// Load reads eight bytes, little-endian.
 //
 //go:nocheckptr
-func Load(p unsafe.Pointer, offset uintptr) uint64 { return *(*uint64)(unsafe.Add(p, offset)) }
+func Load(at uintptr) uint64 { return *(*uint64)(unsafe.Add(nil, at)) }
+
+// LoadFrom is Load for memory that may be on a stack, and so may move.
+//
+//go:nocheckptr
+func LoadFrom(p unsafe.Pointer, offset uintptr) uint64 { return *(*uint64)(unsafe.Add(p, offset)) }
 
 // Store writes eight bytes, little-endian.
 //
 //go:nocheckptr
-func Store(p unsafe.Pointer, offset uintptr, w uint64) { *(*uint64)(unsafe.Add(p, offset)) = w }
+func Store(at uintptr, w uint64) { *(*uint64)(unsafe.Add(nil, at)) = w }
 
-// Readable reports whether n bytes from p, which is not nil, lie in one page, so that reading past
-// the end of p's object cannot fault.
-func Readable(p unsafe.Pointer, n uintptr) bool { return uintptr(p)&(pageSize-1) <= pageSize-n }
+// At returns a pointer to an address.
+//
+//go:nocheckptr
+func At[T any](at uintptr) *T { return (*T)(unsafe.Add(nil, at)) }
 
-// swap reverses bytes in fewer steps than bits.ReverseBytes64, which WebAssembly has no instruction for.
-func swap(x uint64) uint64 {
+// Address returns where a string's bytes are.
+func Address(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }
+
+// Overhang is 0 if the n bytes from an address lie in one page, so that they can be loaded even when
+// an object ends among them.
+func Overhang(at, n uintptr) uintptr { return (at&(pageSize-1) + (n - 1)) / pageSize }
+
+// swap64 reverses bytes in fewer steps than bits.ReverseBytes64. WebAssembly has no instruction for it.
+func swap64(x uint64) uint64 {
 	const pairs, bytes = 0x0000ffff0000ffff, 0x00ff00ff00ff00ff
 	x = bits.RotateLeft64(x&pairs, -16) | bits.RotateLeft64(x&^pairs, 16)
 	return x&bytes<<8 | x>>8&bytes
 }
 
-// scalarKind is the MessagePack kind that a leaf takes without conversion.
-var scalarKind = [...]abi.Kind{
-	kindNil: abi.KindNil, kindBool: abi.KindBool, kindInt: abi.KindInt, kindUint: abi.KindInt,
-	kindFloat: abi.KindFloat, kindString: abi.KindString,
+// swap32 reverses the low four bytes into the high four.
+func swap32(x uint64) uint64 {
+	x = x&0xff00ff<<8 | x>>8&0xff00ff
+	return x<<48 | x>>16<<32
 }

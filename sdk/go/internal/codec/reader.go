@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"math"
 	"unsafe"
 
 	"wasmr/abi"
@@ -10,94 +9,29 @@ import (
 // ReadSlack is the capacity that a batch needs beyond its length, because a Reader loads whole words.
 const ReadSlack = 32
 
+// MaxSlots is how many records a Reader decodes in one call, at most.
+const MaxSlots = 128
+
 // Header starts each decoded record of a reduce or combine batch.
 type Header struct {
-	Mark  uint32   // abi.SameKey, abi.NewKey or abi.NewGroup
-	KeyAt uint32   // bytes from the start of the slots to the record that holds this one's key
-	_     [0]int64 // aligns the record
+	Mark  uint32 // abi.SameKey, abi.NewKey or abi.NewGroup
+	KeyAt uint32 // bytes from the start of the slots to the record that holds this one's key
 }
 
-// head says how to get a number or a length from a value's first byte and the eight after it.
-type head struct {
-	mask, immediate uint64
-	kind            abi.Kind
-	size, shift     uint8
-	tooBig          uint8 // 1 if a set top bit means that the number is no int64
-	_               [12]byte
-}
-
-var heads [256]head
-
-func init() {
-	for c := range heads {
-		h := &heads[c]
-		h.size = 1
-		switch {
-		case c < 0x80 || c >= 0xe0:
-			h.kind, h.immediate = abi.KindInt, uint64(int8(c))
-		case c>>5 == 5:
-			h.kind, h.immediate = abi.KindString, uint64(c&31)
-		default:
-			h.kind = abi.KindExt // which no leaf takes
-		}
+// intForms says, for each first byte of an integer of up to four more, how to get it from a word.
+// From the low byte up: bits to drop, bits to shift down by, its size, and a signed mask.
+var intForms = func() (forms [256]uint64) {
+	form := func(drop, width, mask int64) uint64 {
+		return uint64(drop | (64-8*width)<<8 | (drop/8+width)<<16 | mask<<24)
 	}
-	wide := func(c int, k abi.Kind, width int, signed bool) {
-		h := head{kind: k, size: uint8(1 + width), shift: uint8(64 - 8*width), mask: math.MaxUint64}
-		if !signed {
-			h.mask >>= h.shift
-		}
-		heads[c] = h
-	}
-	for i := range 4 {
-		wide(0xcc+i, abi.KindInt, 1<<i, false)
-		wide(0xd0+i, abi.KindInt, 1<<i, true)
+	for c := -32; c < 128; c++ {
+		forms[uint8(c)] = form(0, 1, -1)
 	}
 	for i := range 3 {
-		wide(0xc4+i, abi.KindString, 1<<i, false)
-		wide(0xd9+i, abi.KindString, 1<<i, false)
+		forms[0xcc+i], forms[0xd0+i] = form(8, 1<<i, 1<<(8<<i)-1), form(8, 1<<i, -1)
 	}
-	wide(0xcb, abi.KindFloat, 8, false)
-	heads[0xcf].tooBig = 1
-	heads[abi.NilByte].kind = abi.KindNil
-	heads[0xc2].kind, heads[0xc3].kind, heads[0xc3].immediate = abi.KindBool, abi.KindBool, 1
-}
-
-// readOp decodes one leaf, with the same instructions whatever its kind.
-type readOp struct {
-	prefix, prefixMask uint64
-	prefixLen          uintptr
-	kind               uint64
-	least, span        uint64
-	word               uintptr
-	shift, bits        uint64 // where in the word the number goes
-	pointer            uintptr
-	isString           uint64 // all ones, or none
-	last               bool
-}
-
-func compileReads(parts []Part) []readOp {
-	var ops []readOp
-	for _, l := range flatten(parts) {
-		op := readOp{
-			prefix: l.prefix, prefixMask: 1<<(8*l.prefixLen) - 1, prefixLen: l.prefixLen,
-			kind: uint64(scalarKind[l.kind]), span: math.MaxUint64,
-		}
-		var width uint64
-		op.word, op.shift, width = l.word()
-		op.bits, op.pointer = (1<<width-1)<<op.shift, op.word
-		switch l.kind {
-		case kindInt, kindUint:
-			op.least, op.span = l.intRange()
-		case kindString:
-			op.pointer, op.isString = l.at, math.MaxUint64
-		}
-		ops = append(ops, op)
-	}
-	if ops != nil {
-		ops[len(ops)-1].last = true
-	}
-	return ops
-}
+	return forms
+}()
 
 // Reader decodes the records of a batch into an array of slots, many in a call.
 //
@@ -106,21 +40,29 @@ func compileReads(parts []Part) []readOp {
 type Reader struct {
 	batch  []byte
 	pos    uintptr
+	slots  unsafe.Pointer
 	stride uintptr
 	marked bool
 	parts  []Part
-	ops    [2][]readOp // for a whole record, and for one that has the mark abi.SameKey
+	steps  []step  // for a whole record, and then for one that has the mark abi.SameKey
+	second uintptr // bytes into steps of the latter
 }
 
-// NewReader returns a Reader of records that are a run of parts. A slot is stride bytes.
-func NewReader(stride uintptr, parts ...Part) *Reader {
-	return &Reader{stride: stride, parts: parts, ops: [2][]readOp{compileReads(parts)}}
+// NewReader returns a Reader of single values into slots of stride bytes.
+func NewReader(slots unsafe.Pointer, stride uintptr, record *Type) *Reader {
+	parts := []Part{{Type: record}}
+	if stride == 0 { // nothing is stored, but slots must still be counted
+		slots, stride = unsafe.Pointer(new([MaxSlots]byte)), 1
+	}
+	return &Reader{slots: slots, stride: stride, parts: parts, steps: compile(parts)}
 }
 
 // NewGroupReader returns a Reader of marked records, whose slots start with a Header.
-func NewGroupReader(stride uintptr, key, value Part) *Reader {
-	r := NewReader(stride, key, value)
-	r.marked, r.ops[1] = true, compileReads(r.parts[1:])
+func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Reader {
+	r := &Reader{slots: slots, stride: stride, parts: []Part{key, value}, marked: true}
+	if whole := compile(r.parts); whole != nil {
+		r.steps, r.second = append(whole, compile(r.parts[1:])...), uintptr(8*len(whole))
+	}
 	return r
 }
 
@@ -136,15 +78,18 @@ func (r *Reader) Done() bool { return r.pos == uintptr(len(r.batch)) }
 // Read fills slots from the one at index from, and returns the index that it stopped before: at most
 // limit. The key of slot 0 stands for the last one read by an earlier call. With an error, the last
 // slot filled is a record that does not fit its type.
-func (r *Reader) Read(slots unsafe.Pointer, from, limit int) (int, error) {
+func (r *Reader) Read(from, limit int) (int, error) {
 	at, end, keyAt := uintptr(from)*r.stride, uintptr(limit)*r.stride, uintptr(0)
 	for at < end && !r.Done() {
-		if r.ops[0] != nil {
-			if at, keyAt = r.readFlat(slots, at, end, keyAt); at == end || r.Done() {
-				break
-			}
+		if r.steps != nil && r.marked {
+			at, keyAt = readFlat[byte](r, at, end, keyAt)
+		} else if r.steps != nil {
+			at, _ = readFlat[struct{}](r, at, end, 0)
 		}
-		slot, parts, i := unsafe.Add(slots, at), r.parts, int(r.pos)
+		if at == end || r.Done() {
+			break
+		}
+		slot, parts, i := unsafe.Add(r.slots, at), r.parts, int(r.pos)
 		if r.marked {
 			mark := r.batch[i]
 			if i++; mark == abi.SameKey {
@@ -177,40 +122,93 @@ func (r *Reader) readParts(slot unsafe.Pointer, parts []Part, i int) (failure er
 	return failure
 }
 
-// readFlat decodes records until the slots or the batch end, or one needs the general path.
-func (r *Reader) readFlat(slots unsafe.Pointer, at, end, keyAt uintptr) (uintptr, uintptr) {
-	base, pos := unsafe.Pointer(unsafe.SliceData(r.batch)), r.pos
+// readFlat decodes records until the slots or the batch end, or one needs the general path. The size of
+// Mark says whether records have one, so that each kind of batch gets code without that test.
+func readFlat[Mark byte | struct{}](r *Reader, at, end, keyAt uintptr) (uintptr, uintptr) {
+	var mark Mark
+	base, slots := uintptr(unsafe.Pointer(&r.batch[0])), uintptr(r.slots)
+	steps, second, stride := uintptr(unsafe.Pointer(&r.steps[0])), r.second, r.stride
+	record, last, slot := base+r.pos, base+uintptr(len(r.batch)), slots+at
+	end += slots
+records:
 	for {
-		op, slot := unsafe.SliceData(r.ops[0]), unsafe.Add(slots, at)
-		if r.marked {
-			mark := uintptr(*(*byte)(unsafe.Add(base, pos)))
-			same := (mark - 1) >> 63
-			pos++
-			op = unsafe.SliceData(r.ops[same])
-			keyAt ^= (keyAt ^ at) & (same - 1)
-			Store(slot, 0, uint64(mark|keyAt<<32))
+		p, next := record, steps
+		if unsafe.Sizeof(mark) == 1 {
+			mark := uintptr(Load(p) & 0xff)
+			same := uintptr(int64(mark-1) >> 63)
+			p, next = p+1, next+second&same
+			keyAt = keyAt&same | (slot-slots)&^same
+			Store(slot, uint64(mark|keyAt<<32))
 		}
 		for {
-			wrong := (Load(base, pos) ^ op.prefix) & op.prefixMask
-			pos += op.prefixLen
-			h := &heads[*(*byte)(unsafe.Add(base, pos))]
-			n := uint64(int64(swap(Load(base, pos+1)))>>(h.shift&63))&h.mask | h.immediate
-			pos += uintptr(h.size)
-			if wrong|(uint64(h.kind)^op.kind)|n>>63&uint64(h.tooBig) != 0 || n-op.least > op.span {
-				return at, keyAt
+			s := step(Load(next))
+			next += 8
+			if (Load(p)^uint64(s>>literalBit))&uint64(s>>literalEndBit) != 0 {
+				break records
 			}
-			old := Load(slot, op.word)
-			Store(slot, op.pointer, uint64(uintptr(base)+pos)&op.isString|old&^op.isString)
-			Store(slot, op.word, old^(old^n<<(op.shift&63))&op.bits)
-			pos += uintptr(n & op.isString)
-			if op.last {
+			p += s.literalLen()
+			if s&hasString != 0 {
+				// A fixstr is 101nnnnn. A str8 is 11011001, and then its length.
+				w := Load(p)
+				str8 := w >> 6 & 1
+				if w&(0xe0+31*str8) != 0xa0+0x39*str8 {
+					break records
+				}
+				n := w >> (8 * str8 & 63) & (31 + 0xe0*str8)
+				p += uintptr(1 + str8)
+				Store(slot+s.stringAt(), uint64(p))
+				Store(slot+s.stringAt()+8, n)
+				p += uintptr(n)
+			}
+			if s&hasNumber != 0 {
+				w := Load(p)
+				form := intForms[uint8(w)]
+				n := uint64(int64(swap32(w>>(form&63))) >> (form >> 8 & 63) & (int64(form) >> 24))
+				size := uintptr(form >> 16 & 15)
+				if kind := s.numberKind(); (size-1)>>63|uintptr(kind) == 0 {
+					Store(slot+s.numberAt(), n)
+				} else if size = readNumber(slot+s.numberAt(), kind, p, n, size); size == 0 {
+					break records
+				}
+				p += size
+			}
+			if s&lastStep != 0 {
 				break
 			}
-			op = (*readOp)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
 		}
-		r.pos = pos
-		if at += r.stride; at == end || pos == uintptr(len(r.batch)) {
-			return at, keyAt
+		if record, slot = p, slot+stride; slot == end || p == last {
+			break
 		}
 	}
+	r.pos = record - base
+	return slot - slots, keyAt
+}
+
+// readNumber stores the value at p, which is n if its size is known. It returns the size, or 0 to leave
+// the record to the general path.
+func readNumber(to uintptr, kind uint64, p uintptr, n uint64, size uintptr) uintptr {
+	first := uint8(Load(p))
+	if kind == numberBool {
+		*At[uint8](to) = first & 1
+		if first|1 != 0xc3 {
+			return 0
+		}
+		return 1
+	}
+	if size == 0 {
+		n, size = swap64(Load(p+1)), 9
+		switch {
+		case kind == numberFloat && first == 0xcb, kind == unsigned && first == 0xcf:
+			Store(to, n)
+			return size
+		case first != 0xd3 && (first != 0xcf || int64(n) < 0):
+			return 0
+		}
+	}
+	width := uintptr(kind-1)&7 + 1
+	if least, span := intRange(width, kind >= unsigned); kind == numberFloat || n-least > span {
+		return 0
+	}
+	storeInt(unsafe.Pointer(At[byte](to)), width, n)
+	return size
 }

@@ -23,9 +23,9 @@ func (t *Type) Append(b []byte, p unsafe.Pointer) []byte {
 		return abi.AppendBool(b, *(*bool)(p))
 	case kindInt:
 		unused := 64 - 8*t.size
-		return abi.AppendInt(b, int64(t.loadInt(p)<<unused)>>unused)
+		return abi.AppendInt(b, int64(loadInt(p, t.size)<<unused)>>unused)
 	case kindUint:
-		return abi.AppendUint(b, t.loadInt(p))
+		return abi.AppendUint(b, loadInt(p, t.size))
 	case kindFloat:
 		if t.size == 4 {
 			return abi.AppendFloat(b, float64(*(*float32)(p)))
@@ -135,7 +135,7 @@ func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
 	case t.kind == kindBool && h.Kind == abi.KindBool:
 		*(*bool)(p) = h.N != 0
 	case (t.kind == kindInt || t.kind == kindUint) && isInt:
-		least, span := t.intRange()
+		least, span := intRange(t.size, t.kind == kindUint)
 		fits := h.N-least <= span
 		if h.Kind == abi.KindUint {
 			fits = t.kind == kindUint && t.size == 8
@@ -143,7 +143,7 @@ func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
 		if !fits {
 			return t.mismatch(h)
 		}
-		t.storeInt(p, h.N)
+		storeInt(p, t.size, h.N)
 	case t.kind == kindFloat && (isInt || h.Kind == abi.KindFloat):
 		f := math.Float64frombits(h.N)
 		switch h.Kind {
@@ -163,10 +163,10 @@ func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
 	return nil
 }
 
-// intRange says which int64s fit the type: those whose distance above least is at most span.
-func (t *Type) intRange() (least, span uint64) {
-	span = math.MaxUint64 >> (64 - 8*t.size)
-	if t.kind == kindUint {
+// intRange says which int64s fit an integer of size bytes: those whose distance above least is at most span.
+func intRange(size uintptr, unsigned bool) (least, span uint64) {
+	span = math.MaxUint64 >> (64 - 8*size)
+	if unsigned {
 		return 0, min(span, math.MaxInt64)
 	}
 	return ^(span >> 1), span
@@ -185,8 +185,8 @@ func (t *Type) mismatch(h abi.Head) error {
 	return errors.New(found + " does not fit " + t.goType.String())
 }
 
-func (t *Type) loadInt(p unsafe.Pointer) uint64 {
-	switch t.size {
+func loadInt(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
 	case 1:
 		return uint64(*(*uint8)(p))
 	case 2:
@@ -197,8 +197,8 @@ func (t *Type) loadInt(p unsafe.Pointer) uint64 {
 	return *(*uint64)(p)
 }
 
-func (t *Type) storeInt(p unsafe.Pointer, n uint64) {
-	switch t.size {
+func storeInt(p unsafe.Pointer, size uintptr, n uint64) {
+	switch size {
 	case 1:
 		*(*uint8)(p) = uint8(n)
 	case 2:

@@ -1,175 +1,181 @@
 package codec
 
 import (
-	"math"
-	"math/bits"
+	"runtime"
 	"unsafe"
-
-	"wasmr/abi"
 )
 
-// WriteSlack is the room that a Writer keeps past its limit: enough for one flat record with short
-// strings, and for storing whole words.
-const WriteSlack = 64 * (maxLeaves + 1)
+// BatchSize is about how many bytes cross to or from the host at a time.
+const BatchSize = 128 << 10
 
-// form says how to write a number or a length: a first byte, and then its high bytes after a shift.
-type form struct {
-	first, immediate uint8 // immediate masks the bits of the number that go in the first byte
-	size, shift      uint8
-}
+// writeSlack is room for a flat record whose strings are short, and for storing whole words.
+const writeSlack = 32 * (maxSteps + 2)
 
-// forms is indexed by how many bits a number needs, plus 64 if its top bit is set.
-type forms [128]form
-
-var formsOf [kindString + 1]*forms
-
-// formsFor derives a kind's table from the general encoder, so that the two cannot disagree.
-func formsFor(k kind) *forms {
-	if formsOf[k] != nil {
-		return formsOf[k]
-	}
-	table := new(forms)
-	var scratch [9]byte
-	for i := range table {
-		n := uint64(1)<<(i&63) - 1
-		if i >= 64 {
-			n = ^n
-		}
-		b, immediate := scratch[:0], uint8(0)
-		switch k {
-		case kindNil:
-			b = append(b, abi.NilByte)
-		case kindBool:
-			b, immediate = abi.AppendBool(b, false), 1
-		case kindInt:
-			b, immediate = abi.AppendInt(b, int64(n)), 0xff
-		case kindUint:
-			b, immediate = abi.AppendUint(b, n), 0xff
-		case kindFloat:
-			b = abi.AppendFloat(b, 0)
-		case kindString:
-			b, immediate = abi.AppendStringHead(b, int(n&math.MaxInt32)), 31
-		}
-		if len(b) > 1 {
-			immediate = 0
-		}
-		table[i] = form{b[0] &^ immediate, immediate, uint8(len(b)), uint8(72 - 8*len(b))}
-	}
-	formsOf[k] = table
-	return table
-}
-
-// writeOp encodes one leaf.
-type writeOp struct {
-	prefix      uint64
-	prefixLen   uintptr
-	word        uintptr
-	left, right uint64 // shifts that take the number out of its word and extend its sign
-	mask        uint64
-	forms       *forms
-	isString    bool
-	last        bool
-}
-
-// Writer encodes records into batches.
+// Writer gathers encoded records into batches.
 type Writer struct {
-	Buf   []byte  // at least Limit+WriteSlack long
-	Pos   uintptr // below Limit between records
-	Limit uintptr
-
-	parts []Part
-	ops   []writeOp
-	sink  func([]byte)
+	sink func([]byte)
+	pos  uintptr // below BatchSize between records
+	buf  [BatchSize + 2*writeSlack]byte
 }
 
-// NewWriter returns a Writer of records that are a run of parts. It gives sink about size bytes at a time.
-func NewWriter(size int, sink func([]byte), parts ...Part) *Writer {
-	w := &Writer{Buf: make([]byte, size+2*WriteSlack), Limit: uintptr(size), parts: parts, sink: sink}
-	for _, l := range flatten(parts) {
-		word, shift, width := l.word()
-		op := writeOp{
-			prefix: l.prefix, prefixLen: l.prefixLen, word: word, left: 64 - width - shift, right: 64 - width,
-			mask: 1<<width - 1, forms: formsFor(l.kind), isString: l.kind == kindString,
-		}
-		if l.kind == kindInt {
-			op.mask = math.MaxUint64
-		}
-		w.ops = append(w.ops, op)
-	}
-	if w.ops != nil {
-		w.ops[len(w.ops)-1].last = true
-	}
-	return w
-}
+// NewWriter returns a Writer that gives its batches to sink.
+func NewWriter(sink func([]byte)) *Writer { return &Writer{sink: sink} }
 
-// Write encodes the record at p.
-func (w *Writer) Write(p unsafe.Pointer) {
-	base, pos, op := unsafe.Pointer(unsafe.SliceData(w.Buf)), w.Pos, unsafe.SliceData(w.ops)
-	if op == nil {
-		w.writeParts(p)
-		return
-	}
-	for {
-		Store(base, pos, op.prefix)
-		pos += op.prefixLen
-		n := uint64(int64(Load(p, op.word)<<(op.left&63))>>(op.right&63)) & op.mask
-		sign := uint64(int64(n) >> 63)
-		f := &op.forms[(uint64(bits.Len64(n^sign))|sign&64)&127]
-		*(*byte)(unsafe.Add(base, pos)) = f.first | uint8(n)&f.immediate
-		Store(base, pos+1, swap(n<<(f.shift&63)))
-		pos += uintptr(f.size)
-		if op.isString {
-			s := *(*unsafe.Pointer)(unsafe.Add(p, op.word-8))
-			if n-1 < 32 && Readable(s, 32) {
-				Copy32(unsafe.Add(base, pos), s)
-			} else if pos+uintptr(n) <= w.Limit+WriteSlack {
-				copy(w.Buf[pos:], unsafe.String((*byte)(s), n))
-			} else {
-				w.writeParts(p)
-				return
-			}
-			pos += uintptr(n)
-		}
-		if op.last {
-			break
-		}
-		op = (*writeOp)(unsafe.Add(unsafe.Pointer(op), unsafe.Sizeof(*op)))
-	}
-	if w.Pos = pos; pos >= w.Limit {
-		w.Flush()
-	}
-}
+// Pending returns the batch so far, for the caller to append to and then Commit or Begin.
+func (w *Writer) Pending() []byte { return w.buf[:w.pos] }
 
-// Copy32 copies 32 bytes in line: a call to copy would leave the compiled code.
-func Copy32(dst, src unsafe.Pointer) {
-	Store(dst, 0, Load(src, 0))
-	Store(dst, 8, Load(src, 8))
-	Store(dst, 16, Load(src, 16))
-	Store(dst, 24, Load(src, 24))
-}
-
-func (w *Writer) writeParts(p unsafe.Pointer) {
-	b := w.Pending()
-	for _, part := range w.parts {
-		b = part.Type.Append(b, unsafe.Add(p, part.Offset))
-	}
-	w.Commit(b)
-}
-
-// Pending returns the batch so far, for the caller to append whole records to and Commit.
-func (w *Writer) Pending() []byte { return w.Buf[:w.Pos] }
-
-// Commit takes back what Pending returned.
+// Commit takes back what Pending returned, with whole records added.
 func (w *Writer) Commit(b []byte) {
-	if w.Buf, w.Pos = b[:cap(b)], uintptr(len(b)); w.Pos >= w.Limit {
-		w.Flush()
+	if w.pos = uintptr(len(b)); w.pos >= BatchSize {
+		w.pos = 0
+		w.sink(b)
 	}
 }
+
+// Begin takes back what Pending returned, with at most nine bytes added that start the next record.
+func (w *Writer) Begin(b []byte) { w.pos = uintptr(len(b)) }
 
 // Flush passes on the batch so far.
 func (w *Writer) Flush() {
-	if w.Pos > 0 {
+	if w.pos > 0 {
 		w.sink(w.Pending())
-		w.Pos = 0
+		w.pos = 0
 	}
+}
+
+// Pairs returns a function that writes a key and a value, whose types are given. Calls are costly in
+// WebAssembly, so in the common cases it makes none.
+//
+//go:noinline
+func Pairs[K, V any](w *Writer, key, value *Type) func(K, V) {
+	general := func(k K, v V) {
+		w.Commit(value.Append(key.Append(w.Pending(), unsafe.Pointer(&k)), unsafe.Pointer(&v)))
+	}
+	steps := compile([]Part{{Type: key}, {Type: value}})
+	if steps == nil {
+		return general
+	}
+	flat := flatPairs(w, &steps[0], general)
+	if key.kind == kindString && value.kind == kindInt && value.size == 8 {
+		return countedWords(w, flat)
+	}
+	return flat
+}
+
+// countedWords writes a string of up to 15 bytes and an integer from 0 to 127.
+//
+//go:noinline
+func countedWords[K, V any](w *Writer, other func(K, V)) func(K, V) {
+	if unsafe.Sizeof(*new(K)) != 16 || unsafe.Sizeof(*new(V)) != 8 {
+		return other // a constant test, which drops the rest for other types
+	}
+	rare := &other // so that the common path does not load it
+	return func(k K, v V) {
+		word, count := *(*string)(unsafe.Pointer(&k)), *(*uintptr)(unsafe.Pointer(&v))
+		s, n, pos := Address(word), uintptr(len(word)), w.pos
+		if (n|(n-1))>>4|count>>7|(pos+32)/BatchSize|Overhang(s, 16) != 0 {
+			(*rare)(k, v)
+			return
+		}
+		w.pos = pos + n + 2
+		to, head, tail := uintptr(unsafe.Pointer(w))+unsafe.Offsetof(w.buf)+pos, Load(s), Load(s+8)
+		Store(to, head<<8|0xa0|uint64(n))
+		Store(to+8, tail<<8|head>>56)
+		Store(to+1+n, uint64(count))
+		runtime.KeepAlive(word)
+	}
+}
+
+//go:noinline
+func flatPairs[K, V any](w *Writer, steps *step, general func(K, V)) func(K, V) {
+	return func(k K, v V) {
+		buf := uintptr(unsafe.Pointer(w)) + unsafe.Offsetof(w.buf)
+		to, next := buf+w.pos, uintptr(unsafe.Pointer(steps))
+		toValue := uintptr(unsafe.Pointer(&v)) - uintptr(unsafe.Pointer(&k)) // both are in this frame
+		for {
+			s := step(Load(next))
+			next += 8
+			Store(to, uint64(s>>literalBit))
+			to += s.literalLen()
+			if s&hasString != 0 {
+				text := *(*string)(unsafe.Add(unsafe.Pointer(&k), s.stringAt()+toValue*uintptr(s>>stringPartBit&1)))
+				from, n := Address(text), uintptr(len(text))
+				if (n-1)>>4|Overhang(from, 16) == 0 {
+					Store(to, uint64(0xa0|n))
+					Store(to+1, Load(from))
+					Store(to+9, Load(from+8))
+					to += 1 + n
+				} else if to = w.writeString(to, text); to == 0 {
+					general(k, v)
+					return
+				}
+			}
+			if s&hasNumber != 0 {
+				n := LoadFrom(unsafe.Pointer(&k), s.numberAt()+toValue*uintptr(s>>numberPartBit&1))
+				if kind := s.numberKind(); (n+1<<31)>>32|kind == 0 {
+					wide := uint64(int64(127-n&(1<<32-1)) >> 63)
+					Store(to, n&^wide|(swap32(n)>>24|0xd2)&wide)
+					to += uintptr(1 + wide&4)
+				} else {
+					to = writeNumber(to, kind, n)
+				}
+			}
+			if s&lastStep != 0 {
+				break
+			}
+		}
+		if w.pos = to - buf; w.pos >= BatchSize {
+			w.Flush()
+		}
+		runtime.KeepAlive(&k)
+		runtime.KeepAlive(&v)
+	}
+}
+
+// writeString returns the address after the string, or 0 if it leaves too little slack.
+func (w *Writer) writeString(to uintptr, s string) uintptr {
+	n := uintptr(len(s))
+	if to+n > uintptr(unsafe.Pointer(&w.buf[BatchSize+writeSlack])) {
+		return 0
+	}
+	switch {
+	case n < 32:
+		Store(to, uint64(0xa0|n))
+		to++
+	case n < 256:
+		Store(to, uint64(0xd9|n<<8))
+		to += 2
+	default:
+		Store(to, 0xdb|swap32(uint64(n))>>24)
+		to += 5
+	}
+	copy(w.buf[to-uintptr(unsafe.Pointer(&w.buf)):], s)
+	return to + n
+}
+
+// writeNumber writes the number in the low bytes of n, and returns the address after it.
+func writeNumber(to uintptr, kind, n uint64) uintptr {
+	first, unused := uint64(0xd3), -(8*kind)&63
+	switch {
+	case kind == numberBool:
+		Store(to, 0xc2|n&1)
+		return to + 1
+	case kind == numberFloat:
+		first = 0xcb
+	case kind >= unsigned:
+		first, n = 0xcf, n<<unused>>unused
+	default:
+		n = uint64(int64(n<<unused) >> unused)
+	}
+	switch {
+	case kind != numberFloat && n < 128:
+		Store(to, n)
+		return to + 1
+	case kind != numberFloat && kind != unsigned && (n+1<<31)>>32 == 0:
+		Store(to, swap32(n)>>24|0xd2)
+		return to + 5
+	}
+	Store(to, first)
+	Store(to+1, swap64(n))
+	return to + 9
 }
