@@ -1,23 +1,68 @@
 package main
 
 import (
+	"net"
+
 	"github.com/urfave/cli/v2"
 
+	"wasmr/cluster/client"
+	"wasmr/cluster/peer"
 	"wasmr/host/history"
 	"wasmr/host/job"
 )
 
 // clusterFlags are the flags of every command that can talk to a cluster.
 func clusterFlags() []cli.Flag {
-	return nil
+	return []cli.Flag{
+		&cli.StringFlag{Name: "cluster", EnvVars: []string{"WASMR_CLUSTER"}, Usage: "use the cluster of the node at `HOST:PORT`"},
+		secretFileFlag(),
+	}
+}
+
+func detachFlag(s *job.Spec) cli.Flag {
+	return boolFlag(&s.Detach, "detach", "print the job's id and leave it running on the cluster; needs an s3:// or hdfs:// output")
+}
+
+// openCluster returns a client of the cluster that the command names.
+func openCluster(c *cli.Context) (*client.Client, error) {
+	addr := c.String("cluster")
+	host, _, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, job.Usagef("give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER, not %q", addr)
+	}
+	secret, err := givenSecret(c)
+	if err != nil {
+		return nil, err
+	}
+	if secret != nil {
+		return client.New(addr, *secret, version), nil
+	}
+	if ip, err := net.ResolveIPAddr("ip", host); err == nil && !ip.IP.IsLoopback() {
+		return nil, job.Usagef("give the cluster's secret as WASMR_SECRET or --secret-file")
+	}
+	own, err := peer.LoopbackSecret()
+	if err != nil {
+		return nil, &job.UsageError{Err: err}
+	}
+	return client.New(addr, own, version), nil
 }
 
 // runner returns what runs a job, here or on a cluster.
-func runner(*cli.Context) (job.Runner, error) {
-	return job.Run, nil
+func runner(c *cli.Context) (job.Runner, error) {
+	if c.String("cluster") == "" {
+		return job.Run, nil
+	}
+	cluster, err := openCluster(c)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Run, nil
 }
 
 // openJobs returns the jobs of this machine or of a cluster.
-func openJobs(*cli.Context) (jobSource, error) {
-	return history.Default(), nil
+func openJobs(c *cli.Context) (jobSource, error) {
+	if c.String("cluster") == "" {
+		return history.Default(), nil
+	}
+	return openCluster(c)
 }

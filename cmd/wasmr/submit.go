@@ -30,7 +30,7 @@ Examples:
   wasmr submit wordcount.wasm books/ -o counts
   zcat access.log.gz | wasmr submit grep.wasm -p pattern=timeout | head
   wasmr submit join.wasm -i users=users.csv -i 'orders=orders/**/*.csv.gz' -o joined`,
-		Flags: append(o.flags(), clusterFlags()...),
+		Flags: slices.Concat(o.flags(), clusterFlags(), []cli.Flag{detachFlag(&o.spec)}),
 		Action: func(c *cli.Context) error {
 			if err := wantArgs(c, 1, math.MaxInt); err != nil {
 				return err
@@ -63,7 +63,9 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 
 	report, err := run(ctx, spec, func(status job.Status) {
 		progress.Update(status)
-		entry.Update(status)
+		if !spec.Detach {
+			entry.Update(status)
+		}
 	})
 	progress.Stop()
 	if closeErr := stdout.Close(); err == nil {
@@ -71,6 +73,10 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	}
 	if report == nil {
 		return errors.Join(err, writeReport(o.report, unstarted(ctx, spec.ID, err)))
+	}
+
+	if !report.State.Ended() { // it is detached
+		return errors.Join(writeReport(o.report, report), printText(report.ID+"\n"))
 	}
 
 	historyErr := entry.Finish(report, spec)

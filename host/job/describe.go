@@ -11,6 +11,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/input"
+	"wasmr/host/manifest"
 	"wasmr/host/output"
 	"wasmr/host/task"
 )
@@ -71,8 +72,8 @@ func (s *Session) askPlugin(ctx context.Context) (*abi.Manifest, error) {
 func checkTuning(t *Tuning) error {
 	t.TaskTimeout = cmp.Or(t.TaskTimeout, DefaultTaskTimeout)
 	t.MaxAttempts = cmp.Or(t.MaxAttempts, DefaultMaxAttempts)
-	if t.Reducers > MaxReducers {
-		return fmt.Errorf("--reducers %d is over the fixed limit of %d", t.Reducers, MaxReducers)
+	if t.Reducers > manifest.MaxReducers {
+		return fmt.Errorf("--reducers %d is over the fixed limit of %d", t.Reducers, manifest.MaxReducers)
 	}
 	if !slices.Contains([]string{"", "none", "s2", "zstd"}, t.SpillCodec) {
 		return fmt.Errorf("unknown spill codec %q: choose none, s2 or zstd", t.SpillCodec)
@@ -85,11 +86,6 @@ func (s *Session) layStages() error {
 	plan := s.Plan
 	manifest := *plan.Manifest
 	plan.Manifest, manifest.Stages = &manifest, slices.Clone(manifest.Stages)
-	for _, stage := range manifest.Stages {
-		if n := reducerCount(stage.Shuffle, 0, 0); n > MaxReducers {
-			return fmt.Errorf("stage %s asks for %d reducers, over the fixed limit of %d", stage.Name, n, MaxReducers)
-		}
-	}
 	plan.Parts = output.Spec{Main: manifest.Output, Named: manifest.Named, Codec: s.spec.Compress}
 	if plan.ShowMap != "" {
 		plan.Last = slices.IndexFunc(manifest.Stages, func(st abi.Stage) bool { return st.Name == plan.ShowMap })
@@ -136,6 +132,7 @@ func (s *Session) applyReadingFlags() error {
 		}
 		manifest.Inputs[i] = changed
 		s.inputs[i].Options = input.PlanOptions{SplitSize: spec.SplitSize, Encoding: flag(spec.Encoding), SkipRows: int(rows)}
+		s.inputs[i].Options.Apart = spec.Code.Stream != nil // a command is told its one file
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 type DriverConfig struct {
 	Executor    Executor
 	Coordinator string
-	Epoch       int        // how many drivers the job has had before; keeps attempts' ids apart
+	Tag         string     // ends the ids of attempts, to keep them apart from those of earlier drivers
 	Restore     []Finished // what those left
 	// Cluster turns on speculation, and keeps every stage's scratch files to the end, since the
 	// loss of a node would otherwise mean starting over.
@@ -113,6 +113,9 @@ func (d *Driver) Drain(node string) {
 func (d *Driver) Leave(node string) {
 	d.event(func() { delete(d.slots, node); d.scheduler.Leave(node) })
 }
+
+// Count adds to a counter of the job as a whole.
+func (d *Driver) Count(id counter.ID, n int64) { d.event(func() { d.counters.Add(id, n) }) }
 
 // AddSplit adds to an input that is not yet complete.
 func (d *Driver) AddSplit(input int, split Split) {
@@ -218,10 +221,7 @@ func (d *Driver) failBy(action schedule.Action) {
 func (d *Driver) start(ctx context.Context, action schedule.Action) {
 	u := d.units[action.Task]
 	d.tries[u.name]++
-	id := fmt.Sprintf("%s-a%d", u.name, d.tries[u.name])
-	if d.config.Epoch > 0 {
-		id += fmt.Sprintf("e%d", d.config.Epoch)
-	}
+	id := fmt.Sprintf("%s-a%d%s", u.name, d.tries[u.name], d.config.Tag)
 	a := d.newAttempt(u, id, action.Node)
 	a.id, a.State, a.Started, a.Speculative = action.Attempt, Running, time.Now(), action.Speculative
 	ctx, a.cancel = context.WithCancel(ctx)
@@ -232,6 +232,7 @@ func (d *Driver) start(ctx context.Context, action schedule.Action) {
 		d.count("DATA_LOCAL_", a, 1)
 	}
 	work := &Work{Task: u.name, Attempt: id, Node: action.Node, Basis: u.phase.basis, Order: d.order(u), Spec: d.spec(u)}
+	work.Spec.Attempt = d.tries[u.name] - 1
 	d.active.Go(func() {
 		result, err := d.config.Executor.Run(ctx, work, func(p task.Progress) { d.progress(a, p) })
 		killed := ctx.Err() != nil
@@ -289,6 +290,9 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 			a.Log = result.Log
 		}
 		result.Log = ""
+		if a.Kind == task.Reduce {
+			result.Counters.Add(counter.ShuffledMaps, int64(a.unit.phase.step.phase(task.Map).done))
+		}
 		d.win(a, result)
 	case err == nil || killed || errors.Is(err, ErrNodeLost):
 		a.State = Killed
@@ -324,7 +328,7 @@ func (d *Driver) failed(a *attempt, spec *task.Spec, err error) {
 }
 
 func replaySpec(failed *task.Spec, c *task.Case) *task.Spec {
-	if c == nil {
+	if c == nil || failed.Code.Stream != nil {
 		return nil
 	}
 	spec := *failed

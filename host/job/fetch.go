@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -60,12 +59,9 @@ func fetchPiece(ctx context.Context, piece *input.Piece, path string) (err error
 
 // IOFailure classifies an error that an executor met while moving an attempt's data.
 func IOFailure(err error) *task.Failure {
-	failure := &task.Failure{Cause: task.Crash, Message: err.Error()}
-	switch {
-	case errors.Is(err, storage.ErrChanged):
+	failure := task.FailureOf(err)
+	if errors.Is(err, storage.ErrChanged) {
 		failure.Cause = task.BadInput
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		failure.Cause = task.DiskFull
 	}
 	return failure
 }

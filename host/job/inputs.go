@@ -106,6 +106,9 @@ func (s *Session) loadInputs(ctx context.Context) (err error) {
 		}
 		s.Plan.Inputs[i] = planned
 		l.Options.SplitSize = SplitSize(s.Plan.SplitSize, planned.Bytes)
+		if s.spec.Arrange != nil {
+			l.Options.SplitSize = s.spec.Arrange(l.Files, l.Options.SplitSize)
+		}
 		l.Options.SpoolDir = s.scratch.dir
 	}
 	return nil

@@ -74,9 +74,7 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 	if err != nil {
 		report.Resumable = len(s.journal.stages)
 	}
-	if f := report.Failure; f != nil && f.Replay != nil && s.keepSides(f.Replay) != nil {
-		f.Replay = nil
-	}
+	s.KeepReplay(report.Failure)
 	return report, err
 }
 
@@ -159,7 +157,13 @@ func (l *local) restore(ctx context.Context) (restored []Finished) {
 	return restored
 }
 
-// keepSides moves what a replay needs out of the scratch directory.
+// KeepReplay moves what a failure's replay needs out of the scratch directory, or else drops the replay.
+func (s *Session) KeepReplay(f *Failure) {
+	if f != nil && f.Replay != nil && s.keepSides(f.Replay) != nil {
+		f.Replay = nil
+	}
+}
+
 func (s *Session) keepSides(replay *task.Spec) error {
 	count := 0
 	keep := func(path *string) error {

@@ -93,6 +93,19 @@ type Report struct {
 	Resumable int `json:"resumable,omitempty"`
 }
 
+// Conclude marks the job as having ended now, with err.
+func (r *Report) Conclude(err error) {
+	r.State, r.Ended, r.Error = StateOf(err), time.Now(), ""
+	if err != nil {
+		r.Error = err.Error()
+	}
+	for i := range r.Stages {
+		if stage := &r.Stages[i]; stage.State == Running {
+			stage.State, stage.Ended = r.State, r.Ended
+		}
+	}
+}
+
 // Attempt is one try at a task. A task's id reads like s0-m-00003 (stage 0, map 3) or s1.2-r-00000
 // (stage 1, round 2, reduce 0), and an attempt's like s0-m-00003-a1.
 type Attempt struct {

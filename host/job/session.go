@@ -13,6 +13,7 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/storage"
+	"wasmr/host/streaming/command"
 	"wasmr/host/task"
 	"wasmr/host/worker"
 )
@@ -43,6 +44,7 @@ type Session struct {
 	resumed     string // the scratch directory of the run that this one continues
 	resumedLock *os.File
 	committed   bool
+	handedOver  bool
 }
 
 func newSession(spec Spec, options Options) (_ *Session, err error) {
@@ -54,6 +56,9 @@ func newSession(spec Spec, options Options) (_ *Session, err error) {
 	if err = checkTuning(&plan.Tuning); err == nil && spec.Manifest == nil {
 		plan.Code, err = task.CodeOf(spec.Module)
 	}
+	if err == nil && options.Nodes != nil && plan.Code.Stream.Has(command.Native) {
+		err = command.ErrNative
+	}
 	if err == nil && plan.Output != "" && !storage.IsRemote(plan.Output) {
 		plan.Output, err = filepath.Abs(plan.Output)
 	}
@@ -63,7 +68,7 @@ func newSession(spec Spec, options Options) (_ *Session, err error) {
 	if err != nil {
 		return nil, &UsageError{err}
 	}
-	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.dir})
+	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.dir, Machine: spec.Native})
 	if err != nil {
 		s.Close()
 		return nil, &UsageError{err}
@@ -81,9 +86,6 @@ func Open(ctx context.Context, spec Spec, options Options) (*Session, error) {
 	if err := s.check(ctx); err != nil {
 		s.Close()
 		return nil, refusal(ctx, err)
-	}
-	if options.Nodes != nil {
-		s.closePool()
 	}
 	return s, nil
 }
@@ -162,6 +164,9 @@ func (s *Session) Commit(ctx context.Context, winners []output.Attempt) error {
 	return err
 }
 
+// HandOver says that the claim on a remote output is now a cluster's to commit or give up.
+func (s *Session) HandOver() { s.handedOver = true }
+
 func (s *Session) closePool() {
 	if s.pool != nil {
 		s.pool.Close()
@@ -175,7 +180,7 @@ func (s *Session) Close() {
 	if s.committed {
 		s.journal = &journal{}
 	}
-	if s.Committer != nil && len(s.journal.withFiles()) > 0 {
+	if s.Committer != nil && (s.handedOver || len(s.journal.withFiles()) > 0) {
 		_ = s.Committer.Suspend()
 	} else if s.Committer != nil {
 		s.scratch.background(func() { _ = s.Committer.Abort() })

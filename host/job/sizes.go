@@ -29,11 +29,8 @@ const (
 	limitBytesPerRecord = 4 << 10  // or this much for each record, if that is more
 )
 
-// Limits on a job.
-const (
-	MaxReducers = 10_000
-	MaxSplits   = 1_000_000 // of one input
-)
+// MaxSplits is the most that one input may have.
+const MaxSplits = 1_000_000
 
 func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }
 

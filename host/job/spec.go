@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/storage"
+	"wasmr/host/streaming/command"
 	"wasmr/host/task"
 )
 
@@ -21,6 +23,9 @@ type Spec struct {
 	// Code and Manifest, if Manifest is set, are used as they are and Module is not described.
 	Code     task.Code
 	Manifest *abi.Manifest
+	Native   *command.Machine // where Code's native commands run, if it has any
+	// Arrange, if set, may reorder an input's files, and returns their split size, given the usual one.
+	Arrange func(files []storage.File, usual int64) int64 `msgpack:"-" json:"-"`
 
 	Inputs []string  // each [NAME=]PATH; "-" is Stdin
 	Files  []string  // side files, each [NAME=]PATH
@@ -40,6 +45,7 @@ type Spec struct {
 	Tuning
 
 	Resume bool // reuse the stages that an earlier run of the same job finished
+	Detach bool // on a cluster: return as soon as the job no longer needs this process
 	// ReplayDir receives the broadcasts that Failure.Replay reads, since scratch does not last.
 	ReplayDir string
 

@@ -1,0 +1,65 @@
+// Package client submits jobs to a cluster, and asks about them, through any of its nodes.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"wasmr/cluster/member"
+	"wasmr/cluster/peer"
+	"wasmr/cluster/wire"
+	"wasmr/host/job"
+)
+
+// Client talks to the cluster of one node. It is safe for concurrent use.
+type Client struct {
+	addr string
+	rpc  *peer.Client
+}
+
+// New returns a client of the cluster that the node at addr belongs to.
+func New(addr string, secret peer.Secret, version string) *Client {
+	return &Client{addr, peer.NewClient(secret, version)}
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.rpc.Close() }
+
+// refused makes a UsageError of a node's refusal, such as of a secret or a version.
+func refused(err error) error {
+	if _, ok := errors.AsType[*peer.Refusal](err); ok {
+		return &job.UsageError{Err: err}
+	}
+	return err
+}
+
+// Nodes returns the cluster's nodes, by name.
+func (c *Client) Nodes(ctx context.Context) ([]member.Member, error) {
+	nodes, err := wire.Nodes.Call(ctx, c.rpc, c.addr, wire.None{})
+	return nodes, refused(err)
+}
+
+// Jobs returns the cluster's recent jobs, newest first.
+func (c *Client) Jobs(ctx context.Context) ([]job.Status, error) {
+	jobs, err := wire.Jobs.Call(ctx, c.rpc, c.addr, wire.Query{})
+	return jobs, refused(err)
+}
+
+// Report returns all that is known of a job.
+func (c *Client) Report(ctx context.Context, id string) (*job.Report, error) {
+	report, err := wire.Report.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
+	if err == nil && report == nil {
+		err = job.Usagef("the cluster knows no job %s", id)
+	}
+	return report, refused(err)
+}
+
+// Cancel stops a running job, and returns its last report. A job that was committing may succeed.
+func (c *Client) Cancel(ctx context.Context, id string) (*job.Report, error) {
+	report, err := wire.Cancel.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
+	if err == nil && report == nil {
+		err = fmt.Errorf("no node is running job %s", id)
+	}
+	return report, refused(err)
+}

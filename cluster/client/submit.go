@@ -1,0 +1,83 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+
+	"wasmr/abi"
+	"wasmr/cluster/member"
+	"wasmr/cluster/wire"
+	"wasmr/host/input"
+	"wasmr/host/job"
+	"wasmr/host/storage"
+	"wasmr/host/task"
+)
+
+// Run is a job.Runner: it runs a job on the cluster. Under Spec.Detach it may return a report whose
+// job is still running.
+func (c *Client) Run(ctx context.Context, spec job.Spec, watch func(job.Status)) (*job.Report, error) {
+	switch {
+	case spec.Resume:
+		return nil, job.Usagef("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
+	case spec.Detach && !storage.IsRemote(spec.Output):
+		return nil, job.Usagef("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
+	case !reflect.DeepEqual(spec.Code, task.Code{Module: spec.Code.Module, Hash: spec.Code.Hash}):
+		return nil, job.Usagef("nodes run only WebAssembly plugins")
+	}
+	nodes, err := c.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session, err := job.Open(ctx, spec, job.Options{
+		Nodes: func(ctx context.Context, in abi.Input, paths []string, opts input.PlanOptions) (job.Input, error) {
+			return c.planOnNodes(ctx, nodes, in, paths, opts)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	f := &follower{Client: c, session: session, watch: watch, peers: []string{c.addr}}
+	if err := f.prepare(ctx, spec, nodes); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	report, err := f.follow(ctx)
+	if report != nil && report.Failure != nil {
+		report.Failure.Replay = f.blobs.localReplay(report.Failure.Replay)
+		session.KeepReplay(report.Failure)
+	}
+	return report, err
+}
+
+// prepare makes the submission: the whole plan, with this machine's files as blobs.
+func (f *follower) prepare(ctx context.Context, spec job.Spec, nodes []member.Member) error {
+	plan := f.session.Plan
+	if err := f.session.Load(ctx); err != nil {
+		return err
+	}
+	err := f.session.Cut(ctx,
+		func(i int, split job.Split) { plan.Inputs[i].Splits = append(plan.Inputs[i].Splits, split) },
+		func(i int) { plan.Inputs[i].Complete = true })
+	if err != nil {
+		return err
+	}
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(m member.Member) bool { return m.State != member.Up })
+	plan.Slots, plan.Memory = 0, 0
+	for _, m := range nodes {
+		plan.Slots += m.Slots
+		f.peers = append(f.peers, m.Name)
+	}
+	if plan.Slots = max(plan.Slots, 1); len(nodes) == 1 {
+		plan.Memory = nodes[0].Memory // with no network to cross, small shuffles need no compression
+	}
+	if spec.Slots > 0 || spec.Memory > 0 {
+		plan.Notes = append(plan.Notes, "--slots and --memory do not reach the nodes, which have their own")
+	}
+	f.submission = wire.Submission{Overwrite: spec.Overwrite, Detach: spec.Detach, Done: f.session.Presample(ctx)}
+	f.submission.Plan, f.blobs, err = withBlobs(ctx, plan)
+	f.submission.Blobs = f.blobs.sizes()
+	f.status = job.Status{ID: plan.ID, Name: plan.Name, State: job.Running, Started: plan.Started, Output: plan.Output}
+	return err
+}

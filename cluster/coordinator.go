@@ -1,0 +1,282 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"wasmr/cluster/wire"
+	"wasmr/host/job"
+	"wasmr/host/output"
+)
+
+var (
+	errSuperseded = errors.New("another coordinator has taken over")
+	errClientGone = errors.New("the job needs its client, which has gone")
+)
+
+// keepers is how many other nodes get a job's report, and can take over a job that outlives its client.
+const keepers = 2
+
+// coordinator drives one job for one term. It is the job's Executor.
+type coordinator struct {
+	node       *Node
+	id         string
+	term       wire.Term
+	submission *wire.Submission
+	decided    *job.Report // from a predecessor that began to commit
+	ctx        context.Context
+	stop       context.CancelCauseFunc
+	helpers    sync.WaitGroup
+	errands    errands
+	briefing   sync.Mutex       // held while a successor is chosen
+	store      output.Committer // if the output is shared
+
+	driver  atomic.Pointer[job.Driver] // set once the nodes have said what they hold
+	started chan struct{}              // closed then
+	done    chan struct{}
+	final   *job.Report // nil if another term goes on with the job; read after done
+
+	mu       sync.Mutex
+	links    map[string]*link // also those still being made
+	lost     map[string]bool
+	restore  []job.Finished
+	holders  map[string][]string      // by hash
+	uploads  map[string]chan struct{} // by hash, closed when it ends
+	homes    map[[2]int][]string      // by stage and round: who collects the partitions, in turn
+	detached bool
+}
+
+func (n *Node) submit(_ context.Context, submission wire.Submission) (wire.Term, error) {
+	if submission.Plan == nil || submission.Plan.Manifest == nil {
+		return wire.Term{}, errors.New("the submission has no plan")
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch h := n.hosted[submission.Plan.ID]; {
+	case slices.Contains(n.ended, submission.Plan.ID):
+		return wire.Term{}, nil
+	case h != nil && h.term.After(submission.Lost):
+		return h.term, nil
+	case n.draining():
+		return wire.Term{}, fmt.Errorf("node %s is draining", n.name)
+	}
+	return n.coordinate(&submission, submission.Lost)
+}
+
+// coordinate begins the term after a lost one. The caller holds the node's mutex.
+func (n *Node) coordinate(submission *wire.Submission, lost wire.Term) (wire.Term, error) {
+	id, term := submission.Plan.ID, wire.Term{Epoch: lost.Epoch + 1, Coordinator: n.name}
+	h, err := n.host(id, term)
+	if err != nil {
+		return term, err
+	}
+	c := &coordinator{
+		node: n, id: id, term: term, submission: submission, decided: h.decided,
+		started: make(chan struct{}), done: make(chan struct{}),
+		links: map[string]*link{}, lost: map[string]bool{}, restore: slices.Clone(submission.Done),
+		holders: map[string][]string{}, uploads: map[string]chan struct{}{}, homes: map[[2]int][]string{},
+	}
+	c.ctx, c.stop = context.WithCancelCause(n.ctx)
+	if previous := n.coordinators[id]; previous != nil {
+		previous.stop(errSuperseded)
+	}
+	n.coordinators[id] = c
+	if term.Epoch > 1 {
+		n.metrics.takeovers.Add(1)
+	}
+	n.log.Info("coordinating", "job", id, "name", submission.Plan.Name, "epoch", term.Epoch)
+	n.tasks.Go(c.run)
+	return term, nil
+}
+
+func (c *coordinator) active() bool {
+	select {
+	case <-c.done:
+		return false
+	default:
+		return true
+	}
+}
+
+func (c *coordinator) status() job.Status {
+	if driver := c.driver.Load(); driver != nil {
+		return driver.Status()
+	}
+	plan := c.submission.Plan
+	return job.Status{ID: c.id, Name: plan.Name, State: job.Running, Started: plan.Started, Output: plan.Output, Coordinator: c.node.name}
+}
+
+func (c *coordinator) report() *job.Report {
+	if driver := c.driver.Load(); driver != nil {
+		return driver.Report()
+	}
+	return &job.Report{Status: c.status()}
+}
+
+func (c *coordinator) run() {
+	n := c.node
+	err := c.drive()
+	report := c.report()
+	if err == nil && c.driver.Load() == nil && c.decided != nil {
+		report = c.decided
+	}
+	report.Conclude(err)
+	report.Coordinator = n.name
+	superseded := errors.Is(err, errSuperseded) || err != nil && n.ctx.Err() != nil
+	tell := c.linked()
+	c.stop(errSuperseded)
+	c.helpers.Wait()
+	if c.store != nil && (superseded || err == nil) {
+		_ = c.store.Suspend() // it only removes local files
+	} else if c.store != nil {
+		if err := c.store.Abort(); err != nil {
+			n.log.Warn("cannot remove a job's uploads; the next job with that output will", "job", c.id, "error", err)
+		}
+	}
+	if superseded {
+		n.log.Info("no longer coordinating", "job", c.id, "epoch", c.term.Epoch)
+		close(c.done)
+		return
+	}
+	n.log.Info("job ended", "job", c.id, "state", report.State, "error", report.Error)
+	switch report.State {
+	case job.Succeeded:
+		n.metrics.jobsSucceeded.Add(1)
+	case job.Failed:
+		n.metrics.jobsFailed.Add(1)
+	}
+	_, byUser := errors.AsType[stopped](err)
+	ending := wire.Ending{Job: c.id, Term: c.term, Final: err == nil || byUser, Report: report}
+	_, _ = n.end(n.ctx, ending)
+	// A client that was only cut off or suspended may come back and have the job taken up again.
+	if !errors.Is(err, errClientGone) || c.submission.Shared() {
+		c.final = report
+	}
+	close(c.done)
+	c.announce(ending, tell)
+}
+
+// announce tells every node that the term has ended. One that does not hear drops the job in time.
+func (c *coordinator) announce(ending wire.Ending, linked []string) {
+	n := c.node
+	names := slices.DeleteFunc(linked, func(name string) bool { return name == n.name })
+	for _, m := range n.members.Live() {
+		if m.Name != n.name && !slices.Contains(names, m.Name) {
+			names = append(names, m.Name)
+		}
+	}
+	var calls sync.WaitGroup
+	for i, name := range names {
+		ending := ending
+		if i >= keepers {
+			ending.Report = nil
+		}
+		calls.Go(func() { _, _ = wire.End.Call(n.ctx, n.rpc, name, ending) })
+	}
+	calls.Wait()
+}
+
+func (c *coordinator) drive() error {
+	c.enlistAll()
+	if c.ctx.Err() != nil {
+		return context.Cause(c.ctx)
+	}
+	config := job.DriverConfig{Executor: c, Coordinator: c.node.name, Cluster: true, Commit: c.commitOnClient}
+	if c.term.Epoch > 1 {
+		// Two coordinators across a partition may have the same epoch.
+		config.Tag = fmt.Sprintf("-e%d%s", c.term.Epoch, token()[:4])
+	}
+	if c.submission.Shared() {
+		if committed, err := c.openStore(); committed || err != nil {
+			return errors.Join(err, context.Cause(c.ctx))
+		}
+		config.Commit = c.commitToStore
+	}
+	c.mu.Lock()
+	config.Restore = c.restore
+	driver := job.NewDriver(c.submission.Plan, config)
+	c.driver.Store(driver)
+	var first []*link
+	for _, l := range c.links {
+		if l.enlisted {
+			first = append(first, l)
+		}
+	}
+	c.mu.Unlock()
+	for _, l := range first {
+		driver.Join(l.name, l.self.Slots)
+		if l.draining() {
+			driver.Drain(l.name)
+		}
+	}
+	close(c.started)
+	if c.submission.Detach {
+		c.helpers.Go(c.detach)
+	}
+	return driver.Run(c.ctx)
+}
+
+// openStore takes up the claim on a shared output, or finishes a commit that has been decided.
+func (c *coordinator) openStore() (committed bool, err error) {
+	plan := c.submission.Plan
+	options := output.Options{Job: c.id, Overwrite: c.submission.Overwrite, Spec: plan.Parts, ScratchDir: c.node.scratch}
+	if c.term.Epoch > 1 {
+		if committed, err = output.Finish(c.ctx, plan.Output, options); committed || err != nil {
+			return committed, err
+		}
+	}
+	c.store, err = output.Begin(c.ctx, plan.Output, options)
+	return false, err
+}
+
+func (c *coordinator) commitToStore(ctx context.Context, winners []output.Attempt) error {
+	briefing := wire.Briefing{Job: c.id, Decided: c.report()}
+	briefCtx, cancel := context.WithTimeout(ctx, wire.Patience)
+	defer cancel()
+	var calls sync.WaitGroup
+	for _, name := range c.successors() {
+		// A successor that misses this can finish the commit all the same, but with no counters.
+		calls.Go(func() { _, _ = wire.Brief.Call(briefCtx, c.node.rpc, name, briefing) })
+	}
+	calls.Wait()
+	c.node.log.Info("committing", "job", c.id)
+	return c.store.Commit(ctx, winners)
+}
+
+func (c *coordinator) commitOnClient(ctx context.Context, winners []output.Attempt) error {
+	return c.errands.send(ctx, wire.Errand{Commit: c.report(), Winners: winners})
+}
+
+// detach puts each blob on two nodes and waits for a successor, so that the job needs neither its
+// client nor any one node.
+func (c *coordinator) detach() {
+	for !c.errands.hasClient() { // after a takeover there may be none
+		if !wire.Sleep(c.ctx, beat/10) {
+			return
+		}
+	}
+	nodes := c.linked()
+	for i, hash := range slices.Sorted(maps.Keys(c.submission.Blobs)) {
+		copies := 0
+		var err error
+		for j := 0; j < len(nodes) && copies < 2; j++ {
+			if err = c.provide(c.ctx, nodes[(i+j)%len(nodes)], "", []string{hash}); err == nil {
+				copies++
+			}
+		}
+		if copies == 0 {
+			c.stop(fmt.Errorf("cannot put the job's files on any node: %w", err))
+			return
+		}
+	}
+	for len(c.successors()) == 0 && len(c.linked()) > 1 && wire.Sleep(c.ctx, beat/10) {
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.detached = true
+}

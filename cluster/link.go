@@ -1,0 +1,261 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"wasmr/cluster/member"
+	"wasmr/cluster/wire"
+	"wasmr/host/job"
+)
+
+// link is a coordinator's lease on one node. Gossip finds nodes, but the lease says whether a job
+// can use one: it notices a death sooner, and tests the very path that the job's requests take.
+type link struct {
+	name  string
+	hints chan struct{} // signals that pending has something
+
+	// The coordinator's mutex guards these, though self does not change once enlisted is set.
+	enlisted bool
+	self     member.Member
+	rank     int
+	pending  wire.Hints
+}
+
+func (l *link) draining() bool { return l.self.State == member.Draining }
+
+// enlistAll links the nodes that are up, and keeps linking those that come later. It waits for the
+// first ones briefly: long enough to learn what they hold, but not for one that is dead.
+func (c *coordinator) enlistAll() {
+	answered := make(chan struct{})
+	first := c.linkNew()
+	c.helpers.Go(func() { first.Wait(); close(answered) })
+	c.helpers.Go(func() {
+		for wire.Sleep(c.ctx, beat) {
+			c.linkNew()
+		}
+	})
+	wait := time.Second
+	if c.term.Epoch > 1 {
+		wait = 2 * time.Second
+	}
+	select {
+	case <-answered:
+	case <-time.After(wait):
+	case <-c.ctx.Done():
+	}
+}
+
+// linkNew returns a group that is done when each new link has been granted or has failed.
+func (c *coordinator) linkNew() *sync.WaitGroup {
+	var tried sync.WaitGroup
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	names := slices.Collect(maps.Keys(c.lost)) // these may be back before gossip knows
+	for _, m := range c.node.members.Live() {
+		names = append(names, m.Name)
+	}
+	for _, name := range names {
+		if c.links[name] == nil {
+			l := &link{name: name, hints: make(chan struct{}, 1)}
+			c.links[name] = l
+			tried.Add(1)
+			c.helpers.Go(func() { c.keep(l, sync.OnceFunc(tried.Done)) })
+		}
+	}
+	return &tried
+}
+
+// keep holds a lease for as long as the node answers.
+func (c *coordinator) keep(l *link, tried func()) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	defer cancel()
+	defer tried()
+	defer c.unlink(l)
+	lease := wire.Lease{Job: c.id, Term: c.term, Blobs: slices.Collect(maps.Keys(c.submission.Blobs))}
+	first, err := wire.Enlist.Call(ctx, c.node.rpc, l.name, lease)
+	if err != nil || !c.obeyed(first) {
+		return
+	}
+	late := c.enlisted(l, first)
+	tried()
+	c.helpers.Go(func() { c.sendHints(ctx, l) })
+	if late {
+		<-c.started
+		c.driver.Load().Join(l.name, first.Self.Slots)
+	}
+	err = c.renew(ctx, l, first)
+	if c.ctx.Err() != nil {
+		return
+	}
+	c.node.log.Warn("gave up a node", "job", c.id, "peer", l.name, "error", err)
+	c.node.metrics.peersLost.Add(1)
+	c.mu.Lock()
+	c.lost[l.name], l.enlisted = true, false
+	driver := c.driver.Load()
+	c.mu.Unlock()
+	if driver != nil {
+		<-c.started
+		driver.Leave(l.name)
+	}
+}
+
+func (c *coordinator) obeyed(grant wire.Grant) bool {
+	if grant.Term != c.term {
+		c.stop(errSuperseded)
+	}
+	return grant.Term == c.term
+}
+
+// enlisted takes in what a node holds, and reports whether the driver has begun without it.
+func (c *coordinator) enlisted(l *link, grant wire.Grant) (late bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.enlisted, l.self = true, grant.Self
+	delete(c.lost, l.name)
+	for _, hash := range grant.Blobs {
+		c.addHolder(hash, l.name)
+	}
+	if c.driver.Load() != nil {
+		return true
+	}
+	collected := map[string]bool{}
+	for _, f := range c.submission.Done {
+		collected[f.Attempt] = true
+	}
+	for _, held := range grant.Held {
+		if !held.ToClient || collected[held.Finished.Attempt] {
+			c.restore = append(c.restore, held.Finished)
+		}
+	}
+	return false
+}
+
+func (c *coordinator) unlink(l *link) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.links, l.name)
+}
+
+// renew returns when the node is lost.
+func (c *coordinator) renew(ctx context.Context, l *link, grant wire.Grant) error {
+	incarnation, briefed := grant.Incarnation, make(chan bool, 1)
+	briefed <- false
+	for misses := 0; ; {
+		if driver := c.driver.Load(); driver != nil && grant.Self.State == member.Draining {
+			driver.Drain(l.name)
+		}
+		lease := c.lease(l)
+		select {
+		case done := <-briefed:
+			c.helpers.Go(func() { briefed <- done || c.briefIfNeeded(ctx, l) })
+		default:
+		}
+		if misses == 0 && !wire.Sleep(ctx, beat) {
+			return ctx.Err()
+		}
+		next, err := wire.Renew.Call(ctx, c.node.rpc, l.name, lease)
+		switch {
+		case err == nil && !c.obeyed(next):
+			return errSuperseded
+		case err == nil && next.Incarnation != incarnation:
+			return errors.New("it has lost the job's files")
+		case err == nil:
+			grant, misses = next, 0
+		default:
+			if misses++; misses == wire.Misses {
+				return err
+			}
+		}
+	}
+}
+
+func (c *coordinator) lease(l *link) wire.Lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return wire.Lease{Job: c.id, Term: c.term, Rank: l.rank, Lost: slices.Collect(maps.Keys(c.lost))}
+}
+
+// briefIfNeeded makes a node a successor if a place is free, and reports whether it is one now. A job
+// that writes to its client needs none, since the client has the plan and picks the next coordinator.
+func (c *coordinator) briefIfNeeded(ctx context.Context, l *link) bool {
+	if !c.submission.Shared() || l.name == c.node.name || l.draining() {
+		return false
+	}
+	c.briefing.Lock()
+	defer c.briefing.Unlock()
+	taken := map[int]bool{}
+	c.mu.Lock()
+	for _, other := range c.links {
+		taken[other.rank] = true
+	}
+	c.mu.Unlock()
+	for rank := 1; rank <= keepers; rank++ {
+		if taken[rank] {
+			continue
+		}
+		if _, err := wire.Brief.Call(ctx, c.node.rpc, l.name, wire.Briefing{Job: c.id, Submission: c.submission}); err != nil {
+			return false
+		}
+		lease := c.lease(l)
+		lease.Rank = rank
+		_, _ = wire.Renew.Call(ctx, c.node.rpc, l.name, lease) // the next renewal says it again
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		l.rank = rank
+		return true
+	}
+	return false
+}
+
+// linked returns the nodes that the job can use, by name.
+func (c *coordinator) linked() []string { return c.linkedIf(func(*link) bool { return true }) }
+
+func (c *coordinator) successors() []string {
+	return c.linkedIf(func(l *link) bool { return l.rank > 0 })
+}
+
+func (c *coordinator) linkedIf(wanted func(*link) bool) (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, l := range c.links {
+		if l.enlisted && wanted(l) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// hint queues something for a node. The caller holds the coordinator's mutex.
+func (c *coordinator) hint(node string, add func(*wire.Hints)) {
+	if l := c.links[node]; l != nil && l.enlisted {
+		add(&l.pending)
+		select {
+		case l.hints <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (c *coordinator) sendHints(ctx context.Context, l *link) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.hints:
+		}
+		c.mu.Lock()
+		hints := l.pending
+		l.pending = wire.Hints{}
+		c.mu.Unlock()
+		hints.Job = c.id
+		_, _ = wire.Hint.Call(ctx, c.node.rpc, l.name, hints)
+	}
+}
+
+var _ job.Placer = (*coordinator)(nil)

@@ -1,0 +1,157 @@
+package peer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Bounds on the transfers of bulk data that one client has going at once.
+const (
+	transfersPerPeer = 4
+	transfersInAll   = 16
+)
+
+// Client makes requests. It is safe for concurrent use.
+type Client struct {
+	version   string
+	transport *http.Transport
+	inAll     chan struct{}
+	perPeer   sync.Map // by address, a chan struct{}
+}
+
+// NewClient returns a client that talks only to nodes of the same secret and version.
+func NewClient(secret Secret, version string) *Client {
+	return &Client{version: version, inAll: make(chan struct{}, transfersInAll), transport: &http.Transport{
+		DialContext:     (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+		TLSClientConfig: secret.tlsConfig(), TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute, DisableCompression: true,
+	}}
+}
+
+// Close drops the connections that are idle.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Endpoint is a kind of request, with the types of its message and its answer.
+type Endpoint[Request, Answer any] struct {
+	Path    string
+	Limit   int           // bytes in the request's message; 0 is MaxSmall
+	Timeout time.Duration // of a Call; 0 is MaxStall
+}
+
+// Call sends a request and returns the answer. An error is a *Refusal if the peer gave it.
+func (e Endpoint[Request, Answer]) Call(ctx context.Context, c *Client, addr string, request Request) (answer Answer, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(e.Timeout, MaxStall))
+	defer cancel()
+	body, err := e.Open(ctx, c, addr, request)
+	if err != nil {
+		return answer, err
+	}
+	defer finish(body)
+	err = ReadMessage(body, MaxMessage, &answer)
+	return answer, err
+}
+
+// Open sends a request, and returns the answer as it comes, for as long as ctx lasts.
+func (e Endpoint[Request, Answer]) Open(ctx context.Context, c *Client, addr string, request Request) (io.ReadCloser, error) {
+	return c.post(ctx, addr, e.Path, request, nil, 0)
+}
+
+// Download sends a request whose answer is bulk data, which read must take to its end.
+func (e Endpoint[Request, Answer]) Download(ctx context.Context, c *Client, addr string, request Request, read func(io.Reader) error) error {
+	return c.transfer(ctx, addr, func(ctx context.Context, watched func(io.Reader) io.Reader) error {
+		body, err := c.post(ctx, addr, e.Path, request, nil, 0)
+		if err != nil {
+			return err
+		}
+		defer finish(body)
+		return read(watched(body))
+	})
+}
+
+// Upload sends a request that size bytes of bulk data follow.
+func (e Endpoint[Request, Answer]) Upload(ctx context.Context, c *Client, addr string, request Request, data io.Reader, size int64) error {
+	return c.transfer(ctx, addr, func(ctx context.Context, watched func(io.Reader) io.Reader) error {
+		body, err := c.post(ctx, addr, e.Path, request, watched(data), size)
+		if err == nil {
+			finish(body)
+		}
+		return err
+	})
+}
+
+// finish reads to the end of an answer, if it is there, which frees the connection for reuse.
+func finish(body io.ReadCloser) {
+	_, _ = io.CopyN(io.Discard, body, 1)
+	_ = body.Close()
+}
+
+func (c *Client) post(ctx context.Context, addr, path string, message any, data io.Reader, size int64) (io.ReadCloser, error) {
+	var head bytes.Buffer
+	if err := WriteMessage(&head, message); err != nil {
+		return nil, err
+	}
+	var body io.Reader = &head
+	if data != nil {
+		body = io.MultiReader(&head, data)
+	}
+	target := url.URL{Scheme: "https", Host: addr, Path: path}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), body)
+	if err != nil {
+		return nil, err
+	}
+	request.ContentLength = int64(head.Len()) + size
+	request.Header.Set(versionHeader, c.version)
+	// Every request may be repeated, which this tells net/http, for a connection that died while idle.
+	request.Header["Idempotency-Key"] = nil
+	response, err := c.transport.RoundTrip(request)
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, &Refusal{fmt.Sprintf("%s has another secret (WASMR_SECRET or --secret-file)", addr)}
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot reach %s: %w", addr, err)
+	}
+	if response.StatusCode != http.StatusOK {
+		text, _ := io.ReadAll(io.LimitReader(response.Body, MaxSmall))
+		_ = response.Body.Close()
+		return nil, &Refusal{strings.TrimSpace(string(text))}
+	}
+	return response.Body, nil
+}
+
+// transfer runs move when its turn comes, and ends it if the readers that it has watched are idle
+// for MaxStall.
+func (c *Client) transfer(ctx context.Context, addr string, move func(context.Context, func(io.Reader) io.Reader) error) error {
+	perPeer, _ := c.perPeer.LoadOrStore(addr, make(chan struct{}, transfersPerPeer))
+	for _, turns := range []chan struct{}{perPeer.(chan struct{}), c.inAll} {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := time.AfterFunc(MaxStall, func() { cancel(fmt.Errorf("no data for %v", MaxStall)) })
+	defer timer.Stop()
+	return move(ctx, func(r io.Reader) io.Reader {
+		return readerFunc(func(p []byte) (int, error) {
+			timer.Reset(MaxStall)
+			return r.Read(p)
+		})
+	})
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }

@@ -1,0 +1,91 @@
+package peer
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"wasmr/abi"
+)
+
+// Limits on every request.
+const (
+	MaxMessage = 512 << 20        // bytes in a message that lists splits, segments or attempts
+	MaxSmall   = 1 << 20          // bytes in any other
+	MaxStall   = 30 * time.Second // without a byte moving, where one is due
+)
+
+const versionHeader = "Wasmr-Version"
+
+// Refusal is an error that the other side returned, as against a failure to reach it.
+type Refusal struct{ Message string }
+
+func (r *Refusal) Error() string { return r.Message }
+
+// WriteMessage writes a value with its length before it.
+func WriteMessage(w io.Writer, value any) error {
+	buf := bytes.NewBuffer(make([]byte, 4, 512))
+	encoder := msgpack.NewEncoder(buf)
+	encoder.UseCompactInts(true)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	size := buf.Len() - 4
+	if size > MaxMessage {
+		return tooLarge(size, MaxMessage)
+	}
+	binary.BigEndian.PutUint32(buf.Bytes(), uint32(size))
+	_, err := w.Write(buf.Bytes())
+	return err
+}
+
+// ReadMessage reads what WriteMessage wrote. It trusts no length that the bytes declare.
+func ReadMessage(r io.Reader, limit int, value any) error {
+	var head [4]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil {
+		return err
+	}
+	size := int(binary.BigEndian.Uint32(head[:]))
+	if size > limit {
+		return tooLarge(size, limit)
+	}
+	var buf bytes.Buffer
+	if _, err := io.CopyN(&buf, r, int64(size)); err != nil {
+		return err
+	}
+	if err := abi.Check(buf.Bytes()); err != nil {
+		return err
+	}
+	return msgpack.Unmarshal(buf.Bytes(), value)
+}
+
+func tooLarge(size, limit int) error {
+	return &Refusal{fmt.Sprintf("a message of %d bytes is over the fixed limit of %d MiB", size, limit>>20)}
+}
+
+var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// Copy is io.CopyN with a buffer that suits bulk data. Too few bytes are io.ErrUnexpectedEOF.
+func Copy(w io.Writer, r io.Reader, n int64) error {
+	buf := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buf)
+	for n > 0 {
+		// TLS yields 16 KiB at a time, and a file should not be written in such small steps.
+		got, err := io.ReadFull(r, buf[:min(n, int64(len(buf)))])
+		if err == io.EOF {
+			return io.ErrUnexpectedEOF
+		} else if err != nil {
+			return err
+		}
+		if _, err := w.Write(buf[:got]); err != nil {
+			return err
+		}
+		n -= int64(got)
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"wasmr/cluster/peer"
+	"wasmr/cluster/wire"
+	"wasmr/host/job"
+	"wasmr/host/shuffle"
+	"wasmr/host/task"
+)
+
+// segmentCopy is another node's segment, here or on its way. The worker that reads it checks it.
+type segmentCopy struct {
+	ready chan struct{}
+	local shuffle.Segment
+	err   error
+}
+
+// fetch is a transfer from a node, which ends early if the coordinator gives that node up.
+type fetch struct {
+	source string
+	cancel context.CancelCauseFunc
+}
+
+func (n *Node) fetchFrom(ctx context.Context, id, source string, transfer func(context.Context) error) error {
+	h, err := n.use(id)
+	if err != nil {
+		return err
+	}
+	defer h.users.Done()
+	ctx, cancel := context.WithCancelCause(ctx)
+	f := &fetch{source, cancel}
+	h.mu.Lock()
+	h.fetches[f] = true
+	h.mu.Unlock()
+	err = transfer(ctx)
+	cancel(nil)
+	h.mu.Lock()
+	delete(h.fetches, f)
+	h.mu.Unlock()
+	return err
+}
+
+func (h *hosted) abandonFetches(lost []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for f := range h.fetches {
+		if slices.Contains(lost, f.source) {
+			f.cancel(job.ErrNodeLost)
+		}
+	}
+}
+
+// fetchSegments returns a copy of each segment that is elsewhere, and starts those not yet begun,
+// in one batch from each node. The caller is one of h.users.
+func (n *Node) fetchSegments(h *hosted, segments []shuffle.Segment) map[shuffle.Segment]*segmentCopy {
+	copies, batches := map[shuffle.Segment]*segmentCopy{}, map[string][]shuffle.Segment{}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, s := range segments {
+		if s.Node == n.name {
+			continue
+		}
+		if h.copies[s] == nil {
+			h.copies[s] = &segmentCopy{ready: make(chan struct{})}
+			batches[s.Node] = append(batches[s.Node], s)
+		}
+		copies[s] = h.copies[s]
+	}
+	for source, batch := range batches {
+		h.users.Go(func() { n.fetchBatch(h, source, batch, copies) })
+	}
+	return copies
+}
+
+// errNotTried marks the segments of a batch that come after one that is lost.
+var errNotTried = errors.New("not tried")
+
+func (n *Node) fetchBatch(h *hosted, source string, batch []shuffle.Segment, copies map[shuffle.Segment]*segmentCopy) {
+	err := n.fetchFrom(h.ctx, h.id, source, func(ctx context.Context) error {
+		return wire.GetSegments.Download(ctx, n.rpc, source, wire.Segments{Job: h.id, Segments: batch}, func(r io.Reader) error {
+			f, err := os.CreateTemp(h.dir, "copies")
+			if err != nil {
+				return err
+			}
+			for offset := int64(0); len(batch) > 0; batch = batch[1:] {
+				s, c := batch[0], copies[batch[0]]
+				if err = peer.Copy(f, r, s.Length); err != nil {
+					break
+				}
+				c.local = shuffle.Segment{Path: f.Name(), Offset: offset, Length: s.Length, Block: s.Block}
+				offset += s.Length
+				n.metrics.segmentBytesFetched.Add(s.Length)
+				close(c.ready)
+			}
+			return errors.Join(err, f.Close())
+		})
+	})
+	for _, s := range batch {
+		h.dropCopy(s)
+		copies[s].err, err = err, errNotTried
+		close(copies[s].ready)
+	}
+}
+
+func (h *hosted) dropCopy(s shuffle.Segment) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.copies, s)
+}
+
+// localSegments points a spec at segments on this node, and returns what each copy stands for.
+func (n *Node) localSegments(ctx context.Context, h *hosted, spec *task.Spec) (map[shuffle.Segment]shuffle.Segment, error) {
+	lists := [][]shuffle.Segment{spec.Segments}
+	for _, split := range spec.Splits {
+		lists = append(lists, split.Segments)
+	}
+	for _, side := range spec.Sides {
+		lists = append(lists, side.Segments)
+	}
+	all := slices.Concat(lists...)
+	copies := n.fetchSegments(h, all)
+	originals := map[shuffle.Segment]shuffle.Segment{}
+	for _, list := range lists {
+		for i, s := range list {
+			if s.Node == n.name {
+				if !h.holds(s) {
+					return nil, lost(s, fs.ErrNotExist)
+				}
+				continue
+			}
+			// What failed may have been a prefetch of long ago, or a batch with another segment in it.
+			err := copies[s].wait(ctx)
+			if err != nil && ctx.Err() == nil && !errors.Is(err, job.ErrNodeLost) {
+				copies = n.fetchSegments(h, append([]shuffle.Segment{s}, all...))
+				err = copies[s].wait(ctx)
+			}
+			if _, ours := errors.AsType[*fs.PathError](err); ours {
+				return nil, err
+			} else if err != nil {
+				return nil, lost(s, err)
+			}
+			list[i], originals[copies[s].local] = copies[s].local, s
+		}
+	}
+	return originals, nil
+}
+
+func (c *segmentCopy) wait(ctx context.Context) error {
+	select {
+	case <-c.ready:
+		return c.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func lost(s shuffle.Segment, err error) error {
+	return &task.Failure{Cause: task.LostSegment, Segment: &s, Message: fmt.Sprintf("cannot get a segment from %s: %v", s.Node, err)}
+}
+
+// holds reports whether a segment's path is one of the job's.
+func (h *hosted) holds(s shuffle.Segment) bool {
+	relative, err := filepath.Rel(h.dir, s.Path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (n *Node) sendSegments(_ context.Context, request wire.Segments, x *peer.Exchange) error {
+	h, err := n.use(request.Job)
+	if err != nil {
+		return err
+	}
+	defer h.users.Done()
+	for _, s := range request.Segments {
+		if !h.holds(s) {
+			return fmt.Errorf("node %s has no such segment of job %s", n.name, h.id)
+		}
+		if err := sendRange(x, s.Path, s.Offset, s.Length); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/job"
+)
+
+func cancelCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "cancel",
+		Usage:     "stop a job that is running on a cluster",
+		ArgsUsage: "JOB",
+		Description: `JOB is an id from 'wasmr jobs', or enough of its start or end. Ctrl-C stops a local job.
+
+Example:
+  wasmr cancel 3fa91c --cluster 10.0.0.1:7070`,
+		Flags: append(clusterFlags(), jsonFlag()),
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 1, 1); err != nil {
+				return err
+			}
+			if c.Args().First() == "" {
+				return job.Usagef("the job's id is empty")
+			}
+			cluster, err := openCluster(c)
+			if err != nil {
+				return err
+			}
+			id, err := findJob(c.Context, cluster, c.Args().First())
+			if err != nil {
+				return err
+			}
+			report, err := cluster.Cancel(c.Context, id)
+			switch {
+			case err != nil:
+				return err
+			case report.State != job.Cancelled:
+				return fmt.Errorf("job %s %s before it could be cancelled", id, report.State)
+			case c.Bool("json"):
+				return printJSON(report.Status)
+			}
+			return printText(show.Jobs([]job.Status{report.Status}))
+		},
+	}
+}
