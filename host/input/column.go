@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -35,7 +36,9 @@ type column struct {
 	folded  string   // its name
 	inner   []column // of a tuple or list
 	members members
-	digits  []byte
+
+	notation          notation
+	digits, rewritten []byte // scratch
 }
 
 func newColumns(fields []abi.Field) []column {
@@ -69,11 +72,10 @@ func newColumn(f abi.Field) column {
 var powers = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
 
 var (
-	errEmpty      = errors.New("is empty, and the column is not optional")
-	errNotNumber  = errors.New("is not a number")
-	errNumberMark = errors.New("is not a plain number: write it with no thousands separator, and with a point as the decimal mark")
-	errFraction   = errors.New("is not a whole number")
-	errRange      = errors.New("is out of range")
+	errEmpty     = errors.New("is empty, and the column is not optional")
+	errNotNumber = errors.New("is not a number")
+	errFraction  = errors.New("is not a whole number")
+	errRange     = errors.New("is out of range")
 )
 
 // appendText appends the value that text stands for. An error completes a sentence about the text.
@@ -88,12 +90,12 @@ func (c *column) appendText(dst, text []byte, quoted bool) ([]byte, error) {
 		}
 		return abi.AppendString(dst, text), nil
 	case kindInt:
-		if v, places, sign := plainNumber(text); sign != 0 && places <= c.Scale && len(text)+c.Scale-places <= 18 {
+		if v, places, sign := plainNumber(text); sign != 0 && places <= c.Scale && (places == 0 || !c.doubtsPoint()) && len(text)+c.Scale-places <= 18 {
 			return appendWideInt(dst, sign*v*int64(powers[c.Scale-places])), nil
 		}
 	case kindFloat:
 		// Both numbers are exact as floats, so the one rounding is the right one.
-		if v, places, sign := plainNumber(text); sign != 0 && v < 1<<53 {
+		if v, places, sign := plainNumber(text); sign != 0 && v < 1<<53 && (places == 0 || !c.doubtsPoint()) {
 			return abi.AppendFloat(dst, float64(sign)*float64(v)/powers[places]), nil
 		}
 	}
@@ -103,41 +105,27 @@ func (c *column) appendText(dst, text []byte, quoted bool) ([]byte, error) {
 		}
 		return nil, errEmpty
 	}
-	out, err := c.appendScalar(dst, text)
-	if err == errNotNumber {
-		if c.Optional && isNull(text) {
-			return append(dst, abi.NilByte), nil
-		}
-		if len(bytes.Trim(text, "+-0123456789,.' \u00a0\u202f")) == 0 && bytes.ContainsAny(text, "0123456789") && bytes.ContainsAny(text, ",' \u00a0\u202f") {
-			err = errNumberMark
-		}
+	if c.Optional && isNull(text) {
+		return append(dst, abi.NilByte), nil
 	}
-	return out, err
+	if c.kind == kindBool {
+		return appendBool(dst, text)
+	}
+	return c.appendNumber(dst, text)
 }
 
-func isNull(text []byte) bool {
-	switch strings.ToLower(string(text)) {
-	case "null", "na", "n/a", "#n/a", "none", `\n`:
-		return true
-	}
-	return false
+func findWord(text []byte, words ...string) int {
+	return slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, view(text)) })
 }
 
-func (c *column) appendScalar(dst, text []byte) ([]byte, error) {
-	switch c.kind {
-	case kindBool:
-		for i, word := range [...]string{"false", "true", "0", "1", "f", "t", "no", "yes", "n", "y"} {
-			if strings.EqualFold(word, view(text)) {
-				return abi.AppendBool(dst, i%2 == 1), nil
-			}
-		}
+func isNull(text []byte) bool { return findWord(text, "null", "na", "n/a", "#n/a", "none", `\N`) >= 0 }
+
+func appendBool(dst, text []byte) ([]byte, error) {
+	i := findWord(text, "false", "true", "0", "1", "f", "t", "no", "yes", "n", "y")
+	if i < 0 {
 		return nil, errors.New("is neither true nor false")
-	case kindFloat:
-		v, err := parseFloat(text)
-		return abi.AppendFloat(dst, v), err
 	}
-	v, err := parseDecimal(text, c.Scale)
-	return appendWideInt(dst, v), err
+	return abi.AppendBool(dst, i%2 == 1), nil
 }
 
 // view is text as a string, for a callee that does not keep it.

@@ -3,12 +3,10 @@ package input
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"wasmr/abi"
 )
-
-// TooSmallError is abi.TooSmallError.
-type TooSmallError = abi.TooSmallError
 
 // BadRecordError is a record that its format refuses. Reading can go on after it.
 type BadRecordError struct {
@@ -28,7 +26,13 @@ type FileError struct {
 	Err  error
 }
 
-func (e *FileError) Error() string { return e.Name + ": " + e.Err.Error() }
+func (e *FileError) Error() string {
+	if strings.HasPrefix(e.Err.Error(), e.Name+" ") {
+		return e.Err.Error()
+	}
+	return e.Name + ": " + e.Err.Error()
+}
+
 func (e *FileError) Unwrap() error { return e.Err }
 
 // passingError marks trouble with a disk or a network, as it travels up through decoders.

@@ -20,6 +20,14 @@ type PlanOptions struct {
 	Encoding  string // of text with no byte order mark; "" takes the bytes as they are
 	SkipRows  int    // lines to pass over at the start of each text file
 	Apart     bool   // no split holds two files
+	// DecimalMark is "." or ",". With "" it is a point, unless a CSV file's first rows show otherwise.
+	DecimalMark string
+}
+
+// Check reports whether the options have values that Plan accepts.
+func (o PlanOptions) Check() error {
+	_, err := notationOf(o.DecimalMark)
+	return errors.Join(err, CheckEncoding(o.Encoding))
 }
 
 const (
@@ -65,6 +73,7 @@ type planner struct {
 	in     abi.Input
 	opts   PlanOptions
 	format format
+	layout textLayout // of a whole text file
 	total  int64
 	yield  func(Split) error
 	stream stream
@@ -87,7 +96,7 @@ func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOpti
 		return planRange(ctx, in, max(1, opts.SplitSize/integerSize), yield)
 	}
 	f, err := findFormat(in)
-	if err = errors.Join(err, CheckEncoding(opts.Encoding)); err != nil {
+	if err = errors.Join(err, opts.Check()); err != nil {
 		return err
 	}
 	if files, err = Spool(ctx, files, opts.SpoolDir); err != nil {
@@ -97,7 +106,11 @@ func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOpti
 	defer p.stream.release()
 	var layout []byte
 	if isText(in) {
-		layout = textLayout{Encoding: opts.Encoding, SkipRows: opts.SkipRows}.encode()
+		p.layout = textLayout{Encoding: opts.Encoding, SkipRows: opts.SkipRows}
+		if opts.DecimalMark != "" {
+			p.layout.Notation, _ = notationOf(opts.DecimalMark)
+		}
+		layout = p.layout.encode()
 	}
 	for _, file := range files {
 		whole := Piece{Name: NameOf(file), File: file, Length: file.Size, Codec: codecOf(in, file), Format: in.Format, Layout: layout}

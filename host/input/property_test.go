@@ -235,12 +235,12 @@ func TestParquetTypes(t *testing.T) {
 
 // Rows are made of awkward scraps. A buffer too small for the bulk loops gives the reference.
 func TestBulkLoopsMatchEncode(t *testing.T) {
-	scraps := strings.Split(`0|7|42|-|.|.5|1.25|-3.5|12345678|999999999999999|e3| |	|"|""|"a"|"1"|"x,y"|"a""b"|"q`+"\n"+`r"|é|`+"\xff|\r|a|b|"+strings.Repeat("long ", 9), "|")
+	scraps := strings.Split(`0|7|42|-|.|.5|1.25|-3.5|12345678|999999999999999|e3|1.234|"1,5"| |	|"|""|"a"|"1"|"x,y"|"a""b"|"q`+"\n"+`r"|é|`+"\xff|\r|a|b|"+strings.Repeat("long ", 9), "|")
 	types := strings.Fields("string string string? nil int? d2 d2? d9 float float? bool? bytes")
 	path, good := t.TempDir()+"/in", 0
 	for seed := range uint64(600) {
 		rng := rand.New(rand.NewPCG(seed, 4))
-		in := abi.Input{Format: []string{"rows", "csv", "csv", "keyvalue"}[rng.IntN(4)], Separator: []string{",", ",", " ", "\t"}[rng.IntN(4)]}
+		in := abi.Input{Format: []string{"rows", "csv", "csv", "keyvalue"}[rng.IntN(4)], Separator: []string{",", ";", " ", "\t"}[rng.IntN(4)]}
 		var names []string
 		for i := range 1 + rng.IntN(3) {
 			names = append(names, string(rune('a'+i)))

@@ -68,6 +68,8 @@ var recordCases = []struct {
 	{"padding", people, "age, name\n1, Al\n2, \"B,\no\" \n", "['Al' 1] ['B,\no' 2]"},
 	{"UTF-16 with tabs", people, utf16("name\tage\r\nZoë\t1\r\n", unicode.UseBOM), "['Zoë' 1]"},
 	{"joined files", people, "\ufeffname,age\nAl,1\n\ufeffname,age\nBo,2\nname,age\n", "['Al' 1] ['Bo' 2]"},
+	{"decimal comma", named("csv", "x:float n:int"), "x;n\n1,234;1.000\n-0,5;1 234 567\n1.234,5;−2\n", "[1.234f 1000] [-0.5f 1234567] [1234.5f -2]"},
+	{"thousands", named("csv", "x:d3 n:int"), "x,n\n1.234,\"1,000\"\n0.5,2\n", "[1234 1000] [500 2]"},
 	{"header only", people, "name,age", ""},
 	{"no header at all", people, "\n", ""},
 	{"by position", abi.Input{Format: abi.FormatTSV, NoHeader: true, Columns: people.Columns}, "\"A\tl\"\t1\n", "['A\tl' 1]"},
@@ -113,7 +115,11 @@ func TestBadRecords(t *testing.T) {
 		head, good, bad, reason string
 	}{
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1.25", "more decimal places"},
-		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1,5", "decimal mark"},
+		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1,5", "--decimal-mark"},
+		{rows(";", "s:string n:int"), "", "a;1", "a;1.000", "--decimal-mark"},
+		{rows(";", "s:string n:int"), "", "a;1", `a;"1"`, "--input-format csv"},
+		{named("csv", "x:float"), "x;y\n", "1;", "1.234;", "--decimal-mark"},
+		{named("csv", "x:float"), "x;y\n", "1;", "1,234;", "--decimal-mark"},
 		{rows(";", "s:string t:d1"), "", "a;1.0", "s;t", "--skip-rows 1"},
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a,1.0", "--separator"},
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1;2", "3 fields"},
@@ -181,10 +187,14 @@ func TestRefusedFiles(t *testing.T) {
 	}
 }
 
-func TestEncodingAndSkipRows(t *testing.T) {
+func TestPlanOptions(t *testing.T) {
 	opts := PlanOptions{Encoding: "windows-1252", SkipRows: 2, SpoolDir: t.TempDir()}
 	got := readEveryWay(t, rows(";", "s:string n:int"), opts, writeFile(t, "in", "title\r\ns;n\r\nZo\xeb;1\r\n\x80;2\r\n"))
 	if want := "['Zoë' 1] ['€' 2]"; texts(got) != want {
+		t.Errorf("got %s, want %s", texts(got), want)
+	}
+	got = readEveryWay(t, rows(";", "x:d3"), PlanOptions{DecimalMark: ","}, writeFile(t, "in", strings.Repeat("1,234\n1.234\n", 3)+"1.5\n"))
+	if want := strings.Repeat("[1234] [1234000] ", 3) + "bad: "; !strings.HasPrefix(texts(got), want) {
 		t.Errorf("got %s, want %s", texts(got), want)
 	}
 	wantError(t, CheckEncoding("klingon"), "klingon")

@@ -111,6 +111,9 @@ func (t *table) planSteps() []step {
 	for i := range steps {
 		c := &t.columns[i]
 		steps[i] = step{mark: uint32(4 * c.field), kind: c.kind, scale: uint8(c.Scale)}
+		if c.doubtsPoint() && (c.kind == kindFloat || c.Scale > 0) {
+			steps[i].kind = kindBool // which the loop leaves alone
+		}
 		if value, err := c.appendText(nil, nil, false); err == nil && !t.blanks {
 			steps[i].empty = value[0]
 		}

@@ -112,8 +112,11 @@ type table struct {
 	header  []byte // nil if there is none
 }
 
-func newTable(in abi.Input, h *header) (*table, error) {
-	t := &table{columns: newColumns(in.Columns), width: len(in.Columns)}
+func newTable(in abi.Input, l textLayout) (*table, error) {
+	t, h := &table{columns: newColumns(in.Columns), width: len(in.Columns)}, l.Header
+	for i := range t.columns {
+		t.columns[i].notation = cmp.Or(l.Notation, notationLikely)
+	}
 	t.separator = []byte(cmp.Or(in.Separator, "\t"))
 	t.blanks = h == nil && in.Separator == " "
 	t.open = in.Columns[t.width-1].Type == abi.TypeNil
@@ -160,7 +163,7 @@ func (t *table) addMarks(set *markSet) bool {
 func (t *table) encode(dst, row []byte) ([]byte, error) {
 	if len(t.header) >= 3 && t.width > 1 && bytes.Equal(bytes.TrimPrefix(row, utf8Mark), t.header) {
 		// Files were joined end to end. That is certain if the row could not be data.
-		if slices.ContainsFunc(t.columns, func(c column) bool { return c.kind >= kindInt }) {
+		if t.readsNumbers() {
 			return nil, errBlank
 		}
 		return nil, errors.New("the row repeats the header: give files one by one, not joined, or quote it differently if it is data")
@@ -190,7 +193,7 @@ func (t *table) encode(dst, row []byte) ([]byte, error) {
 			dst, err = c.appendText(dst, f.text, f.quoted)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s %w%s", columnName(c.Field, i), show(f.text), err, t.headerHint(c, f.text))
+			return nil, fmt.Errorf("%s: %s %w%s", columnName(c.Field, i), show(f.text), err, t.hint(c, f.text))
 		}
 	}
 	return dst, nil
@@ -198,11 +201,14 @@ func (t *table) encode(dst, row []byte) ([]byte, error) {
 
 var errNotUTF8 = errors.New("is not UTF-8: name the file's encoding, as in --encoding windows-1252")
 
-func (t *table) headerHint(c *column, text []byte) string {
-	if t.header != nil || c.Name == "" || foldName(string(text)) != c.folded {
-		return ""
+func (t *table) hint(c *column, text []byte) string {
+	switch {
+	case !t.quoted && bytes.HasPrefix(text, []byte(`"`)):
+		return "; for quoted fields, give --input-format csv --no-header and a --separator"
+	case t.header == nil && c.Name != "" && foldName(string(text)) == c.folded:
+		return "; if this row is a header, give --skip-rows 1"
 	}
-	return "; if this row is a header, give --skip-rows 1"
+	return ""
 }
 
 func (t *table) wrongWidth(got int) error {

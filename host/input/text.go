@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"wasmr/abi"
 )
@@ -15,6 +16,8 @@ type textLayout struct {
 	// For a piece that is a whole file, whose reader deals with its start.
 	Encoding string `json:",omitempty"`
 	SkipRows int    `json:",omitempty"`
+
+	Notation notation `json:",omitempty"` // if the user gave it, or the start of the file showed it
 
 	// For a piece that was cut after the start had been read.
 	Started bool    `json:",omitempty"`
@@ -40,19 +43,24 @@ func (l textLayout) framer(in abi.Input) framer {
 }
 
 // startRecords moves a stream of text to its first record.
-func startRecords(in abi.Input, s *stream, skipRows int) (l textLayout, err error) {
-	if err := l.framer(in).passRecords(&s.window, int64(skipRows)); err != nil {
+func startRecords(in abi.Input, s *stream, whole textLayout) (l textLayout, err error) {
+	l = textLayout{Notation: whole.Notation, Started: true}
+	if err := l.framer(in).passRecords(&s.window, int64(whole.SkipRows)); err != nil || !isQuoted(in) {
 		return l, err
 	}
-	if l.Started = true; isQuoted(in) {
-		l.Header, err = readHeader(in, &s.window)
+	if l.Header, err = readHeader(in, &s.window); err != nil || l.Notation >= notationPoint {
+		return l, err
+	}
+	t, err := newTable(in, l)
+	if err == nil {
+		l.Notation, err = t.findNotation(&s.window)
 	}
 	return l, err
 }
 
 func cutText(p *planner, whole Piece) error {
 	s := &p.stream
-	l, err := startRecords(p.in, s, p.opts.SkipRows)
+	l, err := startRecords(p.in, s, p.layout)
 	if err != nil {
 		return err
 	}
@@ -94,7 +102,7 @@ func readText(in abi.Input, p Piece, s *stream) (_ decoder, err error) {
 		if err := s.startText(in, p.Name, l.Encoding); err != nil {
 			return nil, err
 		}
-		if l, err = startRecords(in, s, l.SkipRows); err != nil {
+		if l, err = startRecords(in, s, l); err != nil {
 			return nil, err
 		}
 	}
@@ -119,7 +127,7 @@ func readText(in abi.Input, p Piece, s *stream) (_ decoder, err error) {
 	case abi.FormatJSONL:
 		t.encode = (&jsonLines{columns: newColumns(in.Columns)}).encode
 	default:
-		table, err := newTable(in, l.Header)
+		table, err := newTable(in, l)
 		if err != nil {
 			return nil, err
 		}
@@ -168,6 +176,9 @@ func (t *text) decode(b *batch) error {
 			err = b.commit(out, offset)
 		} else if refusal != errBlank {
 			w.pos += size
+			if offset <= int64(len(utf8Mark)) && !strings.Contains(refusal.Error(), "--skip-rows") {
+				refusal = fmt.Errorf("%w (--skip-rows passes over a title or header)", refusal)
+			}
 			return badRecord(offset, record, refusal)
 		}
 		if err != nil {
