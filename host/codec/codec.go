@@ -4,7 +4,6 @@ package codec
 
 import (
 	"bufio"
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"wasmr/host/codec/bzip2"
 )
 
 // The codecs.
@@ -229,7 +230,11 @@ func newZlibDecoder() decoder {
 }
 
 func newBzip2Decoder() decoder {
-	return func(src *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(src), nil }
+	r := new(bzip2.Reader)
+	return func(src *bufio.Reader) (io.Reader, error) {
+		r.Reset(src)
+		return r, nil
+	}
 }
 
 func newZstdDecoder() decoder {

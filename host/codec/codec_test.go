@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -155,5 +156,36 @@ func BenchmarkCodec(b *testing.B) {
 				f.pack(b, text)
 			}
 		})
+	}
+}
+
+// Hadoop 3.4.2 wrote this file, and randomized its block because the text is so repetitive.
+func TestRandomizedBzip2(t *testing.T) {
+	packed, err := os.ReadFile("testdata/randomized.bz2")
+	if err != nil || packed[14]&0x80 == 0 {
+		t.Fatalf("no randomized block: %v", err)
+	}
+	var got bytes.Buffer
+	if err := unpack(Bzip2, packed, &got); err != nil || !bytes.Equal(got.Bytes(), bytes.Repeat([]byte("ab\n"), 100_000)) {
+		t.Errorf("got %d bytes, %v", got.Len(), err)
+	}
+}
+
+// Where a format has checksums, a flipped bit either fails or changes nothing.
+func TestCorruption(t *testing.T) {
+	text := append(sample(300), make([]byte, 600)...)
+	for _, f := range forms() {
+		if f.name == LZ4 || f.name == Snappy || f.name == "snappy-frame" { // which can mark a chunk as padding
+			continue
+		}
+		packed := f.pack(t, text)
+		for bit := range 8 * len(packed) {
+			var got bytes.Buffer
+			packed[bit/8] ^= 1 << (bit % 8)
+			if unpack(f.codec, packed, &got) == nil && !bytes.Equal(got.Bytes(), text) {
+				t.Errorf("%s: flipping bit %d gave other data and no error", f.name, bit)
+			}
+			packed[bit/8] ^= 1 << (bit % 8)
+		}
 	}
 }
