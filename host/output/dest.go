@@ -42,10 +42,12 @@ func checkDest(dest string, opts Options) (exists bool, err error) {
 	if input := inputWithin(info, opts.Inputs); input != "" {
 		return true, errHoldsInput(dest, input)
 	}
-	if _, err := os.Lstat(filepath.Join(dest, SuccessFile)); err != nil {
+	if _, err := os.Lstat(filepath.Join(dest, SuccessFile)); errors.Is(err, fs.ErrNotExist) {
 		if entries, err := os.ReadDir(dest); err != nil || len(entries) > 0 {
 			return true, errors.Join(errNotOutput(dest), err)
 		}
+	} else if err != nil {
+		return true, err
 	}
 	parent, err := os.Stat(filepath.Dir(dest))
 	if err == nil && parent.Sys().(*syscall.Stat_t).Dev != info.Sys().(*syscall.Stat_t).Dev {

@@ -75,12 +75,15 @@ func (c *localCommitter) takeLock() error {
 		return err
 	}
 	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil && stillAt(file, path) {
+	if err == nil {
+		err = checkStillAt(file, path)
+	}
+	if err == nil {
 		c.lock = file
 		return nil
 	}
 	_ = file.Close()
-	if err == nil || errors.Is(err, syscall.EWOULDBLOCK) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EWOULDBLOCK) {
 		return errBusy(c.dest)
 	}
 	return fmt.Errorf("cannot lock %s: %w", path, err)
@@ -101,10 +104,14 @@ func ownedBySameUser(info fs.FileInfo, dir string) bool {
 	return errors.Join(err, probe.Close(), os.Remove(probe.Name())) == nil && mine.Sys().(*syscall.Stat_t).Uid == owner
 }
 
-func stillAt(file *os.File, path string) bool {
+// checkStillAt returns fs.ErrNotExist if an open file has been removed or replaced.
+func checkStillAt(file *os.File, path string) error {
 	held, err := file.Stat()
 	named, statErr := os.Stat(path)
-	return err == nil && statErr == nil && os.SameFile(held, named)
+	if err = errors.Join(err, statErr); err == nil && !os.SameFile(held, named) {
+		return fs.ErrNotExist
+	}
+	return err
 }
 
 func (c *localCommitter) prepare() error {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -36,7 +37,7 @@ func PrepareCache(dir string) error {
 	return nil
 }
 
-// entry is the directory of one module: what was compiled, followed by its checksum, and wazero's cache.
+// entry is the directory of one module: what was compiled, followed by the entry's checksum, and wazero's cache.
 type entry string
 
 const checksumSize = 4
@@ -49,11 +50,30 @@ func (e entry) dir() string    { return string(e) }
 func (e entry) module() string { return filepath.Join(e.dir(), "module") }
 func (e entry) remove()        { _ = os.RemoveAll(e.dir()) }
 
-// read returns nil unless the module is there, whole.
+// checksum covers wazero's files too. Its own leaves out the offsets of functions, and a wrong one
+// is a jump to anywhere.
+func (e entry) checksum(module []byte) uint32 {
+	sum := crc32.NewIEEE()
+	_, _ = sum.Write(module) // a hash never fails
+	compiled, _ := fs.Glob(os.DirFS(e.dir()), "*/*")
+	for _, name := range compiled {
+		if file, err := os.Open(filepath.Join(e.dir(), name)); err == nil {
+			_, _ = io.Copy(sum, file) // an error gives another sum
+			_ = file.Close()
+		}
+	}
+	return sum.Sum32()
+}
+
+// read returns nil unless the entry is there, whole. It removes one that is damaged.
 func (e entry) read() []byte {
 	stored, _ := os.ReadFile(e.module())
 	size := len(stored) - checksumSize
-	if size < 0 || crc32.ChecksumIEEE(stored[:size]) != binary.LittleEndian.Uint32(stored[size:]) {
+	if size < 0 {
+		return nil
+	}
+	if e.checksum(stored[:size]) != binary.LittleEndian.Uint32(stored[size:]) {
+		e.remove()
 		return nil
 	}
 	_ = os.Chtimes(e.dir(), time.Now(), time.Now())
@@ -62,7 +82,7 @@ func (e entry) read() []byte {
 
 // write ignores errors: the checksum shows a write that failed or is still going on.
 func (e entry) write(module []byte) {
-	_ = os.WriteFile(e.module(), binary.LittleEndian.AppendUint32(slices.Clip(module), crc32.ChecksumIEEE(module)), 0o600)
+	_ = os.WriteFile(e.module(), binary.LittleEndian.AppendUint32(slices.Clip(module), e.checksum(module)), 0o600)
 	trimCache(filepath.Split(e.dir()))
 }
 

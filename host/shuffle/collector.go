@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"fmt"
+	"slices"
 	"path/filepath"
 
 	"wasmr/abi"
@@ -126,9 +127,9 @@ func (c *Collector) readRecord(batch []byte, start int) (partition, group, value
 	case end == abi.Invalid:
 		err = &DataError{Err: abi.ErrMalformed}
 	case end-key > abi.MaxRecord:
-		err = &DataError{batch[key:value], ErrTooLarge}
+		err = &DataError{slices.Clone(batch[key:value]), ErrTooLarge}
 	case uint64(chosen) >= uint64(c.config.Partitions):
-		err = &DataError{batch[key:value], fmt.Errorf("the partitioner answered %d, which is out of range: the stage has partitions 0 to %d (see --reducers)", chosen, c.config.Partitions-1)}
+		err = &DataError{slices.Clone(batch[key:value]), fmt.Errorf("the partitioner answered %d, which is out of range: the stage has partitions 0 to %d (see --reducers)", chosen, c.config.Partitions-1)}
 	}
 	return int(chosen), group, value, end, err
 }

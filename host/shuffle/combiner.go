@@ -102,12 +102,15 @@ func (p *Pass) Fill(buf []byte) (n, groups int, err error) {
 	}
 }
 
-var errCombinerGroup = errors.New("a combiner emitted for a group that it was not at")
+var errCombinerGroup = errors.New("a combiner emitted for a group that it was not at; it cannot change a key")
 
 // Emit takes a batch of the combiner's `cursor value` records.
 func (p *Pass) Emit(batch []byte) error {
 	for i := 0; i < len(batch); {
 		group, value := abi.ReadInt(batch, i)
+		if value == abi.Invalid {
+			return &DataError{Err: errCombinerGroup}
+		}
 		if i = abi.Skip(batch, value); i == abi.Invalid {
 			return &DataError{Err: abi.ErrMalformed}
 		}
