@@ -206,7 +206,9 @@ type narrow struct {
 }
 
 type nested struct {
-	A struct{ B struct{ C struct{ D string } } }
+	A struct {
+		B struct{ C struct{ D string } }
+	}
 	_ int
 	E struct{}
 	F int

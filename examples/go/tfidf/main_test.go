@@ -1,0 +1,14 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"wasmr/examples/go/internal/sample"
+	"wasmr/sdk/go/mrtest"
+)
+
+func TestSample(t *testing.T) {
+	result := mrtest.Run(t, main, sample.Data("text/*"))
+	sample.Expect(t, "tfidf", strings.ReplaceAll(result.Sorted(), sample.Dir+"text/", ""))
+}
