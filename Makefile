@@ -29,13 +29,16 @@ rust-examples:
 	@mkdir -p bin/examples/rust
 	@ln -f examples/rust/target/wasm32-unknown-unknown/release/*.wasm bin/examples/rust/
 
-c-examples: bin/examples/c/wordcount.wasm
+C_SDK = sdk/c
+C_BIN = bin/examples/c
 
-bin/examples/c/%.wasm: examples/c/%.c sdk/c/wasmr.h
+c-examples: $(C_BIN)/wordcount.wasm
+
+$(C_BIN)/%.wasm: examples/c/%.c $(C_SDK)/wasmr.h
 	@scripts/tools.sh clang
 	@mkdir -p $(@D)
 	PATH="$(CURDIR)/.tools/clang/bin:$$PATH" clang --target=wasm32 -O2 -mbulk-memory -nostdlib \
-		-Wall -Wextra -Werror -I sdk/c $< -o $@
+		-Wall -Wextra -Werror -I $(C_SDK) $< -o $@
 
 assemblyscript-examples: bin/examples/assemblyscript/wordcount.wasm
 

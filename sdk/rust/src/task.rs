@@ -106,7 +106,8 @@ pub fn about(text: &str) {
 
 /// Declares a parameter, which the user sets with `-p NAME=VALUE`, and returns its value.
 ///
-/// It is a string, an integer, an `f64` or a `bool`. The plan may depend on it.
+/// It is a string, an integer, an `f64` or a `bool`. The plan may depend on it, but which
+/// parameters are declared may not.
 ///
 /// ```
 /// # use wasmr::{self as mr, Out, Text};
