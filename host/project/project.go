@@ -73,7 +73,7 @@ func (p *Project) Sources(ctx context.Context) []string {
 
 // IsSource reports whether a compiler may read a file of this name without being told to.
 func IsSource(name string) bool {
-	if strings.HasPrefix(name, ".") || strings.HasSuffix(name, "_test.go") {
+	if strings.HasPrefix(name, ".") {
 		return false
 	}
 	return slices.Contains([]string{".go", ".rs"}, filepath.Ext(name)) || slices.Contains([]string{"go.mod", "Cargo.toml"}, name)

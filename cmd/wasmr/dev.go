@@ -1,0 +1,200 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/cluster/web"
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/cmd/wasmr/internal/watch"
+	"wasmr/host/job"
+	"wasmr/host/project"
+)
+
+// sampleDir is where a project keeps the input that dev mode reads if it is given none.
+const sampleDir = "data"
+
+// devMode reruns one job at every save.
+type devMode struct {
+	options     jobOptions
+	head        int
+	listen, web string
+
+	project *project.Project // nil if the user builds the module
+	dir     string           // private, and removed at the end
+	stdin   string           // a file that holds what was piped in
+	runner  job.Runner
+	watcher *watch.Watcher
+
+	mu     sync.Mutex
+	latest web.Dev
+}
+
+func devCommand() *cli.Command {
+	d := &devMode{head: 10, listen: "127.0.0.1:0", web: "127.0.0.1:0", watcher: watch.New()}
+	return &cli.Command{
+		Name:      "dev",
+		Usage:     "run one node and its web page, and rebuild and rerun a job at every save",
+		ArgsUsage: "[DIR|JOB.wasm] [INPUT...]",
+		Description: `DIR is the current directory by default; if that holds no job, only the node and the page run.
+With no input, a piped stdin is read, or else DIR/data. The node also takes 'wasmr submit --cluster'.
+
+Examples:
+  wasmr dev
+  wasmr dev myjob logs/ --limit 1000 --show-map count`,
+		Flags: slices.Concat([]cli.Flag{
+			newFlag("head", "show the first `N` lines of each run's output (default: 10)", store(&d.head, atLeast(0))),
+			newFlag("listen", "run the node on `PORT` of loopback (default: a free one)", store(&d.listen, parseLoopback)),
+			webFlag(&d.web, "a free port of loopback"),
+			&cli.StringFlag{Name: "cluster", Usage: "rerun the job on the cluster of the node at `HOST:PORT`, and not on this node"},
+			secretFileFlag(),
+		}, d.options.flags()),
+		Action: func(c *cli.Context) (err error) {
+			if d.dir, err = os.MkdirTemp(d.options.spec.Scratch, "wasmr-dev-"); err != nil {
+				return &job.UsageError{Err: err}
+			}
+			defer func() { err = errors.Join(err, os.RemoveAll(d.dir)) }()
+			if err := d.choose(c.Context, c.Args().First(), c.Args().Tail()); err != nil {
+				return &job.UsageError{Err: err}
+			}
+			stop, err := d.serve(c)
+			if err != nil {
+				return err
+			}
+			defer stop()
+			if d.options.source == "" {
+				fmt.Fprintln(os.Stderr, "This directory holds no job to watch. Ctrl-C stops the node.")
+				<-c.Context.Done()
+				return c.Context.Err()
+			}
+			return d.loop(c.Context)
+		},
+	}
+}
+
+// choose settles what is run, and on which input.
+func (d *devMode) choose(ctx context.Context, path string, inputs []string) (err error) {
+	o := &d.options
+	o.source, o.spec.Module = cmp.Or(path, "."), path
+	o.spec.Inputs = slices.Concat(inputs, o.spec.Inputs)
+	if isDir(o.source) {
+		if d.project, err = project.Open(o.source); err != nil && path == "" && len(o.spec.Inputs) == 0 {
+			o.source = ""
+			return nil
+		} else if err != nil {
+			return err
+		}
+		o.spec.Module = filepath.Join(d.dir, d.project.Name())
+	} else if _, err := os.Stat(path); err != nil {
+		return err
+	}
+	if err := d.keepStdin(ctx); err != nil {
+		return err
+	}
+	if samples := filepath.Join(o.source, sampleDir); len(o.spec.Inputs) == 0 && d.stdin == "" && isDir(samples) {
+		o.spec.Inputs = []string{samples}
+	}
+	return checkReportPath(o.report, o.spec)
+}
+
+// loop runs the job until ctx ends. A save cancels the run that it has made stale.
+func (d *devMode) loop(ctx context.Context) error {
+	d.watchInputs()
+	d.watchSources(ctx, time.Now())
+	fmt.Fprintf(os.Stderr, "Watching %s. Ctrl-C stops.\n", show.Line(show.Command(append([]string{d.options.source}, d.options.spec.Inputs...))))
+	for cause := "first run"; ; {
+		started := time.Now()
+		fmt.Fprintf(os.Stderr, "\n--- %s %s\n", started.Format(time.TimeOnly), show.Line(cause))
+		running, cancel := context.WithCancel(ctx)
+		var run sync.WaitGroup
+		run.Go(func() {
+			if d.runOnce(running); running.Err() == nil {
+				fmt.Fprintf(os.Stderr, "Took %s. Waiting for a save.\n", show.Duration(time.Since(started)))
+				d.watchSources(running, started)
+			}
+		})
+		changed, err := d.watcher.Wait(ctx)
+		cancel()
+		run.Wait()
+		if err != nil {
+			return err
+		}
+		cause = filepath.Base(changed) + " changed"
+	}
+}
+
+// runOnce builds the job, runs it, and shows what came of that.
+func (d *devMode) runOnce(ctx context.Context) {
+	var outcome web.Dev
+	d.publish(web.Dev{Busy: true})
+	defer func() { d.publish(outcome) }()
+
+	var err error
+	if d.project != nil {
+		err = build(ctx, d.project, d.options.spec.Module)
+	}
+	if err == nil {
+		err = d.options.run(ctx, func(ctx context.Context, spec job.Spec, watch func(job.Status)) (report *job.Report, err error) {
+			outcome.Job = spec.ID
+			report, outcome.Results, err = d.sample(ctx, spec, watch)
+			return report, err
+		})
+	}
+	if err == nil {
+		d.options.spec.Overwrite = d.options.spec.Output != "" // what is there now is the last run's
+		return
+	}
+	if ctx.Err() != nil || errors.Is(err, errShown) {
+		return
+	}
+	warn("%v", err)
+	outcome.Problem = err.Error()
+	if failed, ok := errors.AsType[*project.CompileError](err); ok {
+		outcome.Problem = failed.Output
+	}
+}
+
+// sample runs a job to its end, but prints and returns only the start of its output.
+func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(job.Status)) (*job.Report, string, error) {
+	stdout, first := spec.Stdout, &firstLines{wanted: d.head}
+	spec.Stdin, spec.Stdout = nil, first
+	if d.stdin != "" {
+		stdin, err := os.Open(d.stdin)
+		if err != nil {
+			return nil, "", err
+		}
+		defer func() { _ = stdin.Close() }() // it is only read
+		spec.Stdin = stdin
+	}
+	report, err := d.runner(ctx, spec, watch)
+	if err == nil && spec.Output != "" {
+		first.readFrom(ctx, spec.Output)
+	}
+	if err != nil {
+		return report, "", err
+	}
+	_, err = io.WriteString(stdout, first.String())
+	return report, first.String(), err
+}
+
+func (d *devMode) publish(state web.Dev) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.latest = state
+}
+
+func (d *devMode) state() web.Dev {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.latest
+}
