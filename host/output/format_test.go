@@ -351,7 +351,7 @@ func BenchmarkWrite(b *testing.B) {
 			b.Run(name+"/"+shape.name, func(b *testing.B) {
 				format, err := newFormat(as(name, shape.out), "")
 				must(b, err)
-				var w io.Writer = io.Discard
+				w := io.Discard
 				if format.wrap != nil {
 					w, err = format.wrap(w)
 					must(b, err)

@@ -42,7 +42,7 @@ func parquetFormat(out abi.Output, compression string) (*format, error) {
 	wrap := func(w io.Writer) (io.WriteCloser, error) {
 		s := newShredder(out)
 		// Plain values in pages of version 1 are what every reader takes.
-		return &parquetWriter{shredder: s, file: parquet.NewWriter(w, s.schema, parquet.Compression(pages),
+		return &parquetWriter{shredder: s, file: parquet.NewGenericWriter[any](w, s.schema, parquet.Compression(pages),
 			parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain))}, nil
 	}
 	return &format{encode: eachRecord(check), wrap: wrap}, nil
@@ -201,7 +201,7 @@ func (s *shredder) leafValue(f *abi.Field, value []byte, h abi.Head, body int) (
 // pages depend on the records alone.
 type parquetWriter struct {
 	*shredder
-	file    *parquet.Writer
+	file    *parquet.GenericWriter[any]
 	batch   []byte
 	inGroup int // bytes
 }

@@ -102,12 +102,20 @@ func (s *hdfsStore) openAt(f File, name string, offset int64) (hdfsStream, error
 		err = changed(f, "it is gone")
 	}
 	if err == nil {
-		err = checkPin(f, hdfsFile(f.Path, r.Stat()))
+		err = cmp.Or(checkPin(f, hdfsFile(f.Path, r.Stat())), checkReplicated(r.Stat()))
 	}
 	if err == nil {
 		_, err = r.Seek(offset, io.SeekStart)
 	}
 	return hdfsStream{r, offset}, err
+}
+
+// checkReplicated refuses an erasure-coded file, whose stripes the client would take for whole blocks.
+func checkReplicated(info fs.FileInfo) error {
+	if info.Sys().(*hdfs.FileStatus).GetEcPolicy() != nil {
+		return hopeless{errors.New("erasure coding is not supported: use a directory whose files are replicated")}
+	}
+	return nil
 }
 
 func (s *hdfsStore) open(ctx context.Context, f File) (Reader, error) {
@@ -214,6 +222,12 @@ func (s *hdfsStore) create(ctx context.Context, name string, data *io.SectionRea
 	w, err := s.client.Create(name)
 	if err != nil {
 		return err
+	}
+	if data.Size() > 0 {
+		var info fs.FileInfo
+		if info, err = s.client.Stat(name); err == nil {
+			err = checkReplicated(info)
+		}
 	}
 	const step = 1 << 20
 	for offset := int64(0); offset < data.Size() && err == nil; offset += step {

@@ -1,5 +1,7 @@
 import java.io.File;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.server.namenode.EditLogFileOutputStream;
 
@@ -12,6 +14,9 @@ public class MiniHdfs {
     conf.setInt("dfs.ls.limit", 100);
     MiniDFSCluster cluster = new MiniDFSCluster.Builder(conf, new File(args[0])).numDataNodes(1).build();
     cluster.waitActive();
+    DistributedFileSystem fs = cluster.getFileSystem();
+    fs.mkdirs(new Path("/striped"));
+    fs.setErasureCodingPolicy(new Path("/striped"), "RS-6-3-1024k");
     System.out.println("port " + cluster.getNameNodePort());
     System.in.readAllBytes();
     Runtime.getRuntime().halt(0);

@@ -43,6 +43,8 @@ func S3(t testing.TB) *S3Server {
 	ports := FreePorts(t, 8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+		// No flag moves these sockets, and a killed server leaves them.
+		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[2*i+1])) })
 	}
 	Start(t, exec.Command(Tool(t, "interop/bin/weed"), args...))
 

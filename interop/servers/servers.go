@@ -92,6 +92,7 @@ func FreePorts(t testing.TB, n int) (ports []int) {
 }
 
 // HDFS starts a name node and a data node with 1 MiB blocks, and returns hdfs://HOST:PORT.
+// The directory /striped is erasure-coded.
 func HDFS(t testing.TB) string {
 	t.Helper()
 	cmd := Java(t, "MiniHdfs", t.TempDir())

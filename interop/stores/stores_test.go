@@ -29,6 +29,11 @@ func TestStores(t *testing.T) {
 	t.Run("s3/credentials", func(t *testing.T) { testCredentials(t, s3) })
 	t.Run("s3/faults", func(t *testing.T) { testFaults(t, s3) })
 	t.Run("hdfs/configuration", func(t *testing.T) { testHadoopConfiguration(t, hdfs) })
+	t.Run("hdfs/striped", func(t *testing.T) {
+		wantError(t, connect(t, hdfs).Put(t.Context(), hdfs+"/striped/x", storage.Bytes([]byte("x"))), "erasure coding")
+		_, err := storage.ReadFile(t.Context(), put(t, hdfs+"/striped/empty", nil).Path)
+		wantError(t, err, "erasure coding")
+	})
 	for name, root := range map[string]string{"s3": "s3://" + servers.Bucket, "hdfs": hdfs} {
 		lease := leaveDeadJob(t, root+"/dead/out") // its lease runs out while the other tests run
 		for _, test := range []struct {
