@@ -92,3 +92,12 @@ func tool(t testing.TB, set, program string) string {
 	buildOnce(t, nil, "scripts/tools.sh", set)
 	return filepath.Join(repo, ".tools", set, "bin", program)
 }
+
+// rustPlugin returns the plugin built from the crate testdata/NAME-rust.
+func rustPlugin(t testing.TB, name string) string {
+	t.Helper()
+	cargo, crate := tool(t, "rust", "cargo"), filepath.Join(repo, "e2e/testdata", name+"-rust")
+	buildOnce(t, []string{"PATH=" + filepath.Dir(cargo) + ":" + os.Getenv("PATH")}, cargo,
+		"build", "--quiet", "--release", "--target", "wasm32-unknown-unknown", "--manifest-path", crate+"/Cargo.toml")
+	return filepath.Join(crate, "target/wasm32-unknown-unknown/release", name+".wasm")
+}

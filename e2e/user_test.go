@@ -103,11 +103,25 @@ func (u *user) parts(dir string) string {
 	return all.String()
 }
 
-// report is the part of a --report file that scripts may rely on.
+// noLeftovers fails the test if the scratch directory holds anything, or the working directory
+// anything hidden.
+func (u *user) noLeftovers() {
+	u.t.Helper()
+	hidden, err := filepath.Glob(u.path(".*"))
+	u.must(err)
+	scratch, err := filepath.Glob(filepath.Join(u.scratch, "*", "*"))
+	u.must(err)
+	if left := append(hidden, scratch...); len(left) > 0 {
+		u.t.Fatalf("left behind: %q", left)
+	}
+}
+
+// report is a part of a --report file.
 type report struct {
 	State    string
 	Error    string
 	Counters map[string]map[string]int64
+	Attempts []struct{ ID, Stage, State string }
 }
 
 func (u *user) report(name string) (r report) {
@@ -195,6 +209,14 @@ func (r result) exits(status int, says ...string) result {
 		}
 	}
 	return r
+}
+
+// refused ends the test unless the command was refused as a bad call, in one line that says these things.
+func (r result) refused(says ...string) {
+	r.t.Helper()
+	if r.exits(2, says...); r.stdout != "" || strings.Count(r.stderr, "\n") != 1 {
+		r.t.Fatalf("%q: want one line on stderr alone, got %q and %q", r.args[1:], r.stdout, r.stderr)
+	}
 }
 
 // eventually waits until a condition holds.

@@ -33,6 +33,7 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		initCommand(),
 		buildCommand(),
+		devCommand(),
 		submitCommand(),
 		inspectCommand(),
 		catCommand(),
@@ -40,6 +41,12 @@ func commands() []*cli.Command {
 		statusCommand(),
 		logsCommand(),
 		replayCommand(),
+		nodeCommand(),
+		nodesCommand(),
+		cancelCommand(),
+		secretCommand(),
+		streamingCommand(),
+		pipeCommand(),
 		conformCommand(),
 		completionCommand(),
 	}
@@ -115,5 +122,5 @@ func closedPipe(err error) bool {
 
 // warn writes one line to stderr.
 func warn(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "wasmr:", show.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, "wasmr:", show.Message(fmt.Sprintf(format, args...)))
 }

@@ -69,6 +69,7 @@ func readingFlags(s *job.Spec) []cli.Flag {
 		}}),
 		newFlag("skip-rows", "pass over `[NAME=]N` rows at the top of each input file", collect(&s.SkipRows, parseText)),
 		newFlag("encoding", "decode input from `[NAME=]CHARSET`, such as utf-16le or windows-1252", collect(&s.Encoding, parseText)),
+		newFlag("decimal-mark", "read numbers whose decimal mark is `[NAME=]MARK`, a point or a comma", collect(&s.DecimalMark, parseText)),
 	}
 }
 

@@ -55,7 +55,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	progress := show.NewProgress(os.Stderr, o.quiet)
 	stdout := show.Stdout(progress.Stop)
 	spec.ID, spec.Stdout = job.NewID(), stdout
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if offersInput(os.Stdin, len(spec.Inputs) > 0) {
 		spec.Stdin = os.Stdin
 	}
 	entry := history.Default().NewEntry(spec.ID)
@@ -98,6 +98,16 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 		return errors.Join(errShown, err)
 	}
 	return err
+}
+
+// offersInput reports whether stdin may be read. The /dev/null of a cron job counts only if it could
+// have been named, lest a forgotten input give an empty output.
+func offersInput(stdin *os.File, inputsNamed bool) bool {
+	if inputsNamed {
+		return !term.IsTerminal(int(stdin.Fd()))
+	}
+	info, err := stdin.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice == 0
 }
 
 // replayArgs returns the command that runs a failed job's record again, if there is one.

@@ -42,7 +42,7 @@ func saveReplay(dir string, failed task.Spec, spec job.Spec) error {
 	}
 	r := Replay{Version: formatVersion, Task: failed, Job: job.Spec{
 		Params: spec.Params, InputFormat: spec.InputFormat, Delimiter: spec.Delimiter, Separator: spec.Separator,
-		SkipRows: spec.SkipRows, Encoding: spec.Encoding, NoHeader: spec.NoHeader,
+		SkipRows: spec.SkipRows, Encoding: spec.Encoding, NoHeader: spec.NoHeader, DecimalMark: spec.DecimalMark,
 		Tuning: job.Tuning{TaskTimeout: spec.TaskTimeout}, Machine: job.Machine{Slots: spec.Slots, Memory: spec.Memory},
 	}}
 	if err := copyFile(filepath.Join(dir, moduleFile), r.Task.Code.Module); err != nil {

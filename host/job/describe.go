@@ -123,7 +123,7 @@ func (s *Session) applyReadingFlags() error {
 		flag := func(args []string) string { return flagFor(manifest, in.Name, args) }
 		noHeader := slices.Contains(spec.NoHeader, "") || slices.Contains(spec.NoHeader, in.Name)
 		changed, err := input.Override(in, flag(spec.InputFormat), flag(spec.Delimiter), flag(spec.Separator), noHeader)
-		if err = errors.Join(err, input.CheckEncoding(flag(spec.Encoding))); err != nil {
+		if err != nil {
 			return err
 		}
 		rows, err := strconv.ParseUint(cmp.Or(flag(spec.SkipRows), "0"), 10, 31)
@@ -131,7 +131,10 @@ func (s *Session) applyReadingFlags() error {
 			return fmt.Errorf("--skip-rows takes [NAME=]N with a whole number, not %q", flag(spec.SkipRows))
 		}
 		manifest.Inputs[i] = changed
-		s.inputs[i].Options = input.PlanOptions{SplitSize: spec.SplitSize, Encoding: flag(spec.Encoding), SkipRows: int(rows)}
+		s.inputs[i].Options = input.PlanOptions{SplitSize: spec.SplitSize, Encoding: flag(spec.Encoding), SkipRows: int(rows), DecimalMark: flag(spec.DecimalMark)}
+		if err := s.inputs[i].Options.Check(); err != nil {
+			return err
+		}
 		s.inputs[i].Options.Apart = spec.Code.Stream != nil // a command is told its one file
 	}
 	return nil

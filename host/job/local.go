@@ -71,6 +71,9 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 	helpers.Wait()
 
 	report := driver.Report()
+	if errors.Is(err, output.ErrClosedPipe) { // the job ends without a word, so nobody would resume it
+		s.journal = &journal{}
+	}
 	if err != nil {
 		report.Resumable = len(s.journal.stages)
 	}

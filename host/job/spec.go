@@ -39,8 +39,8 @@ type Spec struct {
 	Compress  string // codec of the output
 
 	// These change how input is read. Each entry is [NAME=]VALUE, and without a name holds for all inputs.
-	InputFormat, Delimiter, Separator, SkipRows, Encoding []string
-	NoHeader                                              []string // names of inputs; "" is all
+	InputFormat, Delimiter, Separator, SkipRows, Encoding, DecimalMark []string
+	NoHeader                                                           []string // names of inputs; "" is all
 
 	Tuning
 

@@ -17,6 +17,9 @@ import (
 // Line returns text as one line, with control characters and invalid bytes escaped.
 func Line(text string) string { return escape(text, "") }
 
+// Message is Line for the text of an error, in which line ends part several errors.
+func Message(text string) string { return Line(strings.ReplaceAll(text, "\n", "; ")) }
+
 // Block is Line for text that keeps its tabs and line ends.
 func Block(text string) string { return escape(text, "\t\n") }
 

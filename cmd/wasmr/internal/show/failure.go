@@ -9,10 +9,11 @@ import (
 	"wasmr/host/task"
 )
 
-// The most lines shown of a failed attempt's stack, from its top, and of its log, from its end.
+// The most that is shown of a failed attempt.
 const (
 	stackLines = 40
 	logLines   = 10
+	lineBytes  = 200
 )
 
 // Failure says where and why a task failed.
@@ -33,21 +34,27 @@ func Failure(f *job.Failure) string {
 	}
 	first, more, _ := strings.Cut(f.Message, "\n")
 	text := Table("  ", append(rows, []string{"cause", string(f.Cause)}, []string{"error", first})) + indented(more)
-	if f.Stack != "" {
-		lines := strings.SplitAfter(strings.TrimRight(f.Stack, "\n"), "\n")
-		if len(lines) > stackLines {
-			lines = append(lines[:stackLines], "...")
-		}
-		text += "  stack\n" + indented(strings.Join(lines, ""))
+	// A worker that crashed says why first, and a plugin says it last.
+	return text + excerpt("stack", f.Stack, stackLines, false) + excerpt("log", f.Log, logLines, f.Cause != task.Crash)
+}
+
+// excerpt returns some lines from the start or the end of a text, under a title.
+func excerpt(title, text string, count int, fromEnd bool) string {
+	if text == "" {
+		return ""
 	}
-	if f.Log != "" {
-		lines := strings.SplitAfter(strings.TrimRight(f.Log, "\n"), "\n")
-		if len(lines) > logLines {
-			lines = append([]string{"...\n"}, lines[len(lines)-logLines:]...)
-		}
-		text += "  log\n" + indented(strings.Join(lines, ""))
+	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
+	if len(lines) > count && fromEnd {
+		lines = append([]string{"..."}, lines[len(lines)-count:]...)
+	} else if len(lines) > count {
+		lines = append(lines[:count], "...")
 	}
-	return text
+	for i, line := range lines {
+		if len(line) > lineBytes {
+			lines[i] = line[:lineBytes] + "..."
+		}
+	}
+	return "  " + title + "\n" + indented(strings.Join(lines, "\n"))
 }
 
 // Replayed says that a replay passed, with its log and counters.

@@ -29,7 +29,7 @@ type Summary struct {
 func (s Summary) String() string {
 	var out strings.Builder
 	if s.State != job.Succeeded || !s.Quiet {
-		out.WriteString(Line(s.headline()) + "\n")
+		out.WriteString(Message(s.headline()) + "\n")
 	}
 	if s.Full || s.State == job.Succeeded && !s.Quiet {
 		out.WriteString(Table("  ", s.stages()) + Table("  ", counterRows(s.Counters, s.Full)))

@@ -1,0 +1,119 @@
+package history
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"wasmr/host/counter"
+	"wasmr/host/job"
+	"wasmr/host/task"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func ended(id string) *job.Report {
+	return &job.Report{Status: job.Status{ID: id, State: job.Succeeded, Started: time.Now()}}
+}
+
+// The files in testdata/format-1 must never change: they stand for the histories that users have.
+func TestOpensFormat1(t *testing.T) {
+	store := Store{"testdata/format-1"}
+	jobs, err := store.Jobs(t.Context())
+	if must(t, err); len(jobs) != 1 {
+		t.Fatalf("the jobs are %v", jobs)
+	}
+	report, err := store.Report(t.Context(), jobs[0].ID)
+	must(t, err)
+	got := fmt.Sprintln(report.Name, report.State, report.Stages[0].Name, report.Attempts[0].ID, report.Failure.Cause,
+		report.Failure.Case.Offset, report.Failure.Case.Text, report.Counters.Get(counter.ID{Group: "job", Name: "NUM_FAILED_MAPS"}))
+	if want := "job.wasm failed only s0-m-00000-a1 panic 0 first 1\n"; got != want {
+		t.Errorf("the report holds %q, want %q", got, want)
+	}
+
+	saved, err := store.Replay(t.Context(), jobs[0].ID)
+	must(t, err)
+	side, err := os.ReadFile(saved.Task.Sides[0].Path)
+	must(t, err)
+	code, err := task.CodeOf(saved.Task.Code.Module)
+	must(t, err)
+	got = fmt.Sprintf("%q %q %q %s %v", saved.Job.Delimiter, saved.Task.Case.Batch, side, saved.Task.Manifest.Stages[0].Name, code == saved.Task.Code)
+	if want := `[";"] "\xd9\x05first" "side\n" only true`; got != want {
+		t.Errorf("the replay holds %s, want %s", got, want)
+	}
+}
+
+func TestAnotherFormatIsRefusedByNumber(t *testing.T) {
+	store := Store{t.TempDir()}
+	must(t, os.Mkdir(store.jobDir("later"), 0o700))
+	must(t, os.WriteFile(filepath.Join(store.jobDir("later"), recordFile), []byte(`{"version": 2}`), 0o600))
+	if _, err := store.Report(t.Context(), "later"); err == nil || !strings.Contains(err.Error(), "format 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOldestJobsGoButNotRunningOnes(t *testing.T) {
+	store := Store{t.TempDir()}
+	stranger := filepath.Join(store.Dir, "0 not a job")
+	must(t, os.Mkdir(stranger, 0o700))
+	running := store.NewEntry("000")
+	running.Update(job.Status{ID: "000", State: job.Running})
+	for i := 1; i <= MaxJobs+5; i++ {
+		id := fmt.Sprintf("%03d", i)
+		must(t, store.NewEntry(id).Finish(ended(id), job.Spec{}))
+	}
+	jobs, err := store.Jobs(t.Context())
+	if must(t, err); len(jobs) != MaxJobs+1 || jobs[MaxJobs-1].ID != "006" || jobs[MaxJobs].State != job.Running {
+		t.Errorf("%d jobs are left, and end with %v", len(jobs), jobs[len(jobs)-2:])
+	}
+	_, err = os.Stat(stranger)
+	must(t, err)
+	must(t, running.Finish(ended("000"), job.Spec{}))
+}
+
+func TestLargeReplaysAreBounded(t *testing.T) {
+	store := Store{t.TempDir()}
+	module, side := filepath.Join(t.TempDir(), "job.wasm"), filepath.Join(t.TempDir(), "side")
+	must(t, os.WriteFile(module, nil, 0o600))
+	must(t, os.WriteFile(side, nil, 0o600))
+	must(t, os.Truncate(side, MaxCopiedBytes+1))
+	for _, id := range []string{"1", "2"} {
+		report := ended(id)
+		report.Failure = &job.Failure{Replay: &task.Spec{Code: task.Code{Module: module}, Sides: []task.Side{{Path: side}}}}
+		must(t, store.NewEntry(id).Finish(report, job.Spec{}))
+		must(t, os.Truncate(filepath.Join(store.replayDir(id), moduleFile), MaxBytes))
+	}
+	if ids, _ := store.ids(); fmt.Sprint(ids) != "[2]" {
+		t.Errorf("the jobs are %v", ids)
+	}
+	if saved, err := store.Replay(t.Context(), "2"); err != nil || saved.Task.Sides[0].Path != side {
+		t.Errorf("want the large side file used where it is, got %v", err)
+	}
+	must(t, os.Truncate(side, 1))
+	if _, err := store.Replay(t.Context(), "2"); !job.IsUsage(err) {
+		t.Errorf("want a changed side file refused, got %v", err)
+	}
+}
+
+func TestFailedAttemptsAreKeptFirst(t *testing.T) {
+	all := make([]job.Attempt, 3*MaxAttempts)
+	for i := range all {
+		all[i] = job.Attempt{Started: time.Unix(int64(i), 0), Log: strings.Repeat("x", 4<<10)}
+	}
+	all[len(all)-1].Error = "the one"
+	kept, logged := boundAttempts(all), 0
+	for _, a := range kept {
+		logged += strings.Count(a.Log, "x")
+	}
+	if last := kept[len(kept)-1]; len(kept) != MaxAttempts || logged != MaxLogBytes || last != all[len(all)-1] {
+		t.Errorf("kept %d attempts and %d bytes of logs; the last has the error %q", len(kept), logged, last.Error)
+	}
+}
