@@ -92,7 +92,8 @@ func (c *column) appendTuple(dst, value []byte, i int, h abi.Head) (_ []byte, er
 		if h.Kind == abi.KindMap {
 			name, _ := abi.ReadString(value, i)
 			i = abi.Skip(value, i)
-			if member, err = c.members.find(n, name); err != nil {
+			found := c.members.lookUp(name)
+			if member, err = c.members.take(&found); err != nil {
 				return nil, err
 			}
 		}
@@ -121,7 +122,6 @@ type members struct {
 	columns []column
 	values  [][]byte // the caller's, for each column
 	matches []match  // how well each column has been named in this object
-	recent  []member // by place in the object, since objects tend to repeat their names in order
 	known   map[string]member
 }
 
@@ -134,30 +134,27 @@ const (
 )
 
 type member struct {
-	name   string
 	column int
 	match  match
 }
 
-const maxRemembered = 4096
+// Bounds on the names that are remembered.
+const (
+	maxRemembered = 4096
+	longName      = 256
+)
 
 func (m *members) start(columns []column) {
 	if m.known == nil {
-		*m = members{columns, make([][]byte, len(columns)), make([]match, len(columns)), nil, map[string]member{}}
+		*m = members{columns, make([][]byte, len(columns)), make([]match, len(columns)), map[string]member{}}
 	}
 	for i := range m.values {
 		m.values[i], m.matches[i] = nil, noMatch
 	}
 }
 
-// find returns the column that the object's n-th name gives a value to, or -1.
-func (m *members) find(n int, name []byte) (int, error) {
-	if n = min(n, maxRemembered); n == len(m.recent) {
-		m.recent = append(m.recent, m.lookUp(name))
-	} else if m.recent[n].name != string(name) {
-		m.recent[n] = m.lookUp(name)
-	}
-	found := &m.recent[n]
+// take notes that the object has this member, and returns the column that it gives a value to, or -1.
+func (m *members) take(found *member) (int, error) {
 	if found.match == noMatch || found.match < m.matches[found.column] {
 		return -1, nil
 	}
@@ -173,19 +170,18 @@ func (m *members) lookUp(name []byte) member {
 	if ok {
 		return found
 	}
-	found.name = string(name)
-	folded := foldName(found.name)
+	folded := foldName(string(name))
 	for i := range m.columns {
 		switch c := &m.columns[i]; {
 		case c.kind == kindNil:
-		case c.Name == found.name:
+		case c.Name == string(name):
 			found.column, found.match = i, exactMatch
 		case found.match == noMatch && c.folded == folded:
 			found.column, found.match = i, foldedMatch
 		}
 	}
-	if len(m.known) < maxRemembered && len(name) < 256 {
-		m.known[found.name] = found
+	if len(m.known) < maxRemembered && len(name) < longName {
+		m.known[string(name)] = found
 	}
 	return found
 }

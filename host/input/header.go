@@ -19,13 +19,15 @@ type header struct {
 	Row       []byte `json:",omitempty"` // as it stands; none if columns go by position
 	Width     int    `json:",omitempty"`
 	Fields    []int  `json:",omitempty"` // each column's place in a row, or -1
+
+	used int // fields of Row, up to the last that is not blank
 }
 
 // headerRows is how far down a header is looked for, under titles and empty rows.
 const headerRows = 20
 
 // readHeader moves past the header: the first row that names every column that the plugin needs,
-// with one of the usual separators unless the input has its own. Rows above it are titles.
+// with one of the usual separators unless the input has its own. Narrower rows above it are titles.
 func readHeader(in abi.Input, w *window) (*header, error) {
 	separators := []string{",", ";", "\t", "|"}
 	if in.Format == abi.FormatTSV {
@@ -39,7 +41,8 @@ func readHeader(in abi.Input, w *window) (*header, error) {
 	}
 	var best *header // for the message, if none is good
 	var refusal error
-	for rows := 0; rows < headerRows; {
+	widest := map[string]*header{} // of the rows passed over, by separator
+	for rows, lines := 0, 0; rows < headerRows; lines++ {
 		row, size, err := framer{}.next(w)
 		if err == io.EOF {
 			break
@@ -61,8 +64,8 @@ func readHeader(in abi.Input, w *window) (*header, error) {
 		goodSize := 0
 		for _, separator := range separators {
 			h, size, err := tryHeader(in, w, []byte(separator))
-			if h == nil {
-				continue
+			if other := widest[separator]; err != nil && !bytes.HasPrefix(h.Row, []byte("# ")) && (other == nil || h.used > other.used) {
+				widest[separator] = h
 			}
 			// The separator that finds the most is the file's.
 			if err == nil && (good == nil || h.found() > good.found()) {
@@ -73,6 +76,9 @@ func readHeader(in abi.Input, w *window) (*header, error) {
 			}
 		}
 		if good != nil {
+			if above := widest[string(good.Separator)]; above != nil && above.used >= good.used {
+				return nil, fmt.Errorf("the row %s, above the header, could be data: move it, or give --skip-rows %d to start at the header", show(above.Row), lines)
+			}
 			w.pos += goodSize
 			return good, nil
 		}
@@ -101,7 +107,7 @@ func tryHeader(in abi.Input, w *window, separator []byte) (_ *header, size int, 
 		return &header{}, 0, fmt.Errorf("its header: %w", err)
 	}
 	var names []string
-	h := &header{Separator: separator, Row: bytes.Clone(row), Width: len(s.fields), Trim: len(s.fields) > 1 && separator[0] != ' '}
+	h := &header{Separator: separator, Row: bytes.Clone(row), Width: len(s.fields), used: s.used(), Trim: len(s.fields) > 1 && separator[0] != ' '}
 	for i, f := range s.fields {
 		names = append(names, string(f.text))
 		h.Trim = h.Trim && (i == 0 || f.quoted || bytes.HasPrefix(f.text, []byte(" ")))

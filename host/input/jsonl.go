@@ -14,6 +14,7 @@ import (
 type jsonLines struct {
 	columns         []column
 	members         members
+	recent          []writtenName // by place in the object, since lines tend to repeat their names in order
 	parser          jsonpack.Parser
 	encoded, nested []byte
 }
@@ -55,7 +56,7 @@ func (j *jsonLines) appendColumns(dst []byte) (_ []byte, err error) {
 	j.members.start(j.columns)
 	j.encoded = j.encoded[:0]
 	for n := 0; p.More(n, '}'); n++ {
-		i, err := j.members.find(n, p.Key())
+		i, err := j.members.take(j.readName(n))
 		if err != nil {
 			return nil, err
 		}
@@ -78,6 +79,25 @@ func (j *jsonLines) appendColumns(dst []byte) (_ []byte, err error) {
 		}
 	}
 	return dst, nil
+}
+
+type writtenName struct {
+	text   []byte
+	member member
+}
+
+func (j *jsonLines) readName(n int) *member {
+	if n = min(n, maxRemembered); n == len(j.recent) {
+		j.recent = append(j.recent, writtenName{})
+	}
+	recent := &j.recent[n]
+	if !j.parser.SkipKey(view(recent.text)) {
+		name, text := j.parser.KeyText()
+		if recent.member, recent.text = j.members.lookUp(name), recent.text[:0]; len(text) < longName {
+			recent.text = append(recent.text, text...)
+		}
+	}
+	return &recent.member
 }
 
 func (j *jsonLines) appendMember(dst []byte, c *column) ([]byte, error) {

@@ -80,6 +80,10 @@ func (l *lister) path(name string) error {
 	case isHidden(name):
 		return fmt.Errorf("input %s is not read, because %s: rename it, or pipe it in", name, hiddenRule)
 	default:
+		// These may look like files, but mean something else to a worker, or have no true size.
+		for _, prefix := range []string{"/dev/stdin", "/dev/fd/", "/proc/", "/sys/"} {
+			f.Special = f.Special || strings.HasPrefix(f.Path, prefix)
+		}
 		l.files = append(l.files, f)
 	}
 	switch {

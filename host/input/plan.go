@@ -99,6 +99,9 @@ func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOpti
 	if err = errors.Join(err, opts.Check()); err != nil {
 		return err
 	}
+	if !isText(in) && (opts.Encoding != "" || opts.SkipRows > 0) || !isTable(in) && opts.DecimalMark != "" {
+		return fmt.Errorf("--encoding and --skip-rows are for text and --decimal-mark is for rows, csv and tsv, but the input is %s", in.Format)
+	}
 	if files, err = Spool(ctx, files, opts.SpoolDir); err != nil {
 		return err
 	}

@@ -129,6 +129,16 @@ func TestPipes(t *testing.T) {
 	}
 }
 
+func TestDescriptorOfAFileIsCopied(t *testing.T) {
+	open := must(os.Open(writeFile(t, "in", "a\n").Path))
+	files := must(List(t.Context(), []string{fmt.Sprint("/dev/fd/", open.Fd())}))
+	split := must(plan(t, lines, PlanOptions{SpoolDir: t.TempDir()}, files...))[0]
+	check(t, open.Close())
+	if got := texts(must(readSplit(t, lines, split, 64))); got != "'a'" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func BenchmarkSmallFiles(b *testing.B) {
 	const count = 5000
 	dir := b.TempDir()

@@ -170,6 +170,7 @@ func TestRefusedFiles(t *testing.T) {
 		{lines, "part", "\x92\xa1k\x01", "--input-format msgpack"},
 		{lines, "wide", utf16("hello\n", unicode.IgnoreBOM), "--encoding utf-16le"},
 		{people, "in", "Al,1\nBo,2\n", "--no-header"},
+		{people, "in", "Al,1\n\nname,age\nzoe,2\n", "could be data: move it, or give --skip-rows 2"},
 		{people, "in", "name;years\nAl;1\n", `no column "age" (`},
 		{people, "in", "name,age,age\nAl,1,2\n", "both named"},
 		{people, "in", "name,age\n\"Al,1\nBo,2\n", "offset 9 opens a quote"},

@@ -90,6 +90,9 @@ func (p *Parser) expect(c byte) {
 func (p *Parser) More(read int, closing byte) bool {
 	if read == 0 {
 		p.expect(closing - 2)
+	} else if p.i < len(p.text) && p.text[p.i] == ',' {
+		p.i++
+		return true
 	}
 	if p.Peek() == closing {
 		p.i++
@@ -106,6 +109,26 @@ func (p *Parser) Key() []byte {
 	name := p.String()
 	p.expect(':')
 	return name
+}
+
+// SkipKey passes over a member's name and its colon if they are written as in expected, which
+// is what an earlier KeyText returned. That is quicker than reading them.
+func (p *Parser) SkipKey(expected string) bool {
+	rest := p.text[p.i:]
+	if expected == "" || len(rest) < len(expected) || string(rest[:len(expected)]) != expected {
+		return false
+	}
+	p.i += len(expected)
+	return true
+}
+
+// KeyText is Key, and also returns the name and colon as they are written.
+func (p *Parser) KeyText() (name, text []byte) {
+	start := p.i
+	if name = p.Key(); p.err != nil {
+		return nil, nil
+	}
+	return name, p.text[start:p.i]
 }
 
 // plainUntil returns the index of the first quote, backslash or control character from i on.
