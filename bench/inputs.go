@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// generator writes lines until it has written about size bytes at scale 1.
+type generator struct {
+	size  float64
+	lines func(r *rand.Rand) func(line []byte, n int) []byte
+}
+
+func word(r *rand.Rand, shortest, longest int) string {
+	letters := make([]byte, shortest+r.IntN(longest-shortest+1))
+	for i := range letters {
+		letters[i] = 'a' + byte(r.IntN(26))
+	}
+	return string(letters)
+}
+
+func words(r *rand.Rand, n, shortest, longest int) []string {
+	all := make([]string, n)
+	for i := range all {
+		all[i] = word(r, shortest, longest)
+	}
+	return all
+}
+
+func scaled(n float64) int { return max(int(n**scale), 10) }
+
+func printable(r *rand.Rand, line []byte, n int) []byte {
+	for range n {
+		line = append(line, '!'+byte(r.IntN(94)))
+	}
+	return line
+}
+
+func simple(size float64, line func(r *rand.Rand, line []byte, n int) []byte) generator {
+	return generator{size, func(r *rand.Rand) func([]byte, int) []byte {
+		return func(b []byte, n int) []byte { return line(r, b, n) }
+	}}
+}
+
+// prose has words whose frequencies follow Zipf's law, with the common ones short, as in real text.
+func prose(r *rand.Rand) func([]byte, int) []byte {
+	vocabulary := append(words(r, 200, 1, 5), words(r, 700_000, 4, 13)...)
+	ranks := rand.NewZipf(r, 1.07, 2, uint64(len(vocabulary)-1))
+	return func(line []byte, _ int) []byte {
+		for range r.IntN(12) {
+			line = append(append(line, vocabulary[ranks.Uint64()]...), ' ')
+		}
+		return line
+	}
+}
+
+var generators = map[string]generator{
+	"text":    {500e6, prose},
+	"text-1m": {1e6, prose},
+	"readings": {475e6, func(r *rand.Rand) func([]byte, int) []byte {
+		stations := words(r, 1000, 4, 15)
+		return func(line []byte, _ int) []byte {
+			return fmt.Appendf(line, "%s;%.1f", stations[r.IntN(len(stations))], float64(r.IntN(1999)-999)/10)
+		}
+	}},
+	"clicks": {385e6, func(r *rand.Rand) func([]byte, int) []byte {
+		users := rand.NewZipf(r, 1.05, 50, uint64(scaled(500e3)))
+		return func(line []byte, _ int) []byte {
+			return fmt.Appendf(line, "user-%08d\t%d\t/p/%s", users.Uint64(), 1_800_000_000+r.IntN(30*24*3600), word(r, 4, 15))
+		}
+	}},
+	"lines":     simple(1e9, func(r *rand.Rand, line []byte, _ int) []byte { return printable(r, line, 99) }),
+	"customers": simple(18e6, func(r *rand.Rand, line []byte, n int) []byte { return fmt.Appendf(line, "c%d\t%s", n, word(r, 4, 15)) }),
+	"orders": simple(227e6, func(r *rand.Rand, line []byte, n int) []byte {
+		return fmt.Appendf(line, "o%d\tc%d\t%d", n, r.IntN(scaled(1.03e6)), r.IntN(100_000))
+	}),
+
+	"distinct": simple(200e6, func(r *rand.Rand, line []byte, _ int) []byte { return fmt.Appendf(line, "%016x", r.Uint64()) }),
+	"equal":    simple(300e6, func(_ *rand.Rand, line []byte, _ int) []byte { return append(line, strings.Repeat("same", 12)...) }),
+	"sorted":   simple(300e6, func(r *rand.Rand, line []byte, n int) []byte { return printable(r, fmt.Appendf(line, "%012d", n), 37) }),
+	"prefixed": simple(300e6, func(r *rand.Rand, line []byte, _ int) []byte {
+		return fmt.Appendf(line, "https://example.org/archive/of/a/site/with/long/paths/section-%d/of/many/pages/%s", r.IntN(3), word(r, 8, 15))
+	}),
+	"megabytes": simple(500e6, func(r *rand.Rand, line []byte, _ int) []byte { return printable(r, line, 1<<20) }),
+	"calls": simple(300e6, func(r *rand.Rand, line []byte, _ int) []byte {
+		return fmt.Appendf(line, "139%08d %s %s %d", r.IntN(100_000), []string{"bj", "sh", "sz", "gz"}[r.IntN(4)], word(r, 4, 8), r.IntN(5000))
+	}),
+	"links": simple(14e6, func(r *rand.Rand, line []byte, _ int) []byte {
+		return fmt.Appendf(line, "p%d p%d", r.IntN(scaled(100e3)), r.IntN(scaled(100e3)))
+	}),
+}
+
+// derived inputs are made by a command that writes the file or directory `new` from another input.
+var derived = map[string]struct{ from, script string }{
+	"text.gz":          {"text", "gzip -1 <text >new"},
+	"text.zst":         {"text", "zstd -q <text >new"},
+	"text.lz4":         {"text", "lz4 -q <text >new"},
+	"text-100m":        {"text", "head -c $(($(wc -c <text) / 5)) text >new"},
+	"text-100m.bz2":    {"text-100m", "bzip2 <text-100m >new"},
+	"files":            {"text-100m", "mkdir new && split -C 1000 -a 6 text-100m new/"},
+	"readings.csv":     {"readings", "(echo station,tenths; tr ';' , <readings) >new"},
+	"readings.jsonl":   {"readings", `duckdb -c "copy (from ` + readings + `) to 'new' (format json)"`},
+	"readings.parquet": {"readings", `duckdb -c "copy (from ` + readings + `) to 'new' (format parquet)"`},
+}
+
+func makeInput(dir, name string) error {
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	fresh := filepath.Join(dir, "new")
+	err := errors.Join(os.MkdirAll(dir, 0o755), os.RemoveAll(fresh))
+	if d, ok := derived[name]; err == nil && ok {
+		if err = makeInput(dir, d.from); err == nil {
+			_, err = measure(dir, d.script)
+		}
+	} else if err == nil {
+		err = generate(fresh, generators[name])
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(fresh, path)
+}
+
+func generate(path string, g generator) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	w, next := bufio.NewWriterSize(file, 1<<20), g.lines(rand.New(rand.NewPCG(*seed, uint64(g.size))))
+	var line []byte
+	for n, left := 0, scaled(g.size); left > 0; n, left = n+1, left-len(line) {
+		line = append(next(line[:0], n), '\n')
+		_, _ = w.Write(line) // Flush reports the error
+	}
+	// Syncing keeps the writeback out of the timings.
+	return errors.Join(w.Flush(), file.Sync(), file.Close())
+}
