@@ -48,6 +48,7 @@ func TestExamples(t *testing.T) {
 		for _, source := range sources {
 			name := strings.TrimSuffix(filepath.Base(strings.TrimSuffix(source, "/main.go")), ".rs")
 			t.Run(lang+"/"+name, func(t *testing.T) {
+				t.Parallel()
 				c, ok := exampleCases[name]
 				if !ok {
 					t.Fatal("this example has no case")

@@ -21,7 +21,7 @@ type Pairs[K, V any] struct {
 // hook is user code that runs once in a task.
 type hook[K, V any] func(*Out[K, V]) error
 
-// mapper is the guest's part of a source. An identity source has none.
+// mapper is the guest's part of a source.
 type mapper[K, V any] struct {
 	loop          func(*Out[K, V])
 	setup, finish []hook[K, V]
@@ -46,21 +46,30 @@ func Map[T, K, V any](from Source[T], fn func(record T, out *Out[K, V]) error) *
 	return newPairs([]source{src}, []mapper[K, V]{{loop: loop}})
 }
 
-// Identity passes on pairs as they are. The host does it, with no call to the plugin.
+// Identity passes on pairs as they are. The host does it alone, unless a hook or a partitioner needs the plugin.
 func Identity[K, V any](from Source[KV[K, V]]) *Pairs[K, V] {
-	return newPairs([]source{{origin: from.origin(nil), identity: true}}, make([]mapper[K, V], 1))
+	p := Map(from, func(record KV[K, V], out *Out[K, V]) error {
+		out.Emit(record.Key, record.Val)
+		return nil
+	})
+	in := p.mapOnly.sources[0].input
+	p.mapOnly.sources[0].identity = in == nil || holdsPairs(in)
+	return p
 }
 
 // Keys is [Identity] for records that are not pairs: each becomes a key.
 func Keys[T any](from *Input[T]) *Pairs[T, None] {
-	switch from.spec.Format {
-	case abi.FormatKeyValue, abi.FormatSequenceFile, abi.FormatMsgpack: // the host would take pairs apart
-		return Map(from, func(record T, out *Out[T, None]) error {
-			out.Emit(record, None{})
-			return nil
-		})
-	}
-	return newPairs([]source{{origin: from.origin(nil), identity: true}}, make([]mapper[T, None], 1))
+	p := Map(from, func(record T, out *Out[T, None]) error {
+		out.Emit(record, None{})
+		return nil
+	})
+	p.mapOnly.sources[0].identity = !holdsPairs(&from.spec)
+	return p
+}
+
+// holdsPairs reports whether the host's identity mapper takes an input's records apart.
+func holdsPairs(in *abi.Input) bool {
+	return in.Format == abi.FormatKeyValue || in.Format == abi.FormatSequenceFile || in.Format == abi.FormatMsgpack
 }
 
 // Union sends the output of several mappers to one shuffle. The values of a key arrive in the order of
@@ -80,7 +89,7 @@ func Union[K, V any](all ...*Pairs[K, V]) *Pairs[K, V] {
 
 // Setup runs fn in each map task, before its first record.
 func (p *Pairs[K, V]) Setup(fn func(out *Out[K, V]) error) *Pairs[K, V] {
-	for i := range p.hookable() {
+	for i := range p.inGuest() {
 		p.mappers[i].setup = append(slices.Clip(p.mappers[i].setup), fn)
 	}
 	return p
@@ -88,17 +97,17 @@ func (p *Pairs[K, V]) Setup(fn func(out *Out[K, V]) error) *Pairs[K, V] {
 
 // Finish runs fn in each map task, after its last record.
 func (p *Pairs[K, V]) Finish(fn func(out *Out[K, V]) error) *Pairs[K, V] {
-	for i := range p.hookable() {
+	for i := range p.inGuest() {
 		p.mappers[i].finish = append(slices.Clip(p.mappers[i].finish), fn)
 	}
 	return p
 }
 
-func (p *Pairs[K, V]) hookable() []mapper[K, V] {
-	for _, m := range p.mappers {
-		if m.loop == nil {
-			fail("Setup and Finish need a mapper; Identity and Keys run none")
-		}
+// inGuest has the plugin map even those sources that the host could pass on alone.
+func (p *Pairs[K, V]) inGuest() []mapper[K, V] {
+	p.mapOnly.sources = slices.Clone(p.mapOnly.sources)
+	for i := range p.mapOnly.sources {
+		p.mapOnly.sources[i].identity = false
 	}
 	return p.mappers
 }
@@ -128,6 +137,7 @@ func (p *Pairs[K, V]) Reducers(n int) *Pairs[K, V] {
 func (p *Pairs[K, V]) Partition(fn func(key K, value V, n int) int) *Pairs[K, V] {
 	p.setPartitioner(abi.PartitionGuest)
 	p.partition = fn
+	p.inGuest()
 	return p
 }
 

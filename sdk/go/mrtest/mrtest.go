@@ -34,6 +34,7 @@ type settings struct {
 	data             []*Data
 	params           map[string]string
 	splits, reducers int
+	memory           int64
 }
 
 type setting func(*settings)
@@ -48,6 +49,9 @@ func Reducers(n int) Option { return setting(func(s *settings) { s.reducers = ma
 
 // Splits sets how many map tasks share each input, if it has that many records. The default is 3.
 func Splits(n int) Option { return setting(func(s *settings) { s.splits = max(n, 1) }) }
+
+// Memory sets the bytes that each task is told it has, which bounds the SDK's own tables. It is not enforced.
+func Memory(bytes int64) Option { return setting(func(s *settings) { s.memory = bytes }) }
 
 // Data is the content of an input or of a side file.
 type Data struct {

@@ -19,7 +19,7 @@ type stage struct {
 }
 
 func newStage(j *job, index, round int) *stage {
-	s := &stage{job: j, Stage: j.manifest.Stages[index], task: abi.Task{Stage: index, Round: round, Params: j.values}}
+	s := &stage{job: j, Stage: j.manifest.Stages[index], task: abi.Task{Stage: index, Round: round, Params: j.values, Memory: j.memory}}
 	if s.Shuffle != nil {
 		s.order, s.task.Combine = order.Of(s.Shuffle), j.combine && s.Shuffle.Combiner
 		if s.task.Reducers = cmp.Or(s.Shuffle.Reducers, j.reducers); s.Shuffle.Boundaries != nil {
