@@ -12,8 +12,7 @@ import (
 
 func streamingCommand() *cli.Command {
 	var o jobOptions
-	ours := []string{"overwrite", "split-size", "slots", "memory", "scratch", "spill-codec", "no-combine", "task-timeout", "max-attempts", "report", "quiet"}
-	flags := slices.DeleteFunc(o.flags(), func(f cli.Flag) bool { return !slices.Contains(ours, f.Names()[0]) })
+	flags := o.only("overwrite", "split-size", "slots", "memory", "scratch", "spill-codec", "no-combine", "task-timeout", "max-attempts", "report", "quiet")
 	command := &cli.Command{
 		Name:      "streaming",
 		Usage:     "run a Hadoop Streaming command line",
@@ -48,6 +47,11 @@ Examples:
 		return app.RunContext(c.Context, others)
 	}
 	return command
+}
+
+// only returns some of submit's flags.
+func (o *jobOptions) only(names ...string) []cli.Flag {
+	return slices.DeleteFunc(o.flags(), func(f cli.Flag) bool { return !slices.Contains(names, f.Names()[0]) })
 }
 
 func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {

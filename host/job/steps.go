@@ -23,7 +23,10 @@ func OpenSteps(ctx context.Context, spec Spec) (*Session, error) {
 			return err
 		},
 		func() error { return s.sweep(false) },
-		func() error { return s.Load(ctx) },
+		func() error {
+			s.Plan.Inputs = make([]Input, len(s.inputs))
+			return s.Load(ctx)
+		},
 	} {
 		if err == nil {
 			err = step()

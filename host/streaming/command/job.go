@@ -105,10 +105,11 @@ func (j *Job) check(machine *Machine) error {
 		}
 	}
 	for _, c := range []*Command{&j.Mapper, j.Combiner, &j.Reducer} {
-		if c == nil || c.Kind < Wasm {
-			continue
-		}
-		if len(c.Args) == 0 || c.Kind == Wasm && !slices.Contains(j.Files, c.Args[0]) {
+		switch {
+		case c == nil || c.Kind == Identity || c.Kind == Aggregate && c == &j.Reducer:
+		case c.Kind != Wasm && c.Kind != Native:
+			return errors.New("a step has an unknown kind of command")
+		case len(c.Args) == 0 || c.Kind == Wasm && !slices.Contains(j.Files, c.Args[0]):
 			return fmt.Errorf("the command %q is not among the job's files", c.Args)
 		}
 	}

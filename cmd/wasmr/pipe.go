@@ -1,0 +1,138 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"wasmr/abi"
+	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/job"
+	"wasmr/host/pipe"
+)
+
+func pipeCommand() *cli.Command {
+	var o jobOptions
+	var step pipe.Step
+	var binary, jar string
+	return &cli.Command{
+		Name:      "pipe",
+		Usage:     "run a plugin under Hadoop or Spark",
+		ArgsUsage: "map|combine|reduce JOB.wasm, or hadoop JOB.wasm [INPUT...] -o DIR",
+		Description: `map, combine and reduce run one step from stdin to stdout. Sorting the lines by their bytes is the shuffle.
+hadoop prints the commands that run the whole job on a Hadoop cluster.
+
+Examples:
+  wasmr pipe map wordcount.wasm <book.txt | LC_ALL=C sort | wasmr pipe reduce wordcount.wasm
+  wasmr pipe hadoop wordcount.wasm /data/books -o /data/counts --reducers 8 | sh`,
+		Flags: append(o.only("input", "output", "param", "file", "format", "input-format", "separator", "scratch", "task-timeout"),
+			newFlag("reducers", "use `N` reducers in each stage that fixes no count (default: 1)", store(&o.spec.Reducers, atLeast(1))),
+			newFlag("memory", fmt.Sprintf("stay within `SIZE` in each step (default: %dMiB)", pipe.DefaultMemory>>20), store(&o.spec.Memory, parseSize)),
+			newFlag("stage", "run a step of the stage `NAME`, if the plugin has several", store(&step.Stage, parseText)),
+			newFlag("source", "map the stage's source number `N`, from 0", store(&step.Source, atLeast(0))),
+			newFlag("binary", "have Hadoop ship the wasmr at `PATH` to its machines (default: this one)", store(&binary, parseText)),
+			newFlag("jar", "have Hadoop run the Streaming jar at `PATH` (default: the one under $HADOOP_HOME)", store(&jar, parseText)),
+		),
+		Action: func(c *cli.Context) error {
+			if err := wantArgs(c, 2, math.MaxInt); err != nil {
+				return err
+			}
+			spec := o.spec
+			spec.Module, spec.Inputs = c.Args().Get(1), slices.Concat(c.Args().Slice()[2:], spec.Inputs)
+			switch step.Step = abi.Step(c.Args().First()); {
+			case step.Step == "hadoop":
+				return printRecipe(c.Context, spec, binary, jar)
+			case step.Step != abi.StepMap && step.Step != abi.StepCombine && step.Step != abi.StepReduce:
+				return job.Usagef("pipe takes map, combine, reduce or hadoop, not %q", step.Step)
+			case len(spec.Inputs) > 0 || spec.Output != "":
+				return job.Usagef("pipe %s reads stdin and writes stdout", step.Step)
+			}
+			return runStep(c.Context, spec, step)
+		},
+	}
+}
+
+func runStep(ctx context.Context, spec job.Spec, step pipe.Step) error {
+	stdout, stderr := show.Stdout(func() {}), blockWriter{}
+	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
+	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())
+	if failure, ok := errors.AsType[*job.Failure](err); ok {
+		fmt.Fprint(os.Stderr, "The ", step.Step, " step failed\n", show.Failure(failure))
+		return errShown
+	}
+	return err
+}
+
+// blockWriter is stderr, for text that comes from a plugin.
+type blockWriter struct{}
+
+func (blockWriter) Write(text []byte) (int, error) {
+	_, err := os.Stderr.WriteString(show.Block(string(text)))
+	return len(text), err
+}
+
+func printRecipe(ctx context.Context, spec job.Spec, binary, jar string) (err error) {
+	if binary == "" && runtime.GOOS != "linux" {
+		return job.Usagef("this wasmr does not run on Linux: give --binary with one that runs on the cluster's machines")
+	} else if binary == "" {
+		if binary, err = os.Executable(); err != nil {
+			return err
+		}
+	}
+	recipe, err := pipe.Hadoop(ctx, spec, pipe.Cluster{Binary: binary, Flags: stepFlags(spec)})
+	if err != nil {
+		return err
+	}
+	if jar == "" {
+		jar = `"$HADOOP_HOME"/share/hadoop/tools/lib/hadoop-streaming-*.jar`
+	} else {
+		jar = show.Command([]string{jar})
+	}
+	var script strings.Builder
+	script.WriteString("set -e\n")
+	for _, run := range recipe.Jobs {
+		fmt.Fprintf(&script, "\n# %s\nhadoop jar %s", run.About, jar)
+		for _, words := range run.Args {
+			script.WriteString(" \\\n  " + show.Command(words))
+		}
+		script.WriteString("\n")
+	}
+	if recipe.Temporary != "" {
+		// Hadoop takes the path as a glob.
+		glob := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(recipe.Temporary)
+		script.WriteString("\n" + show.Command([]string{"hadoop", "fs", "-rm", "-r", show.Operand(glob)}) + "\n")
+	}
+	return printText(script.String())
+}
+
+// stepFlags returns the flags that hold for every step.
+func stepFlags(spec job.Spec) (flags []string) {
+	if spec.Format != "" {
+		flags = append(flags, "--format", spec.Format)
+	}
+	for _, format := range spec.InputFormat {
+		flags = append(flags, "--input-format", format)
+	}
+	for _, separator := range spec.Separator {
+		escaped := fmt.Sprintf("%q", separator)
+		flags = append(flags, "--separator", strings.ReplaceAll(escaped[1:len(escaped)-1], `\"`, `"`))
+	}
+	if spec.Memory > 0 {
+		flags = append(flags, "--memory", fmt.Sprint(spec.Memory))
+	}
+	if spec.Scratch != "" {
+		flags = append(flags, "--scratch", spec.Scratch)
+	}
+	if spec.TaskTimeout != 0 {
+		flags = append(flags, "--task-timeout", max(spec.TaskTimeout, 0).String())
+	}
+	return flags
+}
