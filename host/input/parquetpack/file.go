@@ -36,12 +36,12 @@ type File struct {
 // Open reads a file's footer.
 func Open(src io.ReaderAt, size int64) (_ *File, err error) {
 	defer guard(&err)
-	var ends [8]byte
+	var ends [12]byte // the magic; the footer's size and the magic
 	if size >= 12 {
 		if _, err := src.ReadAt(ends[:4], 0); err != nil {
 			return nil, err
 		}
-		if _, err := src.ReadAt(ends[4:], size-4); err != nil {
+		if _, err := src.ReadAt(ends[4:], size-8); err != nil {
 			return nil, err
 		}
 	}
@@ -50,15 +50,28 @@ func Open(src io.ReaderAt, size int64) (_ *File, err error) {
 		return nil, errors.New("the Parquet file is encrypted")
 	case string(ends[:4]) != magic:
 		return nil, errors.New("this is not a Parquet file (see --input-format)")
-	case string(ends[4:]) != magic:
+	case string(ends[8:]) != magic:
 		return nil, errors.New("the Parquet file is cut short")
+	}
+	footer := int64(binary.LittleEndian.Uint32(ends[4:]))
+	if footer > size-12 {
+		return nil, errCorrupt
+	}
+	if _, err := readStruct(src, size-8-footer, size-8, footer, nil); err != nil {
+		return nil, err
 	}
 	file, err := parquet.OpenFile(src, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true),
 		parquet.SkipMagicBytes(true), parquet.ReadBufferSize(64<<10))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errCorrupt, err)
 	}
-	f := &File{file: file}
+	f, rows := &File{file: file}, int64(0)
+	for _, g := range file.RowGroups() {
+		rows += g.NumRows()
+	}
+	if rows < file.NumRows() {
+		return nil, errCorrupt
+	}
 	for _, c := range file.Root().Columns() {
 		f.fields = append(f.fields, newNode(c, 0, 0))
 	}
@@ -120,6 +133,10 @@ func chunkRange(m *format.ColumnMetaData) storage.Range {
 	return storage.Range{Offset: m.DataPageOffset, Length: m.TotalCompressedSize}
 }
 
+func (f *File) holds(r storage.Range) bool {
+	return r.Offset >= 0 && r.Length >= 0 && r.Length <= f.file.Size()-r.Offset
+}
+
 // part describes the groups as if they were a file of their own.
 func (f *File) part(groups []format.RowGroup, leaves []int) (part Part, err error) {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g format.RowGroup) bool { return g.NumRows == 0 })
@@ -127,7 +144,7 @@ func (f *File) part(groups []format.RowGroup, leaves []int) (part Part, err erro
 	for _, g := range groups {
 		for i := range g.Columns {
 			r := chunkRange(&g.Columns[i].MetaData)
-			if r.Offset < 0 || r.Length < 0 || r.Length > f.file.Size()-r.Offset {
+			if !f.holds(r) {
 				return part, errCorrupt
 			}
 			start, end = min(start, r.Offset), max(end, r.Offset+r.Length)
@@ -152,7 +169,8 @@ func (f *File) part(groups []format.RowGroup, leaves []int) (part Part, err erro
 			m := c.MetaData
 			chunks[i].MetaData = format.ColumnMetaData{
 				Type: m.Type, Encoding: m.Encoding, PathInSchema: m.PathInSchema, Codec: m.Codec, NumValues: m.NumValues,
-				TotalCompressedSize: m.TotalCompressedSize, DataPageOffset: chunkRange(&m).Offset + shift,
+				TotalCompressedSize: m.TotalCompressedSize, TotalUncompressedSize: m.TotalUncompressedSize,
+				DataPageOffset: chunkRange(&m).Offset + shift,
 			}
 		}
 		own.RowGroups = append(own.RowGroups, format.RowGroup{Columns: chunks, NumRows: g.NumRows, Ordinal: int16(len(own.RowGroups))})

@@ -1,6 +1,7 @@
 package parquetpack
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -100,16 +101,8 @@ func (r *Rows) Progress() float64 {
 func (r *Rows) Next(values [][]byte, buf []byte) (_ []byte, err error) {
 	defer guard(&err)
 	for r.left == 0 {
-		r.Close()
-		if r.group == len(r.file.file.RowGroups()) {
-			return buf, io.EOF
-		}
-		group := r.file.file.RowGroups()[r.group]
-		if r.group, r.left = r.group+1, group.NumRows(); r.left < 0 {
-			return buf, errCorrupt
-		}
-		for _, l := range r.leaves {
-			l.pages = group.ColumnChunks()[l.index].Pages()
+		if err := r.nextGroup(); err != nil {
+			return buf, err
 		}
 	}
 	for i, n := range r.columns {
@@ -124,6 +117,33 @@ func (r *Rows) Next(values [][]byte, buf []byte) (_ []byte, err error) {
 	r.left--
 	r.read++
 	return buf, r.err
+}
+
+func (r *Rows) nextGroup() error {
+	for _, l := range r.leaves {
+		if l.pages != nil && r.peek(l) != nil {
+			r.fail(errCorrupt) // it has more values than the group has rows
+		}
+	}
+	r.Close()
+	file := r.file.file
+	if r.err != nil || r.group == len(file.RowGroups()) {
+		return cmp.Or(r.err, io.EOF)
+	}
+	group, described := file.RowGroups()[r.group], file.Metadata().RowGroups[r.group]
+	if r.group, r.left = r.group+1, group.NumRows(); r.left < 0 {
+		return errCorrupt
+	}
+	for _, l := range r.leaves {
+		if r.left == 0 {
+			break
+		}
+		if err := vetPages(r.file, &described.Columns[l.index].MetaData); err != nil {
+			return err
+		}
+		l.pages = group.ColumnChunks()[l.index].Pages()
+	}
+	return nil
 }
 
 // Close releases the pages that are being read.
