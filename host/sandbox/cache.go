@@ -11,8 +11,6 @@ import (
 	"slices"
 	"syscall"
 	"time"
-
-	"wasmr/host/sandbox/goopt"
 )
 
 // maxCacheBytes bounds the compile cache. The modules that were used longest ago go first.
@@ -43,7 +41,7 @@ type entry string
 const checksumSize = 4
 
 func cacheEntry(cacheDir, hash string) entry {
-	return entry(filepath.Join(cacheDir, hash+"-"+goopt.Version))
+	return entry(filepath.Join(cacheDir, hash+"-"+preparedVersion))
 }
 
 func (e entry) dir() string    { return string(e) }

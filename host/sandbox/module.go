@@ -15,8 +15,6 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
-
-	"wasmr/host/sandbox/goopt"
 )
 
 // ErrInvalid wraps the reasons why a module cannot be compiled or started.
@@ -47,12 +45,9 @@ func Load(path, hash, cacheDir string) (*Module, error) {
 		// wazero fails on a corrupt entry, and does not replace it.
 		entry.remove()
 	}
-	binary, err := ReadModule(path, hash)
+	binary, err := prepare(path, hash)
 	if err != nil {
 		return nil, err
-	}
-	if faster := goopt.Rewrite(binary); faster != nil {
-		binary = faster
 	}
 	m, err := compile(ctx, binary, entry.dir())
 	if err != nil {

@@ -21,7 +21,7 @@ type Tracer struct {
 
 // LoadTraced is Load for a module whose calls t follows.
 func LoadTraced(path, hash string, t *Tracer) (*Module, error) {
-	binary, err := ReadModule(path, hash)
+	binary, err := prepare(path, hash)
 	if err != nil {
 		return nil, err
 	}

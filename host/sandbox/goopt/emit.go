@@ -3,6 +3,8 @@ package goopt
 import (
 	"cmp"
 	"slices"
+
+	wasm "wasmr/host/sandbox/wasmfile"
 )
 
 // emitter writes a function's regions as nested loops and blocks.
@@ -24,7 +26,7 @@ func (e *emitter) open(op byte, label any) {
 	e.out, e.labels = append(e.out, op, typeVoid), append(e.labels, label)
 }
 
-func (e *emitter) close() { e.out, e.labels = append(e.out, opEnd), e.labels[:len(e.labels)-1] }
+func (e *emitter) close() { e.out, e.labels = append(e.out, wasm.End), e.labels[:len(e.labels)-1] }
 
 func (e *emitter) branch(op byte, label any) {
 	for depth := range e.labels {
@@ -39,13 +41,13 @@ func (e *emitter) branch(op byte, label any) {
 // region writes r, whose items are at a level in their blocks' paths.
 func (e *emitter) region(r *region, level int) {
 	for _, it := range slices.Backward(r.items) {
-		e.open(opBlock, it)
+		e.open(wasm.Block, it)
 	}
 	e.dispatch(r, level)
 	for i, it := range r.items {
 		e.close()
 		if it.loop != nil {
-			e.open(opLoop, it.loop)
+			e.open(wasm.Loop, it.loop)
 			e.region(it.loop, level+1)
 			e.close()
 			continue
@@ -61,8 +63,8 @@ func (e *emitter) region(r *region, level int) {
 // dispatch sends control to the item that holds the block that pcLocal names.
 func (e *emitter) dispatch(r *region, level int) {
 	if len(r.entries) > 0 {
-		e.add(instruction{op: opLocalGet, n: pcLocal})
-		e.open(opIf, nil)
+		e.add(instruction{op: wasm.LocalGet, n: pcLocal})
+		e.open(wasm.If, nil)
 		entries := append(slices.Clone(r.entries), r.header)
 		slices.SortFunc(entries, func(a, b *block) int { return cmp.Compare(a.index, b.index) })
 		for len(entries) > 0 {
@@ -71,43 +73,43 @@ func (e *emitter) dispatch(r *region, level int) {
 				n++
 			}
 			last := entries[n-1]
-			e.add(instruction{op: opLocalGet, n: pcLocal}, instruction{op: opI32Const, n: first.firstPC}, instruction{op: opI32Sub},
-				instruction{op: opI32Const, n: last.firstPC + last.pcs - first.firstPC}, instruction{op: opI32LtU})
-			e.branch(opBrIf, first.path[level])
+			e.add(instruction{op: wasm.LocalGet, n: pcLocal}, instruction{op: wasm.I32Const, n: first.firstPC}, instruction{op: wasm.I32Sub},
+				instruction{op: wasm.I32Const, n: last.firstPC + last.pcs - first.firstPC}, instruction{op: wasm.I32LtU})
+			e.branch(wasm.BrIf, first.path[level])
 			entries = entries[n:]
 		}
-		e.add(instruction{op: opUnreachable})
+		e.add(instruction{op: wasm.Unreachable})
 		e.close()
 	}
 	if start := r.header.path[level]; start != r.items[0] {
-		e.branch(opBr, start)
+		e.branch(wasm.Br, start)
 	}
 }
 
 func (e *emitter) block(b *block, next *item) {
 	for i, in := range b.code {
 		switch in.op {
-		case opBlock, opLoop, opIf:
+		case wasm.Block, wasm.Loop, wasm.If:
 			e.labels = append(e.labels, nil)
 			e.add(in)
-		case opEnd:
+		case wasm.End:
 			e.close()
 		case opUnwindIf:
-			e.branch(opBrIf, unwindLabel{})
+			e.branch(wasm.BrIf, unwindLabel{})
 		case opJump, opJumpIf:
 			label, pc := jumpBetween(b, e.function.blocks[in.n])
 			if in.op == opJumpIf && pc < 0 {
-				e.branch(opBrIf, label)
+				e.branch(wasm.BrIf, label)
 				continue
 			}
 			if in.op == opJumpIf {
-				e.open(opIf, nil)
+				e.open(wasm.If, nil)
 			}
 			if pc >= 0 {
-				e.add(instruction{op: opI32Const, n: pc}, instruction{op: opLocalSet, n: pcLocal})
+				e.add(instruction{op: wasm.I32Const, n: pc}, instruction{op: wasm.LocalSet, n: pcLocal})
 			}
 			if i < len(b.code)-1 || label != any(next) {
-				e.branch(opBr, label)
+				e.branch(wasm.Br, label)
 			}
 			if in.op == opJumpIf {
 				e.close()

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"wasmr/host/sandbox/wasmfile"
+	wasm "wasmr/host/sandbox/wasmfile"
 )
 
 // function is a Go function, taken out of the shape that the compiler gives it:
@@ -41,37 +41,33 @@ type block struct {
 
 // parseFunction returns nil for a function of any other shape.
 func parseFunction(body []byte) *function {
-	r := &wasmfile.Reader{Rest: body}
-	f := &function{localGroups: r.Uint(), locals: 1, shadows: map[int64]int64{}}
-	start := r.Rest
-	for i := uint64(0); i < f.localGroups && r.Err == nil; i++ {
-		f.locals += int64(uint32(r.Uint()))
-		r.Byte()
-	}
-	f.localTypes = start[:len(start)-len(r.Rest)]
-	if string(r.Take(4)) != string([]byte{opGlobalGet, 0, opLocalSet, spLocal}) {
+	r := &wasm.Reader{Rest: body}
+	f := &function{shadows: map[int64]int64{}}
+	f.localGroups, f.localTypes, f.locals = r.Locals()
+	f.locals++
+	if string(r.Take(4)) != string([]byte{wasm.GlobalGet, 0, wasm.LocalSet, spLocal}) {
 		return nil
 	}
 	var labels []byte
-	for len(r.Rest) > 1 && (r.Rest[0] == opBlock || r.Rest[0] == opLoop) && r.Rest[1] == typeVoid {
+	for len(r.Rest) > 1 && (r.Rest[0] == wasm.Block || r.Rest[0] == wasm.Loop) && r.Rest[1] == typeVoid {
 		labels = append(labels, r.Take(2)[0])
 	}
-	if string(r.Take(3)) != string([]byte{opLocalGet, pcLocal, opBrTable}) || !f.readTable(r, len(labels)) || r.Byte() != opEnd {
+	if string(r.Take(3)) != string([]byte{wasm.LocalGet, pcLocal, wasm.BrTable}) || !f.readTable(r, len(labels)) || r.Byte() != wasm.End {
 		return nil
 	}
 	outer := labels[:len(labels)-len(f.blocks)]
-	loops, unwinds := slices.Contains(outer, opLoop), slices.Contains(outer, opBlock)
+	loops, unwinds := slices.Contains(outer, wasm.Loop), slices.Contains(outer, wasm.Block)
 	var ending []byte
 	if loops {
-		ending = append(ending, opEnd)
+		ending = append(ending, wasm.End)
 	}
-	if ending = append(ending, opUnreachable); unwinds {
-		ending = append(ending, opEnd, opI32Const, 1)
+	if ending = append(ending, wasm.Unreachable); unwinds {
+		ending = append(ending, wasm.End, wasm.I32Const, 1)
 	}
-	ending = append(ending, opEnd)
+	ending = append(ending, wasm.End)
 	codeSize := len(r.Rest) - len(ending)
-	if len(outer) > 2 || len(outer) == 2 && (outer[0] != opBlock || outer[1] != opLoop) ||
-		slices.Contains(labels[len(outer):], opLoop) || codeSize < 0 || !slices.Equal(r.Rest[codeSize:], ending) {
+	if len(outer) > 2 || len(outer) == 2 && (outer[0] != wasm.Block || outer[1] != wasm.Loop) ||
+		slices.Contains(labels[len(outer):], wasm.Loop) || codeSize < 0 || !slices.Equal(r.Rest[codeSize:], ending) {
 		return nil
 	}
 	if r.Rest = r.Rest[:codeSize]; !f.readBlocks(r, outer) {
@@ -82,7 +78,7 @@ func parseFunction(body []byte) *function {
 }
 
 // readTable makes a block for each target of the br_table, whose entries climb by at most one.
-func (f *function) readTable(r *wasmfile.Reader, labels int) bool {
+func (f *function) readTable(r *wasm.Reader, labels int) bool {
 	entries := r.Uint() + 1
 	for pc := range entries {
 		switch target := r.Uint(); {
@@ -104,34 +100,34 @@ func (f *function) readTable(r *wasmfile.Reader, labels int) bool {
 }
 
 // readBlocks decodes the blocks' code, with branches to the outer labels as jumps and unwinds.
-func (f *function) readBlocks(r *wasmfile.Reader, outer []byte) bool {
+func (f *function) readBlocks(r *wasm.Reader, outer []byte) bool {
 	var code []instruction
 	at, depth := 0, int64(0)
 	for len(r.Rest) > 0 {
 		in, ok := decode(r)
-		if !ok || in.op == opBrTable {
+		if !ok {
 			return false
 		}
 		switch {
-		case in.op >= opBlock && in.op <= opIf:
+		case in.op >= wasm.Block && in.op <= wasm.If:
 			depth++
-		case in.op == opEnd && depth == 0:
+		case in.op == wasm.End && depth == 0:
 			if f.blocks[at].code, code, at = code, nil, at+1; at == len(f.blocks) {
 				return false
 			}
 			continue
-		case in.op == opEnd:
-			if depth--; endsWith(code, opIf, opJump) {
+		case in.op == wasm.End:
+			if depth--; endsWith(code, wasm.If, opJump) {
 				in, code = instruction{op: opJumpIf, n: code[len(code)-1].n}, code[:len(code)-2]
 			}
-		case (in.op == opBr || in.op == opBrIf) && in.n >= depth:
+		case (in.op == wasm.Br || in.op == wasm.BrIf) && in.n >= depth:
 			label := int64(len(outer)-1) - (in.n - depth - int64(len(f.blocks)-1-at))
 			switch {
 			case label < 0 || label >= int64(len(outer)):
 				return false
-			case outer[label] == opBlock && in.op == opBrIf:
+			case outer[label] == wasm.Block && in.op == wasm.BrIf:
 				in = instruction{op: opUnwindIf}
-			case outer[label] == opLoop && in.op == opBr && endsWith(code, opI32Const, opLocalSet) && code[len(code)-1].n == pcLocal:
+			case outer[label] == wasm.Loop && in.op == wasm.Br && endsWith(code, wasm.I32Const, wasm.LocalSet) && code[len(code)-1].n == pcLocal:
 				in, code = instruction{op: opJump, n: f.blockAt(code[len(code)-2].n)}, code[:len(code)-2]
 			default:
 				return false
@@ -139,7 +135,7 @@ func (f *function) readBlocks(r *wasmfile.Reader, outer []byte) bool {
 		}
 		code = appendSimplified(code, in)
 	}
-	f.blocks[at].code = append(code, instruction{op: opUnreachable})
+	f.blocks[at].code = append(code, instruction{op: wasm.Unreachable})
 	return depth == 0 && at == len(f.blocks)-1
 }
 
@@ -182,14 +178,14 @@ func (f *function) link() {
 }
 
 func fallsThrough(code []instruction) bool {
-	return !endsWith(code, opJump) && !endsWith(code, opReturn) && !endsWith(code, opUnreachable)
+	return !endsWith(code, opJump) && !endsWith(code, wasm.Return) && !endsWith(code, wasm.Unreachable)
 }
 
 // isBareCall matches a block that is one call with no arguments. Among those is the call to
 // runtime.deferreturn, at which a function resumes after a recovered panic.
 func isBareCall(code []instruction) bool {
-	call := []byte{opLocalGet, opI32Const, opI32Sub, opLocalTee, opGlobalSet, opLocalGet, opI64Const, opFirstStore + 1,
-		opI32Const, opCall, opGlobalGet, opLocalSet, opUnwindIf}
+	call := []byte{wasm.LocalGet, wasm.I32Const, wasm.I32Sub, wasm.LocalTee, wasm.GlobalSet, wasm.LocalGet, wasm.I64Const, wasm.I64Store,
+		wasm.I32Const, wasm.Call, wasm.GlobalGet, wasm.LocalSet, opUnwindIf}
 	return len(code) == len(call) && endsWith(code, call...)
 }
 
@@ -200,9 +196,9 @@ func (f *function) rewrite() []byte {
 	}
 	out := append(binary.AppendUvarint(nil, f.localGroups+1), f.localTypes...)
 	out = append(binary.AppendUvarint(out, uint64(len(f.shadows))), typeI32)
-	e := emitter{function: f, out: append(out, opGlobalGet, 0, opLocalSet, spLocal)}
-	e.open(opBlock, unwindLabel{})
+	e := emitter{function: f, out: append(out, wasm.GlobalGet, 0, wasm.LocalSet, spLocal)}
+	e.open(wasm.Block, unwindLabel{})
 	e.region(f.structure(), 0)
-	e.out = append(e.out, opUnreachable, opEnd, opI32Const, 1, opEnd)
+	e.out = append(e.out, wasm.Unreachable, wasm.End, wasm.I32Const, 1, wasm.End)
 	return e.out
 }

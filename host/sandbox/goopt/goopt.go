@@ -11,42 +11,42 @@ import (
 	"encoding/binary"
 	"regexp"
 
-	"wasmr/host/sandbox/wasmfile"
+	wasm "wasmr/host/sandbox/wasmfile"
 )
-
-// Version changes with the output, so that caches do not mix the two.
-const Version = "1"
 
 // knownCompiler matches the versions whose conventions for resuming a function this package relies
 // on. Modules from other versions run as they are.
 var knownCompiler = regexp.MustCompile(`Go cmd/compile.go1\.2[4-6]\b`)
 
-// Rewrite returns the faster form of a module from Go's compiler, or nil for any other.
-func Rewrite(module []byte) []byte {
-	sections, err := wasmfile.Sections(module)
-	if err != nil || !fromGo(sections) {
-		return nil
+// Apply changes the sections of a module from Go's compiler, and leaves any other's alone.
+func Apply(sections []wasm.Section) {
+	if !fromGo(sections) {
+		return
 	}
-	out := append(make([]byte, 0, len(module)), wasmfile.Header...)
 	var resumable []bool
-	for _, s := range sections {
+	for i, s := range sections {
 		switch s.ID {
-		case wasmfile.FunctionSection:
+		case wasm.FunctionSection:
 			resumable = usesGoConvention(s.Body)
-		case wasmfile.CodeSection:
-			s.Body = rewriteCode(s.Body, resumable)
-		case wasmfile.DataSection:
-			s.Body = joinData(s.Body)
+		case wasm.CodeSection:
+			sections[i].Body = wasm.RewriteBodies(s.Body, func(index int, body []byte) []byte {
+				if index < len(resumable) && resumable[index] {
+					if f := parseFunction(body); f != nil {
+						return f.rewrite()
+					}
+				}
+				return body
+			})
+		case wasm.DataSection:
+			sections[i].Body = joinData(s.Body)
 		}
-		out = appendVector(append(out, s.ID), s.Body)
 	}
-	return out
 }
 
-func fromGo(sections []wasmfile.Section) bool {
+func fromGo(sections []wasm.Section) bool {
 	for _, s := range sections {
-		r := wasmfile.Reader{Rest: s.Body}
-		if s.ID == wasmfile.CustomSection && string(r.Vector()) == "producers" {
+		r := wasm.Reader{Rest: s.Body}
+		if s.ID == wasm.CustomSection && string(r.Vector()) == "producers" {
 			return knownCompiler.Match(r.Rest)
 		}
 	}
@@ -55,32 +55,11 @@ func fromGo(sections []wasmfile.Section) bool {
 
 // usesGoConvention reports, for each function, whether it has type 0: from where to resume, to whether it unwound.
 func usesGoConvention(section []byte) (uses []bool) {
-	r := wasmfile.Reader{Rest: section}
+	r := wasm.Reader{Rest: section}
 	for n := r.Uint(); n > 0 && r.Err == nil; n-- {
 		uses = append(uses, r.Uint() == 0)
 	}
 	return uses
-}
-
-func rewriteCode(section []byte, resumable []bool) []byte {
-	r := wasmfile.Reader{Rest: section}
-	if r.Uint() != uint64(len(resumable)) {
-		return section
-	}
-	out := binary.AppendUvarint(make([]byte, 0, len(section)), uint64(len(resumable)))
-	for i := range resumable {
-		body := r.Vector()
-		if resumable[i] {
-			if f := parseFunction(body); f != nil {
-				body = f.rewrite()
-			}
-		}
-		out = appendVector(out, body)
-	}
-	if r.Err != nil || len(r.Rest) > 0 {
-		return section
-	}
-	return out
 }
 
 // joinData fills the short gaps between data segments. Go leaves out every run of zeros, which makes
@@ -93,13 +72,13 @@ func joinData(section []byte) []byte {
 	}
 	var joined []segment
 	var end int64
-	r := wasmfile.Reader{Rest: section}
+	r := wasm.Reader{Rest: section}
 	for n := r.Uint(); n > 0; n-- {
-		if r.Byte() != 0 || r.Byte() != opI32Const {
+		if r.Byte() != 0 || r.Byte() != wasm.I32Const {
 			return section
 		}
 		at := r.Int()
-		if r.Byte() != opEnd || at < end {
+		if r.Byte() != wasm.End || at < end {
 			return section
 		}
 		if len(joined) == 0 || at-end > maxGap {
@@ -114,11 +93,7 @@ func joinData(section []byte) []byte {
 	}
 	out := binary.AppendUvarint(nil, uint64(len(joined)))
 	for _, s := range joined {
-		out = appendVector(append(appendInt(append(out, 0, opI32Const), s.at), opEnd), s.bytes)
+		out = wasm.AppendVector(append(appendInt(append(out, 0, wasm.I32Const), s.at), wasm.End), s.bytes)
 	}
 	return out
-}
-
-func appendVector(out, b []byte) []byte {
-	return append(binary.AppendUvarint(out, uint64(len(b))), b...)
 }

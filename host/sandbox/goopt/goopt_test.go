@@ -26,9 +26,9 @@ func TestRewrittenProgramPrintsWhatANativeOneDoes(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	module, _ := os.ReadFile(path)
-	rewritten := goopt.Rewrite(module)
+	rewritten := rewrite(t, module)
 	dispatch := []byte("\x02\x40\x20\x00\x0e") // block; local.get 0; br_table
-	if before, after := bytes.Count(module, dispatch), bytes.Count(rewritten, dispatch); rewritten == nil || after > before/100 {
+	if before, after := bytes.Count(module, dispatch), bytes.Count(rewritten, dispatch); after > before/100 {
 		t.Fatalf("%d of %d functions still dispatch every jump; does goopt know this version of Go?", after, before)
 	}
 
@@ -41,10 +41,31 @@ func TestRewrittenProgramPrintsWhatANativeOneDoes(t *testing.T) {
 	}
 }
 
-func TestOtherModulesAreLeftAlone(t *testing.T) {
-	for _, module := range []string{"", wasmfile.Header, wasmfile.Header + "\x00\x20\x09producersGo cmd/compile\x07go1.99."} {
-		if goopt.Rewrite([]byte(module)) != nil {
-			t.Errorf("%q was rewritten", module)
+func rewrite(t *testing.T, module []byte) []byte {
+	sections, err := wasmfile.Sections(module)
+	if err != nil {
+		t.Fatal(err)
+	}
+	goopt.Apply(sections)
+	return wasmfile.Join(sections)
+}
+
+// moduleOf has one function of four blocks, with the given code.
+func moduleOf(code []byte, version string) []byte {
+	body := "\x01\x01\x7f\x23\x00\x21\x01\x02\x40\x03\x40\x02\x40\x02\x40\x02\x40\x02\x40\x20\x00\x0e\x03\x00\x01\x02\x03\x0b" +
+		string(code) + "\x0b\x00\x0b\x41\x01\x0b"
+	return wasmfile.Join([]wasmfile.Section{
+		{ID: wasmfile.FunctionSection, Body: []byte{1, 0}},
+		{ID: wasmfile.CodeSection, Body: wasmfile.AppendVector([]byte{1}, []byte(body))},
+		{ID: wasmfile.CustomSection, Body: []byte("\x09producersGo cmd/compile\x08" + version)},
+	})
+}
+
+func TestOnlyKnownVersionsAreRewritten(t *testing.T) {
+	for version, want := range map[string]bool{"go1.26.8": true, "go1.99.0": false} {
+		module := moduleOf([]byte("\x0b\x0b\x0b"), version)
+		if changed := !bytes.Equal(rewrite(t, module), module); changed != want {
+			t.Errorf("%s: rewritten is %v", version, changed)
 		}
 	}
 }
@@ -54,11 +75,7 @@ func FuzzRewrite(f *testing.F) {
 	f.Add([]byte("\x20\x00\x04\x40\x41\x02\x21\x00\x0c\x04\x0b\x0b\x10\x00\x0d\x03\x0b\x41\x01\x21\x00\x0c\x01\x0b"))
 	f.Add([]byte("\x0b\x20\x01\xad\x42\x08\x7c\xa7\x29\x03\x00\x50\x45\x1a\x0b\x0b"))
 	f.Fuzz(func(t *testing.T, code []byte) {
-		body := "\x01\x01\x7f\x23\x00\x21\x01\x02\x40\x03\x40\x02\x40\x02\x40\x02\x40\x02\x40\x20\x00\x0e\x03\x00\x01\x02\x03\x0b" +
-			string(code[:min(len(code), 80)]) + "\x0b\x00\x0b\x41\x01\x0b"
-		module := wasmfile.Header + "\x03\x02\x01\x00\x0a" + string([]byte{byte(len(body) + 2), 1, byte(len(body))}) + body +
-			"\x00\x20\x09producersGo cmd/compile\x07go1.26."
-		if sections, err := wasmfile.Sections(goopt.Rewrite([]byte(module))); err != nil || len(sections) != 3 {
+		if sections, err := wasmfile.Sections(rewrite(t, moduleOf(code, "go1.26.8"))); err != nil || len(sections) != 3 {
 			t.Fatal(len(sections), err)
 		}
 	})

@@ -1,35 +1,37 @@
 package goopt
 
+import wasm "wasmr/host/sandbox/wasmfile"
+
 // appendSimplified appends an instruction, and undoes the detours through 64 bits that Go's
 // conditions and stack addresses take.
 func appendSimplified(code []instruction, in instruction) []instruction {
 	last := len(code) - 1
 	switch in.op {
-	case opNop:
+	case wasm.Nop:
 		return code
-	case opI64Eqz:
-		if endsWith(code, opI64ExtendU) {
-			return appendSimplified(code[:last], instruction{op: opI32Eqz})
+	case wasm.I64Eqz:
+		if endsWith(code, wasm.I64ExtendU) {
+			return appendSimplified(code[:last], instruction{op: wasm.I32Eqz})
 		}
-		return append(code, instruction{op: opI64Const}, instruction{op: opI64Eq})
-	case opI32Eqz:
+		return append(code, instruction{op: wasm.I64Const}, instruction{op: wasm.I64Eq})
+	case wasm.I32Eqz:
 		if last >= 0 {
 			if op, ok := negation(code[last].op); ok {
 				return append(code[:last], instruction{op: op})
 			}
 		}
-		return append(code, instruction{op: opI32Const}, instruction{op: opI32Eq})
-	case opI32Wrap:
+		return append(code, instruction{op: wasm.I32Const}, instruction{op: wasm.I32Eq})
+	case wasm.I32Wrap:
 		switch {
-		case endsWith(code, opI64ExtendU):
+		case endsWith(code, wasm.I64ExtendU):
 			return code[:last]
-		case endsWith(code, opI64Const):
-			return append(code[:last], instruction{op: opI32Const, n: int64(int32(code[last].n))})
-		case endsWith(code, opI64ExtendU, opI64Const, opI64Add):
-			return append(code[:last-2], instruction{op: opI32Const, n: int64(int32(code[last-1].n))}, instruction{op: opI32Add})
+		case endsWith(code, wasm.I64Const):
+			return append(code[:last], instruction{op: wasm.I32Const, n: int64(int32(code[last].n))})
+		case endsWith(code, wasm.I64ExtendU, wasm.I64Const, wasm.I64Add):
+			return append(code[:last-2], instruction{op: wasm.I32Const, n: int64(int32(code[last-1].n))}, instruction{op: wasm.I32Add})
 		}
 	case opJumpIf:
-		if endsWith(code, opI32Const) && code[last].n == 0 {
+		if endsWith(code, wasm.I32Const) && code[last].n == 0 {
 			return code[:last]
 		}
 	}
@@ -75,51 +77,51 @@ func (f *function) shareBoundsChecks(code []instruction) []instruction {
 		last := len(out) - 1
 		out = append(out, in)
 		switch op := in.op; {
-		case op == opLocalGet && in.n == spLocal:
+		case op == wasm.LocalGet && in.n == spLocal:
 			push(spLocal)
-		case op == opI32Wrap && last >= 0 && (out[last].op == opLocalGet || out[last].op == opLocalTee) && out[last].n < f.locals:
+		case op == wasm.I32Wrap && last >= 0 && (out[last].op == wasm.LocalGet || out[last].op == wasm.LocalTee) && out[last].n < f.locals:
 			pop()
 			local := out[last].n
 			if shadow := f.shadowOf(local); wrapped[local] {
-				out = append(out[:last], instruction{op: opLocalGet, n: shadow})
+				out = append(out[:last], instruction{op: wasm.LocalGet, n: shadow})
 			} else {
-				out, wrapped[local] = append(out, instruction{op: opLocalTee, n: shadow}), true
+				out, wrapped[local] = append(out, instruction{op: wasm.LocalTee, n: shadow}), true
 			}
 			push(f.shadows[local])
-		case op == opLocalSet, op == opLocalTee:
-			if pop(); op == opLocalTee {
+		case op == wasm.LocalSet, op == wasm.LocalTee:
+			if pop(); op == wasm.LocalTee {
 				stack = append(stack, operand{})
 			}
 			delete(wrapped, in.n)
 			delete(bases, in.n)
 			delete(bases, f.shadows[in.n])
-		case op == opI32Add && last >= 1 && out[last].op == opI32Const && out[last].n >= 0 && out[last-1].op == opLocalGet && out[last-1].n == spLocal:
+		case op == wasm.I32Add && last >= 1 && out[last].op == wasm.I32Const && out[last].n >= 0 && out[last-1].op == wasm.LocalGet && out[last-1].n == spLocal:
 			pop()
 			stack = append(stack, operand{pop().base, last + 1})
 		case isMemoryAccess(op):
-			if op >= opFirstStore {
+			if op >= wasm.FirstStore {
 				pop()
 			}
 			if address := pop(); address.base != nil {
 				if address.add != 0 {
 					out[last+1].n += out[address.add-1].n
-					out[address.add-1].op, out[address.add].op = opNop, opNop
+					out[address.add-1].op, out[address.add].op = wasm.Nop, wasm.Nop
 				}
-				address.base.reach = max(address.base.reach, out[last+1].n+accessSizes[op-opFirstLoad])
+				address.base.reach = max(address.base.reach, out[last+1].n+accessSizes[op-wasm.FirstLoad])
 				address.base.uses++
 			}
-			if op < opFirstStore {
+			if op < wasm.FirstStore {
 				stack = append(stack, operand{})
 			}
-		case op == opLocalGet, op == opGlobalGet, op >= opI32Const && op <= opF64Const:
+		case op == wasm.LocalGet, op == wasm.GlobalGet, op >= wasm.I32Const && op <= wasm.F64Const:
 			stack = append(stack, operand{})
-		case op == opGlobalSet, op == opDrop:
+		case op == wasm.GlobalSet, op == wasm.Drop:
 			pop()
-		case op == opSelect, op >= opI32Eqz && op <= opLastNumeric:
-			if pop(); op == opSelect || isBinary(op) {
+		case op == wasm.Select, op >= wasm.I32Eqz && op <= wasm.LastNumeric:
+			if pop(); op == wasm.Select || isBinary(op) {
 				pop()
 			}
-			if op == opSelect {
+			if op == wasm.Select {
 				pop()
 			}
 			stack = append(stack, operand{})
@@ -145,11 +147,11 @@ func (f *function) shadowOf(local int64) int64 {
 func withProbes(code []instruction, probes map[int]*base) []instruction {
 	out := make([]instruction, 0, len(code)+3*len(probes))
 	for i, in := range code {
-		if in.op != opNop {
+		if in.op != wasm.Nop {
 			out = append(out, in)
 		}
 		if b := probes[i]; b != nil && b.uses > 1 {
-			out = append(out, instruction{op: opLocalGet, n: b.local}, instruction{op: opI32Load8U, n: b.reach - 1}, instruction{op: opDrop})
+			out = append(out, instruction{op: wasm.LocalGet, n: b.local}, instruction{op: wasm.I32Load8U, n: b.reach - 1}, instruction{op: wasm.Drop})
 		}
 	}
 	return out
