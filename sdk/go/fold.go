@@ -16,7 +16,7 @@ const (
 	maxFoldKey    = 1 << 10
 )
 
-// foldEntry holds a key, as a string's own bytes or another type's encoding. A short key is in head
+// foldEntry holds a key, as a string's or an int64's own bytes, or another type's encoding. A short key is in head
 // and tail, with its length plus 1 in the last byte. For a long one, head is a hash and tail is its
 // offset in foldTable.long and its length.
 type foldEntry[V any] struct {
@@ -54,8 +54,10 @@ func (o *Out[K, V]) foldWith(fold func(a, b V) V) {
 	}
 	t.entries = make([]foldEntry[V], 1)
 	t.resize(firstFoldSize)
-	if o.table, o.emit = t, t.add; t.key.IsString() {
-		o.emit = t.shortStrings()
+	o.table, o.emit = t, t.add
+	// The sizes are constants, so a plugin carries only the code for its own types.
+	if size := unsafe.Sizeof(*new(K)); size == 16 && t.key.IsString() || size == 8 && t.key.IsInt64() {
+		o.emit = t.shortKeys()
 	}
 }
 
@@ -70,21 +72,22 @@ func shortWords(at uintptr, n uint64) (head, tail uint64) {
 	return codec.Load(at) & (partial | both), codec.Load(at+8)&partial&both | (n+1)<<56
 }
 
-// shortStrings returns add, with the case of a short string that is already in the table spelled out.
+// shortKeys returns add for string or int64 keys, with the case of a short one that is already in the
+// table spelled out.
 //
 //go:noinline
-func (t *foldTable[K, V]) shortStrings() func(K, V) {
-	if unsafe.Sizeof(*new(K)) != 16 {
-		return nil // a constant test, which drops the rest for other types
-	}
+func (t *foldTable[K, V]) shortKeys() func(K, V) {
 	return func(key K, value V) {
-		s := *(*string)(unsafe.Pointer(&key))
-		at, n := codec.Address(s), uintptr(len(s))
-		if (n|(n-1))>>4|codec.Overhang(at, 16) != 0 {
-			t.add(key, value)
-			return
+		head, tail := *(*uint64)(unsafe.Pointer(&key)), uint64(8+1)<<56
+		if unsafe.Sizeof(key) == 16 {
+			s := *(*string)(unsafe.Pointer(&key))
+			at, n := codec.Address(s), uintptr(len(s))
+			if (n|(n-1))>>4|codec.Overhang(at, 16) != 0 {
+				t.add(key, value)
+				return
+			}
+			head, tail = shortWords(at, uint64(n))
 		}
-		head, tail := shortWords(at, uint64(n))
 		slot := uintptr(unsafe.Pointer(unsafe.SliceData(t.index))) + uintptr(hashKey(head, tail)>>(t.shift&63))*8
 		e := (*foldEntry[V])(unsafe.Add(nil, codec.Load(slot)))
 		if (e.head^head)|(e.tail^tail) != 0 {
@@ -98,9 +101,12 @@ func (t *foldTable[K, V]) shortStrings() func(K, V) {
 
 func (t *foldTable[K, V]) add(key K, value V) {
 	b := t.scratch[:0]
-	if t.key.IsString() {
+	switch {
+	case t.key.IsString():
 		b = append(b, *(*string)(unsafe.Pointer(&key))...)
-	} else {
+	case t.key.IsInt64():
+		b = append(b, (*[8]byte)(unsafe.Pointer(&key))[:]...)
+	default:
 		b = t.key.Append(b, unsafe.Pointer(&key))
 	}
 	n := len(b)
@@ -197,10 +203,15 @@ func (t *foldTable[K, V]) flush() {
 			key = unsafe.Slice((*byte)(unsafe.Pointer(e)), e.tail>>56-1)
 		}
 		b := w.Pending()
-		if t.key.IsString() {
-			b = abi.AppendStringHead(b, len(key))
+		switch {
+		case t.key.IsString():
+			b = abi.AppendString(b, key)
+		case t.key.IsInt64():
+			b = abi.AppendInt(b, int64(e.head))
+		default:
+			b = append(b, key...)
 		}
-		w.Commit(t.value.Append(append(b, key...), unsafe.Pointer(&e.val)))
+		w.Commit(t.value.Append(b, unsafe.Pointer(&e.val)))
 	}
 	current().folded += t.folded
 	t.entries, t.long, t.folded = t.entries[:1], t.long[:0], 0

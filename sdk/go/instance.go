@@ -1,6 +1,9 @@
 package mr
 
 import (
+	"strings"
+	"unsafe"
+
 	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
 	"wasmr/sdk/go/internal/hostcall"
@@ -45,7 +48,7 @@ func (inst *instance) finish() {
 func (inst *instance) nextBatch(r *codec.Reader) bool {
 	for size := codec.BatchSize - codec.ReadSlack; ; {
 		inst.heap.before(size)
-		buf := make([]byte, size, size+codec.ReadSlack)
+		buf := uncleared(size + codec.ReadSlack)[:size]
 		n := hostcall.Next(buf)
 		if n >= 0 {
 			r.Reset(buf[:n])
@@ -53,6 +56,14 @@ func (inst *instance) nextBatch(r *codec.Reader) bool {
 		}
 		size = -n
 	}
+}
+
+// uncleared allocates bytes without zeroing them, which only a strings.Builder offers.
+func uncleared(size int) []byte {
+	var b strings.Builder
+	b.Grow(size)
+	b.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(b.String()), size)
 }
 
 // fail ends the task for a reason that no record is to blame for.

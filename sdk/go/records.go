@@ -47,7 +47,7 @@ func mapLoop[T, K, V any](record *codec.Type, fn func(T, *Out[K, V]) error, out 
 	}
 }
 
-// mapChunk is a function of its own because a jump costs more the more variables are in use.
+// mapChunk is a function of its own so that few variables must be saved around each call.
 //
 //go:noinline
 func mapChunk[T, K, V any](records []T, fn func(T, *Out[K, V]) error, out *Out[K, V]) {

@@ -143,34 +143,43 @@ records:
 		for {
 			s := step(Load(next))
 			next += 8
-			if (Load(p)^uint64(s>>literalBit))&uint64(s>>literalEndBit) != 0 {
+			w := Load(p)
+			if (w^uint64(s>>literalBit))&uint64(s>>literalEndBit) != 0 {
 				break records
 			}
 			p += s.literalLen()
 			if s&hasString != 0 {
-				// A fixstr is 101nnnnn. A str8 is 11011001, and then its length.
-				w := Load(p)
-				str8 := w >> 6 & 1
-				if w&(0xe0+31*str8) != 0xa0+0x39*str8 {
-					break records
+				w >>= 8 * s.literalLen()
+				n := uintptr(w&0xff ^ 0xa0)
+				if n >= 32 {
+					if w&0xff != 0xd9 {
+						break records
+					}
+					p, n = p+1, uintptr(w>>8&0xff)
 				}
-				n := w >> (8 * str8 & 63) & (31 + 0xe0*str8)
-				p += uintptr(1 + str8)
-				Store(slot+s.stringAt(), uint64(p))
-				Store(slot+s.stringAt()+8, n)
-				p += uintptr(n)
+				text := At[[2]uintptr](slot + s.stringAt())
+				text[0], text[1] = p+1, n
+				p += 1 + n
 			}
 			if s&hasNumber != 0 {
-				w := Load(p)
-				form := intForms[uint8(w)]
-				n := uint64(int64(swap32(w>>(form&63))) >> (form >> 8 & 63) & (int64(form) >> 24))
-				size := uintptr(form >> 16 & 15)
-				if kind := s.numberKind(); (size-1)>>63|uintptr(kind) == 0 {
-					Store(slot+s.numberAt(), n)
-				} else if size = readNumber(slot+s.numberAt(), kind, p, n, size); size == 0 {
-					break records
+				w, to, kind := Load(p), slot+s.numberAt(), s.numberKind()
+				if w&0xff|kind<<8 == 0xd2 { // the host's usual form for a column
+					Store(to, uint64(int64(swap32(w>>8))>>32))
+					p += 5
+				} else if w&0xfe|kind<<8 == 0xc2|numberBool<<8 {
+					*At[uint8](to) = uint8(w & 1)
+					p++
+				} else {
+					form := intForms[uint8(w)]
+					n := uint64(int64(swap32(w>>(form&63))) >> (form >> 8 & 63) & (int64(form) >> 24))
+					size := uintptr(form >> 16 & 15)
+					if kind == 0 && size != 0 {
+						Store(to, n)
+					} else if size = readNumber(to, kind, p, n, size); size == 0 {
+						break records
+					}
+					p += size
 				}
-				p += size
 			}
 			if s&lastStep != 0 {
 				break
@@ -189,11 +198,7 @@ records:
 func readNumber(to uintptr, kind uint64, p uintptr, n uint64, size uintptr) uintptr {
 	first := uint8(Load(p))
 	if kind == numberBool {
-		*At[uint8](to) = first & 1
-		if first|1 != 0xc3 {
-			return 0
-		}
-		return 1
+		return 0
 	}
 	if size == 0 {
 		n, size = swap64(Load(p+1)), 9

@@ -2,7 +2,7 @@
 // only the resulting tables.
 //
 // There are two paths. Type handles every value, by recursion. Reader and Writer first try a flat
-// program, which has few branches because each taken one is a table jump in Go's WebAssembly.
+// program, which makes few calls and touches little memory, since those are what the sandbox makes costly.
 package codec
 
 import (

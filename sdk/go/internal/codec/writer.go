@@ -102,8 +102,9 @@ func flatPairs[K, V any](w *Writer, steps *step, general func(K, V)) func(K, V) 
 				from, n := Address(text), uintptr(len(text))
 				if (n-1)>>4|Overhang(from, 16) == 0 {
 					Store(to, uint64(0xa0|n))
-					Store(to+1, Load(from))
-					Store(to+9, Load(from+8))
+					head, tail := Load(from), Load(from+8)
+					Store(to+1, head)
+					Store(to+9, tail)
 					to += 1 + n
 				} else if to = w.writeString(to, text); to == 0 {
 					general(k, v)
@@ -116,6 +117,9 @@ func flatPairs[K, V any](w *Writer, steps *step, general func(K, V)) func(K, V) 
 					wide := uint64(int64(127-n&(1<<32-1)) >> 63)
 					Store(to, n&^wide|(swap32(n)>>24|0xd2)&wide)
 					to += uintptr(1 + wide&4)
+				} else if kind == numberBool {
+					Store(to, 0xc2|n&1)
+					to++
 				} else {
 					to = writeNumber(to, kind, n)
 				}
@@ -157,9 +161,6 @@ func (w *Writer) writeString(to uintptr, s string) uintptr {
 func writeNumber(to uintptr, kind, n uint64) uintptr {
 	first, unused := uint64(0xd3), -(8*kind)&63
 	switch {
-	case kind == numberBool:
-		Store(to, 0xc2|n&1)
-		return to + 1
 	case kind == numberFloat:
 		first = 0xcb
 	case kind >= unsigned:
