@@ -34,21 +34,31 @@ func TestStores(t *testing.T) {
 		_, err := storage.ReadFile(t.Context(), put(t, hdfs+"/striped/empty", nil).Path)
 		wantError(t, err, "erasure coding")
 	})
-	for name, root := range map[string]string{"s3": "s3://" + servers.Bucket, "hdfs": hdfs} {
-		lease := leaveDeadJob(t, root+"/dead/out") // its lease runs out while the other tests run
-		for _, test := range []struct {
-			name string
-			run  func(t *testing.T, root string)
-		}{
-			{"list", testListing}, {"read", testReading}, {"race", testPutIfAbsent}, {"commit", testCommit},
-			{"overwrite", testOverwrite}, {"rivals", testRivals}, {"killed", testKilledCoordinator}, {"dead", lease},
-		} {
-			t.Run(name+"/"+test.name, func(t *testing.T) {
-				t.Parallel()
-				test.run(t, root+"/"+test.name)
+	roots := map[string]string{"s3": "s3://" + servers.Bucket, "hdfs": hdfs}
+	var group errgroup.Group
+	group.SetLimit(4) // these tests mostly wait, so more run at once than there may be cores
+	run := func(name string, test func(t *testing.T, root string)) {
+		for store, root := range roots {
+			group.Go(func() error {
+				t.Run(store+"/"+name, func(t *testing.T) { test(t, root+"/"+name) })
+				return nil
 			})
 		}
 	}
+	takeovers := map[string]func(*testing.T, string){}
+	for _, root := range roots {
+		takeovers[root+"/dead"] = leaveDeadJob(t, root+"/dead/out") // its lease runs out while the others run
+	}
+	run("jobs", testJobs)
+	run("race", testPutIfAbsent)
+	run("list", testListing)
+	run("read", testReading)
+	run("commit", testCommit)
+	run("overwrite", testOverwrite)
+	run("rivals", testRivals)
+	run("killed", testKilledCoordinator)
+	run("dead", func(t *testing.T, root string) { takeovers[root](t, root) })
+	must(t, group.Wait())
 }
 
 func must(t testing.TB, err error) {
@@ -100,7 +110,11 @@ func walk(t *testing.T, root string) (names []string) {
 
 func testListing(t *testing.T, root string) {
 	names := []string{"a.txt", "a/b/c", "a/b.txt", "a-z", "_skip/x/y", "é +%20?#&.txt"}
-	for i := range 1050 { // more than a page
+	page := 1000
+	if strings.HasPrefix(root, "hdfs") {
+		page = 100 // as MiniHdfs.java sets it
+	}
+	for i := range page + 20 {
 		names = append(names, fmt.Sprint("many/", i))
 	}
 	local := t.TempDir()

@@ -1,0 +1,160 @@
+//go:build interop
+
+package stores_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"wasmr/cluster/member"
+	"wasmr/host/job"
+	"wasmr/host/output"
+	"wasmr/host/storage"
+	"wasmr/interop/servers"
+)
+
+// A site runs the wasmr that `make build` made, with a home and a cluster secret of its own.
+type site struct {
+	t   *testing.T
+	env []string
+}
+
+func newSite(t *testing.T) site {
+	home := t.TempDir()
+	return site{t, append(os.Environ(), "HOME="+home, "TMPDIR="+home, "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "WASMR_CLUSTER=",
+		"WASMR_CACHE="+filepath.Join(home, "cache"), "WASMR_SECRET="+strings.Repeat("5a", 32))}
+}
+
+func (s site) built(name string) string {
+	path, err := filepath.Abs(filepath.Join("..", "..", "bin", name))
+	must(s.t, err)
+	return path
+}
+
+func (s site) wasmr(args ...string) *exec.Cmd {
+	cmd := exec.Command(s.built("wasmr"), args...)
+	cmd.Env = s.env
+	return cmd
+}
+
+func (s site) eventually(what string, holds func() bool) {
+	s.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+// cluster starts three nodes, and returns the first.
+func (s site) cluster() (first *exec.Cmd, address string) {
+	for i := range 3 {
+		log := filepath.Join(s.t.TempDir(), "log")
+		node := s.wasmr("node", "--listen", "127.0.0.1:0", "--slots", "1", "--dir", s.t.TempDir())
+		if i > 0 {
+			node.Args = append(node.Args, "--join", address)
+		}
+		file, err := os.Create(log)
+		node.Stderr = file
+		must(s.t, errors.Join(err, node.Start(), file.Close()))
+		s.t.Cleanup(func() {
+			_ = node.Process.Kill()
+			_ = node.Wait()
+			if text, _ := os.ReadFile(log); bytes.Contains(text, []byte(servers.SecretKey)) || s.t.Failed() {
+				s.t.Errorf("node %d logged:\n%s", i, text)
+			}
+		})
+		if i == 0 {
+			first = node
+			s.eventually("a node listens", func() bool {
+				text, _ := os.ReadFile(log)
+				for line := range bytes.Lines(text) {
+					var entry struct{ Msg, Address string }
+					if json.Unmarshal(line, &entry) == nil && entry.Msg == "listening" {
+						address = entry.Address
+					}
+				}
+				return address != ""
+			})
+		}
+	}
+	s.eventually("the cluster has formed", func() bool {
+		var members []member.Member
+		must(s.t, json.Unmarshal([]byte(servers.Run(s.t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
+		return len(members) == 3
+	})
+	return first, address
+}
+
+// testJobs runs jobs from a store to the same store, and compares them with runs on local files.
+func testJobs(t *testing.T, root string) {
+	s, local := newSite(t), t.TempDir()
+	sales, text := []byte("order_id,country,amount\n"), []byte(nil)
+	for i := range 20_000 {
+		sales = fmt.Appendf(sales, "o%d,%c,%d.50\n", i, 'a'+i%3, i)
+		text = fmt.Appendf(text, "w%d and w%d\n", i%977, i)
+	}
+	for name, data := range map[string][]byte{"sales.csv": sales, "countries.tsv": []byte("a\tAlba\nb\tBrill\n"), "a.txt": text, "b.txt": text[:1000]} {
+		must(t, os.WriteFile(filepath.Join(local, name), data, 0o666))
+		put(t, root+"/"+name, data)
+	}
+	enrich := func(in, out string, flags ...string) *exec.Cmd {
+		return s.wasmr(append([]string{"submit", s.built("examples/go/enrich.wasm"), in + "/sales.csv",
+			"--file", "countries=" + in + "/countries.tsv", "--split-size", "100KiB", "-o", in + out}, flags...)...)
+	}
+	count := func(in string, flags ...string) *exec.Cmd {
+		return s.wasmr(append([]string{"submit", s.built("examples/go/wordcount.wasm"), in + "/*.txt",
+			"--split-size", "100KiB", "--reducers", "80", "-o", in + "/counted"}, flags...)...)
+	}
+	sameAsLocal := func(out, localOut string) {
+		t.Helper()
+		if got, want := tree(t, root+out), tree(t, local+localOut); len(want) < 4 || !maps.Equal(got, want) {
+			t.Errorf("the %d files in %s differ from the %d of a local run", len(got), out, len(want))
+		}
+	}
+	exists := func(url string) bool {
+		_, err := storage.Stat(t.Context(), url)
+		return err == nil
+	}
+	servers.Run(t, enrich(local, "/enriched"))
+	servers.Run(t, count(local))
+
+	servers.Run(t, enrich(root, "/enriched"))
+	sameAsLocal("/enriched", "/enriched")
+
+	coordinator, address := s.cluster()
+	servers.Run(t, enrich(root, "/detached", "--cluster", address, "--detach"))
+	s.eventually("the detached job has committed", func() bool { return exists(root + "/detached/" + output.SuccessFile) })
+	sameAsLocal("/detached", "/enriched")
+
+	var stderr bytes.Buffer
+	reportPath := filepath.Join(t.TempDir(), "report.json")
+	client := count(root, "--cluster", address, "--report", reportPath)
+	client.Stderr = &stderr
+	must(t, client.Start())
+	defer func() { _ = client.Process.Kill() }()
+	s.eventually("the commit is decided", func() bool { return exists(root + "/.counted.wasmr/ledger/commit-1/record") })
+	must(t, coordinator.Process.Kill())
+	if exists(root + "/counted/" + output.SuccessFile) {
+		t.Fatal("the coordinator finished before it could be killed")
+	}
+	if err := client.Wait(); err != nil {
+		t.Fatalf("%v\n%s", err, &stderr)
+	}
+	sameAsLocal("/counted", "/counted")
+	var report job.Report
+	data, err := os.ReadFile(reportPath)
+	must(t, errors.Join(err, json.Unmarshal(data, &report)))
+	if report.State != "succeeded" {
+		t.Errorf("the report says %s", data)
+	}
+}
