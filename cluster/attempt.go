@@ -169,11 +169,12 @@ func (n *Node) attempt(ctx context.Context, h *hosted, attempt wire.Attempt, pro
 
 // localFiles points a spec at files on this node. No path in a request is used as it stands.
 func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *task.Spec) (err error) {
-	module, err := h.findBlob(attempt, spec.Code.Module)
-	if err != nil {
-		return err
+	// A Streaming job's modules are side files, and the node's workers refuse its native commands.
+	if spec.Code.Stream == nil {
+		if spec.Code.Module, err = h.findBlob(attempt, spec.Code.Module); err != nil {
+			return err
+		}
 	}
-	spec.Code = task.Code{Module: module, Hash: spec.Code.Hash}
 	for i := range spec.Sides {
 		if side := &spec.Sides[i]; side.Broadcast {
 			side.Path = ""

@@ -61,7 +61,9 @@ func withBlobs(ctx context.Context, local *job.Plan) (*job.Plan, blobs, error) {
 			return err
 		})
 	}
-	addFile(&plan.Code.Module)
+	if plan.Code.Stream == nil {
+		addFile(&plan.Code.Module)
+	}
 	plan.Files, plan.Inputs = slices.Clone(plan.Files), slices.Clone(plan.Inputs)
 	for i := range plan.Files {
 		addFile(&plan.Files[i].Path)
@@ -76,7 +78,7 @@ func withBlobs(ctx context.Context, local *job.Plan) (*job.Plan, blobs, error) {
 		}
 	}
 	err := group.Wait()
-	if err == nil && plan.Code.Module != wire.BlobPath(plan.Code.Hash) {
+	if err == nil && plan.Code.Stream == nil && plan.Code.Module != wire.BlobPath(plan.Code.Hash) {
 		err = fmt.Errorf("%s %w", local.Code.Module, storage.ErrChanged)
 	}
 	return &plan, made, err

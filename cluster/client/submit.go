@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"slices"
 
 	"wasmr/abi"
@@ -12,7 +11,6 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/storage"
-	"wasmr/host/task"
 )
 
 // Run is a job.Runner: it runs a job on the cluster. Under Spec.Detach it may return a report whose
@@ -23,8 +21,6 @@ func (c *Client) Run(ctx context.Context, spec job.Spec, watch func(job.Status))
 		return nil, job.Usagef("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
 	case spec.Detach && !storage.IsRemote(spec.Output):
 		return nil, job.Usagef("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
-	case !reflect.DeepEqual(spec.Code, task.Code{Module: spec.Code.Module, Hash: spec.Code.Hash}):
-		return nil, job.Usagef("nodes run only WebAssembly plugins")
 	}
 	nodes, err := c.Nodes(ctx)
 	if err != nil {

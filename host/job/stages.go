@@ -257,7 +257,7 @@ func (d *Driver) endStep(st *step) {
 	st.ended = time.Now()
 	if st.final {
 		d.finished = true
-		if p := st.phase(task.Map); !d.isFinal(p) {
+		if p := st.phase(task.Map); !d.isFinal(p) && !d.config.Cluster {
 			d.release(p)
 		}
 		return

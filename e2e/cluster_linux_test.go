@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"wasmr/cluster/member"
+)
+
+// network is a bridge in a network namespace of the test's own, where the user's commands run.
+// Each node has a further namespace, with a cable to that bridge.
+type network struct{ *testCluster }
+
+// namespace holds new namespaces open, and returns its process id and the command that enters them.
+func (n network) namespace(create ...string) (pid string, enter []string) {
+	holder := exec.Command(create[0], append(create[1:], "sleep", "3600")...)
+	holder.Stderr = os.Stderr
+	n.must(holder.Start())
+	n.t.Cleanup(func() {
+		_ = holder.Process.Kill()
+		_ = holder.Wait()
+	})
+	pid = fmt.Sprint(holder.Process.Pid)
+	eventually(n.t, "a network namespace exists", func() bool {
+		name := n.read("/proc/" + pid + "/comm")
+		return name == "sleep\n"
+	})
+	enter = []string{"nsenter", "--target", pid, "--user", "--net", "--preserve-credentials"}
+	n.ip(enter, "link", "set", "lo", "up")
+	return pid, enter
+}
+
+func (n network) ip(enter []string, args ...string) {
+	n.start(n.program(enter[0], slices.Concat(enter[1:], []string{"ip"}, args)...)).wait().ok()
+}
+
+func newNetwork(t *testing.T, nodes int) network {
+	n := network{newCluster(t, 0)}
+	n.env = append(n.env, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
+	_, n.enter = n.namespace("unshare", "--user", "--map-root-user", "--net")
+	n.ip(n.enter, "link", "add", "bridge0", "up", "type", "bridge")
+	n.ip(n.enter, "address", "add", "10.77.0.100/24", "dev", "bridge0")
+	for i := range nodes {
+		pid, enter := n.namespace(append(slices.Clone(n.enter), "unshare", "--net")...)
+		host := fmt.Sprint("10.77.0.", i+1)
+		n.ip(n.enter, "link", "add", fmt.Sprint("cable", i), "up", "type", "veth", "peer", "name", "eth0", "netns", pid)
+		n.plug(i, "master", "bridge0")
+		n.ip(enter, "address", "add", host+"/24", "dev", "eth0")
+		n.ip(enter, "link", "set", "eth0", "up")
+		n.addNode(enter, host+":7070")
+	}
+	n.formed()
+	return n
+}
+
+func (n network) plug(node int, into ...string) {
+	n.ip(n.enter, append([]string{"link", "set", fmt.Sprint("cable", node)}, into...)...)
+}
+
+func TestClusterSurvivesAPartition(t *testing.T) {
+	t.Parallel()
+	for victim, name := range []string{"coordinator", "peer"} {
+		eachWorkload(t, name, victim+3, func(t *testing.T, w workload) {
+			n := newNetwork(t, 3)
+			client := n.nodes[0].submitPaced(w.prepare(n.user)...)
+			client.until("reduces have finished", reducing)
+			n.plug(victim, "nomaster")
+			outage(client, []*testNode{n.nodes[1-victim], n.nodes[2]})
+			client.crawl("gossip has given the node up", func() bool { return len(n.nodes[2].peers(member.Down)) == 1 })
+			n.plug(victim, "master", "bridge0")
+			client.finish().ok()
+
+			n.sameAsLocal()
+			n.formed()
+			n.nodes[2].scratchIsFreed()
+		})
+	}
+}
+
+func TestClusterNeedsASecretBeyondLoopback(t *testing.T) {
+	n := newNetwork(t, 0)
+	n.env = append(n.env, "WASMR_SECRET=")
+	for _, args := range [][]string{
+		{"node", "--listen", "10.77.0.100:7070"},
+		{"node", "--listen", ":7070"},
+		{"nodes", "--cluster", "10.77.0.100:7070"},
+	} {
+		n.start(n.program(n.enter[0], slices.Concat(n.enter[1:], []string{binary}, args)...)).wait().refused("WASMR_SECRET")
+	}
+}
