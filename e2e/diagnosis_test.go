@@ -44,6 +44,9 @@ func TestFailureNamesTheRecordAndReplays(t *testing.T) {
 				}
 				where := []string{"count", "in.txt, offset 450000", "record  " + line}
 				failed := u.run(args...).exits(1, slices.Concat(says, where, []string{"s0-m-00000"})...)
+				if strings.Count(failed.stderr, "main.main()") > 1 {
+					t.Errorf("the stack is shown twice:\n%s", failed.stderr)
+				}
 				u.noLeftovers()
 				u.must(os.Remove(u.path("in.txt")))
 				u.followAdvice(failed, "").exits(1, slices.Concat(says[:len(says)-1], where)...)

@@ -34,8 +34,12 @@ func Failure(f *job.Failure) string {
 	}
 	first, more, _ := strings.Cut(f.Message, "\n")
 	text := Table("  ", append(rows, []string{"cause", string(f.Cause)}, []string{"error", first})) + indented(more)
+	log := f.Log
+	if before, _, found := strings.Cut(log, f.Stack); found && f.Stack != "" {
+		log, _, _ = strings.Cut(before, first) // Go's runtime logs a panic too
+	}
 	// A worker that crashed says why first, and a plugin says it last.
-	return text + excerpt("stack", f.Stack, stackLines, false) + excerpt("log", f.Log, logLines, f.Cause != task.Crash)
+	return text + excerpt("stack", f.Stack, stackLines, false) + excerpt("log", log, logLines, f.Cause != task.Crash)
 }
 
 // excerpt returns some lines from the start or the end of a text, under a title.
