@@ -51,6 +51,17 @@ func TestPipeGivesTheLocalAnswer(t *testing.T) {
 	}
 }
 
+// Hadoop drops the output of a reducer that gets no line, and with it that of a finish hook.
+func TestPipeGivesEveryReducerALine(t *testing.T) {
+	t.Parallel()
+	lines := newUser(t).pipe("", "pipe", "map", example(t, "rust", "wordcount"), "--reducers", "3").ok().stdout
+	var partitions []string
+	for line := range strings.Lines(lines) {
+		partitions = append(partitions, line[:2])
+	}
+	same(t, strings.Join(partitions, ""), "0.1.2.")
+}
+
 func TestPipeRefusals(t *testing.T) {
 	t.Parallel()
 	u, wordcount := newUser(t), example(t, "rust", "wordcount")

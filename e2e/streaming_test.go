@@ -223,3 +223,14 @@ func TestStreamingArchives(t *testing.T) {
 	u.stream("-archives", "climbs.tar", "-mapper", "cat").refused("climbs.tar", "escapes")
 	u.noLeftovers()
 }
+
+func TestStreamingAndHadoopPages(t *testing.T) {
+	t.Parallel()
+	example(t, "go", "wordcount")
+	u := newReader(t, filepath.Dir(binary))
+	for _, dir := range []string{"examples", "bin"} {
+		u.must(os.Symlink(filepath.Join(repo, dir), u.path(dir)))
+	}
+	u.follow("docs/streaming.md")
+	u.follow("docs/hadoop.md")
+}

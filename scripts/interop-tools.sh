@@ -29,19 +29,40 @@ if ! current .tools/interop "$packages"; then
 	echo "$packages" >.tools/interop/.installed
 fi
 
-jars=$(cksum <interop/hadoop/pom.xml)
-if ! current .tools/hadoop/lib "$jars"; then
-	mvn=$(need mvn)
-	rm -rf .tools/hadoop
-	"$mvn" --batch-mode --quiet --file interop/hadoop/pom.xml \
-		dependency:copy-dependencies -DoutputDirectory="$PWD/.tools/hadoop/lib"
-	echo "$jars" >.tools/hadoop/lib/.installed
+# Without --no-deps, PySpark would bring pandas and Arrow, which its RDDs do not use.
+spark="pyspark=4.1.2 python=3.11"
+if ! current .tools/spark "$spark"; then
+	conda=$(need micromamba mamba conda)
+	rm -rf .tools/spark
+	# shellcheck disable=SC2086
+	"$conda" create --yes --quiet --prefix "$PWD/.tools/spark" --override-channels --channel conda-forge --no-deps $spark
+	echo "$spark" >.tools/spark/.installed
 fi
 
-sources=$(cat interop/hadoop/*.java | cksum)
-if ! current .tools/hadoop/classes "$sources"; then
-	javac=$(need javac)
-	rm -rf .tools/hadoop/classes
-	"$javac" -nowarn -cp '.tools/hadoop/lib/*' -d .tools/hadoop/classes interop/hadoop/*.java
-	echo "$sources" >.tools/hadoop/classes/.installed
+mrjob="mrjob==0.7.4 setuptools==80.9.0"
+if ! current .tools/mrjob "$mrjob"; then
+	python=$(need python3)
+	rm -rf .tools/mrjob
+	# shellcheck disable=SC2086
+	"$python" -m pip install --quiet --no-deps --target .tools/mrjob $mrjob
+	echo "$mrjob" >.tools/mrjob/.installed
 fi
+
+for set in hadoop mapreduce; do
+	jars=$(cksum <interop/$set/pom.xml)
+	if ! current .tools/$set/lib "$jars"; then
+		mvn=$(need mvn)
+		rm -rf .tools/$set
+		"$mvn" --batch-mode --quiet --file interop/$set/pom.xml \
+			dependency:copy-dependencies -DoutputDirectory="$PWD/.tools/$set/lib"
+		echo "$jars" >.tools/$set/lib/.installed
+	fi
+
+	sources=$(cat interop/$set/*.java | cksum)
+	if ! current .tools/$set/classes "$sources"; then
+		javac=$(need javac)
+		rm -rf .tools/$set/classes
+		"$javac" -nowarn -proc:none -cp ".tools/$set/lib/*" -d .tools/$set/classes interop/$set/*.java
+		echo "$sources" >.tools/$set/classes/.installed
+	fi
+done

@@ -30,6 +30,10 @@ import (
 // is the last field alone.
 const recordMark = "1:" // the version of this format
 
+// noRecord follows PARTITION in a line that only gives a reducer some input. Hadoop drops what a reducer
+// with none prints, and a plugin's finish hook may have something to say all the same.
+const noRecord = "\t\t\t" + recordMark
+
 // sortable is base 64 with its digits in ASCII order, all above the tab and the comma.
 var sortable = base64.NewEncoding("-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz").WithPadding(base64.NoPadding)
 
@@ -157,10 +161,13 @@ func (r *lineReader) save(path string, prefix []byte) error {
 	w := bufio.NewWriterSize(file, bufferSize)
 	for err == nil && r.more() && bytes.HasPrefix(r.Bytes(), prefix) {
 		line := r.Bytes()
+		if r.pending = false; r.shuffled && bytes.HasSuffix(line, []byte(noRecord)) {
+			continue
+		}
 		tab := bytes.LastIndexByte(line, '\t')
 		text, marked := bytes.CutPrefix(line[tab+1:], []byte(recordMark))
 		pair, bad := sortable.AppendDecode(w.AvailableBuffer(), text)
-		if r.pending = false; r.shuffled != (tab >= 0) || !marked || bad != nil || abi.Skip(pair, 0) != len(pair) || pair[0] != abi.PairByte {
+		if r.shuffled != (tab >= 0) || !marked || bad != nil || abi.Skip(pair, 0) != len(pair) || pair[0] != abi.PairByte {
 			err = r.malformed()
 		} else {
 			_, err = w.Write(pair)

@@ -263,8 +263,12 @@ func (r *runner) run(spec *task.Spec) (*task.Result, error) {
 }
 
 func (r *runner) printSorted(segments []shuffle.Segment) error {
+	if len(segments) == 0 && taskNumber() > 0 {
+		return nil // one mapper's word is enough
+	}
 	if len(segments) == 0 {
-		return nil
+		_, err := fmt.Fprintf(r.out, "%s%s\n", r.out.partition, noRecord)
+		return err
 	}
 	config := shuffle.Config{Shuffle: r.stage.Shuffle, Memory: r.memory, Dir: r.StepDir(), Codec: "s2", Tick: func() {}}
 	groups, err := shuffle.OpenGroups(config, segments, false)
