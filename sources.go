@@ -7,7 +7,7 @@ import "embed"
 // The patterns name kinds of file, which keeps build products out.
 //
 //go:embed LICENSE abi/*.go abi/order/*.go
-//go:embed sdk/go/*.go sdk/go/internal/*/*.go examples/go/wordcount/main.go
+//go:embed sdk/go/*.go sdk/go/mrtest/*.go sdk/go/internal/*/*.go examples/go/wordcount/main.go
 //go:embed sdk/rust/Cargo.toml sdk/rust/src sdk/rust/derive/Cargo.toml sdk/rust/derive/src
 //go:embed examples/rust/Cargo.toml examples/rust/.cargo/config.toml examples/rust/src/bin/wordcount.rs
 var Sources embed.FS

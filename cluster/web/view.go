@@ -23,7 +23,6 @@ const (
 
 type overview struct {
 	Node    string          `json:"node"`
-	Now     time.Time       `json:"now"`
 	Jobs    []listedJob     `json:"jobs"`
 	Trouble string          `json:"trouble,omitempty"` // why Jobs may lack some
 	Peers   []member.Member `json:"peers"`

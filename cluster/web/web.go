@@ -146,7 +146,7 @@ func asJSON(answer func(*http.Request) (any, error)) http.HandlerFunc {
 
 func (s *Server) overview(r *http.Request) (any, error) {
 	jobs, err := s.config.Source.Jobs(r.Context())
-	view := overview{Node: s.config.Node, Now: time.Now(), Peers: s.config.Members(), Jobs: listJobs(jobs)}
+	view := overview{Node: s.config.Node, Peers: s.config.Members(), Jobs: listJobs(jobs)}
 	if err != nil {
 		view.Trouble = err.Error()
 	}

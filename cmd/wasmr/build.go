@@ -103,11 +103,11 @@ func moduleOf(ctx context.Context, path string) (module string, remove func(), e
 	if err != nil {
 		return "", nil, &job.UsageError{Err: err}
 	}
-	dir, err := os.MkdirTemp("", "wasmr-module-")
+	dir, remove, err := job.TempDir("")
 	if err != nil {
 		return "", nil, err
 	}
-	module, remove = filepath.Join(dir, p.Name()), func() { _ = os.RemoveAll(dir) }
+	module = filepath.Join(dir, p.Name())
 	if err := build(ctx, p, module); err != nil {
 		remove()
 		return "", nil, err

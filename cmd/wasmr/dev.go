@@ -59,11 +59,13 @@ Examples:
 			&cli.StringFlag{Name: "cluster", Usage: "rerun the job on the cluster of the node at `HOST:PORT`, and not on this node"},
 			secretFileFlag(),
 		}, d.options.flags()),
-		Action: func(c *cli.Context) (err error) {
-			if d.dir, err = os.MkdirTemp(d.options.spec.Scratch, "wasmr-dev-"); err != nil {
-				return &job.UsageError{Err: err}
+		Action: func(c *cli.Context) error {
+			dir, remove, err := job.TempDir(d.options.spec.Scratch)
+			if err != nil {
+				return err
 			}
-			defer func() { err = errors.Join(err, os.RemoveAll(d.dir)) }()
+			defer remove()
+			d.dir = dir
 			if err := d.choose(c.Context, c.Args().First(), c.Args().Tail()); err != nil {
 				return &job.UsageError{Err: err}
 			}
@@ -109,6 +111,8 @@ func (d *devMode) choose(ctx context.Context, path string, inputs []string) (err
 
 // loop runs the job until ctx ends. A save cancels the run that it has made stale.
 func (d *devMode) loop(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	d.watchInputs()
 	d.watchSources(ctx, time.Now())
 	fmt.Fprintf(os.Stderr, "Watching %s. Ctrl-C stops.\n", show.Line(show.Command(append([]string{d.options.source}, d.options.spec.Inputs...))))
@@ -118,7 +122,9 @@ func (d *devMode) loop(ctx context.Context) error {
 		running, cancel := context.WithCancel(ctx)
 		var run sync.WaitGroup
 		run.Go(func() {
-			if d.runOnce(running); running.Err() == nil {
+			if err := d.runOnce(running); closedPipe(err) {
+				stop(err)
+			} else if running.Err() == nil {
 				fmt.Fprintf(os.Stderr, "Took %s. Waiting for a save.\n", show.Duration(time.Since(started)))
 				d.watchSources(running, started)
 			}
@@ -134,12 +140,12 @@ func (d *devMode) loop(ctx context.Context) error {
 }
 
 // runOnce builds the job, runs it, and shows what came of that.
-func (d *devMode) runOnce(ctx context.Context) {
-	var outcome web.Dev
-	d.publish(web.Dev{Busy: true})
+func (d *devMode) runOnce(ctx context.Context) (err error) {
+	outcome, before := web.Dev{}, d.state()
+	before.Busy = true
+	d.publish(before)
 	defer func() { d.publish(outcome) }()
 
-	var err error
 	if d.project != nil {
 		err = build(ctx, d.project, d.options.spec.Module)
 	}
@@ -150,18 +156,14 @@ func (d *devMode) runOnce(ctx context.Context) {
 			return report, err
 		})
 	}
-	if err == nil {
-		d.options.spec.Overwrite = d.options.spec.Output != "" // what is there now is the last run's
-		return
+	if err != nil && ctx.Err() == nil && !errors.Is(err, errShown) && !closedPipe(err) {
+		warn("%v", err)
+		outcome.Problem = err.Error()
 	}
-	if ctx.Err() != nil || errors.Is(err, errShown) {
-		return
-	}
-	warn("%v", err)
-	outcome.Problem = err.Error()
 	if failed, ok := errors.AsType[*project.CompileError](err); ok {
 		outcome.Problem = failed.Output
 	}
+	return err
 }
 
 // sample runs a job to its end, but prints and returns only the start of its output.
@@ -177,11 +179,12 @@ func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(job.Stat
 		spec.Stdin = stdin
 	}
 	report, err := d.runner(ctx, spec, watch)
-	if err == nil && spec.Output != "" {
-		first.readFrom(ctx, spec.Output)
-	}
 	if err != nil {
 		return report, "", err
+	}
+	if spec.Output != "" {
+		d.options.spec.Overwrite = true // what is there now is this run's
+		first.readFrom(ctx, spec.Output)
 	}
 	_, err = io.WriteString(stdout, first.String())
 	return report, first.String(), err

@@ -48,16 +48,15 @@ export function timeline(job) {
 export function throughput(job) {
   const series = Object.entries({ map: job.map_rate, reduce: job.reduce_rate }).filter(([, rates]) => rates.some(Boolean));
   if (!series.length) return null;
-  const peak = Math.max(...series.flatMap(([, rates]) => rates));
-  const area = ([kind, rates]) => {
+  // Each has its own scale, since a mapper's record may be a whole file.
+  const chart = ([kind, rates]) => {
+    const peak = Math.max(...rates);
     const points = rates.map((rate, i) => `${(100 * (i + 0.5)) / rates.length},${100 - (100 * rate) / peak}`);
-    return svg("polyline", { "data-kind": kind, points: `0.5,100 ${points.join(" ")} 99.5,100` });
+    return track(`${kind}\npeak ${brief(peak)}/s`,
+      svg("svg.rates", { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+        svg("polyline", { "data-kind": kind, points: `0,100 ${points.join(" ")} 100,100` })));
   };
-  return [
-    heading("Throughput", el("span.faint", "records read a second"), legend(series.map(([kind]) => kind))),
-    track(`peak ${brief(peak)}/s`, svg("svg.rates", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, series.map(area))),
-    axis(job),
-  ];
+  return [heading("Throughput", el("span.faint", "records read a second")), series.map(chart), axis(job)];
 }
 
 function partitions({ count: n, median, per_bar: perBar, bars }) {
@@ -80,7 +79,7 @@ function hotKeys(stage) {
 }
 
 export function shuffle(stages) {
-  const latest = [...new Map(stages.filter((s) => s.partitions).map((s) => [s.name, s])).values()];
+  const latest = [...new Map(stages.filter((s) => s.partitions?.bars.some(Boolean)).map((s) => [s.name, s])).values()];
   return latest.length > 0 && [
     heading("Partitions and hot keys", el("span.faint", "records that reach a reducer, after combining")),
     latest.map((stage) => el("div.shuffled", el("h3", stageName(stage.name, stage.round)), partitions(stage.partitions), hotKeys(stage))),

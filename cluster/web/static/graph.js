@@ -78,7 +78,7 @@ function box(node) {
   if (!stage) return el("div.node.input", at, { title: `input ${node.name}` }, el("span.name", node.name));
   const facts = [
     stage.round > 0 && `round ${stage.round + 1}`,
-    stage.state === "waiting" ? "waiting" : `${brief(stage.maps.records)} records`,
+    stage.state === "waiting" ? "not started" : `${brief(stage.maps.records)} records`,
     stage.started && stage.ended && duration(between(stage.started, stage.ended)),
   ];
   return el("div.node.stage", at, { "data-state": stage.state, title: `${stage.name}: ${stage.state}` },

@@ -20,15 +20,12 @@ function chosen() {
   return location.hash.slice(1) || overview.jobs[0]?.id;
 }
 
-function ended(state) {
-  return state !== "waiting" && state !== "running";
-}
-
 async function refresh() {
   try {
     overview = await get("overview");
     const id = chosen();
-    if (id !== job?.id || !ended(job?.state)) {
+    const state = overview.jobs.find((listed) => listed.id === id)?.state;
+    if (id !== job?.id || state !== job?.state || state === "running") {
       const fresh = id && (await get(`jobs/${encodeURIComponent(id)}`));
       if (id === chosen()) job = fresh;
     }
@@ -45,12 +42,11 @@ function nothing(id) {
 
 function draw() {
   if (!overview) return;
-  const { dev, node } = overview;
+  const { dev, jobs, node, trouble } = overview;
   const id = chosen();
   document.title = job ? visible(`${job.name}: ${job.state} · wasmr`) : "wasmr";
   section("node", [node, Boolean(dev), dev?.busy], () => [dev && "dev mode · ", node, dev?.busy && " · rerunning"]);
-  const jobs = overview.jobs.map((listed) => ({ ended: overview.now, ...listed }));
-  section("jobs", { jobs, id, trouble: overview.trouble }, jobList);
+  section("jobs", { jobs, id, trouble }, jobList);
   section("peers", { all: overview.peers, node }, peers);
   section("problem", dev?.problem, problem);
   section("summary", job ?? [id], () => (job ? summary(job) : nothing(id)));
