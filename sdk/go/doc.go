@@ -8,8 +8,8 @@
 //
 // # Types
 //
-// Records, keys and values are strings, byte slices and arrays, integers, floats, bools, [None], [Any],
-// and structs, slices and pointers of those. A nil pointer is a missing value. A struct's fields must be
+// Records, keys and values are strings, byte slices, integers, floats, bools, [None], [Any],
+// and structs, arrays, slices and pointers of those. A nil pointer is a missing value. A struct's fields must be
 // exported; one named _ is a column to pass over. A field's mr tag takes, separated by commas:
 //
 //	name=NAME  its column's name, by default the field's in snake case

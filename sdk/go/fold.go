@@ -52,6 +52,9 @@ func (o *Out[K, V]) foldWith(fold func(a, b V) V) {
 	if task.Memory > 0 {
 		t.most = min(t.most, int(task.Memory/8)/int(unsafe.Sizeof(foldEntry[V]{})+8*slotsPerEntry))
 	}
+	if t.most < firstFoldSize {
+		return
+	}
 	t.entries = make([]foldEntry[V], 1)
 	t.resize(firstFoldSize)
 	o.table, o.emit = t, t.add
@@ -89,7 +92,7 @@ func (t *foldTable[K, V]) shortKeys() func(K, V) {
 			head, tail = shortWords(at, uint64(n))
 		}
 		slot := uintptr(unsafe.Pointer(unsafe.SliceData(t.index))) + uintptr(hashKey(head, tail)>>(t.shift&63))*8
-		e := (*foldEntry[V])(unsafe.Add(nil, codec.Load(slot)))
+		e := (*foldEntry[V])(codec.At(uintptr(codec.Load(slot))))
 		if (e.head^head)|(e.tail^tail) != 0 {
 			t.add(key, value)
 			return
@@ -123,7 +126,7 @@ func (t *foldTable[K, V]) add(key K, value V) {
 		}
 	}
 	for i := t.home(head, tail); ; i = (i + 1) & (len(t.index) - 1) {
-		e := (*foldEntry[V])(unsafe.Add(nil, t.index[i]))
+		e := (*foldEntry[V])(codec.At(t.index[i]))
 		if e.head == head && (n <= shortKey && e.tail == tail || n > shortKey && string(t.longKey(e)) == string(b)) {
 			t.folded++
 			e.val = t.fold(e.val, value)

@@ -21,6 +21,7 @@ type origin struct {
 // Input is a set of files that the user gives with -i, and the way that the host cuts them into records.
 type Input[T any] struct{ spec abi.Input }
 
+//nolint:unused // it implements Source, which the linter cannot see through the type parameter
 func (in *Input[T]) origin(*T) origin { return origin{input: &in.spec} }
 
 func newInput[T any](format string) *Input[T] {

@@ -20,6 +20,8 @@ type instance struct {
 	folded   int64
 	random   uint64
 	heap     collector
+
+	lacksParams bool // the host is still asking what the parameters are
 }
 
 func current() *instance {

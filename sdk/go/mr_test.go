@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	mr "wasmr/sdk/go"
 	"wasmr/sdk/go/mrtest"
@@ -196,5 +197,29 @@ func TestMistakesAreNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
+	}
+}
+
+func TestCheckWaitsForRequiredParameters(t *testing.T) {
+	main := func() {
+		_, err := time.Parse(time.DateOnly, mr.Required[string]("day", ""))
+		mr.Check(err)
+		mr.Run(words())
+	}
+	mrtest.Run(t, main, mrtest.Text("a"), mrtest.Param("day", "2020-02-29"))
+	if _, err := mrtest.Try(main, mrtest.Text("a"), mrtest.Param("day", "2021-02-29")); err == nil {
+		t.Error("a bad date was taken")
+	}
+}
+
+func TestSumOfAddsEveryField(t *testing.T) {
+	result := mrtest.Run(t, func() {
+		mr.Run(mr.Aggregate(mr.Map(mr.JSONL[[3]float64](), func(v [3]float64, out *mr.Out[mr.None, [3]float64]) error {
+			out.Emit(mr.None{}, v)
+			return nil
+		}), mr.SumOf))
+	}, mrtest.Text("[1, 2, 3]\n[0.5, -2, 1e3]\n"))
+	if got, want := result.Text(), "1.5\t0.0\t1003.0\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

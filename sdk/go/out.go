@@ -48,5 +48,5 @@ func (o *Out[K, V]) flush() {
 }
 
 // Generic code is compiled with the plugin, and can inline the codec's helpers there only if this
-// package has inlined them too. This instance sees to that; the linker drops it.
-var _ = codec.Pairs[string, int64]
+// package has inlined them too. These instances see to that; the linker drops them.
+var _, _ = codec.Pairs[string, int64], (*Out[string, int64]).foldWith

@@ -165,7 +165,8 @@ func (p *Pairs[K, V]) Descending() *Pairs[K, V] {
 }
 
 // Combine lets fn replace some values of one key with fewer, before they are shuffled. It may run any
-// number of times, or never, so it must not change the answer.
+// number of times, or never, so it must not change the answer. It runs apart from the mapper, and no
+// hook runs before it.
 func (p *Pairs[K, V]) Combine(fn func(g *Group[K, V], emit func(V)) error) *Pairs[K, V] {
 	p.checkUncombined()
 	p.shuffle.Combiner, p.shaped = true, true
@@ -176,8 +177,7 @@ func (p *Pairs[K, V]) Combine(fn func(g *Group[K, V], emit func(V)) error) *Pair
 // Aggregated has the host fold the values of each key into one, as [Aggregate] does, ahead of a reducer.
 func (p *Pairs[K, V]) Aggregated(ops ...Op) *Pairs[K, V] {
 	p.checkUncombined()
-	checkOps(ops, p.mapOnly.value.Schema(false))
-	p.shuffle.Fold, p.shaped = ops, true
+	p.shuffle.Fold, p.shaped = foldsFor(ops, p.mapOnly.value), true
 	return p
 }
 
@@ -194,6 +194,7 @@ func (p *Pairs[K, V]) result() *stage {
 	return &p.mapOnly
 }
 
+//nolint:unused // it implements Source, which the linter cannot see through the type parameter
 func (p *Pairs[K, V]) origin(*KV[K, V]) origin { return origin{stage: p.result()} }
 
 // clone lets one Pairs feed several stages that add to it differently.

@@ -32,14 +32,16 @@ func param[T Scalar](name string, value T, byDefault abi.Value, help string) T {
 		if _, err := t.Decode(set, 0, unsafe.Pointer(&value)); err != nil {
 			fail("parameter " + name + ": " + err.Error())
 		}
+	} else if byDefault == nil {
+		inst.lacksParams = true
 	}
 	return value
 }
 
 // Check stops the plugin with err's message, unless err is nil. In main it refuses a parameter before
-// the job starts.
+// the job starts. It lets errors pass while a [Required] parameter is not yet known.
 func Check(err error) {
-	if err != nil {
+	if err != nil && !current().lacksParams {
 		fail(err.Error())
 	}
 }

@@ -2,8 +2,10 @@ package mr
 
 import (
 	"iter"
+	"slices"
 
 	"wasmr/abi"
+	"wasmr/sdk/go/internal/codec"
 )
 
 // Stage is the output of a shuffle and what follows it. Its methods change it and return it.
@@ -17,6 +19,7 @@ type Result interface{ result() *stage }
 
 func (s *Stage[K, V]) result() *stage { return &s.stage }
 
+//nolint:unused // it implements Source, which the linter cannot see through the type parameter
 func (s *Stage[K, V]) origin(*KV[K, V]) origin { return origin{stage: &s.stage} }
 
 // Sort shuffles pairs and passes them on in key order, with no reducer.
@@ -39,7 +42,7 @@ func withReducer[K, V, K2, V2 any](shuffled stage, fn func(*Group[K, V], *Out[K2
 }
 
 // Fold makes one value for each whole key, by calling fn on neighbours in input order. It is both
-// combiner and reducer, so fn must be associative.
+// combiner and reducer, so fn must be associative, and must not rely on what a hook has set up.
 func Fold[K, V any](pairs *Pairs[K, V], fn func(a, b V) V) *Stage[K, V] {
 	foldGroup := func(g *Group[K, V]) (total V) {
 		started := false
@@ -75,24 +78,29 @@ const (
 	LastOf  = abi.FoldLast
 )
 
-// Aggregate makes one value for each whole key. It takes one Op, or one for each field of a struct.
+// Aggregate makes one value for each whole key. It takes one Op, or one for each field of a struct or
+// array. SumOf alone adds up every field.
 func Aggregate[K, V any](pairs *Pairs[K, V], ops ...Op) *Stage[K, V] {
 	return Sort(pairs.clone().Aggregated(ops...))
 }
 
-func checkOps(ops []Op, value abi.Field) {
-	fields := []abi.Field{value}
-	if len(ops) != 1 {
-		fields = value.Fields
+func foldsFor(ops []Op, value *codec.Type) []Op {
+	fields := value.Fields()
+	switch {
+	case len(ops) == 1 && ops[0] == SumOf && len(fields) > 1:
+		ops = slices.Repeat(ops, len(fields))
+	case len(ops) == 1:
+		fields = []*codec.Type{value}
 	}
 	if len(ops) == 0 || len(ops) != len(fields) {
 		fail("Aggregate takes one Op, or one for each field of the value")
 	}
 	for i, f := range fields {
-		if ops[i] == SumOf && f.Type != abi.TypeInt && f.Type != abi.TypeFloat && f.Type != abi.TypeAny {
-			fail("SumOf takes a number, not a " + string(f.Type))
+		if is := f.Schema(false).Type; ops[i] == SumOf && is != abi.TypeInt && is != abi.TypeFloat && is != abi.TypeAny {
+			fail("SumOf takes a number, not a " + string(is))
 		}
 	}
+	return ops
 }
 
 // Number is what [Sum] can add.

@@ -42,8 +42,8 @@ func takeCounts() (counts []abi.Count) {
 // Status sets the text that is shown for this task.
 func Status(text string) { hostcall.Report(&abi.Report{Status: text[:min(len(text), maxMessage)]}) }
 
-// Log adds to this task's log, where standard output and standard error also go.
-func Log(text string) { hostcall.Report(&abi.Report{Log: text[:min(len(text), maxMessage)]}) }
+// Log adds a line to this task's log, where standard output and standard error also go.
+func Log(text string) { hostcall.Report(&abi.Report{Log: text[:min(len(text), maxMessage)] + "\n"}) }
 
 // Position returns, in a mapper, the file that the current record came from and its offset there.
 func Position() (file string, offset int64) { return hostcall.Position() }

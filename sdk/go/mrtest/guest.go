@@ -2,6 +2,7 @@ package mrtest
 
 import (
 	"fmt"
+	"os"
 	"slices"
 
 	"wasmr/abi"
@@ -75,9 +76,7 @@ func (g *guest) Report(r *abi.Report) {
 	for _, c := range r.Counters {
 		g.result.counters[[2]string{c.Group, c.Name}] += c.Add
 	}
-	if r.Log != "" {
-		fmt.Println(r.Log)
-	}
+	fmt.Fprint(os.Stderr, r.Log)
 	if r.Done {
 		g.manifest, g.done = r.Manifest, true
 	}

@@ -231,6 +231,8 @@ func TestRoundTrip(t *testing.T) {
 	roundTrip[uint8, bool](t)
 	roundTrip[string, struct{}](t)
 	roundTrip[struct{}, float64](t)
+	roundTrip[[2]string, [3]int16](t)
+	roundTrip[[20]bool, [2][2]float64](t)
 	roundTrip[narrow, nested](t)
 	roundTrip[nested, varied](t)
 }

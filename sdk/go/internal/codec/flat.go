@@ -114,11 +114,13 @@ func (c *compiler) add(t *Type, at uintptr, part step) bool {
 // Load reads eight bytes, little-endian.
 //
 //go:nocheckptr
+//go:norace
 func Load(at uintptr) uint64 { return *(*uint64)(unsafe.Add(nil, at)) }
 
 // LoadFrom is Load for memory that may be on a stack, and so may move.
 //
 //go:nocheckptr
+//go:norace
 func LoadFrom(p unsafe.Pointer, offset uintptr) uint64 { return *(*uint64)(unsafe.Add(p, offset)) }
 
 // Store writes eight bytes, little-endian.
@@ -129,7 +131,7 @@ func Store(at uintptr, w uint64) { *(*uint64)(unsafe.Add(nil, at)) = w }
 // At returns a pointer to an address.
 //
 //go:nocheckptr
-func At[T any](at uintptr) *T { return (*T)(unsafe.Add(nil, at)) }
+func At(at uintptr) unsafe.Pointer { return unsafe.Add(nil, at) }
 
 // Address returns where a string's bytes are.
 func Address(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }

@@ -157,7 +157,7 @@ records:
 					}
 					p, n = p+1, uintptr(w>>8&0xff)
 				}
-				text := At[[2]uintptr](slot + s.stringAt())
+				text := (*[2]uintptr)(At(slot + s.stringAt()))
 				text[0], text[1] = p+1, n
 				p += 1 + n
 			}
@@ -167,7 +167,7 @@ records:
 					Store(to, uint64(int64(swap32(w>>8))>>32))
 					p += 5
 				} else if w&0xfe|kind<<8 == 0xc2|numberBool<<8 {
-					*At[uint8](to) = uint8(w & 1)
+					*(*uint8)(At(to)) = uint8(w & 1)
 					p++
 				} else {
 					form := intForms[uint8(w)]
@@ -214,6 +214,6 @@ func readNumber(to uintptr, kind uint64, p uintptr, n uint64, size uintptr) uint
 	if least, span := intRange(width, kind >= unsigned); kind == numberFloat || n-least > span {
 		return 0
 	}
-	storeInt(unsafe.Pointer(At[byte](to)), width, n)
+	storeInt(At(to), width, n)
 	return size
 }

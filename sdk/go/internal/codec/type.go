@@ -77,11 +77,19 @@ func layout(g reflect.Type, depth int) (*Type, error) {
 			t.kind = kindOptional
 		}
 		return t, err
+	case k == reflect.Array:
+		elem, err := layout(g.Elem(), depth+1)
+		for i := 0; i < g.Len() && err == nil; i++ {
+			field := *elem
+			field.offset = uintptr(i) * elem.size
+			t.kind, t.fields = kindTuple, append(t.fields, &field)
+		}
+		return t, err
 	case k == reflect.Struct:
 		return t, t.addFields(depth)
 	default:
 		return nil, errors.New("a record cannot hold a " + g.String() +
-			"; use strings, numbers, bools, byte arrays, structs, slices and pointers")
+			"; use strings, numbers, bools, structs, arrays, slices and pointers")
 	}
 	return t, nil
 }
@@ -155,7 +163,7 @@ func snakeCase(name string) string {
 	return string(out)
 }
 
-// Fields returns the fields of a struct, and nothing for other types.
+// Fields returns the fields of a struct or the elements of an array, and nothing for other types.
 func (t *Type) Fields() []*Type {
 	if t.kind != kindTuple {
 		return nil
@@ -206,7 +214,11 @@ func (t *Type) Schema(input bool) abi.Field {
 	if t.decimal && input {
 		f.Type, f.Scale = abi.TypeDecimal, t.scale
 	}
-	for _, field := range t.fields {
+	fields := t.fields
+	if t.kind == kindTuple && t.goType.Kind() == reflect.Array {
+		f.Type, fields = abi.TypeList, fields[:1]
+	}
+	for _, field := range fields {
 		f.Fields = append(f.Fields, field.Schema(input))
 	}
 	return f

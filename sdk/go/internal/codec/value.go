@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"reflect"
@@ -113,7 +114,7 @@ func (t *Type) decodeArray(b []byte, i int, p unsafe.Pointer, h abi.Head) (_ int
 	case t.kind == kindTuple && h.N == uint64(len(t.fields)):
 		for _, f := range t.fields {
 			if i, err = f.Decode(b, i, unsafe.Add(p, f.offset)); err != nil {
-				return i, errors.New("field " + f.Name + ": " + err.Error())
+				return i, errors.New("field " + cmp.Or(f.Name, "of an array") + ": " + err.Error())
 			}
 		}
 	case t.kind == kindList && h.N <= uint64(len(b)-i):

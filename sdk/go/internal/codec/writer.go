@@ -98,7 +98,7 @@ func flatPairs[K, V any](w *Writer, steps *step, general func(K, V)) func(K, V) 
 			Store(to, uint64(s>>literalBit))
 			to += s.literalLen()
 			if s&hasString != 0 {
-				text := *(*string)(unsafe.Add(unsafe.Pointer(&k), s.stringAt()+toValue*uintptr(s>>stringPartBit&1)))
+				text := stringAt(unsafe.Pointer(&k), s.stringAt()+toValue*uintptr(s>>stringPartBit&1))
 				from, n := Address(text), uintptr(len(text))
 				if (n-1)>>4|Overhang(from, 16) == 0 {
 					Store(to, uint64(0xa0|n))
@@ -135,6 +135,9 @@ func flatPairs[K, V any](w *Writer, steps *step, general func(K, V)) func(K, V) 
 		runtime.KeepAlive(&v)
 	}
 }
+
+//go:nocheckptr
+func stringAt(p unsafe.Pointer, offset uintptr) string { return *(*string)(unsafe.Add(p, offset)) }
 
 // writeString returns the address after the string, or 0 if it leaves too little slack.
 func (w *Writer) writeString(to uintptr, s string) uintptr {

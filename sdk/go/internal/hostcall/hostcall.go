@@ -1,8 +1,27 @@
 // Package hostcall is a plugin's side of the ABI's imports. In a native build they go to a Host.
 package hostcall
 
+import "wasmr/abi"
+
 // Cursor counts the records or groups begun. The host reads it from memory.
 var Cursor uint64
 
 // Instance holds the SDK's state, so that a native host can discard it between tasks.
 var Instance any
+
+// Host stands in for the ABI's imports when a plugin runs natively, under test.
+type Host interface {
+	Task() abi.Task
+	Next(buf []byte) int
+	Emit(batch []byte)
+	EmitTo(path string, batch []byte)
+	Report(*abi.Report)
+	Read(side int, offset int64, buf []byte) int
+	Position() (file string, offset int64)
+}
+
+// Attached is the host of a native build.
+var Attached Host
+
+// Attach makes h the host of a fresh instance. Only one runs at a time.
+func Attach(h Host) { Attached, Cursor, Instance = h, abi.CursorSetup, nil }

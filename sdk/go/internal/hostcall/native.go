@@ -4,28 +4,12 @@ package hostcall
 
 import "wasmr/abi"
 
-// Host stands in for the ABI's imports when a plugin runs natively, under test.
-type Host interface {
-	Task() abi.Task
-	Next(buf []byte) int
-	Emit(batch []byte)
-	EmitTo(path string, batch []byte)
-	Report(*abi.Report)
-	Read(side int, offset int64, buf []byte) int
-	Position() (file string, offset int64)
-}
-
-var attached Host
-
-// Attach makes h the host of a fresh instance. Only one runs at a time.
-func Attach(h Host) { attached, Cursor, Instance = h, abi.CursorSetup, nil }
-
 func host() Host {
-	if attached == nil {
+	if Attached == nil {
 		panic("mr: there is no host. Build this plugin with `wasmr build`, or test it with package mrtest; " +
 			"declare parameters, files and outputs inside main")
 	}
-	return attached
+	return Attached
 }
 
 // Task returns what the instance is to do.
