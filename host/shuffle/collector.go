@@ -2,8 +2,8 @@ package shuffle
 
 import (
 	"fmt"
-	"slices"
 	"path/filepath"
+	"slices"
 
 	"wasmr/abi"
 	"wasmr/abi/order"

@@ -145,8 +145,16 @@ func (g *Groups) endGroup() {
 	for at > 0 && g.largest[at-1].Records < records {
 		at--
 	}
-	g.largest = slices.Insert(g.largest, at, Size{order.DecodeGroup(nil, g.key[:g.group]), records})
+	g.largest = slices.Insert(g.largest, at, Size{shownKey(g.key[:g.group]), records})
 	g.largest = g.largest[:min(len(g.largest), largestKept)]
+}
+
+// shownKey spares a copy of a huge string, such as a whole line.
+func shownKey(group []byte) []byte {
+	if group[0] == order.TagString {
+		group = group[:min(len(group), 1<<10)]
+	}
+	return order.DecodeGroup(nil, group)
 }
 
 // Progress is how much of the final merge has been read.

@@ -27,8 +27,9 @@ type Runner struct {
 
 // Place is which input an instance is given. With the guest's cursor, it names a record or group.
 type Place struct {
-	Split    int // in Spec.Splits
+	Split    int // in Spec.Splits; for a sample, in the stage's sources
 	Withheld Withheld
+	Combiner int // how many combiners have been started; the last may be running
 }
 
 // attempt is one pass over a task's input. Skipping bad records takes further passes.
@@ -43,17 +44,32 @@ type attempt struct {
 	sides     *sides
 	digest    uint32
 
-	bad      badUnits
+	*trail
 	tainted  bool // a bad record has had effects, so this pass only looks for more
 	setAside int
 }
 
+// trail is what an attempt keeps from pass to pass.
+type trail struct {
+	bad    badUnits
+	place  Place
+	sought *combinerGroup // at which to stop
+}
+
+func (a *attempt) enter(split int, withheld Withheld) Place {
+	a.place.Split, a.place.Withheld = split, withheld
+	a.Entering(a.place)
+	return a.place
+}
+
 // Run runs an attempt. Its error is a *Failure.
-func (r *Runner) Run(spec *Spec) (*Result, error) {
-	bad := badUnits{}
+func (r *Runner) Run(spec *Spec) (*Result, error) { return r.runPasses(spec, nil) }
+
+func (r *Runner) runPasses(spec *Spec, sought *combinerGroup) (*Result, error) {
+	t := &trail{bad: badUnits{}, sought: sought}
 	for pass := 0; ; pass++ {
 		a := r.newAttempt(spec, fmt.Sprintf("pass-%d", pass))
-		a.bad = bad
+		a.trail = t
 		err := a.run()
 		a.sides.close()
 		if err != nil {

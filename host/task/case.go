@@ -25,6 +25,10 @@ func (r *Runner) Locate(spec *Spec, place Place, cursor uint64) *Case {
 		records := a.openSplit(split)
 		defer func() { _ = records.Close() }()
 		return extract(&supply{feed: records, onBatch: r.Board.Tick}, unit, Case{Step: abi.StepMap, Source: split.Source, Index: split.Index})
+	case Sample:
+		heads := a.heads(place.Split)
+		defer heads.close()
+		return extract(&supply{feed: heads}, unit, Case{Step: abi.StepMap, Source: place.Split, Index: heads.splits[0].Index})
 	case Reduce:
 		groups, err := shuffle.OpenGroups(a.shuffleConfig(), spec.Segments, true)
 		if err != nil {
@@ -106,7 +110,7 @@ func (a *attempt) replay() error {
 		if c.Step == abi.StepMap {
 			g.emit = a.withoutPartitions(emit)
 		}
-		a.Entering(Place{})
+		a.enter(0, Withheld{})
 		err := g.run()
 		if err != nil && g.atKnownUnit() {
 			FailureOf(err).Case = c

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"syscall"
+	"time"
 
 	"wasmr/abi"
 	"wasmr/host/input"
@@ -23,10 +24,15 @@ func FailureOf(err error) *Failure {
 		f.Cause = OverLimit
 	}
 	// The stack at a call that reports a bad record or takes a batch is the SDK's, and of no use.
-	if trap, ok := errors.AsType[*sandbox.Trap](err); ok && f.Stack == "" && (f.Cause == Panic || f.Cause == OverLimit) {
+	if trap, ok := errors.AsType[*sandbox.Trap](err); ok && f.Stack == "" && (f.Cause == Panic || f.Cause == OverLimit || f.Cause == Timeout) {
 		f.Stack = trap.Stack
 	}
 	return f
+}
+
+// TimedOut is the failure of a guest that made no progress.
+func TimedOut(limit time.Duration) *Failure {
+	return &Failure{Cause: Timeout, Message: fmt.Sprintf("the plugin timed out: it made no progress for %v, the limit that --task-timeout sets", limit)}
 }
 
 func classify(err error) *Failure {

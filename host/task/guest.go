@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
+	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -29,6 +30,7 @@ type guest struct {
 	onBad func(reason string) bool
 
 	cursor      board.Cursor
+	stall       stall
 	ended, done bool
 	atUnit      bool // the failure lies with the record or group at the cursor, not with an earlier one
 }
@@ -114,22 +116,45 @@ func (g *guest) Next(buf []byte) (int, error) {
 		err = nil
 	}
 	g.cursor.Deliver(g.supply.delivered)
+	g.stall = stall{}
 	return n, g.notAtUnit(err)
+}
+
+// stall is how long a guest has been emitting without moving on.
+type stall struct {
+	cursor  uint64
+	since   time.Time
+	batches int
+}
+
+// checkStall ends a guest that emits for ever. The supervisor would take the spills for progress.
+func (g *guest) checkStall() error {
+	const patience = 16 // batches, so that the host's time in one slow spill is not held against the guest
+	if g.supply == nil || !g.cursor.Attached() || g.spec.Timeout == 0 {
+		return nil
+	}
+	if cursor := min(g.cursor.Value(), uint64(g.supply.delivered)+1); cursor > g.stall.cursor || g.stall.batches == 0 {
+		g.stall = stall{cursor: cursor, since: time.Now()}
+	}
+	if g.stall.batches++; g.stall.batches > patience && time.Since(g.stall.since) > g.spec.Timeout {
+		return TimedOut(g.spec.Timeout)
+	}
+	return nil
 }
 
 func (g *guest) Emit(batch []byte) error {
 	if g.emit == nil {
 		return g.unexpected("emit")
 	}
-	if g.tainted {
-		return nil
+	if err := g.checkStall(); err != nil || g.tainted {
+		return err
 	}
 	return g.notAtUnit(g.emit(batch))
 }
 
 func (g *guest) EmitTo(path string, batch []byte) error {
-	if g.tainted || g.spec.Kind == Sample {
-		return nil
+	if err := g.checkStall(); err != nil || g.tainted || g.spec.Kind == Sample {
+		return err
 	}
 	if g.parts == nil {
 		return g.unexpected("emit_to")

@@ -173,19 +173,3 @@ func (a *attempt) withoutPartitions(emit sink) sink {
 		return emit(out)
 	}
 }
-
-// combine runs a guest combiner, as a second instance, while the mapper waits.
-func (a *attempt) combine(pass *shuffle.Pass) error {
-	g := a.newGuest(abi.StepCombine, 0, a.spec.Splits[0].Index)
-	g.supply, g.emit = &supply{feed: pass, grouped: true}, pass.Emit
-	err := g.run()
-	if err == nil {
-		return nil
-	}
-	failure := FailureOf(err)
-	if g.atUnit && g.atKnownUnit() {
-		pass.Rewind()
-		failure.Case = extract(&supply{feed: pass, grouped: true}, int64(g.cursor.Value()), Case{Step: abi.StepCombine, Index: g.task.Index})
-	}
-	return failure
-}

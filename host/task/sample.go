@@ -23,18 +23,9 @@ const (
 // sample maps the start of evenly spaced splits, and picks boundaries among the groups that come out.
 // It ignores a plugin's failures: the maps will meet them too, and can name the record.
 func (a *attempt) sample() error {
-	splits := a.spec.Splits
-	if most := max(sampledSplits, 2*a.spec.Reducers); len(splits) > most {
-		splits = make([]Split, most)
-		for i := range splits {
-			splits[i] = a.spec.Splits[i*len(a.spec.Splits)/most]
-		}
-	}
-	share := max(sampleBytes, bytesPerReducer*a.spec.Reducers) / max(len(splits), 1)
 	keys := &sampler{order: order.Of(a.stage.Shuffle), stride: 1}
 	for source := range a.stage.Sources {
-		heads := &headsFeed{attempt: a, share: share}
-		heads.splits = slices.DeleteFunc(slices.Clone(splits), func(s Split) bool { return s.Source != source })
+		heads := a.heads(source)
 		if len(heads.splits) == 0 {
 			continue
 		}
@@ -44,7 +35,7 @@ func (a *attempt) sample() error {
 		} else {
 			g := a.newGuest(abi.StepMap, source, heads.splits[0].Index)
 			g.supply, g.emit, g.onBad = supply, keys.collect, func(string) bool { return true }
-			a.Entering(Place{})
+			a.enter(source, Withheld{})
 			err = g.run()
 		}
 		heads.close()
@@ -55,6 +46,18 @@ func (a *attempt) sample() error {
 	a.result.Boundaries = keys.boundaries(a.spec.Reducers)
 	clear(a.result.Counters)
 	return nil
+}
+
+func (a *attempt) heads(source int) *headsFeed {
+	splits := a.spec.Splits
+	if most := max(sampledSplits, 2*a.spec.Reducers); len(splits) > most {
+		splits = make([]Split, most)
+		for i := range splits {
+			splits[i] = a.spec.Splits[i*len(a.spec.Splits)/most]
+		}
+	}
+	share := max(sampleBytes, bytesPerReducer*a.spec.Reducers) / max(len(splits), 1)
+	return &headsFeed{attempt: a, share: share, splits: slices.DeleteFunc(slices.Clone(splits), func(s Split) bool { return s.Source != source })}
 }
 
 // headsFeed yields the first bytes of several splits as one, to spare starting an instance for each.

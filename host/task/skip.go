@@ -46,8 +46,7 @@ func (a *attempt) runStep(s step) error {
 		g := s.newGuest()
 		g.supply, g.parts = supply, s.parts
 		g.onBad = func(reason string) bool { return a.markBad(g, s.split, reason) }
-		place := Place{s.split, withheld}
-		a.Entering(place)
+		place := a.enter(s.split, withheld)
 		if err = g.run(); err == nil {
 			s.finished(supply)
 		}
@@ -61,8 +60,8 @@ func (a *attempt) runStep(s step) error {
 		}
 		if failure.Cause != Panic || !a.markBad(g, s.split, failure.Message) {
 			failure.Case = a.Locate(a.spec, place, cursor)
-			if failure.Cause != OverLimit && g.atKnownUnit() {
-				a.noteSkipLimit(failure)
+			if (failure.Cause == BadRecord || failure.Cause == Panic) && g.atKnownUnit() {
+				return a.noteUnskipped(failure, s.split)
 			}
 			return failure
 		}
@@ -80,7 +79,7 @@ func (g *guest) atKnownUnit() bool {
 
 // markBad reports whether the unit that the guest is at may be skipped, and notes it if so.
 func (a *attempt) markBad(g *guest, split int, reason string) bool {
-	if !g.atKnownUnit() {
+	if !g.atKnownUnit() || a.isRaw(split) {
 		return false
 	}
 	unit := g.supply.withheld.unitAt(g.cursor.Value())
@@ -94,8 +93,21 @@ func (a *attempt) markBad(g *guest, split int, reason string) bool {
 	return true
 }
 
-func (a *attempt) noteSkipLimit(f *Failure) *Failure {
-	if a.spec.SkipBad > 0 {
+// isRaw reports whether a split's units are arbitrary chunks. Leaving one out would splice the plugin's own records.
+func (a *attempt) isRaw(split int) bool {
+	if a.spec.Kind != Map {
+		return false
+	}
+	in := a.inputOf(a.spec.Splits[split])
+	return in != nil && in.Format == abi.FormatRaw
+}
+
+func (a *attempt) noteUnskipped(f *Failure, split int) *Failure {
+	switch {
+	case a.spec.SkipBad == 0:
+	case a.isRaw(split):
+		f.Message += " (--skip-bad-records cannot skip in a raw input, whose records only the plugin knows)"
+	default:
 		f.Message += " (and there are more bad records than --skip-bad-records allows)"
 	}
 	return f
@@ -109,9 +121,9 @@ func (a *attempt) setAsideFrom(supply *supply, s step) {
 		}
 		if a.setAside+a.bad.count() >= a.spec.SkipBad {
 			split := a.spec.Splits[s.split]
-			return a.noteSkipLimit(&Failure{Cause: BadRecord, Message: e.Reason, Case: &Case{
+			return a.noteUnskipped(&Failure{Cause: BadRecord, Message: e.Reason, Case: &Case{
 				Step: abi.StepMap, Source: split.Source, Index: split.Index, File: e.Name, Offset: e.Offset, Text: shorten(string(e.Text), maxShown),
-			}})
+			}}, s.split)
 		}
 		a.setAside++
 		a.count(counter.MapSkippedRecords, 1)

@@ -90,6 +90,8 @@ func (c *child) handle(r *request) reply {
 		result, err = c.run(r.Spec)
 	case opLocate:
 		return reply{Case: c.runner.Locate(r.Spec, r.Place, r.Cursor)}
+	case opLocateInCombiner:
+		return reply{Case: c.runner.LocateInCombiner(*r.Spec, r.Place, r.Cursor)}
 	case opTrace:
 		return reply{Stack: c.trace(r.Spec)}
 	}
@@ -109,7 +111,8 @@ func (c *child) load(code task.Code) (err error) {
 	debug.SetMemoryLimit(max(c.Budget.Total/2, c.Budget.Heap))
 	c.runner.Program, err = code.Load(c.CacheDir, c.Machine)
 	debug.SetGCPercent(100)
-	debug.SetMemoryLimit(max(c.Budget.Total-c.Budget.Shuffle, c.Budget.Heap))
+	// Only very large records take the heap this far, and guests seldom use all their share.
+	debug.SetMemoryLimit(c.Budget.Heap + c.Budget.Guest/4)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,20 +26,22 @@ func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, r
 	f := &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(
 		"the plugin took its worker past the memory limit of %d MiB; raise --memory, or lower --slots", limits.resident/mib)}
 	if errors.Is(reason, errSilent) {
-		f = &task.Failure{Cause: task.Timeout, Message: fmt.Sprintf(
-			"the plugin timed out: it made no progress for %v, the limit that --task-timeout sets", spec.Timeout)}
-	}
-	cursor := killed.board.Current()
-	if cursor.Nested() {
-		f.Message += " (in the combiner)"
-		return f
+		f = task.TimedOut(spec.Timeout)
 	}
 	w, err := startProcess(p.setup, p.scratchDir)
 	if err != nil {
 		return f
 	}
 	defer w.release()
-	found, err := w.call(ctx, request{Op: opLocate, Spec: spec, Place: killed.place, Cursor: cursor.Value()}, limits)
+	cursor := killed.board.Current()
+	locate := request{Op: opLocate, Spec: spec, Place: killed.place, Cursor: cursor.Value()}
+	if cursor.Nested() && spec.Kind == task.Map {
+		f.Message += " (in the combiner)"
+		if locate.Op = opLocateInCombiner; spec.Code.Stream != nil || p.load(ctx, w, spec) != nil {
+			return cmp.Or(ctx.Err(), error(f))
+		}
+	}
+	found, err := w.call(ctx, locate, limits)
 	if f.Case = found.Case; err == nil && f.Cause == task.Timeout && spec.Code.Module != "" {
 		traced, _ := w.call(ctx, request{Op: opTrace, Spec: traceSpec(*spec, killed.place, f.Case)}, limits)
 		f.Stack = traced.Stack
@@ -58,7 +61,9 @@ func traceSpec(spec task.Spec, place task.Place, c *task.Case) *task.Spec {
 		spec.Case = c
 	case spec.Kind == task.Reduce:
 		spec.Case = &task.Case{Step: abi.StepReduce, Index: spec.Partition}
-	case spec.Kind != task.Replay:
+	case spec.Kind == task.Sample:
+		spec.Case = &task.Case{Step: abi.StepMap, Source: place.Split}
+	case spec.Kind == task.Map:
 		split := spec.Splits[place.Split]
 		spec.Case = &task.Case{Step: abi.StepMap, Source: split.Source, Index: split.Index}
 	}

@@ -25,10 +25,11 @@ type setup struct {
 type op int
 
 const (
-	opLoad   op = iota // compile Spec.Code, or read it from the cache
-	opRun              // run Spec
-	opLocate           // find the record that Place and Cursor name
-	opTrace            // run Spec.Case, and answer with its stack if it gets stuck
+	opLoad             op = iota // compile Spec.Code, or read it from the cache
+	opRun                        // run Spec
+	opLocate                     // find the record that Place and Cursor name
+	opLocateInCombiner           // the same, with Spec.Code loaded
+	opTrace                      // run Spec.Case, and answer with its stack if it gets stuck
 )
 
 type request struct {
