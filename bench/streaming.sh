@@ -35,8 +35,8 @@ hadoop() {
 		-D mapreduce.client.completion.pollinterval=50 -D mapreduce.client.progressmonitor.pollinterval=50 "$@"
 }
 
-TIMEFORMAT='hadoop  %1R s'
+TIMEFORMAT='hadoop  %1R s (user %1U s, system %1S s)'
 time hadoop "${job[@]}" -output "$work/hadoop" 2>"$work/log" || { cat "$work/log" >&2 && exit 1; }
-TIMEFORMAT='wasmr   %1R s'
+TIMEFORMAT='wasmr   %1R s (user %1U s, system %1S s)'
 time bin/wasmr streaming --quiet "${job[@]}" -output "$work/wasmr"
 diff -r -q -x '.*' "$work/hadoop" "$work/wasmr"

@@ -87,6 +87,22 @@ func TestStreamingSpillsAndCombines(t *testing.T) {
 	}
 }
 
+// Under Hadoop, a script that skips a header loses nothing from such files.
+func TestStreamingLeavesWholeWhatHadoopDoes(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var lines strings.Builder
+	for i := range 500_000 {
+		fmt.Fprintf(&lines, "%08x\n", uint32(i)*0x9e3779b1)
+	}
+	u.write("in/a", lines.String())
+	u.shell("gzip -1 <in/a >in/b.gz").ok()
+	u.stream("-mapper", "grep -c ^").ok()
+	same(t, u.parts("out"), "500000\t\n500000\t\n")
+	u.stream("-input", "in/b.gz", "-mapper", "grep -c ^", "-reducer", "wc -l", "--split-size", "1MiB").ok()
+	same(t, strings.TrimSpace(u.parts("out")), "7") // five for the plain file
+}
+
 func TestStreamingRefusals(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -106,12 +122,13 @@ func TestStreamingRefusals(t *testing.T) {
 		"skip.maxrecords is not":        {"-mapper", "cat", "-D", "mapreduce.map.skip.maxrecords=5"},
 		`the option "-rn"`: {"-mapper", "cat", "-partitioner", "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner",
 			"-D", "mapreduce.partition.keypartitioner.options=-rn"},
-		"whole number":   {"-mapper", "cat", "-numReduceTasks", "many"},
-		"-files absent":  {"-mapper", "cat", "-files", "absent"},
-		"not a file":     {"-mapper", "cat", "-files", "in#../in"},
-		"wasmr submit":   {"-mapper", example(t, "go", "wordcount")},
-		"-mapper cat":    {"-reducer", "cat"},
-		"does not exist": {"-mapper", "cat", "-input", "absent"},
+		"fs.s3a.endpoint is not read": {"-mapper", "cat", "-Dfs.s3a.endpoint=http://127.0.0.1:1"},
+		"whole number":                {"-mapper", "cat", "-numReduceTasks", "many"},
+		"-files absent":               {"-mapper", "cat", "-files", "absent"},
+		"not a file":                  {"-mapper", "cat", "-files", "in#../in"},
+		"wasmr submit":                {"-mapper", example(t, "go", "wordcount")},
+		"-mapper cat":                 {"-reducer", "cat"},
+		"does not exist":              {"-mapper", "cat", "-input", "absent"},
 	} {
 		if u.stream(args...).refused(says); u.exists("out") {
 			t.Errorf("%q made the output", args)

@@ -19,7 +19,7 @@ type PlanOptions struct {
 	SpoolDir  string // for unpacked copies of large files, which the caller removes; "" makes none
 	Encoding  string // of text with no byte order mark; "" takes the bytes as they are
 	SkipRows  int    // lines to pass over at the start of each text file
-	Apart     bool   // no split holds two files
+	Apart     bool   // as in Hadoop: no split holds two files, and a compressed file stays whole
 	// DecimalMark is "." or ",". With "" it is a point, unless a CSV file's first rows show otherwise.
 	DecimalMark string
 }
@@ -151,7 +151,7 @@ func (p *planner) countsLines() bool {
 
 func (p *planner) file(whole Piece) (err error) {
 	size := weight(p.in, whole.File)
-	mayUnpack := p.opts.SpoolDir != "" && (p.countsLines() || !storage.IsRemote(whole.File.Path) && size > p.total/unpackShare)
+	mayUnpack := p.opts.SpoolDir != "" && (p.countsLines() || !p.opts.Apart && !storage.IsRemote(whole.File.Path) && size > p.total/unpackShare)
 	small := size <= p.opts.SplitSize || p.format.cut == nil || whole.Codec != "" && !mayUnpack
 	if p.in.Unsplit || small && !p.countsLines() {
 		return p.add(whole, size)

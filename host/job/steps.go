@@ -51,3 +51,12 @@ func (s *Session) RunStep(ctx context.Context, spec *task.Spec, progress func(ta
 func (p *Plan) InputPaths(args []string) ([][]string, error) {
 	return bindInputs(p.Manifest, args, false)
 }
+
+// ScratchDir makes a directory for a job's front end. If the process dies, a later job clears it.
+func ScratchDir(parent string) (dir string, release func(), err error) {
+	s, err := openScratch(parent)
+	if err != nil {
+		return "", nil, err
+	}
+	return s.dir, func() { s.release(s.dir, s.lock, nil) }, nil
+}

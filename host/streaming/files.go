@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"wasmr/host/job"
 	"wasmr/host/sandbox"
 	"wasmr/host/storage"
 	"wasmr/host/streaming/command"
@@ -28,21 +29,21 @@ type shipment struct {
 	asked   bool           // by a flag, and not only by a command that names a module
 	scratch string
 	dir     string // for copies and unpacked archives
+	release func()
 }
 
 func (s *shipment) close() {
 	if s.dir != "" {
-		_ = os.RemoveAll(s.dir)
+		s.release()
 	}
 }
 
 // newPath returns a name in the shipment's own directory.
 func (s *shipment) newPath(kind string) (_ string, err error) {
 	if s.dir == "" {
-		s.dir, err = os.MkdirTemp(s.scratch, "wasmr-files-")
+		s.dir, s.release, err = job.ScratchDir(s.scratch)
 	}
-	path, errAbs := filepath.Abs(filepath.Join(s.dir, fmt.Sprint(kind, len(s.links))))
-	return path, cmp.Or(err, errAbs)
+	return filepath.Join(s.dir, fmt.Sprint(kind, len(s.links))), err
 }
 
 // find returns the local path of a name in the commands' directory, or "".

@@ -17,7 +17,6 @@ import (
 	"wasmr/host/codec"
 	"wasmr/host/job"
 	"wasmr/host/manifest"
-	"wasmr/host/storage"
 	"wasmr/host/streaming/command"
 	"wasmr/host/task"
 )
@@ -224,24 +223,10 @@ func (j *Job) readTuning() {
 		s.fail("mapreduce.map.failures.maxpercent and mapreduce.reduce.failures.maxpercent must be equal: wasmr has one limit for both")
 	}
 	spec.MaxFailedPercent = float64(min(tolerated, 100))
-
-	const hadoopBlock = 32 << 20
-	maps, least, most := s.number("mapreduce.job.maps", 0), s.number(splitting+"minsize", 0), s.number(splitting+"maxsize", 0)
-	mapOnly, chosen := j.commands.Reducers == 0, spec.SplitSize
-	spec.Arrange = func(files []storage.File, size int64) int64 {
-		if mapOnly { // its parts are its splits, which Hadoop numbers from the largest
-			slices.SortStableFunc(files, func(a, b storage.File) int { return cmp.Compare(b.Size, a.Size) })
-			size = max(size, hadoopBlock)
-		}
-		if maps > 0 {
-			var total int64
-			for _, f := range files {
-				total += f.Size
-			}
-			size = total/maps + 1 // in Hadoop a line that starts at the cut is the earlier split's
-		}
-		return cmp.Or(chosen, max(min(size, cmp.Or(most, size)), least))
-	}
+	spec.Arrange = splitRule{
+		mapOnly: j.commands.Reducers == 0, chosen: spec.SplitSize,
+		maps: s.number("mapreduce.job.maps", 0), least: s.number(minSplit, 0),
+	}.arrange
 }
 
 func (j *Job) readEnvironment() {

@@ -21,7 +21,7 @@ const (
 	outputClass      = "mapred.output.format.class"
 	defaultFS        = "fs.defaultFS"
 	compression      = "mapreduce.output.fileoutputformat.compress"
-	splitting        = "mapreduce.input.fileinputformat.split."
+	minSplit         = "mapreduce.input.fileinputformat.split.minsize"
 )
 
 // oldNames pairs each name from before Hadoop 2 with today's.
@@ -39,8 +39,7 @@ var oldNames = [][2]string{
 	{"mapred.output.compress", compression},
 	{"mapred.output.compression.codec", compression + ".codec"},
 	{"mapred.output.compression.type", compression + ".type"},
-	{"mapred.min.split.size", splitting + "minsize"},
-	{"mapred.max.split.size", splitting + "maxsize"},
+	{"mapred.min.split.size", minSplit},
 	{"mapred.input.dir.recursive", "mapreduce.input.fileinputformat.input.dir.recursive"},
 	{"mapred.task.timeout", "mapreduce.task.timeout"},
 	{"mapred.map.max.attempts", "mapreduce.map.maxattempts"},
@@ -145,11 +144,14 @@ func (s *settings) review() (ignored []string) {
 	hadoops := regexp.MustCompile(`^(mapreduce|mapred|stream|yarn|io|dfs|fs|hadoop|ipc)\.`)
 	changesAnswer := regexp.MustCompile(`\.class$|groupfn$|\.skip\.|\.maxlength$|\.ignore\.subdirs$|\.marksuccessfuljobs$|` +
 		`\.unique\.values$|\.cache\.(files|archives)$|^tmp(files|archives)$|^stream\.(recordreader\.|addenvironment)|\.streamprocessor$|^io\.compression\.codecs$`)
+	connectsS3 := regexp.MustCompile(`^fs\.s3a?\..*(endpoint|key|token|provider|role\.arn|encryption.*)$`)
 	harmless := regexp.MustCompile(`\.marksuccessfuljobs=true$|(\.skip\..*|\.subdirs)=(0|false)$|^(yarn|fs|dfs|hadoop|ipc)\.|committer|\.output\.(key|value)\.class=.*\.io\.Text$`)
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		setting := name + "=" + s.values[name]
 		switch ours := hadoops.MatchString(name); {
 		case s.used[name]:
+		case connectsS3.MatchString(name):
+			s.fail("the setting %s is not read: give S3's endpoint and credentials as the AWS tools take them", name)
 		case setting == "mapreduce.fileoutputcommitter.marksuccessfuljobs=false",
 			(ours || strings.HasPrefix(name, "tmp") || strings.HasPrefix(name, "aggregate.")) && changesAnswer.MatchString(name) && !harmless.MatchString(setting):
 			s.fail("the setting %s is not supported, and would change the job's answer", name)
