@@ -21,7 +21,7 @@ const (
 )
 
 // sample maps the start of evenly spaced splits, and picks boundaries among the groups that come out.
-// It ignores a plugin's failures: the maps will meet them too, and can name the record.
+// It ignores a plugin's errors and panics: the maps will meet them too, and can name the record.
 func (a *attempt) sample() error {
 	keys := &sampler{order: order.Of(a.stage.Shuffle), stride: 1}
 	for source := range a.stage.Sources {
@@ -35,8 +35,10 @@ func (a *attempt) sample() error {
 		} else {
 			g := a.newGuest(abi.StepMap, source, heads.splits[0].Index)
 			g.supply, g.emit, g.onBad = supply, keys.collect, func(string) bool { return true }
-			a.enter(source, Withheld{})
-			err = g.run()
+			place := a.enter(source, Withheld{})
+			if err = g.run(); err != nil && FailureOf(err).Cause == Timeout {
+				FailureOf(err).Case = a.Locate(a.spec, place, g.cursor.Value())
+			}
 		}
 		heads.close()
 		if err != nil && !FailureOf(err).Cause.Permanent() {
