@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
@@ -54,8 +55,14 @@ func (n *Node) list(ctx context.Context, patterns []string) (all []storage.File,
 			return nil, fmt.Errorf("a path under a data root cannot hold .., as %s does", pattern)
 		}
 		for _, root := range n.roots {
-			files, err := input.List(ctx, []string{path.Join(root, pattern)})
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			full := path.Join(root, pattern)
+			// That a node has none of an input is no fault, but every other error could hide records.
+			matches, err := doublestar.FilepathGlob(full, doublestar.WithFailOnIOErrors())
+			if err == nil && len(matches) == 0 && !exists(full) {
+				continue
+			}
+			files, err := input.List(ctx, []string{full})
+			if err != nil {
 				return nil, fmt.Errorf("node %s: %w", n.name, err)
 			}
 			for _, f := range files {

@@ -1,0 +1,52 @@
+package blob
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func put(t *testing.T, c *Cache, text string) (hash, path string) {
+	hash, err := Hash(strings.NewReader(text), int64(len(text)))
+	must(t, err)
+	path = filepath.Join(t.TempDir(), "blob")
+	must(t, c.Put(hash, strings.NewReader(text), int64(len(text)), path))
+	return hash, path
+}
+
+func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
+	c, err := Open(t.TempDir(), 8)
+	must(t, err)
+	a, _ := put(t, c, "aaaa")
+	b, inUse := put(t, c, "bbbb")
+	c.Link(a, filepath.Join(t.TempDir(), "a"))
+	put(t, c, "cccc")
+	if text, _ := os.ReadFile(inUse); !c.Has(a) || c.Has(b) || c.Bytes() != 8 || string(text) != "bbbb" {
+		t.Errorf("has a: %v, has b: %v, bytes: %d, and the user of b reads %q", c.Has(a), c.Has(b), c.Bytes(), text)
+	}
+}
+
+func TestWrongBytesAreNeverServed(t *testing.T) {
+	dir := t.TempDir()
+	c, err := Open(dir, 100)
+	must(t, err)
+	sound, _ := put(t, c, "sound")
+	damaged, _ := put(t, c, "damaged")
+	if c.Put(sound, strings.NewReader("other"), 5, filepath.Join(t.TempDir(), "x")) == nil {
+		t.Error("bytes with another hash were taken")
+	}
+	must(t, os.WriteFile(filepath.Join(dir, damaged), make([]byte, 7), 0o600))
+	c, err = Open(dir, 100)
+	must(t, err)
+	if !c.Link(sound, filepath.Join(t.TempDir(), "x")) || c.Link(damaged, filepath.Join(t.TempDir(), "x")) {
+		t.Error("after a restart, the sound blob is gone or the damaged one is served")
+	}
+}
