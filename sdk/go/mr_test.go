@@ -223,3 +223,11 @@ func TestSumOfAddsEveryField(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestFloat32PrintsItsOwnDigits(t *testing.T) {
+	result := mrtest.Run(t, func() { mr.Run(mr.Identity(mr.SequenceFile[string, float32]())) },
+		mrtest.Records(mr.KV[string, float32]{Key: "a", Val: 0.1}))
+	if got := result.Text(); got != "a\t0.1\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -68,6 +68,7 @@ func (p pair) fields() (all []any) {
 	for _, b := range [][]byte{p.key, p.value} {
 		for i := 0; i < len(b) && b[0] != abi.NilByte; {
 			h, body := abi.ReadHead(b, i)
+			narrow := b[i] == codec.Float32Byte
 			if i = body; h.Kind == abi.KindString || h.Kind == abi.KindExt {
 				i += int(h.N)
 			}
@@ -78,6 +79,9 @@ func (p pair) fields() (all []any) {
 				all = append(all, int64(h.N))
 			case h.Kind == abi.KindUint:
 				all = append(all, h.N)
+			case narrow: // the float64 that has the same shortest digits
+				f, _ := strconv.ParseFloat(strconv.FormatFloat(math.Float64frombits(h.N), 'g', -1, 32), 64)
+				all = append(all, f)
 			case h.Kind == abi.KindFloat:
 				all = append(all, math.Float64frombits(h.N))
 			case h.Kind != abi.KindArray && h.Kind != abi.KindMap || h.N == 0:

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"math"
 	"reflect"
@@ -10,6 +11,9 @@ import (
 
 	"wasmr/abi"
 )
+
+// Float32Byte starts a float of 32 bits.
+const Float32Byte = 0xca
 
 // slice is the layout of any Go slice.
 type slice struct {
@@ -28,8 +32,8 @@ func (t *Type) Append(b []byte, p unsafe.Pointer) []byte {
 	case kindUint:
 		return abi.AppendUint(b, loadInt(p, t.size))
 	case kindFloat:
-		if t.size == 4 {
-			return abi.AppendFloat(b, float64(*(*float32)(p)))
+		if t.size == 4 { // its own form, so that 0.1 prints as 0.1
+			return binary.BigEndian.AppendUint32(append(b, Float32Byte), *(*uint32)(p))
 		}
 		return abi.AppendFloat(b, *(*float64)(p))
 	case kindString, kindBytes:
