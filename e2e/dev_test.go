@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,7 +58,7 @@ func (s *served) next(pattern string) string {
 }
 
 // devUser has a secret for loopback that no other test shares.
-func devUser(t *testing.T) *user {
+func devUser(t testing.TB) *user {
 	u := newUser(t)
 	u.env = append(u.env, "GOENV="+strings.TrimSpace(u.shell("go env GOENV").ok().stdout), "XDG_CONFIG_HOME="+t.TempDir())
 	return u
@@ -219,4 +220,18 @@ func TestDevAloneIsANode(t *testing.T) {
 	dev.wait()
 	u.run("submit", goPlugin(t, "page"), "in.txt").ok()
 	u.noLeftovers()
+}
+
+// BenchmarkDevSave times a save of a small Go job, up to its new results.
+func BenchmarkDevSave(b *testing.B) {
+	u := devUser(b)
+	u.run("init", "job").ok()
+	source := u.read("job/main.go")
+	dev := u.dev("job")
+	dev.reruns(sampleCounts)
+	for weight := os.Getpid() * 1000; b.Loop(); weight++ { // new to Go's cache too
+		u.write("job/main.go", strings.Replace(source, "Emit(word, 1)", fmt.Sprintf("Emit(word, %d)", weight), 1))
+		dev.reruns(fmt.Sprintf("dog\t%d\n", weight))
+	}
+	dev.stop()
 }

@@ -64,7 +64,8 @@ func (u *user) follow(page string) {
 			if words[1] == "fails" {
 				commands = "if (" + commands + "); then exit 1; fi\n"
 			}
-			script += fmt.Sprintf("{ %s} >\"$shown/%d.stdout\" 2>\"$shown/%[2]d.stderr\"\n", commands, len(steps))
+			// By itself, -e overlooks a failure on the left of &&.
+			script += fmt.Sprintf("{ %s} >\"$shown/%d.stdout\" 2>\"$shown/%[2]d.stderr\"; [ $? = 0 ]\n", commands, len(steps))
 			steps = append(steps, step{body, map[string]string{}})
 		}
 	}

@@ -33,7 +33,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Source knows of jobs, past and present.
 type Source interface {
-	Jobs(ctx context.Context) ([]job.Status, error) // newest first
+	Jobs(ctx context.Context) ([]job.Status, error)             // newest first
 	Report(ctx context.Context, id string) (*job.Report, error) // nil if it knows no such job
 }
 

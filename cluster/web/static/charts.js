@@ -4,7 +4,7 @@ import { el, heading, meter, svg } from "./dom.js";
 import { between, brief, count, duration, number, percent, size, stageName } from "./units.js";
 
 function legend(kinds) {
-  return el("span.legend", [...new Set(kinds)].map((kind) => el("span", el("i", { "data-kind": kind }), kind)));
+  return el("span.legend", [...new Set(kinds)].sort().map((kind) => el("span", el("i", { "data-kind": kind }), kind)));
 }
 
 function track(label, ...parts) {

@@ -77,12 +77,12 @@ function box(node) {
   const { stage } = node;
   if (!stage) return el("div.node.input", at, { title: `input ${node.name}` }, el("span.name", node.name));
   const facts = [
-    stage.round > 0 && `round ${stage.round + 1}`,
     stage.state === "waiting" ? "not started" : `${brief(stage.maps.records)} records`,
     stage.started && stage.ended && duration(between(stage.started, stage.ended)),
   ];
   return el("div.node.stage", at, { "data-state": stage.state, title: `${stage.name}: ${stage.state}` },
-    el("div.title", el("span.dot", { "data-state": stage.state }), el("strong.name", stage.name)),
+    el("div.title", el("span.dot", { "data-state": stage.state }), el("strong.name", stage.name),
+      stage.round > 0 && el("span.faint.round", `round ${stage.round + 1}`)),
     stage.state !== "waiting" && [phase("map", stage.maps), stage.reduces.tasks > 0 && phase("reduce", stage.reduces)],
     el("span.faint.name", facts.filter(Boolean).join(" · ")));
 }
