@@ -242,7 +242,7 @@ func TestResumeAfterAnInterruption(t *testing.T) {
 		input, counts := numbers(50)
 		job := []string{"submit", goPlugin(t, "faulty"), u.write("in", input+"stamp\n"), "-p", "second=true", "-o", "out", "--report", "report.json"}
 		u.trap(u.nth(1, "mkdir", "s1-m-00000", func(job *os.Process, op fileOp) syscall.Errno {
-			u.check(job.Signal(signal))
+			_ = u.check(job.Signal(signal))
 			eventually(t, "the worker is gone", func() bool { return op.process() == 0 || isZombie(op.thread) })
 			return 0
 		}), job...).wait().exits(status)

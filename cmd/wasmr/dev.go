@@ -76,8 +76,8 @@ Examples:
 			defer stop()
 			if d.options.source == "" {
 				fmt.Fprintln(os.Stderr, "This directory holds no job to watch. Ctrl-C stops the node.")
-				<-c.Context.Done()
-				return c.Context.Err()
+				<-c.Done()
+				return c.Err()
 			}
 			return d.loop(c.Context)
 		},

@@ -57,7 +57,7 @@ Examples:
 				defer server.Close()
 				config.Log.Info("serving the web page", "url", server.URL)
 			}
-			<-c.Context.Done()
+			<-c.Done()
 			ctx, cancel := context.WithTimeout(context.Background(), drainFor)
 			defer cancel()
 			node.Drain(ctx)

@@ -299,7 +299,7 @@ type seeded struct {
 }
 
 func (s seeded) Fatalf(format string, args ...any) {
-	s.TB.Helper()
+	s.Helper()
 	s.TB.Fatalf("seed %d: %s", s.seed, fmt.Sprintf(format, args...))
 }
 

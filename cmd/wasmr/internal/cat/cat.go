@@ -31,7 +31,7 @@ type Printer struct {
 	out     io.Writer
 	records *output.Printer // made for the first record, and again when the columns change
 	columns []abi.Field
-	header  []byte          // of the first CSV file
+	header  []byte // of the first CSV file
 	batch   []byte
 }
 
