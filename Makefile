@@ -8,7 +8,7 @@ KILLS ?= 200
 WITH_TOOLS = PATH="$(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/lint/bin:$$PATH"
 
 GO_EXAMPLES := $(patsubst examples/go/%/main.go,bin/examples/go/%.wasm,$(wildcard examples/go/*/main.go))
-CRATES := sdk/rust examples/rust
+CRATES := sdk/rust sdk/rust/derive examples/rust
 
 .PHONY: build examples rust-examples c-examples assemblyscript-examples test lint bench install dist interop fuzz kill-soak cluster-soak clean FORCE
 

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 /// | integers up to 64 bits | integer; one that does not fit is a bad record |
 /// | `f64`, `bool` | float, bool |
 /// | `()` | nil: no key, no value, or a column to pass over |
-/// | `Option<T>` | nil or `T`; a column that may be empty |
+/// | `Option<T>` | nil or `T`; a column that may be empty. A `T` that is itself nil reads as `None`. |
 /// | tuples up to 12, derived structs | array of the fields |
 /// | derived enums | array of the variant's number and its fields |
 /// | `Vec<T>` | array |

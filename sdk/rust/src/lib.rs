@@ -43,6 +43,7 @@ mod out;
 mod output;
 mod plan;
 mod raw;
+mod reader;
 mod side;
 mod simd;
 mod stage;
@@ -77,7 +78,4 @@ pub use wasmr_derive::Data;
 
 // What derived code calls.
 #[doc(hidden)]
-pub use {
-    field::Field,
-    wire::{Pen, Reader},
-};
+pub use {field::Field, reader::Reader, wire::Pen};

@@ -45,6 +45,10 @@ mod portable {
         window.fold(0, |mask, (i, &b)| mask | u64::from(!super::is_space(b)) << i)
     }
 
+    pub fn is_ascii(bytes: &[u8]) -> bool {
+        bytes.is_ascii()
+    }
+
     pub fn find(bytes: &[u8], wanted: u8) -> Option<usize> {
         bytes.iter().position(|&b| b == wanted)
     }
@@ -147,6 +151,18 @@ mod vector {
             i += 16;
         }
         None
+    }
+
+    #[inline(always)]
+    pub fn is_ascii(bytes: &[u8]) -> bool {
+        let (at, len) = (bytes.as_ptr(), bytes.len());
+        if len < 16 {
+            let [low, high] = padded(bytes);
+            return (low | high) & 0x8080_8080_8080_8080 == 0;
+        }
+        // SAFETY: within the bytes.
+        let all = unsafe { (0..len / 16).fold(load(at, len - 16), |all, i| v128_or(all, load(at, 16 * i))) };
+        u8x16_bitmask(all) == 0
     }
 
     #[inline(always)]

@@ -77,7 +77,10 @@ impl<V: Owned, F: Fn(V, V) -> V> Table<V, F> {
             // SAFETY: `home` is below the count of slots.
             let slot = unsafe { self.slots.get_unchecked_mut(home) };
             simd::touch(slot);
-            if (slot.id[0] ^ id[0]) | (slot.id[1] ^ id[1]) == 0 {
+            if slot.id[0] == id[0] && slot.id[1] == id[1] {
+                if size_of::<V>() > 16 {
+                    simd::touch(&value); // a smaller one comes in registers
+                }
                 self.folded += 1;
                 // SAFETY: the id is not `EMPTY`.
                 return unsafe { slot.fold_in(value, &self.fold) };

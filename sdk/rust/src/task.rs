@@ -1,7 +1,7 @@
 //! What a job can ask of the host and tell it, besides records.
 
 use crate::simd::SLACK;
-use crate::{Data, Error, Reader, Text, Value, plan, sys, wire};
+use crate::{Data, Error, Field, Reader, Text, Value, plan, sys, wire};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -137,8 +137,8 @@ pub fn required_param<T: Data<At<'static> = T> + Default>(name: &str, help: &str
 }
 
 fn declare_param<T: Data>(name: &str, default: Option<Value>, help: &str) -> Option<T::At<'static>> {
-    let kind = T::field().kind;
-    let scalar = matches!(kind, "string" | "int" | "float" | "bool");
+    let Field { kind, optional, .. } = T::field();
+    let scalar = !optional && matches!(kind, "string" | "int" | "float" | "bool");
     assert!(scalar, "parameter {name} must be a string, an integer, an f64 or a bool");
     let entries = [("name", name.into()), ("type", kind.into()), ("help", help.into())];
     let entry = Value::map(entries.into_iter().chain(default.map(|value| ("default", value))));

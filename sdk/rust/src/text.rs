@@ -38,8 +38,12 @@ impl Text {
     }
 
     /// The text as a `&str`, or an error if it is not UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn to_str(&self) -> Result<&str> {
+        if simd::is_ascii(self) {
+            // SAFETY: it is ASCII.
+            return Ok(unsafe { str::from_utf8_unchecked(&self.0) });
+        }
         str::from_utf8(&self.0).map_err(|e| self.not_utf8(e.valid_up_to()))
     }
 

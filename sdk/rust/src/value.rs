@@ -1,4 +1,4 @@
-use crate::wire::Head;
+use crate::reader::Head;
 use crate::{Data, Field, Pen, Reader, Result, Text};
 use std::ops::Index;
 

@@ -184,6 +184,14 @@ fn a_test_reads_quoted_csv_by_name() {
 }
 
 #[test]
+fn a_test_prints_floats_as_the_host_does() {
+    let job = || mr::msgpack::<f64>().keys().run();
+    let floats = [5.0, 0.1, 1e20, 1e21, 1e-6, -1.5e-7, f64::NAN, f64::NEG_INFINITY];
+    let want = "5.0 0.1 100000000000000000000.0 1e+21 0.000001 -1.5e-07 NaN -Infinity";
+    assert_eq!(Test::new(job).records("in", floats).run().lines().join(" "), want);
+}
+
+#[test]
 fn state_kept_across_records_shows_in_a_tiny_test() {
     let job = || {
         let mut seen = 0;

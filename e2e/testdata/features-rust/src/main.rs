@@ -43,6 +43,7 @@ fn edges() {
                     let words = bytes.split(u8::is_ascii_whitespace).filter(|w| !w.is_empty());
                     assert!(text.words().map(Text::as_bytes).eq(words));
                     assert!(text.split(b';').map(Text::as_bytes).eq(bytes.split(|&b| b == b';')));
+                    assert_eq!(text.to_str().ok(), str::from_utf8(bytes).ok());
                     out.emit(text, (checksum(bytes), 1));
                 }
             }

@@ -55,6 +55,6 @@ fn main() {
 #[test]
 fn scores_rare_words_higher() {
     let result = mr::Test::new(main).file("a", "cat cat\nthe dog").file("b", "the").run();
-    let scores = ["cat\ta\t0.346574", "dog\ta\t0.173287", "the\ta\t0", "the\tb\t0"];
+    let scores = ["cat\ta\t0.346574", "dog\ta\t0.173287", "the\ta\t0.0", "the\tb\t0.0"];
     assert_eq!(result.sorted(), scores);
 }

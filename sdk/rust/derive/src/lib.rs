@@ -88,9 +88,7 @@ fn put_arm(variant: &Variant, tag: Option<usize>) -> String {
         Some(tag) => format!("pen.array({count} + 1); pen.int({tag});"),
         None => format!("pen.array({count});"),
     };
-    let puts = members(variant, |m, bound| {
-        format!("{}::put({bound}, pen);", data(m))
-    });
+    let puts = members(variant, |m, bound| format!("{}::put({bound}, pen);", data(m)));
     format!("{} => {{ {head} {puts} }}", pattern(variant))
 }
 

@@ -197,8 +197,9 @@ fn line((key, value): &Record) -> String {
             Value::Nil => fields.push(String::new()),
             Value::Bool(b) => fields.push(b.to_string()),
             Value::Int(n) => fields.push(n.to_string()),
-            Value::Float(x) => fields.push(x.to_string()),
+            Value::Float(x) => fields.push(float(*x)),
             Value::Text(text) => fields.push(text.to_string()),
+            Value::Array(items) if items.is_empty() => fields.push(String::new()),
             Value::Array(items) => items.iter().for_each(|item| flatten(item, fields)),
             other => fields.push(format!("{other:?}")),
         }
@@ -208,4 +209,17 @@ fn line((key, value): &Record) -> String {
         flatten(side, &mut fields);
     }
     fields.join("\t")
+}
+
+/// Prints a float as docs/output.md says.
+fn float(x: f64) -> String {
+    let scientific = format!("{x:e}");
+    let Some((digits, exponent)) = scientific.split_once('e') else {
+        return scientific.replace("inf", "Infinity");
+    };
+    match exponent.parse().unwrap_or(0) {
+        -6..21 if x.fract() == 0.0 => format!("{x}.0"),
+        -6..21 => x.to_string(),
+        exponent => format!("{digits}e{exponent:+03}"),
+    }
 }
