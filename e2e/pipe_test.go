@@ -68,6 +68,7 @@ func TestPipeRefusals(t *testing.T) {
 	u.run("pipe", "hadoop", example(t, "rust", "tfidf"), "in", "-o", "out").refused("cannot run under Hadoop", "broadcast")
 	u.run("pipe", "hadoop", wordcount, "in", "-o", "out", "--format", "parquet").refused("format parquet")
 	u.run("pipe", "hadoop", wordcount, "in", "-o", "out", "--input-format", "whole").refused("format whole")
+	u.run("pipe", "hadoop", wordcount, "in", "-o", "out", "--file", u.write("a b", "")).refused("-files cannot carry")
 	u.run("pipe", "hadoop", wordcount, "in").refused("-o DIR")
 	u.pipe("", "pipe", "map", example(t, "rust", "profit")).refused("--stage", "total, rank")
 	u.pipe("", "pipe", "shuffle", wordcount).refused("map, combine, reduce or hadoop")

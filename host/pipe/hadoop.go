@@ -80,8 +80,8 @@ func (w *recipeWriter) write(spec job.Spec, cluster Cluster) (err error) {
 		if path, err = filepath.Abs(path); err != nil {
 			return err
 		}
-		if strings.ContainsAny(path, `,#%*?[]{}\:`) {
-			return fmt.Errorf("the path %s has a character that Hadoop's -files cannot carry", path)
+		if at := strings.IndexAny(path, " \t\n,#%*?[]{}<>^|\"`\\:"); at >= 0 {
+			return fmt.Errorf("the path %s has a %q, which Hadoop's -files cannot carry: copy the file elsewhere", path, path[at])
 		}
 		paths[i] = (&url.URL{Scheme: "file", Path: path, Fragment: names[i]}).String()
 	}

@@ -19,6 +19,7 @@ type pluginJob struct {
 	lang, name string
 	reducers   int
 	inputs     []string // of one that has several
+	flags      []string
 }
 
 func (s *site) writePluginInputs(jobs ...pluginJob) {
@@ -33,6 +34,7 @@ func (s *site) writePluginInputs(jobs ...pluginJob) {
 		}))
 	}
 	s.write("join.in/customers", generate(1, 50, func(r *rand.Rand, n int) string { return fmt.Sprintf("%d\t%s", n, word(r)) }))
+	s.write("grep.in", prose(1, 3000))
 	s.write("profit.in", generate(1, 2000, func(r *rand.Rand, _ int) string {
 		return fmt.Sprintf("%d %s %d %d", 1+r.IntN(12), word(r), r.IntN(5000), r.IntN(5000))
 	}))
@@ -49,7 +51,7 @@ func (s *site) argsOf(j pluginJob, output string) []string {
 	if j.inputs == nil {
 		args = append(args, s.path(j.name+".in"))
 	}
-	return args
+	return append(args, j.flags...)
 }
 
 // sameAsLocal compares each part, byte for byte, with that of a local run.
@@ -58,7 +60,7 @@ func (s *site) sameAsLocal(t *testing.T, j pluginJob, output string) {
 	s.wasmr(t, append([]string{"submit"}, s.argsOf(j, j.name+".local")...)...)
 	want := map[string]string{}
 	for name, text := range s.files(t, j.name+".local") {
-		if want[strings.Replace(name, "-r-", "-", 1)] = text; text == "" && name != "_SUCCESS" {
+		if want[strings.NewReplacer("-r-", "-", "-m-", "-").Replace(name)] = text; text == "" && name != "_SUCCESS" {
 			t.Errorf("the local %s is empty", name)
 		}
 	}
@@ -84,7 +86,7 @@ func (s *site) runPrinted(t *testing.T, h *hadoop, j pluginJob) {
 func TestPluginsOnYARN(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	jobs := []pluginJob{{"rust", "profit", 1, nil}, {"rust", "wordcount", 2, nil}, {"go", "sessions", 2, nil}}
+	jobs := []pluginJob{{"rust", "profit", 1, nil, nil}, {"rust", "wordcount", 2, nil, nil}, {"go", "sessions", 2, nil, nil}}
 	s.writePluginInputs(jobs...)
 	yarn := s.startHadoop("yarn")
 	var all sync.WaitGroup
@@ -94,19 +96,27 @@ func TestPluginsOnYARN(t *testing.T) {
 	all.Wait()
 }
 
-// A join has two sources, and its output shows the order of each key's values.
-func TestJoinOnHadoopKeepsInputOrder(t *testing.T) {
+func TestPluginsOnHadoopsLocalRunner(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	join := pluginJob{"rust", "join", 3, []string{"customers", "orders"}}
-	s.writePluginInputs(join)
-	s.runPrinted(t, s.startHadoop("local"), join)
+	jobs := []pluginJob{
+		// It has two sources, and its output shows the order of each key's values.
+		{"rust", "join", 3, []string{"customers", "orders"}, nil},
+		// It is map-only, and its flags must pass through a shell and then through Hadoop.
+		{"go", "grep", 1, nil, []string{"-p", "pattern=it's a", "--file", "side's.txt"}},
+	}
+	s.writePluginInputs(jobs...)
+	s.write("side's.txt", "")
+	hadoop := s.startHadoop("local")
+	for _, j := range jobs {
+		t.Run(j.name, func(t *testing.T) { s.runPrinted(t, hadoop, j) })
+	}
 }
 
 func TestPluginsOnSpark(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	jobs := []pluginJob{{"rust", "wordcount", 3, nil}, {"go", "sessions", 2, nil}}
+	jobs := []pluginJob{{"rust", "wordcount", 3, nil, nil}, {"go", "sessions", 2, nil, nil}}
 	s.writePluginInputs(jobs...)
 	s.copy("examples/spark/wasmr_spark.py", "wasmr_spark.py")
 	s.copy("interop/jobs/testdata/on_spark.py", "on_spark.py")
