@@ -235,7 +235,7 @@ func (c *coordinator) openStore() (committed bool, err error) {
 }
 
 func (c *coordinator) commitToStore(ctx context.Context, winners []output.Attempt) error {
-	briefing := wire.Briefing{Job: c.id, Decided: c.report()}
+	briefing := wire.Briefing{Job: c.id, Term: c.term, Decided: c.report()}
 	briefCtx, cancel := context.WithTimeout(ctx, wire.Patience)
 	defer cancel()
 	var calls sync.WaitGroup

@@ -148,7 +148,7 @@ func (n *Node) lease(lease wire.Lease) (wire.Grant, *hosted, error) {
 	if h.term != lease.Term {
 		return grant, nil, nil
 	}
-	h.silence, h.rank = 0, lease.Rank
+	h.silence = 0
 	return grant, h, nil
 }
 
@@ -157,10 +157,10 @@ func (n *Node) brief(_ context.Context, briefing wire.Briefing) (wire.None, erro
 	defer n.mu.Unlock()
 	h := n.hosted[briefing.Job]
 	switch {
-	case h == nil:
-		return wire.None{}, fmt.Errorf("node %s has nothing of job %s", n.name, briefing.Job)
+	case h == nil || h.term != briefing.Term:
+		return wire.None{}, fmt.Errorf("node %s is not in that term of job %s", n.name, briefing.Job)
 	case briefing.Submission != nil:
-		h.submission = briefing.Submission
+		h.submission, h.rank = briefing.Submission, briefing.Rank
 	default:
 		h.decided = briefing.Decided
 	}
@@ -214,7 +214,7 @@ func (n *Node) watch() {
 
 func (n *Node) watchJob(h *hosted) {
 	switch h.silence++; {
-	case h.rank > 0 && h.submission != nil && h.silence > takeOverAfter*h.rank+2 && !n.draining():
+	case h.rank > 0 && h.silence > takeOverAfter*h.rank+2 && !n.draining():
 		if _, err := n.coordinate(h.submission, h.term); err != nil {
 			n.log.Error("cannot take over", "job", h.id, "error", err)
 		}

@@ -149,7 +149,6 @@ func (c *coordinator) renew(ctx context.Context, l *link, grant wire.Grant) erro
 		if driver := c.driver.Load(); driver != nil && grant.Self.State == member.Draining {
 			driver.Drain(l.name)
 		}
-		lease := c.lease(l)
 		select {
 		case done := <-briefed:
 			c.helpers.Go(func() { briefed <- done || c.briefIfNeeded(ctx, l) })
@@ -158,7 +157,7 @@ func (c *coordinator) renew(ctx context.Context, l *link, grant wire.Grant) erro
 		if misses == 0 && !wire.Sleep(ctx, beat) {
 			return ctx.Err()
 		}
-		next, err := wire.Renew.Call(ctx, c.node.rpc, l.name, lease)
+		next, err := wire.Renew.Call(ctx, c.node.rpc, l.name, c.lease(l))
 		switch {
 		case err == nil && !c.obeyed(next):
 			return errSuperseded
@@ -177,7 +176,7 @@ func (c *coordinator) renew(ctx context.Context, l *link, grant wire.Grant) erro
 func (c *coordinator) lease(l *link) wire.Lease {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return wire.Lease{Job: c.id, Term: c.term, Rank: l.rank, Lost: slices.Collect(maps.Keys(c.lost))}
+	return wire.Lease{Job: c.id, Term: c.term, Lost: slices.Collect(maps.Keys(c.lost))}
 }
 
 // briefIfNeeded makes a node a successor if a place is free, and reports whether it is one now. A job
@@ -198,12 +197,9 @@ func (c *coordinator) briefIfNeeded(ctx context.Context, l *link) bool {
 		if taken[rank] {
 			continue
 		}
-		if _, err := wire.Brief.Call(ctx, c.node.rpc, l.name, wire.Briefing{Job: c.id, Submission: c.submission}); err != nil {
+		if _, err := wire.Brief.Call(ctx, c.node.rpc, l.name, wire.Briefing{Job: c.id, Term: c.term, Rank: rank, Submission: c.submission}); err != nil {
 			return false
 		}
-		lease := c.lease(l)
-		lease.Rank = rank
-		_, _ = wire.Renew.Call(ctx, c.node.rpc, l.name, lease) // the next renewal says it again
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		l.rank = rank

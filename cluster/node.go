@@ -54,6 +54,7 @@ type Config struct {
 // Node is a running node.
 type Node struct {
 	name    string
+	address *net.TCPAddr
 	config  Config
 	secret  peer.Secret
 	log     *slog.Logger
@@ -86,7 +87,7 @@ func Start(config Config) (_ *Node, err error) {
 		hosted: map[string]*hosted{}, coordinators: map[string]*coordinator{},
 	}
 	n.ctx, n.stop = context.WithCancel(context.Background())
-	for _, step := range []func() error{n.openDir, n.openRoots, n.listen, n.join} {
+	for _, step := range []func() error{n.chooseAddress, n.openDir, n.openRoots, n.listen, n.join} {
 		if err := step(); err != nil {
 			n.Close()
 			return nil, err
@@ -126,7 +127,7 @@ func (n *Node) openDir() (err error) {
 		return err
 	}
 	n.onClose(func() { _ = os.RemoveAll(n.scratch) })
-	if n.blobs, err = blob.Open(filepath.Join(dir, "wasmr-blobs"), cmp.Or(n.config.BlobQuota, DefaultBlobQuota)); err != nil {
+	if n.blobs, err = blob.Open(filepath.Join(dir, "wasmr-blobs"), cmp.Or(n.config.BlobQuota, DefaultBlobQuota), blob.NewHasher(n.secret)); err != nil {
 		return err
 	}
 	n.pool, err = worker.NewPool(worker.Config{
@@ -140,7 +141,7 @@ func (n *Node) openDir() (err error) {
 	return nil
 }
 
-func (n *Node) listen() error {
+func (n *Node) chooseAddress() error {
 	bind, err := net.ResolveTCPAddr("tcp", cmp.Or(n.config.Listen, "127.0.0.1:0"))
 	if err != nil {
 		return job.Usagef("--listen takes HOST:PORT: %v", err)
@@ -158,13 +159,18 @@ func (n *Node) listen() error {
 			return &job.UsageError{Err: err}
 		}
 	}
-	public, err := advertised(bind.IP, n.config.Advertise)
+	n.address = bind
+	return nil
+}
+
+func (n *Node) listen() error {
+	public, err := advertised(n.address.IP, n.config.Advertise)
 	if err != nil {
 		return &job.UsageError{Err: err}
 	}
-	listener, err := n.bind(bind, public)
-	for try := 0; err != nil && bind.Port == 0 && try < 20; try++ { // the next port may be taken
-		listener, err = n.bind(bind, public)
+	listener, err := n.bind(n.address, public)
+	for try := 0; err != nil && n.address.Port == 0 && try < 20; try++ { // the next port may be taken
+		listener, err = n.bind(n.address, public)
 	}
 	if err != nil {
 		return err

@@ -1,10 +1,8 @@
-// Package blob caches files under the SHA-256 of their content.
+// Package blob caches files under a hash of their content.
 package blob
 
 import (
 	"container/list"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -13,15 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-
-	"wasmr/cluster/peer"
 )
 
 // Cache keeps the most recently used blobs that fit a quota. A user of a blob gets a hard link to
 // it, so eviction never takes one away from a task.
 type Cache struct {
-	dir   string
-	quota int64
+	dir    string
+	quota  int64
+	hasher Hasher
 
 	mu      sync.Mutex
 	entries map[string]*list.Element
@@ -36,23 +33,8 @@ type entry struct {
 	intact func() bool
 }
 
-// Valid reports whether a text can be a blob's hash, and so a file's name.
-func Valid(hash string) bool {
-	sum, err := hex.DecodeString(hash)
-	return err == nil && len(sum) == sha256.Size
-}
-
-// Hash returns the hash of the next size bytes of r.
-func Hash(r io.Reader, size int64) (string, error) { return copyHashing(io.Discard, r, size) }
-
-func copyHashing(w io.Writer, r io.Reader, size int64) (string, error) {
-	sum := sha256.New()
-	err := peer.Copy(io.MultiWriter(sum, w), r, size)
-	return hex.EncodeToString(sum.Sum(nil)), err
-}
-
 // Open takes up the blobs that are in dir.
-func Open(dir string, quota int64) (*Cache, error) {
+func Open(dir string, quota int64, hasher Hasher) (*Cache, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -64,7 +46,7 @@ func Open(dir string, quota int64) (*Cache, error) {
 		}
 	}
 	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
-	c := &Cache{dir: dir, quota: quota, entries: map[string]*list.Element{}}
+	c := &Cache{dir: dir, quota: quota, hasher: hasher, entries: map[string]*list.Element{}}
 	for _, info := range infos {
 		c.insert(&entry{info.Name(), info.Size(), sync.OnceValue(func() bool { return c.verify(info.Name(), info.Size()) })})
 	}
@@ -78,7 +60,7 @@ func (c *Cache) verify(hash string, size int64) bool {
 	if err != nil {
 		return false
 	}
-	got, err := Hash(f, size)
+	got, err := c.hasher.Hash(f, size)
 	return errors.Join(err, f.Close()) == nil && got == hash
 }
 
@@ -150,7 +132,7 @@ func (c *Cache) Put(hash string, r io.Reader, size int64, path string) error {
 		return err
 	}
 	defer func() { _ = os.Remove(f.Name()) }()
-	got, err := copyHashing(f, r, size)
+	got, err := c.hasher.copy(f, r, size)
 	if err = errors.Join(err, f.Close()); err != nil {
 		return err
 	}

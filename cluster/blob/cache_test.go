@@ -1,11 +1,17 @@
 package blob
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
+
+	"wasmr/cluster/peer"
 )
+
+var hasher = NewHasher(peer.NewSecret())
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -15,7 +21,7 @@ func must(t *testing.T, err error) {
 }
 
 func put(t *testing.T, c *Cache, text string) (hash, path string) {
-	hash, err := Hash(strings.NewReader(text), int64(len(text)))
+	hash, err := hasher.Hash(strings.NewReader(text), int64(len(text)))
 	must(t, err)
 	path = filepath.Join(t.TempDir(), "blob")
 	must(t, c.Put(hash, strings.NewReader(text), int64(len(text)), path))
@@ -23,7 +29,7 @@ func put(t *testing.T, c *Cache, text string) (hash, path string) {
 }
 
 func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
-	c, err := Open(t.TempDir(), 8)
+	c, err := Open(t.TempDir(), 8, hasher)
 	must(t, err)
 	a, _ := put(t, c, "aaaa")
 	b, inUse := put(t, c, "bbbb")
@@ -36,7 +42,7 @@ func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
 
 func TestWrongBytesAreNeverServed(t *testing.T) {
 	dir := t.TempDir()
-	c, err := Open(dir, 100)
+	c, err := Open(dir, 100, hasher)
 	must(t, err)
 	sound, _ := put(t, c, "sound")
 	damaged, _ := put(t, c, "damaged")
@@ -44,9 +50,36 @@ func TestWrongBytesAreNeverServed(t *testing.T) {
 		t.Error("bytes with another hash were taken")
 	}
 	must(t, os.WriteFile(filepath.Join(dir, damaged), make([]byte, 7), 0o600))
-	c, err = Open(dir, 100)
+	c, err = Open(dir, 100, hasher)
 	must(t, err)
 	if !c.Link(sound, filepath.Join(t.TempDir(), "x")) || c.Link(damaged, filepath.Join(t.TempDir(), "x")) {
 		t.Error("after a restart, the sound blob is gone or the damaged one is served")
+	}
+}
+
+func TestHashDependsOnEveryByteAndNotOnHowTheyArrive(t *testing.T) {
+	data := make([]byte, 600_000)
+	want, err := hasher.Hash(bytes.NewReader(data), int64(len(data)))
+	must(t, err)
+	if got, _ := hasher.Hash(iotest.OneByteReader(bytes.NewReader(data)), int64(len(data))); got != want {
+		t.Error("small reads give another hash")
+	}
+	if got, _ := hasher.Hash(bytes.NewReader(data), int64(len(data)-1)); got == want {
+		t.Error("one zero less gives the same hash")
+	}
+	for _, at := range []int{0, 256<<10 - 1, 256 << 10, len(data) - 1} {
+		changed := bytes.Clone(data)
+		changed[at] = 1
+		if got, _ := hasher.Hash(bytes.NewReader(changed), int64(len(data))); got == want {
+			t.Errorf("byte %d does not count", at)
+		}
+	}
+}
+
+func BenchmarkHash(b *testing.B) {
+	data := make([]byte, 1<<20)
+	b.SetBytes(int64(len(data)))
+	for b.Loop() {
+		_, _ = hasher.Hash(bytes.NewReader(data), int64(len(data)))
 	}
 }

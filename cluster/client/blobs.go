@@ -39,14 +39,14 @@ func isLocal(p input.Piece) bool {
 }
 
 // withBlobs returns a copy of a plan that names blobs in place of this machine's files.
-func withBlobs(ctx context.Context, local *job.Plan) (*job.Plan, blobs, error) {
+func withBlobs(ctx context.Context, local *job.Plan, hasher blob.Hasher) (*job.Plan, blobs, error) {
 	plan, made := *local, blobs{}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	add := func(pieces []input.Piece) (path string, err error) {
 		r := &piecesReader{ctx: ctx, pieces: pieces}
-		hash, err := blob.Hash(r, sizeOf(pieces))
+		hash, err := hasher.Hash(r, sizeOf(pieces))
 		mu.Lock()
 		defer mu.Unlock()
 		made[hash] = pieces
@@ -77,11 +77,7 @@ func withBlobs(ctx context.Context, local *job.Plan) (*job.Plan, blobs, error) {
 			}
 		}
 	}
-	err := group.Wait()
-	if err == nil && plan.Code.Stream == nil && plan.Code.Module != wire.BlobPath(plan.Code.Hash) {
-		err = fmt.Errorf("%s %w", local.Code.Module, storage.ErrChanged)
-	}
-	return &plan, made, err
+	return &plan, made, group.Wait()
 }
 
 func intoBlob(split *job.Split, add func([]input.Piece) (string, error)) error {

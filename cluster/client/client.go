@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"wasmr/cluster/blob"
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
@@ -14,13 +15,14 @@ import (
 
 // Client talks to the cluster of one node. It is safe for concurrent use.
 type Client struct {
-	addr string
-	rpc  *peer.Client
+	addr   string
+	rpc    *peer.Client
+	hasher blob.Hasher
 }
 
 // New returns a client of the cluster that the node at addr belongs to.
 func New(addr string, secret peer.Secret, version string) *Client {
-	return &Client{addr, peer.NewClient(secret, version)}
+	return &Client{addr, peer.NewClient(secret, version), blob.NewHasher(secret)}
 }
 
 // Close drops idle connections.

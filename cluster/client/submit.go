@@ -72,7 +72,7 @@ func (f *follower) prepare(ctx context.Context, spec job.Spec, nodes []member.Me
 		plan.Notes = append(plan.Notes, "--slots and --memory do not reach the nodes, which have their own")
 	}
 	f.submission = wire.Submission{Overwrite: spec.Overwrite, Detach: spec.Detach, Done: f.session.Presample(ctx)}
-	f.submission.Plan, f.blobs, err = withBlobs(ctx, plan)
+	f.submission.Plan, f.blobs, err = withBlobs(ctx, plan, f.hasher)
 	f.submission.Blobs = f.blobs.sizes()
 	f.status = job.Status{ID: plan.ID, Name: plan.Name, State: job.Running, Started: plan.Started, Output: plan.Output}
 	return err

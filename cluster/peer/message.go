@@ -70,7 +70,8 @@ func tooLarge(size, limit int) error {
 
 var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
-// Copy is io.CopyN with a buffer that suits bulk data. Too few bytes are io.ErrUnexpectedEOF.
+// Copy is io.CopyN, except that each write but the last is a whole buffer.
+// Too few bytes are io.ErrUnexpectedEOF.
 func Copy(w io.Writer, r io.Reader, n int64) error {
 	buf := buffers.Get().(*[256 << 10]byte)
 	defer buffers.Put(buf)

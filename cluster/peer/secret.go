@@ -100,6 +100,9 @@ func (s Secret) derive(purpose string) []byte {
 // GossipKey is the AES key of membership traffic.
 func (s Secret) GossipKey() []byte { return s.derive("gossip") }
 
+// BlobKey keys the hash that names blobs.
+func (s Secret) BlobKey() []byte { return s.derive("blob") }
+
 // The names on certificates. A member may do anything; a monitor may only read metrics and health.
 const (
 	memberName  = "wasmr"

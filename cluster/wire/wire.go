@@ -182,7 +182,6 @@ type Lease struct {
 	Term  Term
 	Blobs []string // Enlist: all that the job needs
 	Lost  []string // nodes that are no use waiting for
-	Rank  int      // among the successors, from 1; 0 if it is none
 }
 
 // Grant answers a Lease.
@@ -203,6 +202,8 @@ type Held struct {
 // Briefing gives a successor what it needs to take over.
 type Briefing struct {
 	Job        string
+	Term       Term
+	Rank       int // among the successors, from 1
 	Submission *Submission
 	Decided    *job.Report // the job as it stood when its commit began
 }

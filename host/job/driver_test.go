@@ -214,6 +214,8 @@ func TestMapTasksTakeEverySplitOnceAndFillTheSlots(t *testing.T) {
 			folding.Shuffle.Fold = []abi.Fold{abi.FoldSum}
 			plan, p := planOf(splits, usualSplit, folding), &paper{}
 			plan.Slots = slots
+			plan.Inputs[0].Splits[splits-1].Bytes /= 4
+			plan.Inputs[0].Bytes -= usualSplit * 3 / 4
 			if _, err := p.drive(t, plan, DriverConfig{}); err != nil {
 				t.Fatal(err)
 			}
@@ -226,7 +228,7 @@ func TestMapTasksTakeEverySplitOnceAndFillTheSlots(t *testing.T) {
 					}
 				}
 			}
-			if next != splits || len(maps) != splits && len(maps)%slots != 0 {
+			if next != splits || len(maps) < splits-1 && len(maps)%slots != 0 {
 				t.Errorf("%d splits on %d slots: %d tasks, which take %d in order", splits, slots, len(maps), next)
 			}
 		}

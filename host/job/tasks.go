@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"wasmr/abi"
@@ -134,6 +135,9 @@ func (d *Driver) addMaps(p *phase, complete bool) {
 		bytes += s.bytes
 		// Aiming at multiples of the target keeps rounding errors from adding up.
 		goal := (p.bytes+target/2)/target*target + target
+		if goal >= p.step.bytes && p.bytes+bytes < p.step.bytes {
+			goal = math.MaxInt64 // the last task takes a short last split too
+		}
 		if target == 1 || placed(s) || p.bytes+bytes+s.bytes/2 >= goal || complete && i == len(all)-1 {
 			d.addUnit(p, all[p.grouped:i+1], bytes)
 			p.grouped, p.bytes, bytes = i+1, p.bytes+bytes, 0

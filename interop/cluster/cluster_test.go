@@ -27,7 +27,7 @@ import (
 const (
 	binary   = "../../bin/wasmr"
 	plugin   = "../../bin/examples/rust/sort.wasm"
-	patience = 5 * time.Minute
+	patience = time.Minute
 )
 
 func TestS3(t *testing.T) {
