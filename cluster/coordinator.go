@@ -131,15 +131,9 @@ func (c *coordinator) run() {
 	tell := c.linked()
 	c.stop(errSuperseded)
 	c.helpers.Wait()
-	if c.store != nil && (superseded || err == nil) {
-		_ = c.store.Suspend() // it only removes local files
-	} else if c.store != nil {
-		if err := c.store.Abort(); err != nil {
-			n.log.Warn("cannot remove a job's uploads; the next job with that output will", "job", c.id, "error", err)
-		}
-	}
 	if superseded {
 		n.log.Info("no longer coordinating", "job", c.id, "epoch", c.term.Epoch)
+		c.closeStore(false)
 		close(c.done)
 		return
 	}
@@ -153,12 +147,27 @@ func (c *coordinator) run() {
 	_, byUser := errors.AsType[stopped](err)
 	ending := wire.Ending{Job: c.id, Term: c.term, Final: err == nil || byUser, Report: report}
 	_, _ = n.end(n.ctx, ending)
+	// Successors must hear at once, or they would take the silence for a death.
+	n.tasks.Go(func() { c.announce(ending, tell) })
+	c.closeStore(err != nil)
 	// A client that was only cut off or suspended may come back and have the job taken up again.
 	if !errors.Is(err, errClientGone) || c.submission.Shared() {
 		c.final = report
 	}
 	close(c.done)
-	c.announce(ending, tell)
+}
+
+func (c *coordinator) closeStore(abort bool) {
+	if c.store == nil {
+		return
+	}
+	end := c.store.Suspend
+	if abort {
+		end = c.store.Abort
+	}
+	if err := end(); err != nil {
+		c.node.log.Warn("cannot clean up; the next job with this output will", "job", c.id, "error", err)
+	}
 }
 
 // announce tells every node that the term has ended. One that does not hear drops the job in time.

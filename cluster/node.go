@@ -103,10 +103,12 @@ func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup
 func (n *Node) openDir() (err error) {
 	dir := n.config.Dir
 	if dir == "" {
-		if dir, err = os.MkdirTemp("", "wasmr-node"); err != nil {
+		parent, remove, err := job.TempDir("")
+		if err != nil {
 			return err
 		}
-		n.onClose(func() { _ = os.RemoveAll(dir) })
+		n.onClose(remove)
+		dir = filepath.Join(parent, "node")
 	}
 	if dir, err = filepath.Abs(dir); err == nil {
 		err = os.MkdirAll(dir, 0o700)

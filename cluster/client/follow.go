@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
 	"wasmr/host/job"
 )
@@ -84,6 +85,9 @@ func (f *follower) findCoordinator(ctx context.Context) error {
 					f.session.HandOver()
 				}
 				return nil
+			}
+			if _, refused := errors.AsType[*peer.Refusal](err); !refused {
+				submission.Lost.Epoch = max(submission.Lost.Epoch, 1) // it may have begun all the same
 			}
 		}
 		if f.term.Epoch == 0 || time.Now().After(deadline) {
@@ -181,11 +185,7 @@ func (f *follower) followTerm(ctx context.Context) (*job.Report, error) {
 }
 
 func (f *follower) note(update wire.Update) {
-	for _, name := range update.Nodes {
-		if len(f.peers) < maxPeers && !slices.Contains(f.peers, name) {
-			f.peers = append(f.peers, name)
-		}
-	}
+	f.learn(update.Nodes...)
 	if update.Status.State.Ended() {
 		return
 	}
@@ -195,8 +195,16 @@ func (f *follower) note(update wire.Update) {
 	}
 }
 
-// maxPeers bounds the nodes that a client learns of while its job runs.
+// maxPeers bounds the nodes that a client turns to if its coordinator is lost.
 const maxPeers = 64
+
+func (f *follower) learn(nodes ...string) {
+	for _, name := range nodes {
+		if len(f.peers) < maxPeers && !slices.Contains(f.peers, name) {
+			f.peers = append(f.peers, name)
+		}
+	}
+}
 
 // stop ends the job from this side, and returns the best report to be had at once.
 func (f *follower) stop(ctx context.Context, cause error) (*job.Report, error) {

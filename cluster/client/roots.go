@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -98,4 +99,17 @@ func (c *Client) listOnNodes(ctx context.Context, nodes []member.Member, path st
 		return nil, nil, fmt.Errorf("input %s matches no files under the nodes' data roots", path)
 	}
 	return files, holders, nil
+}
+
+// holdersOf returns the nodes whose own files a plan reads.
+func holdersOf(plan *job.Plan) []string {
+	holders := map[string]bool{}
+	for _, in := range plan.Inputs {
+		for _, split := range in.Splits {
+			if len(split.Pieces) > 0 && strings.HasPrefix(split.Pieces[0].File.Path, job.NodeScheme) {
+				holders[split.Pieces[0].Hosts[0]] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(holders))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"wasmr/abi"
 	"wasmr/cluster/member"
@@ -63,10 +64,13 @@ func (f *follower) prepare(ctx context.Context, spec job.Spec, nodes []member.Me
 	plan.Slots, plan.Memory = 0, 0
 	for _, m := range nodes {
 		plan.Slots += m.Slots
-		f.peers = append(f.peers, m.Name)
+		f.learn(m.Name)
 	}
 	if plan.Slots = max(plan.Slots, 1); len(nodes) == 1 {
 		plan.Memory = nodes[0].Memory // with no network to cross, small shuffles need no compression
+	}
+	if holders := holdersOf(plan); len(holders) > 0 {
+		plan.Notes = append(plan.Notes, "input lies on "+strings.Join(holders, ", "))
 	}
 	if spec.Slots > 0 || spec.Memory > 0 {
 		plan.Notes = append(plan.Notes, "--slots and --memory do not reach the nodes, which have their own")

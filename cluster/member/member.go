@@ -27,7 +27,7 @@ type State string
 const (
 	Up       State = "up"
 	Draining State = "draining"
-	Down     State = "down" // it vanished without draining
+	Down     State = "down" // it vanished, or left with files of its own
 )
 
 // Member is a node, as it describes itself.
@@ -94,7 +94,7 @@ func (l *List) Members() []Member {
 	defer l.mu.Unlock()
 	members := []Member{l.self}
 	for p := range maps.Values(l.peers) {
-		if !p.Left {
+		if !p.Left || p.HasFiles { // nobody should read the others' files and think them all
 			members = append(members, p.Member)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -86,6 +87,9 @@ func (s *Session) planOnNodes(ctx context.Context, i int, paths []string) (err e
 	return err
 }
 
+// spoolDir holds copies of pipes and of unpacked files.
+func (s *Session) spoolDir() string { return filepath.Join(s.scratch.dir, "input") }
+
 func (s *Session) loadInputs(ctx context.Context) (err error) {
 	for i, in := range s.Plan.Manifest.Inputs {
 		l := &s.inputs[i]
@@ -93,11 +97,11 @@ func (s *Session) loadInputs(ctx context.Context) (err error) {
 			continue
 		}
 		if at := slices.IndexFunc(l.Files, func(f storage.File) bool { return f.Path == stdinPath }); at >= 0 {
-			if l.Files[at], err = input.SpoolStdin(ctx, s.spec.Stdin, s.scratch.dir); err != nil {
+			if l.Files[at], err = input.SpoolStdin(ctx, s.spec.Stdin, s.spoolDir()); err != nil {
 				return err
 			}
 		}
-		if l.Files, err = input.Spool(ctx, l.Files, s.scratch.dir); err != nil {
+		if l.Files, err = input.Spool(ctx, l.Files, s.spoolDir()); err != nil {
 			return err
 		}
 		planned := Measure(in, l.Files)
@@ -109,7 +113,7 @@ func (s *Session) loadInputs(ctx context.Context) (err error) {
 		if s.spec.Arrange != nil {
 			l.Options.SplitSize = s.spec.Arrange(l.Files, l.Options.SplitSize)
 		}
-		l.Options.SpoolDir = s.scratch.dir
+		l.Options.SpoolDir = s.spoolDir()
 	}
 	return nil
 }
@@ -148,7 +152,7 @@ var errEnough = errors.New("enough splits for the limit")
 func (s *Session) Cut(ctx context.Context, add func(input int, split Split), end func(input int)) error {
 	for i, in := range s.Plan.Manifest.Inputs {
 		l := s.inputs[i]
-		if l.onNodes != nil {
+		if l.onNodes != nil || !s.Plan.reads(in.Name) {
 			continue
 		}
 		// A limit counts the records of one split, so the start of the input becomes one.

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"wasmr/abi"
@@ -31,6 +32,13 @@ type Plan struct {
 
 	Slots  int   // at the start; map tasks are sized for them
 	Memory int64 // a stage that reads more than this compresses its spills
+}
+
+// reads reports whether any stage that will run maps an input.
+func (p *Plan) reads(input string) bool {
+	return slices.ContainsFunc(p.Manifest.Stages[:p.Last+1], func(stage abi.Stage) bool {
+		return slices.ContainsFunc(stage.Sources, func(s abi.Source) bool { return s.Input == input })
+	})
 }
 
 // Input is the splits of one of a plugin's inputs.

@@ -159,6 +159,12 @@ func (s *Session) Commit(ctx context.Context, winners []output.Attempt) error {
 			return errors.Join(fmt.Errorf("the side file %s %w", side.File.Path, storage.ErrChanged), err)
 		}
 	}
+	// What the tasks used is given back while the disk is busy with the commit.
+	s.scratch.remove(s.spoolDir())
+	if pool := s.pool; pool != nil {
+		s.pool = nil
+		s.scratch.background(pool.Close)
+	}
 	err := s.Committer.Commit(ctx, winners)
 	s.committed = err == nil
 	return err
