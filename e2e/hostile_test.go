@@ -42,7 +42,7 @@ var hostileGuests = map[string]struct {
 	"loops and emits":       {guest{Body: forever("(call $emit (i32.const 0) (i32.const 0))")}, []string{"--task-timeout"}},
 	"loops and reports":     {guest{Data: packed(abi.Report{Status: "busy"}), Body: forever(reportData)}, []string{"--task-timeout"}},
 	"loops with its cursor": {guest{Body: forever("(i64.store (i32.const 8) (i64.add (i64.load (i32.const 8)) (i64.const 1)))")}, []string{"--task-timeout"}},
-	"loops past the end":    {guest{Body: forever("(drop (call $next (i32.const 65536) (i32.const 65536)))")}, []string{"--task-timeout"}},
+	"loops past the end":    {guest{Body: "(i64.store (i32.const 8) (i64.const 2))" + forever("(drop (call $next (i32.const 65536) (i32.const 65536)))")}, []string{"--task-timeout"}},
 	"recurses":              {guest{Body: "(call $misbehave)"}, []string{"stack overflow", "limit"}},
 	"branches without a loop": {guest{
 		Declare: "(func $fork (param $n i32) (if (local.get $n) (then " + strings.Repeat("(call $fork (i32.sub (local.get $n) (i32.const 1)))", 2) + ")))",
@@ -85,6 +85,7 @@ var hostileGuests = map[string]struct {
 	"reports a deep value":   {guest{Data: "\x81\xa1x" + strings.Repeat("\x91", 50_000) + "\x01", Body: reportData}, []string{"malformed"}},
 	"reports too much":       {guest{Body: "(call $report (i32.const 0) (i32.const 2000000))"}, []string{"limit of 1 MiB"}},
 	"reads another side":     {guest{Body: "(drop (call $read (i32.const 3) (i64.const 0) (i32.const 64) (i32.const 8)))"}, []string{"side"}},
+	"passes over a record":   {guest{Body: "(drop (call $next (i32.const 65536) (i32.const 65536)))"}, []string{"cursor is 1 after 2"}},
 	"moves its cursor":       {guest{Body: "(call $cursor (i32.const 64))"}, []string{"cursor"}},
 }
 
