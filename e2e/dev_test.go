@@ -190,7 +190,7 @@ func TestDevIsNotSetOffByWhatItWrites(t *testing.T) {
 	t.Parallel()
 	u := devUser(t)
 	u.write("a.txt", "a\n")
-	dev := u.serveDev(u.command("dev", goPlugin(t, "page"), ".", "--report", "report.json", "--limit", "1"), "log")
+	dev := u.serveDev(u.command("dev", goPlugin(t, "page"), ".", "--report", "report.json", "--limit", "1", "--quiet"), "log")
 	dev.reruns("first run")
 	for _, line := range []string{"b", "c"} {
 		u.write("a.txt", line+"\n")
