@@ -8,8 +8,10 @@
 package goopt
 
 import (
+	"cmp"
 	"encoding/binary"
 	"regexp"
+	"slices"
 
 	wasm "wasmr/host/sandbox/wasmfile"
 )
@@ -70,26 +72,28 @@ func joinData(section []byte) []byte {
 		at    int64
 		bytes []byte
 	}
-	var joined []segment
-	var end int64
+	var segments, joined []segment
 	r := wasm.Reader{Rest: section}
 	for n := r.Uint(); n > 0; n-- {
-		if r.Byte() != 0 || r.Byte() != wasm.I32Const {
-			return section
-		}
+		plain := r.Byte() == 0 && r.Byte() == wasm.I32Const
 		at := r.Int()
-		if r.Byte() != wasm.End || at < end {
+		if !plain || r.Byte() != wasm.End {
 			return section
 		}
-		if len(joined) == 0 || at-end > maxGap {
-			joined, end = append(joined, segment{at: at}), at
-		}
-		last, data := &joined[len(joined)-1], r.Vector()
-		last.bytes = append(append(last.bytes, make([]byte, at-end)...), data...)
-		end = at + int64(len(data))
+		segments = append(segments, segment{at, r.Vector()})
 	}
-	if r.Err != nil {
-		return section
+	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.at, b.at) })
+	var end int64
+	for _, s := range segments {
+		if s.at < end || r.Err != nil {
+			return section
+		}
+		if len(joined) == 0 || s.at-end > maxGap {
+			joined, end = append(joined, segment{at: s.at}), s.at
+		}
+		last := &joined[len(joined)-1]
+		last.bytes = append(append(last.bytes, make([]byte, s.at-end)...), s.bytes...)
+		end = s.at + int64(len(s.bytes))
 	}
 	out := binary.AppendUvarint(nil, uint64(len(joined)))
 	for _, s := range joined {
