@@ -24,17 +24,18 @@ const keepers = 2
 
 // coordinator drives one job for one term. It is the job's Executor.
 type coordinator struct {
-	node       *Node
-	id         string
-	term       wire.Term
-	submission *wire.Submission
-	decided    *job.Report // from a predecessor that began to commit
-	ctx        context.Context
-	stop       context.CancelCauseFunc
-	helpers    sync.WaitGroup
-	errands    errands
-	briefing   sync.Mutex       // held while a successor is chosen
-	store      output.Committer // if the output is shared
+	node        *Node
+	id          string
+	term        wire.Term
+	predecessor string
+	submission  *wire.Submission
+	decided     *job.Report // from a predecessor that began to commit
+	ctx         context.Context
+	stop        context.CancelCauseFunc
+	helpers     sync.WaitGroup
+	errands     errands
+	briefing    sync.Mutex       // held while a successor is chosen
+	store       output.Committer // if the output is shared
 
 	driver  atomic.Pointer[job.Driver] // set once the nodes have said what they hold
 	started chan struct{}              // closed then
@@ -76,7 +77,7 @@ func (n *Node) coordinate(submission *wire.Submission, lost wire.Term) (wire.Ter
 		return term, err
 	}
 	c := &coordinator{
-		node: n, id: id, term: term, submission: submission, decided: h.decided,
+		node: n, id: id, term: term, predecessor: lost.Coordinator, submission: submission, decided: h.decided,
 		started: make(chan struct{}), done: make(chan struct{}),
 		links: map[string]*link{}, lost: map[string]bool{}, restore: slices.Clone(submission.Done),
 		holders: map[string][]string{}, uploads: map[string]chan struct{}{}, homes: map[[2]int][]string{},

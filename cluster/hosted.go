@@ -108,7 +108,7 @@ func (n *Node) use(id string) (*hosted, error) {
 }
 
 func (n *Node) enlist(_ context.Context, lease wire.Lease) (wire.Grant, error) {
-	grant, h, err := n.lease(lease)
+	grant, h, err := n.lease(lease, true)
 	if h == nil {
 		return grant, err
 	}
@@ -126,7 +126,7 @@ func (n *Node) enlist(_ context.Context, lease wire.Lease) (wire.Grant, error) {
 }
 
 func (n *Node) renew(_ context.Context, lease wire.Lease) (wire.Grant, error) {
-	grant, h, err := n.lease(lease)
+	grant, h, err := n.lease(lease, false)
 	if h != nil {
 		h.abandonFetches(lease.Lost)
 	}
@@ -134,11 +134,14 @@ func (n *Node) renew(_ context.Context, lease wire.Lease) (wire.Grant, error) {
 }
 
 // lease returns the job's place too, if the lease is granted.
-func (n *Node) lease(lease wire.Lease) (wire.Grant, *hosted, error) {
+func (n *Node) lease(lease wire.Lease, first bool) (wire.Grant, *hosted, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if slices.Contains(n.ended, lease.Job) {
 		return wire.Grant{}, nil, nil
+	}
+	if !first && n.hosted[lease.Job] == nil {
+		return wire.Grant{Term: lease.Term}, nil, nil // with no incarnation, so that it enlists anew
 	}
 	h, err := n.host(lease.Job, lease.Term)
 	if err != nil {

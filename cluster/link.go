@@ -63,8 +63,12 @@ func (c *coordinator) linkNew() *sync.WaitGroup {
 		if c.links[name] == nil {
 			l := &link{name: name, hints: make(chan struct{}, 1)}
 			c.links[name] = l
-			tried.Add(1)
-			c.helpers.Go(func() { c.keep(l, sync.OnceFunc(tried.Done)) })
+			done := func() {}
+			if name != c.predecessor || name == c.node.name { // a lost coordinator is not worth waiting for
+				tried.Add(1)
+				done = sync.OnceFunc(tried.Done)
+			}
+			c.helpers.Go(func() { c.keep(l, done) })
 		}
 	}
 	return &tried

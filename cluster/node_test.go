@@ -51,7 +51,7 @@ func TestRequestsReachNoFileOutsideTheJobAndNoOldTerm(t *testing.T) {
 	}
 	old, term := wire.Term{Epoch: 1, Coordinator: "b"}, wire.Term{Epoch: 2, Coordinator: "a"}
 	for _, asked := range []wire.Term{term, old} {
-		if grant, err := wire.Renew.Call(ctx, n.rpc, n.name, wire.Lease{Job: "j", Term: asked}); err != nil || grant.Term != term {
+		if grant, err := wire.Enlist.Call(ctx, n.rpc, n.name, wire.Lease{Job: "j", Term: asked}); err != nil || grant.Term != term {
 			t.Fatalf("the node obeys %v: %v", grant.Term, err)
 		}
 	}

@@ -79,7 +79,7 @@ func Start(config Config) (*List, error) {
 	c.BindAddr, c.BindPort = config.Bind, int(addr.Port())+1
 	c.AdvertiseAddr, c.AdvertisePort = addr.Addr().String(), c.BindPort
 	c.Delegate, c.Events, c.Alive = delegate{l}, delegate{l}, delegate{l}
-	c.Logger = log.New(gossipLog{config.Log}, "", 0)
+	c.Logger = log.New(gossipLog{l}, "", 0)
 	c.TCPTimeout, c.SuspicionMaxTimeoutMult = 3*time.Second, 2
 	if l.gossip, err = memberlist.Create(c); err != nil {
 		return nil, err
@@ -202,12 +202,16 @@ func (l *List) note(node *memberlist.Node, alive bool) {
 }
 
 // gossipLog gives memberlist's lines a level.
-type gossipLog struct{ *slog.Logger }
+type gossipLog struct{ *List }
 
 func (g gossipLog) Write(line []byte) (int, error) {
 	level, text, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-	if level == "[WARN]" || level == "[ERR]" {
-		g.Warn("gossip", "detail", text)
+	select {
+	case <-g.stop: // it would only complain of its closed sockets
+	default:
+		if level == "[WARN]" || level == "[ERR]" {
+			g.config.Log.Warn("gossip", "detail", text)
+		}
 	}
 	return len(line), nil
 }

@@ -18,6 +18,8 @@ const (
 
 	oneReducerUpTo     = 4 * mib
 	bytesPerReducer    = 64 * mib
+	cachedBytes        = 16 * mib // smaller partitions sort in cache, which is worth
+	cachedReducers     = 16       // up to this many part files
 	maxDefaultReducers = 1024
 
 	mapTaskBytes       = 64 * mib
@@ -50,7 +52,7 @@ func defaultReducers(input int64) int {
 		return 1
 	}
 	// The next power of two above two thirds of the ideal count is the nearest one.
-	ideal := max(ceilDiv(input, bytesPerReducer*3/2), 2)
+	ideal := max(ceilDiv(input, bytesPerReducer*3/2), min(ceilDiv(input, cachedBytes*3/2), cachedReducers), 2)
 	return min(1<<bits.Len64(uint64(ideal-1)), maxDefaultReducers)
 }
 
