@@ -2,14 +2,18 @@ package output
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 
 	"wasmr/abi"
 )
 
-const piece = 32
+const (
+	piece      = 32
+	asciiZeros = 0x30303030_30303030
+)
 
-// commonLines is the fast path of text output: records of strings, small counts and flat tuples.
+// commonLines is the fast path of text output: records of strings, integers of up to 16 digits and flat tuples.
 type commonLines struct{ read, written, lines, fields int }
 
 // format stops before the first record that holds anything else, or that is near the end of either
@@ -51,20 +55,33 @@ func (c *commonLines) format(out, in []byte) {
 				}
 				out[o+size] = '\t'
 				i, o = i+2+size, o+size+1
-			case lead < 0x80 || lead >= 0xcc && lead <= 0xce:
-				v, width := uint32(lead), 0
-				if lead >= 0x80 {
+			case lead < 0x80 || lead >= 0xe0 || lead >= 0xcc && lead <= 0xd3:
+				v, width := int64(int8(lead)), 0
+				if lead&0xe0 == 0xc0 {
 					width = 1 << (lead & 3)
-					v = binary.BigEndian.Uint32(from[1:]) >> ((32 - 8*width) & 31)
+					word, unused := binary.BigEndian.Uint64(from[1:]), (64-8*width)&63
+					if v = int64(word) >> unused; lead < 0xd0 {
+						v = int64(min(word>>unused, math.MaxInt64))
+					}
 				}
-				if v >= 1e8 {
+				if v <= -1e16 || v >= 1e16 {
 					return
 				}
-				digits := eightDigits(v)
+				sign := v >> 63
+				to[0] = '-'
+				size, n := int(sign&1), uint64((v^sign)-sign)
+				digits := eightDigits(uint32(n))
+				if n >= 1e8 {
+					digits = eightDigits(uint32(n / 1e8))
+				}
 				zeros := bits.TrailingZeros64(digits|1<<56) >> 3 & 7
-				binary.LittleEndian.PutUint64(to[:], (digits|0x30303030_30303030)>>(8*zeros))
-				to[8-zeros] = '\t'
-				i, o = i+1+width, o+9-zeros
+				binary.LittleEndian.PutUint64(to[size:], (digits|asciiZeros)>>(8*zeros))
+				if size += 8 - zeros; n >= 1e8 {
+					binary.LittleEndian.PutUint64(to[size:], eightDigits(uint32(n%1e8))|asciiZeros)
+					size += 8
+				}
+				to[size] = '\t'
+				i, o = i+1+width, o+size+1
 			default:
 				return
 			}
