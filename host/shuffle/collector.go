@@ -32,7 +32,7 @@ type Config struct {
 
 // Stats are the counts behind a task's counters.
 type Stats struct {
-	Records, Groups             int64 // taken from the mapper, or given to the reducer
+	Records                     int64 // taken from the mapper, or given to the reducer
 	CombineInput, CombineOutput int64
 	Spilled                     int64 // records written to scratch, or read from it
 	BytesWritten, BytesRead     int64

@@ -30,14 +30,15 @@ type Groups struct {
 	total  int64
 	stats  Stats
 
-	// The record that goes out next. Its key is a copy, to compare later keys with.
-	pending    bool
-	mark       byte
+	// The record that goes out next, which stands for this many before folding. key is nil at the end.
 	key, value []byte
-	packed     []byte // the key in MessagePack
+	records    int64
+	err        error
+	foldedKey  []byte
 	folded     [2][]byte
 
-	group      int // bytes of key that name its group
+	last       []byte // a copy of the key that went out before
+	group      int    // bytes of last that name its group
 	groupStart int64
 	largest    []Size
 }
@@ -45,7 +46,7 @@ type Groups struct {
 // OpenGroups merges segments, which are in input order. With marks, Fill writes reduce batches;
 // without, the `key value` records that a reducer that changes nothing would emit.
 func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) {
-	g := &Groups{order: order.Of(config.Shuffle), marks: marks, key: make([]byte, 0, 256), packed: make([]byte, 0, 256)}
+	g := &Groups{order: order.Of(config.Shuffle), marks: marks, last: make([]byte, 0, 256)}
 	if len(config.Shuffle.Fold) > 0 {
 		g.folder = &folder{folds: config.Shuffle.Fold}
 	}
@@ -60,43 +61,49 @@ func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) 
 	for _, s := range segments {
 		g.total += s.Length
 	}
+	g.take()
 	return g, nil
 }
 
 // Fill writes whole records, and counts the groups that start among them. It returns io.EOF at the end.
 func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	out := buf[:0:len(buf)]
-	for g.pending || g.merger.key != nil {
-		if !g.pending {
-			if err = g.take(); err != nil {
+	for g.key != nil {
+		// A key is at most twice as long in MessagePack. Only a batch's first record is measured exactly.
+		if 2*len(g.key)+len(g.value)+slack > cap(out)-len(out) {
+			if len(out) > 0 {
 				break
 			}
-		}
-		if size := 1 + len(g.packed) + len(g.value); size > cap(out)-len(out) {
-			if len(out) == 0 {
+			if size := 1 + len(order.Decode(nil, g.key)) + len(g.value); size > len(buf) {
 				return 0, 0, &abi.TooSmallError{Need: size}
 			}
-			break
 		}
-		mark := g.mark
-		if mark == abi.SameKey && (len(out) == 0 || !g.marks) {
-			mark = abi.NewKey
+		mark := byte(abi.NewKey)
+		if !bytes.Equal(g.key, g.last) {
+			if g.order.Group == 0 || !g.order.InGroup(g.key, g.last[:g.group]) {
+				g.endGroup()
+				mark, g.group = abi.NewGroup, len(g.order.GroupOf(g.key))
+				groups++
+			}
+			g.last = appendBytes(g.last[:0], g.key)
+		} else if len(out) > 0 && g.marks {
+			mark = abi.SameKey
 		}
 		if g.marks {
 			out = append(out, mark)
 		}
 		if mark != abi.SameKey {
-			out = appendBytes(out, g.packed)
+			out = order.Decode(out, g.key)
 		}
 		out = appendBytes(out, g.value)
-		groups += int(mark / abi.NewGroup)
-		if g.pending = false; g.folder == nil {
+		if g.stats.Records += g.records; g.folder == nil {
 			g.merger.advance()
 		}
+		g.take()
 	}
 	// What was copied past the last record may be left over from another job, and buf is a guest's.
 	clear(buf[len(out):min(len(out)+slack, len(buf))])
-	if err = cmp.Or(err, g.merger.err); err != nil {
+	if err = cmp.Or(g.err, g.merger.err); err != nil {
 		return 0, 0, err
 	}
 	if len(out) == 0 {
@@ -105,34 +112,30 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	return len(out), groups, nil
 }
 
-// take makes the merger's record pending. With a fold it also moves past all records of that key.
-func (g *Groups) take() error {
+// take makes the merger's record the next to go out.
+func (g *Groups) take() {
+	if g.key, g.value, g.records = g.merger.key, g.merger.value, 1; g.folder != nil {
+		g.foldKey()
+	}
+}
+
+// foldKey moves the merger past all records of the next key, and folds them into one.
+func (g *Groups) foldKey() {
+	if g.key == nil {
+		return
+	}
 	m := g.merger
-	g.pending, g.mark, g.value = true, abi.SameKey, m.value
-	if !bytes.Equal(m.key, g.key) {
-		if g.mark = abi.NewKey; g.order.Group == 0 || !g.order.InGroup(m.key, g.key[:g.group]) {
-			g.endGroup()
-			g.mark, g.group = abi.NewGroup, len(g.order.GroupOf(m.key))
-			g.stats.Groups++
-		}
-		g.key = appendBytes(g.key[:0], m.key)
-		g.packed = order.Decode(g.packed[:0], m.key)
-	}
-	g.stats.Records++
-	if g.folder == nil {
-		return nil
-	}
-	g.folded[0] = append(g.folded[0][:0], m.value...)
-	for m.advance(); bytes.Equal(m.key, g.key); m.advance() {
+	g.foldedKey, g.folded[0] = append(g.foldedKey[:0], g.key...), append(g.folded[0][:0], g.value...)
+	for m.advance(); bytes.Equal(m.key, g.foldedKey); m.advance() {
 		next, err := g.folder.fold(g.folded[1][:0], g.folded[0], m.value)
 		if err != nil {
-			return &DataError{g.packed, err}
+			g.key, g.err = nil, &DataError{order.Decode(nil, g.foldedKey), err}
+			return
 		}
 		g.folded[0], g.folded[1] = next, g.folded[0]
-		g.stats.Records++
+		g.records++
 	}
-	g.value = g.folded[0]
-	return m.err
+	g.key, g.value = g.foldedKey, g.folded[0]
 }
 
 func (g *Groups) endGroup() {
@@ -145,7 +148,7 @@ func (g *Groups) endGroup() {
 	for at > 0 && g.largest[at-1].Records < records {
 		at--
 	}
-	g.largest = slices.Insert(g.largest, at, Size{shownKey(g.key[:g.group]), records})
+	g.largest = slices.Insert(g.largest, at, Size{shownKey(g.last[:g.group]), records})
 	g.largest = g.largest[:min(len(g.largest), largestKept)]
 }
 
