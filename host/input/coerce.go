@@ -16,6 +16,8 @@ var (
 
 func (c *column) takesAny() bool { return c.Type == abi.TypeAny || c.Type == "" }
 
+func (c *column) takesText() bool { return c.Type == abi.TypeString || c.Type == abi.TypeBytes }
+
 // appendAbsent appends what stands for a value that is null or missing, which cause tells apart.
 func (c *column) appendAbsent(dst []byte, cause error) ([]byte, error) {
 	if c.Optional || c.kind == kindNil || c.takesAny() && cause == errNull {
@@ -42,7 +44,7 @@ func (c *column) appendValue(dst, value []byte) ([]byte, error) {
 		return c.appendAbsent(dst, errNull)
 	case h.Kind == abi.KindInt && c.kind == kindInt && c.Scale == 0:
 		return appendWideInt(dst, int64(h.N)), nil
-	case c.takesAny(), h.Kind == abi.KindFloat && c.kind == kindFloat:
+	case c.takesAny(), h.Kind == abi.KindFloat && c.kind == kindFloat, h.Kind == abi.KindString && c.takesText():
 		return append(dst, value...), nil
 	case c.Type == abi.TypeList && h.Kind == abi.KindArray:
 		return c.appendList(dst, value, i, int(h.N))

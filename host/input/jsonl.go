@@ -17,6 +17,12 @@ type jsonLines struct {
 	recent          []writtenName // by place in the object, since lines tend to repeat their names in order
 	parser          jsonpack.Parser
 	encoded, nested []byte
+
+	// The last object, which bulk expects the next lines to be like.
+	shape  jsonpack.Shape
+	spans  []jsonpack.Span
+	places []int // for each column, its index in spans, or -1
+	shaped bool
 }
 
 const oneValueALine = "JSON Lines has one value on each line (jq -c '.[]' makes it from an array, and --skip-rows passes over a title)"
@@ -39,6 +45,9 @@ func (j *jsonLines) encode(dst, line []byte) ([]byte, error) {
 		return nil, errors.New("the line is not a JSON object: " + oneValueALine)
 	default:
 		dst, err = j.appendColumns(dst)
+		if j.shaped = j.shaped && err == nil && p.End() == nil; j.shaped {
+			j.shape.Learn(line, j.spans)
+		}
 	}
 	if err != nil && p.Err() == nil {
 		return nil, err
@@ -54,21 +63,30 @@ func (j *jsonLines) encode(dst, line []byte) ([]byte, error) {
 func (j *jsonLines) appendColumns(dst []byte) (_ []byte, err error) {
 	p := &j.parser
 	j.members.start(j.columns)
-	j.encoded = j.encoded[:0]
+	j.encoded, j.spans, j.places, j.shaped = j.encoded[:0], j.spans[:0], j.places[:0], true
+	for range j.columns {
+		j.places = append(j.places, -1)
+	}
 	for n := 0; p.More(n, '}'); n++ {
 		i, err := j.members.take(j.readName(n))
 		if err != nil {
 			return nil, err
 		}
+		p.Peek()
+		start := p.Offset()
 		if i < 0 {
 			p.Skip()
-			continue
+		} else {
+			encoded, err := j.appendMember(j.encoded, &j.columns[i])
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", columnName(j.columns[i].Field, i), err)
+			}
+			j.members.values[i], j.encoded = encoded[len(j.encoded):], encoded
+			j.shaped, j.places[i] = j.shaped && j.places[i] < 0, n
 		}
-		encoded, err := j.appendMember(j.encoded, &j.columns[i])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", columnName(j.columns[i].Field, i), err)
+		if j.shaped = j.shaped && n < maxRemembered; j.shaped {
+			j.spans = append(j.spans, jsonpack.Span{Start: start, End: p.Offset()})
 		}
-		j.members.values[i], j.encoded = encoded[len(j.encoded):], encoded
 	}
 	dst = abi.AppendArray(dst, len(j.columns))
 	for i, value := range j.members.values {
@@ -79,6 +97,55 @@ func (j *jsonLines) appendColumns(dst []byte) (_ []byte, err error) {
 		}
 	}
 	return dst, nil
+}
+
+// bulk takes valid lines that have the shape of the last one that encode took.
+func (j *jsonLines) bulk(b *batch, w *window, x *index) {
+	if !j.shaped {
+		return
+	}
+	x.ahead(w, true)
+	starts := b.reserve(w.base, x.last-x.next)
+	out, count := b.buf[:b.n:len(b.buf)], 0
+	for _, mark := range x.marks[x.next:x.last] {
+		end := int(mark)
+		if end < w.pos { // the LF of a CRLF
+			continue
+		}
+		if !j.shape.Match(&j.parser, w.buf, w.pos, end, j.spans) {
+			break
+		}
+		longer := j.appendSpans(out, w.buf)
+		if longer == nil || cap(longer) != cap(out) {
+			break
+		}
+		out, starts[count], w.pos = longer, uint32(w.pos), x.set.after(w.buf, end)
+		count++
+	}
+	b.keep(count, len(out))
+}
+
+// appendSpans returns nil for a line that encode must look at.
+func (j *jsonLines) appendSpans(dst, data []byte) []byte {
+	dst = abi.AppendArray(dst, len(j.columns))
+	for i, place := range j.places {
+		c := &j.columns[i]
+		var err error
+		if place < 0 {
+			dst, err = c.appendAbsent(dst, errMissing)
+		} else if span := &j.spans[place]; span.Plain && data[span.Start] != '"' && c.kind >= kindInt {
+			dst, err = c.appendText(dst, data[span.Start:span.End], true)
+		} else if span.Plain && data[span.Start] == '"' && c.kind == kindString && c.takesText() && cap(dst)-len(dst) > slack {
+			dst = appendShort(dst, data[span.Start+1:span.End-1])
+		} else {
+			j.parser.Reset(data[span.Start:span.End])
+			dst, err = j.appendMember(dst, c)
+		}
+		if err != nil {
+			return nil
+		}
+	}
+	return dst
 }
 
 type writtenName struct {

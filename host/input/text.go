@@ -125,7 +125,10 @@ func readText(in abi.Input, p Piece, s *stream) (_ decoder, err error) {
 			return abi.AppendString(abi.AppendString(append(dst, abi.PairByte), key), value), nil
 		}
 	case abi.FormatJSONL:
-		t.encode = (&jsonLines{columns: newColumns(in.Columns)}).encode
+		lines := &jsonLines{columns: newColumns(in.Columns)}
+		if t.encode = lines.encode; t.framer.delimiter == nil {
+			t.bulk = lines.bulk
+		}
 	default:
 		table, err := newTable(in, l)
 		if err != nil {

@@ -43,6 +43,9 @@ type Parser struct {
 // Reset starts on a text.
 func (p *Parser) Reset(text []byte) { p.text, p.i, p.err = text, 0, nil }
 
+// Offset returns how much of the text has been read.
+func (p *Parser) Offset() int { return p.i }
+
 // Err returns the first error so far.
 func (p *Parser) Err() error { return p.err }
 
@@ -208,43 +211,45 @@ var words = []string{"null", "true", "false", "NaN", "Infinity", "-Infinity"}
 func (p *Parser) Scalar() (text []byte, integer bool) {
 	p.Peek()
 	rest := p.text[p.i:]
-	digits := func(i int) int {
-		for i < len(rest) && rest[i]-'0' <= 9 {
-			i++
-		}
-		return i
+	if end, integer, valid := scanNumber(rest, 0); valid {
+		p.i += end
+		return rest[:end], integer
 	}
-	first := 0
-	if len(rest) > 0 && rest[0] == '-' {
+	for _, word := range words {
+		if len(rest) >= len(word) && string(rest[:len(word)]) == word {
+			p.i += len(word)
+			return rest[:len(word)], false
+		}
+	}
+	p.invalid()
+	return nil, false
+}
+
+func skipDigits(text []byte, i int) int {
+	for uint(i) < uint(len(text)) && text[i]-'0' <= 9 {
+		i++
+	}
+	return i
+}
+
+func scanNumber(text []byte, first int) (end int, integer, valid bool) {
+	if first < len(text) && text[first] == '-' {
 		first++
 	}
-	end := digits(first)
-	if end == first {
-		for _, word := range words {
-			if len(rest) >= len(word) && string(rest[:len(word)]) == word {
-				p.i += len(word)
-				return rest[:len(word)], false
-			}
-		}
-	}
-	whole, valid := end, end == first+1 || end > first && rest[first] != '0'
-	if end < len(rest) && rest[end] == '.' {
-		end = digits(end + 1)
+	whole := skipDigits(text, first)
+	end, valid = whole, whole > first && (text[first] != '0' || whole == first+1)
+	if end < len(text) && text[end] == '.' {
+		end = skipDigits(text, end+1)
 		valid = valid && end > whole+1
 	}
-	if end < len(rest) && rest[end]|0x20 == 'e' {
-		if first = end + 1; first < len(rest) && (rest[first] == '+' || rest[first] == '-') {
+	if end < len(text) && text[end]|0x20 == 'e' {
+		if first = end + 1; first < len(text) && (text[first] == '+' || text[first] == '-') {
 			first++
 		}
-		end = digits(first)
+		end = skipDigits(text, first)
 		valid = valid && end > first
 	}
-	if !valid {
-		p.invalid()
-		return nil, false
-	}
-	p.i += end
-	return rest[:end], end == whole
+	return end, end == whole, valid
 }
 
 // Skip checks a value, and returns its text.

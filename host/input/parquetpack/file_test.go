@@ -26,8 +26,9 @@ func countRows(data []byte) (count int, err error) {
 		return 0, err
 	}
 	defer rows.Close()
-	for values := make([][]byte, len(wanted)); ; count++ {
-		if _, err := rows.Next(values, nil); err == io.EOF {
+	for {
+		n, err := rows.Next()
+		if count += n; err == io.EOF {
 			return count, nil
 		} else if err != nil {
 			return count, err

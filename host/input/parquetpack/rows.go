@@ -57,35 +57,53 @@ func newNode(c *parquet.Column, definition, repetition int) *node {
 	return n
 }
 
-// Rows reads rows in order.
+// Rows reads blocks of rows in order.
 type Rows struct {
-	file    *File
-	columns []*node // nil for a column that gives nil
-	leaves  []*leaf
-	group   int   // the next to open
-	left    int64 // rows in the open one
-	read    int64
-	err     error
+	// Vectors has the last block, for each column that was asked for.
+	Vectors []Vector
+
+	file   *File
+	flat   []*flatColumn
+	nested []nestedColumn
+	leaves []*leaf
+	group  int   // the next to open
+	left   int64 // rows in the open one
+	read   int64
+	err    error
+}
+
+type nestedColumn struct {
+	*node
+	vector *Vector
 }
 
 // Rows starts on the given columns, none of which may be given twice. A file has one reader.
 func (f *File) Rows(wanted []Column) (*Rows, error) {
-	r := &Rows{file: f, columns: make([]*node, len(wanted))}
+	r := &Rows{file: f, Vectors: make([]Vector, len(wanted))}
 	for i, c := range wanted {
+		v := &r.Vectors[i]
 		if c.Index < 0 {
+			*v = Constant([]byte{abi.NilByte})
 			continue
 		}
 		n := f.fields[c.Index]
-		if n.depth >= abi.MaxDepth-1 || len(n.leaves) == 0 || slices.Contains(r.columns, n) {
+		if n.depth >= abi.MaxDepth-1 || len(n.leaves) == 0 || n.leaves[0].convert != nil {
 			return nil, fmt.Errorf("column %q is empty, nested too deep or asked for twice", n.name)
 		}
-		r.columns[i] = n
 		for _, l := range n.leaves {
 			var err error
 			if l.convert, err = converterFor(l.typ, c); err != nil {
 				return nil, fmt.Errorf("column %q: %w", n.name, err)
 			}
 			r.leaves = append(r.leaves, l)
+		}
+		// The library keeps no array for a column whose type is null.
+		if n.children == nil && !n.repeated && n.leaves[0].typ.Kind() >= parquet.Boolean {
+			v.spread = make([]int32, blockRows)
+			r.flat = append(r.flat, &flatColumn{leaf: n.leaves[0], vector: v})
+		} else {
+			v.Indexes, v.Changed = counting[:], true
+			r.nested = append(r.nested, nestedColumn{n, v})
 		}
 	}
 	return r, nil
@@ -96,33 +114,61 @@ func (r *Rows) Progress() float64 {
 	return min(1, float64(r.read)/float64(max(1, r.file.file.NumRows())))
 }
 
-// Next sets each of values to a column of the next row, appending to buf for their bytes.
-// It returns io.EOF after the last row.
-func (r *Rows) Next(values [][]byte, buf []byte) (_ []byte, err error) {
+// Next reads a block into Vectors, and returns its number of rows, or io.EOF after the last.
+func (r *Rows) Next() (_ int, err error) {
 	defer guard(&err)
 	for r.left == 0 {
 		if err := r.nextGroup(); err != nil {
-			return buf, err
+			return 0, err
 		}
 	}
-	for i, n := range r.columns {
-		start := len(buf)
-		if n == nil {
-			buf = append(buf, abi.NilByte)
-		} else {
-			buf = r.appendField(buf, n)
+	rows := int(min(r.left, blockRows))
+	for _, c := range r.flat {
+		if rows = min(rows, c.rowsAhead(r)); rows <= 0 {
+			return 0, cmp.Or(r.err, errCorrupt)
 		}
-		values[i] = buf[start:]
 	}
-	r.left--
-	r.read++
-	return buf, r.err
+	rows = r.readNested(rows)
+	for _, c := range r.flat {
+		r.fail(c.read(rows))
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	r.left -= int64(rows)
+	return rows, nil
+}
+
+func (r *Rows) readNested(most int) (rows int) {
+	if r.nested == nil {
+		r.read += int64(most)
+		return most
+	}
+	for _, c := range r.nested {
+		c.vector.Values.Reset()
+	}
+	for size := 0; rows < most && size < blockBytes && r.err == nil; rows++ {
+		size = 0
+		for _, c := range r.nested {
+			values := &c.vector.Values
+			values.Add(r.appendField(values.Data, c.node))
+			size += len(values.Data)
+		}
+		r.read++
+	}
+	return rows
 }
 
 func (r *Rows) nextGroup() error {
-	for _, l := range r.leaves {
-		if l.pages != nil && r.peek(l) != nil {
-			r.fail(errCorrupt) // it has more values than the group has rows
+	// No column may have more values than the group has rows.
+	for _, c := range r.flat {
+		if c.dictionary = nil; c.pages != nil && c.rowsAhead(r) != 0 {
+			r.fail(errCorrupt)
+		}
+	}
+	for _, c := range r.nested {
+		if slices.ContainsFunc(c.leaves, func(l *leaf) bool { return l.pages != nil && r.peek(l) != nil }) {
+			r.fail(errCorrupt)
 		}
 	}
 	r.Close()
@@ -208,7 +254,7 @@ func (r *Rows) appendPresent(dst []byte, n *node) []byte {
 func (r *Rows) appendRepeats(dst []byte, n *node, head func([]byte, int) []byte, item func([]byte) []byte) []byte {
 	start, count := len(dst), 0
 	for more := !r.absent(n); more && r.err == nil; count++ {
-		if dst = item(dst); len(dst) > abi.MaxRecord {
+		if dst = item(dst); len(dst) > abi.MaxRecord+blockBytes {
 			r.fail(fmt.Errorf("row %d is longer than the limit of %d MiB", r.read, abi.MaxRecord>>20))
 		}
 		v := r.peek(n.leaves[0])
@@ -267,20 +313,28 @@ func (r *Rows) refill(l *leaf) bool {
 				return true
 			}
 		}
-		if err == nil || err == io.EOF {
-			parquet.Release(l.page)
-			if l.page, err = l.pages.ReadPage(); err == nil {
-				l.source = l.page.Values()
-				continue
-			}
+		if l.source = nil; err != nil && err != io.EOF {
+			r.failToRead(err)
 		}
-		if l.source = nil; err == io.EOF {
+		if !r.turnPage(l) {
 			break
 		}
-		r.fail(fmt.Errorf("the Parquet file cannot be read: %w", err))
+		l.source = l.page.Values()
 	}
 	return false
 }
+
+// turnPage reports whether the leaf has another page in the row group.
+func (r *Rows) turnPage(l *leaf) bool {
+	parquet.Release(l.page)
+	var err error
+	if l.page, err = l.pages.ReadPage(); err != nil && err != io.EOF {
+		r.failToRead(err)
+	}
+	return err == nil
+}
+
+func (r *Rows) failToRead(err error) { r.fail(fmt.Errorf("the Parquet file cannot be read: %w", err)) }
 
 func (l *leaf) close() {
 	if l.pages != nil {
