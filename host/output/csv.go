@@ -14,22 +14,22 @@ func (t *table) csvHeader() (header []byte) {
 	return header
 }
 
-func (t *table) appendCSV(dst, key, value []byte) ([]byte, error) {
-	cells, err := t.row(key, value)
-	if err != nil {
-		return nil, err
-	}
+func (t *table) appendCSV(dst, b []byte) ([]byte, error) {
 	start := len(dst)
-	for i, cell := range cells {
-		if h, _ := abi.ReadHead(cell, 0); h.Kind < abi.KindString {
-			dst = append(appendScalar(dst, h, cell[0]), ',')
-			continue
+	for i := range t.cells {
+		switch c := &t.cells[i]; {
+		case c.Kind < abi.KindString:
+			dst = c.appendScalar(dst, b)
+		case c.isPlain(b, ',', ';') && !needsGuard(b[c.body:c.end]):
+			dst = appendFirst(dst, b[c.body:], int(c.N))
+		default:
+			text, err := t.cellText(&t.columns[i], b, c)
+			if err != nil {
+				return nil, err
+			}
+			dst = appendCSVText(dst, text)
 		}
-		text, err := t.cellText(&t.columns[i], cell)
-		if err != nil {
-			return nil, err
-		}
-		dst = append(appendCSVText(dst, text), ',')
+		dst = append(dst, ',')
 	}
 	dst = dst[:len(dst)-1]
 	if len(dst) == start {
@@ -41,18 +41,21 @@ func (t *table) appendCSV(dst, key, value []byte) ([]byte, error) {
 // Spreadsheets also cut at semicolons and tabs, depending on the locale.
 var needsQuotes = [256]byte{',': 1, '"': 1, '\n': 1, '\r': 1, ';': 1, '\t': 1}
 
+// needsGuard reports whether text needs quotes for how it starts or ends.
+func needsGuard(text []byte) bool {
+	return len(text) == 0 || text[len(text)-1] == ' ' || text[0] == ' ' || text[0] <= '@' && isFormula(text)
+}
+
 func appendCSVText(dst, text []byte) []byte {
-	formula := isFormula(text)
-	quote := formula || len(text) == 0 || text[0] == ' ' || text[len(text)-1] == ' '
 	var special byte
 	for _, c := range text {
 		special |= needsQuotes[c]
 	}
-	if !quote && special == 0 {
+	if special == 0 && !needsGuard(text) {
 		return append(dst, text...)
 	}
 	dst = append(dst, '"')
-	if formula {
+	if isFormula(text) {
 		dst = append(dst, '\'')
 	}
 	for {

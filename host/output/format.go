@@ -34,9 +34,10 @@ func newFormat(out abi.Output, compression string) (*format, error) {
 		f.encode = encodeText
 	case abi.FormatCSV:
 		table := newTable(out, true)
-		f.encode, f.header = eachRecord(table.appendCSV), table.csvHeader()
+		f.encode, f.header = table.eachRow(table.appendCSV), table.csvHeader()
 	case abi.FormatJSONL:
-		f.encode = eachRecord(newTable(out, false).appendJSONLine)
+		table := newTable(out, false)
+		f.encode = table.eachRow(table.appendJSONLine)
 	case abi.FormatMsgpack:
 		f.encode = eachRecord(appendPair)
 	case abi.FormatSequenceFile:
@@ -73,6 +74,12 @@ func eachRecord(appendOne func(dst, key, value []byte) ([]byte, error)) encoder 
 		}
 		return dst, n, nil
 	}
+}
+
+// refuseFirst blames the first of records for reason, unless it is malformed.
+func refuseFirst(records []byte, reason error) error {
+	_, _, err := eachRecord(func(_, _, _ []byte) ([]byte, error) { return nil, reason })(nil, records)
+	return err
 }
 
 var errTooDeep = errors.New("it is nested too deep to be read back")

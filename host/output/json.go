@@ -15,38 +15,43 @@ var (
 	errMapKey    = errors.New("it holds a map whose key is no string, number or bool; --format msgpack can hold it")
 )
 
-func (t *table) appendJSONLine(dst, key, value []byte) ([]byte, error) {
-	cells, err := t.row(key, value)
-	if err != nil {
-		return nil, err
-	}
-	if object := t.loneObject(key, value); object != nil {
-		dst, _, err = appendJSON(dst, object, 0, &anyField, 0)
+func (t *table) appendJSONLine(dst, b []byte) (_ []byte, err error) {
+	if start := t.loneObject(b); start >= 0 {
+		dst, _, err = appendJSON(dst, b, start, &anyField, 0)
 		return append(dst, '\n'), err
 	}
 	dst = append(dst, '{')
-	for i, cell := range cells {
-		if dst, _, err = appendJSON(append(dst, t.labels[i]...), cell, 0, &t.columns[i], 0); err != nil {
-			return nil, err
+	for i := range t.cells {
+		label := t.labels[i]
+		dst = appendFirst(dst, label[:cap(label)], len(label))
+		switch c, f := &t.cells[i], &t.columns[i]; {
+		case c.Kind == abi.KindInt:
+			dst = c.appendScalar(dst, b)
+		case f.Type != abi.TypeBytes && c.isPlain(b, '\\', '\\'):
+			dst = append(appendFirst(append(dst, '"'), b[c.body:], int(c.N)), '"')
+		default:
+			if dst, _, err = appendJSON(dst, b, c.start, f, 0); err != nil {
+				return nil, err
+			}
 		}
 		dst = append(dst, ',')
 	}
 	return append(dst[:len(dst)-1], '}', '\n'), nil
 }
 
-// loneObject returns the map that is all there is to a record, unless the plugin has named it. So
-// a line of JSON that a job passes through comes out as it went in.
-func (t *table) loneObject(key, value []byte) []byte {
-	side, name := key, t.out.Key.Name
-	if key[0] == abi.NilByte {
-		side, name = value, t.out.Value.Name
-	} else if value[0] != abi.NilByte {
-		return nil
+// loneObject returns the start of the map that is all there is to a record, or -1 if there is none
+// or the plugin has named it. So a line of JSON that a job passes through comes out as it went in.
+func (t *table) loneObject(b []byte) int {
+	start, name := 0, t.out.Key.Name
+	if b[0] == abi.NilByte {
+		start, name = 1, t.out.Value.Name
+	} else if t.cells[0].Kind != abi.KindMap || t.cells[0].start != 0 || b[t.cells[0].end] != abi.NilByte {
+		return -1
 	}
-	if h, _ := abi.ReadHead(side, 0); h.Kind != abi.KindMap || name != "" {
-		return nil
+	if h, _ := abi.ReadHead(b, start); h.Kind != abi.KindMap || name != "" {
+		return -1
 	}
-	return side
+	return start
 }
 
 var anyField abi.Field

@@ -1,13 +1,13 @@
 package output
 
 import (
-	"errors"
+	"encoding/binary"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 
@@ -15,15 +15,14 @@ import (
 	"wasmr/host/codec"
 )
 
-// A row group is held in memory until it is complete.
-const (
-	rowGroupBytes = 16 << 20
-	parquetBatch  = 64 << 10
-)
+// quickSnappy compresses at the level that other writers use, where the library takes a slower one.
+type quickSnappy struct{ compress.Codec }
+
+func (quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
 
 var parquetCodecs = map[string]compress.Codec{
-	"": &parquet.Snappy, noCodec: &parquet.Uncompressed,
-	codec.Snappy: &parquet.Snappy, codec.Gzip: &parquet.Gzip, codec.Zstd: &parquet.Zstd, codec.LZ4: &parquet.Lz4Raw,
+	"": quickSnappy{&parquet.Snappy}, noCodec: &parquet.Uncompressed,
+	codec.Snappy: quickSnappy{&parquet.Snappy}, codec.Gzip: &parquet.Gzip, codec.Zstd: &parquet.Zstd, codec.LZ4: &parquet.Lz4Raw,
 }
 
 func parquetFormat(out abi.Output, compression string) (*format, error) {
@@ -31,44 +30,50 @@ func parquetFormat(out abi.Output, compression string) (*format, error) {
 	if pages == nil {
 		return nil, fmt.Errorf("a Parquet file cannot be compressed with %q: use snappy, zstd, gzip, lz4 or none", compression)
 	}
-	checker := newShredder(out)
-	check := func(dst, key, value []byte) ([]byte, error) {
-		defer checker.reset()
-		if err := checker.addRow(key, value); err != nil {
-			return nil, err
-		}
-		return appendRecord(dst, key, value)
+	s := newShredder(out)
+	if s.leaves > parquet.MaxColumnIndex {
+		return nil, fmt.Errorf("a Parquet file cannot have more than %d columns", parquet.MaxColumnIndex)
 	}
-	wrap := func(w io.Writer) (io.WriteCloser, error) {
-		s := newShredder(out)
-		// Plain values in pages of version 1 are what every reader takes.
-		return &parquetWriter{shredder: s, file: parquet.NewGenericWriter[any](w, s.schema, parquet.Compression(pages),
-			parquet.DataPageVersion(1), parquet.DefaultEncoding(&parquet.Plain))}, nil
-	}
-	return &format{encode: eachRecord(check), wrap: wrap}, nil
+	schema := parquet.NewSchema("record", s.root)
+	wrap := func(w io.Writer) (io.WriteCloser, error) { return newParquetWriter(w, schema, pages) }
+	return &format{encode: s.table.eachRow(s.appendRow), wrap: wrap}, nil
 }
 
-// A shredder spreads rows over leaf columns, with Parquet's repetition and definition levels.
-// Everything in its schema is optional.
+// A leafEntry says which leaf column the bytes after it go to, and at which of Parquet's repetition and
+// definition levels.
+type leafEntry uint64
+
+const entrySize = 8
+
+func appendEntry(dst []byte, leaf, repeated, defined, size int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, uint64(size)<<32|uint64(defined)<<24|uint64(repeated)<<16|uint64(leaf))
+}
+
+func (e leafEntry) leaf() int       { return int(uint16(e)) }
+func (e leafEntry) repeated() byte  { return byte(e >> 16) }
+func (e leafEntry) defined() byte   { return byte(e >> 24) }
+func (e leafEntry) size() int       { return int(e >> 32) }
+func (e leafEntry) startsRow() bool { return e.leaf() == 0 && e.repeated() == 0 }
+
+// A shredder checks rows, and turns them into entries. Everything in its schema is optional.
 type shredder struct {
 	table  *table
-	schema *parquet.Schema
+	root   parquet.Node
 	nodes  []shredNode // one for each column of the table
-	leaves [][]parquet.Value
+	leaves int
 }
 
 type shredNode struct {
 	field      abi.Field
 	children   []shredNode
-	first, end int // its leaves
-	lists      int // how many lists it is in, counting itself
+	first, end int  // its leaves
+	lists      int  // how many lists it is in, counting itself
+	item       cell // the child being read
 }
 
 func newShredder(out abi.Output) *shredder {
 	s := &shredder{table: newTable(out, false)}
-	var root parquet.Node
-	root, s.nodes = s.addGroup(s.table.columns, 0)
-	s.schema = parquet.NewSchema("record", root)
+	s.root, s.nodes = s.addGroup(s.table.columns, 0)
 	return s
 }
 
@@ -92,7 +97,7 @@ func (s *shredder) addGroup(fields []abi.Field, lists int) (parquet.Node, []shre
 }
 
 func (s *shredder) addNode(f abi.Field, lists int) (node parquet.Node, n shredNode) {
-	n = shredNode{field: f, first: len(s.leaves), lists: lists}
+	n = shredNode{field: f, first: s.leaves, lists: lists}
 	switch {
 	case f.Type == abi.TypeTuple && len(f.Fields) > 0:
 		node, n.children = s.addGroup(f.Fields, lists)
@@ -102,9 +107,9 @@ func (s *shredder) addNode(f abi.Field, lists int) (node parquet.Node, n shredNo
 		node, n.children = parquet.List(element), []shredNode{child}
 	default:
 		node = parquetLeaf(f.Type)
-		s.leaves = append(s.leaves, nil)
+		s.leaves++
 	}
-	n.end = len(s.leaves)
+	n.end = s.leaves
 	return parquet.Optional(node), n
 }
 
@@ -122,123 +127,60 @@ func parquetLeaf(t abi.Type) parquet.Node {
 	return parquet.String()
 }
 
-func (s *shredder) reset() {
-	for i := range s.leaves {
-		s.leaves[i] = s.leaves[i][:0]
+func (s *shredder) appendRow(dst, b []byte) (_ []byte, err error) {
+	for i := 0; i < len(s.nodes) && err == nil; i++ {
+		dst, err = s.appendNode(dst, b, &s.nodes[i], &s.table.cells[i], 0, 0)
 	}
+	return dst, err
 }
 
-// addRow keeps pointers into key and value.
-func (s *shredder) addRow(key, value []byte) error {
-	cells, err := s.table.row(key, value)
-	for i := 0; i < len(cells) && err == nil; i++ {
-		err = s.add(&s.nodes[i], cells[i], 0, 0)
+func (s *shredder) appendNode(dst, b []byte, n *shredNode, c *cell, repeated, defined int) ([]byte, error) {
+	f := &n.field
+	switch {
+	case c.Kind == abi.KindNil:
+		return n.appendNulls(dst, repeated, defined), nil
+	case n.children != nil:
+		return s.appendGroup(dst, b, n, c, repeated, defined)
+	case c.Kind == abi.KindInt && f.Type == abi.TypeInt, c.Kind == abi.KindFloat && f.Type == abi.TypeFloat:
+		return binary.LittleEndian.AppendUint64(appendEntry(dst, n.first, repeated, defined+1, 8), c.N), nil
+	case c.Kind == abi.KindBool && f.Type == abi.TypeBool:
+		return append(appendEntry(dst, n.first, repeated, defined+1, 1), byte(c.N)), nil
+	case c.Kind == abi.KindString && (f.Type == abi.TypeBytes || f.Type == abi.TypeString && c.isPlain(b, 0, 0)):
+		return appendFirst(appendEntry(dst, n.first, repeated, defined+1, int(c.N)), b[c.body:], int(c.N)), nil
 	}
-	return err
+	if err := checkType(f.Type, c.Kind); err != nil {
+		return nil, err
+	}
+	text, err := s.table.cellText(f, b, c)
+	if err == nil && !utf8.Valid(text) {
+		err = errNotUTF8
+	}
+	return append(appendEntry(dst, n.first, repeated, defined+1, len(text)), text...), err
 }
 
-func (s *shredder) add(n *shredNode, value []byte, repeated, defined int) error {
-	h, i := abi.ReadHead(value, 0)
+func (s *shredder) appendGroup(dst, b []byte, n *shredNode, c *cell, repeated, defined int) (_ []byte, err error) {
 	list := n.field.Type == abi.TypeList
 	switch {
-	case h.Kind == abi.KindNil:
-		s.addNulls(n, repeated, defined)
-		return nil
-	case n.children == nil:
-		v, err := s.leafValue(&n.field, value, h, i)
-		s.leaves[n.first] = append(s.leaves[n.first], v.Level(repeated, defined+1, n.first))
-		return err
-	case h.Kind != abi.KindArray || !list && h.N != uint64(len(n.children)):
-		return errShape
-	case h.N == 0:
-		s.addNulls(n, repeated, defined+1)
+	case c.Kind != abi.KindArray || !list && c.N != uint64(len(n.children)):
+		return nil, errShape
+	case c.N == 0:
+		return n.appendNulls(dst, repeated, defined+1), nil
 	}
-	for k := range h.N {
-		var err error
-		end := abi.Skip(value, i)
-		if list {
-			err = s.add(&n.children[0], value[i:end], repeated, defined+2)
+	n.item.end = c.body
+	for k := uint64(0); k < c.N && err == nil; k++ {
+		if n.item.read(b, n.item.end); list {
+			dst, err = s.appendNode(dst, b, &n.children[0], &n.item, repeated, defined+2)
 			repeated = n.lists
 		} else {
-			err = s.add(&n.children[k], value[i:end], repeated, defined+1)
-		}
-		if i = end; err != nil {
-			return err
+			dst, err = s.appendNode(dst, b, &n.children[k], &n.item, repeated, defined+1)
 		}
 	}
-	return nil
+	return dst, err
 }
 
-func (s *shredder) addNulls(n *shredNode, repeated, defined int) {
+func (n *shredNode) appendNulls(dst []byte, repeated, defined int) []byte {
 	for leaf := n.first; leaf < n.end; leaf++ {
-		s.leaves[leaf] = append(s.leaves[leaf], parquet.NullValue().Level(repeated, defined, leaf))
+		dst = appendEntry(dst, leaf, repeated, defined, 0)
 	}
+	return dst
 }
-
-func (s *shredder) leafValue(f *abi.Field, value []byte, h abi.Head, body int) (parquet.Value, error) {
-	if err := checkType(f.Type, h.Kind); err != nil {
-		return parquet.Value{}, err
-	}
-	switch f.Type {
-	case abi.TypeInt:
-		return parquet.Int64Value(int64(h.N)), nil
-	case abi.TypeFloat:
-		return parquet.DoubleValue(math.Float64frombits(h.N)), nil
-	case abi.TypeBool:
-		return parquet.BooleanValue(h.N == 1), nil
-	}
-	if h.Kind != abi.KindString {
-		text, err := s.table.cellText(f, value)
-		return parquet.ByteArrayValue(slices.Clone(text)), err
-	}
-	if f.Type != abi.TypeBytes && !utf8.Valid(value[body:]) {
-		return parquet.Value{}, errNotUTF8
-	}
-	return parquet.ByteArrayValue(value[body:]), nil
-}
-
-// parquetWriter takes ABI batches that have been checked. It cuts them afresh, so that the file's
-// pages depend on the records alone.
-type parquetWriter struct {
-	*shredder
-	file    *parquet.GenericWriter[any]
-	batch   []byte
-	inGroup int // bytes
-}
-
-func (w *parquetWriter) Write(records []byte) (int, error) {
-	for i := 0; i < len(records); {
-		middle := abi.Skip(records, i)
-		end := abi.Skip(records, middle)
-		start := len(w.batch)
-		w.batch = append(w.batch, records[i:end]...)
-		err := w.addRow(w.batch[start:start+middle-i], w.batch[start+middle-i:])
-		if err == nil && len(w.batch) >= parquetBatch {
-			err = w.flush()
-		}
-		if i = end; err != nil {
-			return 0, err
-		}
-	}
-	return len(records), nil
-}
-
-func (w *parquetWriter) flush() error {
-	if len(w.batch) == 0 {
-		return nil
-	}
-	for leaf, column := range w.file.ColumnWriters() {
-		if _, err := column.WriteRowValues(w.leaves[leaf]); err != nil {
-			return err
-		}
-	}
-	w.reset()
-	w.inGroup, w.batch = w.inGroup+len(w.batch), w.batch[:0]
-	if w.inGroup < rowGroupBytes {
-		return nil
-	}
-	w.inGroup = 0
-	return w.file.Flush()
-}
-
-func (w *parquetWriter) Close() error { return errors.Join(w.flush(), w.file.Close()) }

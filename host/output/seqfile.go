@@ -38,7 +38,7 @@ func appendLine(dst, value []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := checkFraming(nil, value, nilValue); err != nil {
+	if _, err := checkFraming(nil, value, []byte{abi.NilByte}); err != nil {
 		return nil, errors.New("a tuple is stored as one line of Text, and this one holds a tab or a line break")
 	}
 	return dst[:len(dst)-1], nil

@@ -16,8 +16,17 @@ type table struct {
 	deep    bool // tuples inside tuples are spread over columns too
 	columns []abi.Field
 	labels  [][]byte // `"name":` for each column
-	cells   [][]byte // the current row
+	steps   []step
+	cells   []cell // the current row
 	scratch []byte
+}
+
+// A step reads one value of a record: a column, a nil, or the head of a tuple that is spread.
+type step struct {
+	column     int // the first at or below it
+	fields     int // of a tuple
+	next       int // the step after those below it
+	nextColumn int
 }
 
 func newTable(out abi.Output, deep bool) *table {
@@ -28,20 +37,20 @@ func newTable(out abi.Output, deep bool) *table {
 		return newTable(abi.Output{}, deep)
 	}
 	makeNamesUnique(t.columns)
+	t.cells = make([]cell, len(t.columns))
 	for _, c := range t.columns {
-		t.labels = append(t.labels, append(appendQuoted(nil, []byte(c.Name)), ':'))
+		t.labels = append(t.labels, append(appendQuoted(make([]byte, 0, piece), []byte(c.Name)), ':'))
 	}
 	return t
 }
 
-func (t *table) spreads(f *abi.Field, depth int) bool {
-	return f.Type == abi.TypeTuple && len(f.Fields) > 0 && (depth == 0 || t.deep)
-}
-
 func (t *table) addColumns(f abi.Field, name string, depth int) {
+	own := len(t.steps)
+	t.steps = append(t.steps, step{column: len(t.columns)})
 	switch {
 	case f.Type == abi.TypeNil:
-	case t.spreads(&f, depth):
+	case f.Type == abi.TypeTuple && len(f.Fields) > 0 && (depth == 0 || t.deep):
+		t.steps[own].fields = len(f.Fields)
 		for i, sub := range f.Fields {
 			subName := name + "_" + cmp.Or(sub.Name, fmt.Sprint(i+1))
 			if depth == 0 {
@@ -53,6 +62,7 @@ func (t *table) addColumns(f abi.Field, name string, depth int) {
 		f.Name = name
 		t.columns = append(t.columns, f)
 	}
+	t.steps[own].next, t.steps[own].nextColumn = len(t.steps), len(t.columns)
 }
 
 // makeNamesUnique numbers the names that repeat. It ignores case, as most readers do.
@@ -69,55 +79,59 @@ func makeNamesUnique(fields []abi.Field) {
 	}
 }
 
-var (
-	errShape = errors.New("it does not have the fields that the plugin declares for this output; --format text or msgpack can hold it")
-	nilValue = []byte{abi.NilByte}
-)
+var errShape = errors.New("it does not have the fields that the plugin declares for this output; --format text or msgpack can hold it")
 
-// row cuts a well-formed record into one value for each column. The result lasts until the next call.
-func (t *table) row(key, value []byte) ([][]byte, error) {
-	t.cells = t.cells[:0]
-	if !t.addCells(&t.out.Key, key, 0) || !t.addCells(&t.out.Value, value, 0) {
-		return nil, errShape
+// eachRow makes an encoder of a function that finds the first record of b in the table's cells.
+func (t *table) eachRow(appendRow func(dst, b []byte) ([]byte, error)) encoder {
+	return func(dst, records []byte) (_ []byte, n int, err error) {
+		for ; len(records) > 0; n++ {
+			end := t.cut(records)
+			if end == abi.Invalid {
+				return nil, 0, refuseFirst(records, errShape)
+			}
+			if dst, err = appendRow(dst, records); err != nil {
+				return nil, 0, refuseFirst(records, err)
+			}
+			records = records[end:]
+		}
+		return dst, n, nil
 	}
-	return t.cells, nil
 }
 
-func (t *table) addCells(f *abi.Field, value []byte, depth int) bool {
-	if f.Type == abi.TypeNil {
-		return value[0] == abi.NilByte
-	}
-	if !t.spreads(f, depth) {
-		t.cells = append(t.cells, value)
-		return true
-	}
-	h, i := abi.ReadHead(value, 0)
-	if h.Kind != abi.KindNil && (h.Kind != abi.KindArray || h.N != uint64(len(f.Fields))) {
-		return false
-	}
-	for n := range f.Fields {
-		sub := nilValue
-		if h.Kind == abi.KindArray {
-			end := abi.Skip(value, i)
-			sub, i = value[i:end], end
+// cut sets the cells to the first record of b, and returns its end, unless it is malformed or has another shape.
+func (t *table) cut(b []byte) (i int) {
+	for n := 0; n < len(t.steps); n++ {
+		s := &t.steps[n]
+		switch {
+		case uint(i) >= uint(len(b)):
+			return abi.Invalid
+		case s.fields == 0 && s.nextColumn > s.column:
+			i = t.cells[s.column].read(b, i)
+		case b[i] == abi.NilByte:
+			for k := s.column; k < s.nextColumn; k++ {
+				t.cells[k].read(b, i)
+			}
+			i, n = i+1, s.next-1
+		default:
+			var h abi.Head
+			if h, i = abi.ReadHead(b, i); s.fields == 0 || h != (abi.Head{Kind: abi.KindArray, N: uint64(s.fields)}) {
+				return abi.Invalid
+			}
 		}
-		if !t.addCells(&f.Fields[n], sub, depth+1) {
-			return false
-		}
 	}
-	return true
+	return i
 }
 
 // cellText returns any value as the text of one cell, with arrays and maps as JSON. The result
 // lasts until the next call.
-func (t *table) cellText(f *abi.Field, value []byte) (_ []byte, err error) {
-	switch h, body := abi.ReadHead(value, 0); {
-	case h.Kind == abi.KindString:
-		return value[body:], nil
-	case h.Kind < abi.KindString:
-		t.scratch = appendScalar(t.scratch[:0], h, value[0])
+func (t *table) cellText(f *abi.Field, b []byte, c *cell) (_ []byte, err error) {
+	switch {
+	case c.Kind == abi.KindString:
+		return b[c.body:c.end], nil
+	case c.Kind < abi.KindString:
+		t.scratch = c.appendScalar(t.scratch[:0], b)
 	default:
-		t.scratch, _, err = appendJSON(t.scratch[:0], value, 0, f, 0)
+		t.scratch, _, err = appendJSON(t.scratch[:0], b, c.start, f, 0)
 	}
 	return t.scratch, err
 }

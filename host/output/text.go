@@ -43,8 +43,7 @@ func encodeText(dst, records []byte) (_ []byte, lines int, err error) {
 			}
 			var n int
 			if dst, i, n, err = appendFields(dst, records, i); err != nil {
-				_, _, err = eachRecord(func(_, _, _ []byte) ([]byte, error) { return nil, err })(nil, records[record:])
-				return nil, 0, err
+				return nil, 0, refuseFirst(records[record:], err)
 			}
 			fields += n
 		}
