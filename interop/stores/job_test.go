@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -154,7 +155,22 @@ func testJobs(t *testing.T, root string) {
 	var report job.Report
 	data, err := os.ReadFile(reportPath)
 	must(t, errors.Join(err, json.Unmarshal(data, &report)))
-	if report.State != "succeeded" {
+	if placed := report.Counters["job"]["DATA_LOCAL_MAPS"] > 0; report.State != "succeeded" || placed != strings.HasPrefix(root, "hdfs:") {
 		t.Errorf("the report says %s", data)
+	}
+
+	// With no client, only a successor can go on, and only with the copies of the client's files.
+	coordinator, address = s.cluster()
+	var members []member.Member
+	must(t, json.Unmarshal([]byte(servers.Run(t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
+	survivor := members[slices.IndexFunc(members, func(m member.Member) bool { return m.Name != address })].Name
+	id := strings.TrimSpace(servers.Run(t, count(local, "-o", root+"/orphan", "--cluster", address, "--detach")))
+	must(t, coordinator.Process.Kill())
+	s.eventually("a successor has ended the job", func() bool {
+		out, err := s.wasmr("status", id, "--json", "--cluster", survivor).Output()
+		return err == nil && json.Unmarshal(out, &report) == nil && report.State.Ended()
+	})
+	if sameAsLocal("/orphan", "/counted"); report.State != job.Succeeded || report.Coordinator == address {
+		t.Errorf("the job %s under %s: %s", report.State, report.Coordinator, report.Error)
 	}
 }
