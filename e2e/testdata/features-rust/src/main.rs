@@ -3,6 +3,8 @@ use std::arch::wasm32;
 use std::io::BufRead;
 use wasmr::{self as mr, Format, Out, Text};
 
+mod inputs;
+
 const PAGE: usize = 1 << 16;
 const TAIL: usize = 300;
 
@@ -13,7 +15,7 @@ fn main() {
         "edges" => edges(),
         "graph" => graph(scale),
         "ages" => ages(),
-        other => panic!("there is no job {other}"),
+        format => inputs::run(format),
     }
 }
 
