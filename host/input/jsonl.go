@@ -135,7 +135,7 @@ func (j *jsonLines) appendSpans(dst, data []byte) []byte {
 			dst, err = c.appendAbsent(dst, errMissing)
 		} else if span := &j.spans[place]; span.Plain && data[span.Start] != '"' && c.kind >= kindInt {
 			dst, err = c.appendText(dst, data[span.Start:span.End], true)
-		} else if span.Plain && data[span.Start] == '"' && c.kind == kindString && c.takesText() && cap(dst)-len(dst) > slack {
+		} else if span.Plain && data[span.Start] == '"' && c.takesText() && cap(dst)-len(dst) > slack {
 			dst = appendShort(dst, data[span.Start+1:span.End-1])
 		} else {
 			j.parser.Reset(data[span.Start:span.End])

@@ -31,12 +31,25 @@ func wantedColumns(in abi.Input, names []string) (wanted []parquetpack.Column, e
 		if place >= 0 {
 			found++
 		}
-		wanted = append(wanted, parquetpack.Column{Index: place, Exact: !c.takesAny(), Ticks: c.kind == kindInt})
+		wanted = append(wanted, parquetpack.Column{Index: place, Exact: !c.takesAny(), Ticks: c.kind == kindInt, Kind: c.finalKind(), Scale: c.Scale})
 	}
 	if found == 0 && readsSome(in) {
 		return nil, fmt.Errorf("it has none of the plugin's columns, only %q", names)
 	}
 	return wanted, nil
+}
+
+// finalKind is the kind of all the column's values, for those that Parquet can store as they are.
+func (c *column) finalKind() abi.Kind {
+	switch {
+	case c.kind == kindInt:
+		return abi.KindInt
+	case c.kind == kindFloat:
+		return abi.KindFloat
+	case c.takesText():
+		return abi.KindString
+	}
+	return abi.KindNil
 }
 
 // parquetRows puts records together from blocks of columns. Each distinct value of a dictionary is
@@ -115,25 +128,23 @@ func (d *parquetRows) nextBlock() (err error) {
 		if !stored.Changed {
 			continue
 		}
-		if len(d.columns) == 0 {
-			typed.Data, typed.Bounds = append(typed.Data[:0], stored.Values.Data...), stored.Values.Bounds
-		} else {
-			d.columns[i].coerceAll(typed, &stored.Values)
+		values, kept := &stored.Values, 0
+		if len(d.columns) == 0 || d.columns[i].takesAny() {
+			kept = values.Len()
+		} else if stored.Final {
+			kept = values.Len() - 1
+		}
+		typed.Data, typed.Bounds = append(typed.Data[:0], values.Data[:values.Bounds[kept]]...), append(typed.Bounds[:0], values.Bounds[:kept+1]...)
+		for n := kept; n < values.Len(); n++ {
+			data, err := d.columns[i].appendValue(typed.Data, values.At(n))
+			if err != nil {
+				data = typed.Data
+			}
+			typed.Add(data)
 		}
 		typed.Data = slices.Grow(typed.Data, slack)
 	}
 	return nil
-}
-
-func (c *column) coerceAll(typed, stored *parquetpack.Values) {
-	typed.Reset()
-	for i := range stored.Len() {
-		data, err := c.appendValue(typed.Data, stored.At(i))
-		if err != nil {
-			data = typed.Data
-		}
-		typed.Add(data)
-	}
 }
 
 // bulk takes the block's rows up to one that is bad, or near the end of the batch.
@@ -188,7 +199,7 @@ func (d *parquetRows) addRow(b *batch) (err error) {
 func (d *parquetRows) refuseRow(number int64, reason error) error {
 	record := slices.Clone(d.head)
 	for _, p := range d.parts {
-		record = append(record, p.stored.Values.At(int(p.stored.Indexes[d.next]))...)
+		record = append(record, p.stored.Original(d.next)...)
 	}
 	d.next++
 	return badRecord(number, record, reason)

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -25,6 +26,10 @@ func TestParquetEncodings(t *testing.T) {
 		{parquet.Leaf(parquet.BooleanType), "bool", []encoding.Encoding{&parquet.Plain, &parquet.RLE}, func(n int) (any, string) { return n%3 == 0, fmt.Sprint(n%3 == 0) }},
 		{parquet.Int(32), "int", numbers, func(n int) (any, string) { return int32(n - 99), fmt.Sprint(n - 99) }},
 		{parquet.Decimal(2, 18, parquet.Int64Type), "d3", numbers, func(n int) (any, string) { return int64(n) << 30, fmt.Sprint(n << 30 * 10) }},
+		{parquet.Decimal(2, 9, parquet.Int32Type), "d2", numbers, func(n int) (any, string) { return int32(n - 99), fmt.Sprint(n - 99) }},
+		{parquet.Int(64), "int", numbers, func(n int) (any, string) { return int64(n-99) << 40, fmt.Sprint((n - 99) << 40) }},
+		{parquet.Int(64), "d1", numbers[:1], func(n int) (any, string) { return int64(n), fmt.Sprint(n * 10) }},
+		{parquet.Uint(32), "int", numbers[:2], func(n int) (any, string) { return uint32(n) + 1<<31, fmt.Sprint(n + 1<<31) }},
 		{parquet.Leaf(parquet.Int96Type), "int", numbers[:2], func(n int) (any, string) { return deprecated.Int96{uint32(1000 * n), 0, 2440588}, fmt.Sprint(n) }},
 		{parquet.Leaf(parquet.FloatType), "float", numbers[:3], func(n int) (any, string) { return float32(n) + 0.5, fmt.Sprint(n, ".5f") }},
 		{parquet.Leaf(parquet.DoubleType), "float", numbers[:3], func(n int) (any, string) { return float64(n) + 0.5, fmt.Sprint(n, ".5f") }},
@@ -71,5 +76,19 @@ func TestParquetEncodings(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestParquetRejectsKeepTheirDecimals(t *testing.T) {
+	type row struct {
+		Price int32   `parquet:"price,decimal(2:9)"`
+		Note  *string `parquet:"note"`
+	}
+	in := named("parquet", "price:d2 note:string")
+	r := NewReader(in, must(plan(t, in, PlanOptions{}, writeFile(t, "in", writeParquet([]row{{Price: -1234}}))))[0].Pieces)
+	defer func() { check(t, r.Close()) }()
+	_, _, err := r.Fill(make([]byte, 1<<10))
+	if bad, ok := errors.AsType[*BadRecordError](err); !ok || string(bad.Text) != "\x92\xa6-12.34\xc0" {
+		t.Errorf("got %#v", err)
 	}
 }

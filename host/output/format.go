@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"wasmr/abi"
 	"wasmr/host/codec"
@@ -45,7 +46,7 @@ func newFormat(out abi.Output, compression string) (*format, error) {
 	case abi.FormatParquet:
 		return parquetFormat(out, compression)
 	default:
-		return nil, fmt.Errorf("unknown output format %q: use one of %v", out.Format, Formats)
+		return nil, fmt.Errorf("unknown output format %q: use one of %s (the flag for input is --input-format)", out.Format, strings.Join(Formats, ", "))
 	}
 	if compression != "" && compression != noCodec {
 		if err := codec.Check(compression); err != nil {

@@ -81,6 +81,33 @@ func converterFor(t parquet.Type, c Column) (converter, error) {
 	return func(dst []byte, v *parquet.Value) []byte { return abi.AppendString(dst, v.ByteArray()) }, nil
 }
 
+// isStoredAs reports whether values of the type are already what the caller will make of them.
+func (c Column) isStoredAs(t parquet.Type) bool {
+	scale := 0
+	if logical := t.LogicalType(); logical != nil {
+		switch l := logical.Value.(type) {
+		case nil, *format.StringType:
+		case *format.DecimalType:
+			if scale = int(l.Scale); c.Kind != abi.KindInt {
+				return false
+			}
+		case *format.IntType:
+			if !l.IsSigned {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	switch t.Kind() {
+	case parquet.Int32, parquet.Int64:
+		return c.Kind == abi.KindInt && c.Scale == scale
+	case parquet.Double:
+		return c.Kind == abi.KindFloat
+	}
+	return t.Kind() == parquet.ByteArray && c.Kind == abi.KindString
+}
+
 // counted reads a count of units since 1970.
 func counted(integer func(*parquet.Value) int64, unit format.TimeUnit) func(*parquet.Value) time.Time {
 	nanoseconds := int64(1)

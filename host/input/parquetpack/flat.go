@@ -2,6 +2,7 @@ package parquetpack
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"github.com/parquet-go/parquet-go"
@@ -40,10 +41,10 @@ func (c *flatColumn) read(rows int) error {
 	}
 	indexes, dictionary := counting[:present], c.page.Dictionary()
 	if v.Changed = dictionary == nil || dictionary != c.dictionary; dictionary == nil {
-		c.convertAll(c.data, c.taken, c.taken+present)
+		c.load(c.data, c.taken, c.taken+present)
 	} else {
 		if v.Changed {
-			c.convertAll(dictionary.Page().Data(), 0, dictionary.Len())
+			c.load(dictionary.Page().Data(), 0, dictionary.Len())
 		}
 		indexes = slices.Clip(c.data.Int32())[c.taken : c.taken+present]
 	}
@@ -65,10 +66,64 @@ func (c *flatColumn) read(rows int) error {
 	return nil
 }
 
-// convertAll makes the vector's values those of data from first to before end, and then a nil.
+// load makes the vector's values those of data from first to before end, and then a nil.
+func (c *flatColumn) load(data encoding.Values, first, end int) {
+	values := &c.vector.Values
+	if values.Reset(); c.vector.Final {
+		values.copyAll(data, first, end)
+	} else {
+		c.convertAll(data, first, end)
+	}
+	values.Add(append(values.Data, abi.NilByte))
+}
+
+// copyAll takes values that need no conversion.
+func (v *Values) copyAll(data encoding.Values, first, end int) {
+	switch data.Kind() {
+	case encoding.Int32:
+		addFixed(v, int32Byte, 4, slices.Clip(data.Uint32())[first:end])
+	case encoding.Int64:
+		addFixed(v, int64Byte, 8, slices.Clip(data.Uint64())[first:end])
+	case encoding.Double:
+		bits, _ := data.Data()
+		data = encoding.Int64ValuesFromBytes(bits)
+		addFixed(v, float64Byte, 8, slices.Clip(data.Uint64())[first:end])
+	default:
+		all, offsets := data.ByteArray()
+		out, bounds := v.Data, v.Bounds
+		for i := first; i < end; i++ {
+			text := slices.Clip(all)[offsets[i]:offsets[i+1]]
+			if n := len(out); len(text) <= 16 && cap(text) >= 16 && cap(out)-n > 16 {
+				out = append(out, shortStringByte|byte(len(text)))[:n+1+len(text)]
+				*(*[16]byte)(out[n+1 : n+17]) = [16]byte(text[:16])
+			} else {
+				out = abi.AppendString(out, text)
+			}
+			bounds = append(bounds, len(out))
+		}
+		v.Data, v.Bounds = out, bounds
+	}
+}
+
+// First bytes in MessagePack. Numbers keep one width, so that no loop mispredicts it.
+const (
+	shortStringByte = 0xa0
+	float64Byte     = 0xcb
+	int32Byte       = 0xd2
+	int64Byte       = 0xd3
+)
+
+func addFixed[T uint32 | uint64](v *Values, lead byte, size int, numbers []T) {
+	out, bounds := v.Data, v.Bounds
+	for _, n := range numbers {
+		out = binary.BigEndian.AppendUint64(append(out, lead), uint64(n)<<(64-8*size))[:len(out)+1+size]
+		bounds = append(bounds, len(out))
+	}
+	v.Data, v.Bounds = out, bounds
+}
+
 func (c *flatColumn) convertAll(data encoding.Values, first, end int) {
 	values := &c.vector.Values
-	values.Reset()
 	add := func(v parquet.Value) {
 		c.value = v
 		values.Add(c.convert(values.Data, &c.value))
@@ -109,5 +164,4 @@ func (c *flatColumn) convertAll(data encoding.Values, first, end int) {
 			add(parquet.FixedLenByteArrayValue(slices.Clip(all)[i*size : (i+1)*size]))
 		}
 	}
-	values.Add(append(values.Data, abi.NilByte))
 }

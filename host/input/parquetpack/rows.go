@@ -19,6 +19,10 @@ type Column struct {
 	Exact bool
 	// Ticks gives times as microseconds and dates as days, since 1970 or midnight, and not as text.
 	Ticks bool
+	// Kind is what the caller will make of the values, which for integers count units of 10^-Scale.
+	// A flat column that is stored just so gives a Final vector.
+	Kind  abi.Kind
+	Scale int
 }
 
 // node is a field of the schema. A value is there if its leaves' definition level reaches the node's.
@@ -99,7 +103,7 @@ func (f *File) Rows(wanted []Column) (*Rows, error) {
 		}
 		// The library keeps no array for a column whose type is null.
 		if n.children == nil && !n.repeated && n.leaves[0].typ.Kind() >= parquet.Boolean {
-			v.spread = make([]int32, blockRows)
+			v.spread, v.Final, v.convert = make([]int32, blockRows), c.isStoredAs(n.leaves[0].typ), n.leaves[0].convert
 			r.flat = append(r.flat, &flatColumn{leaf: n.leaves[0], vector: v})
 		} else {
 			v.Indexes, v.Changed = counting[:], true

@@ -1,5 +1,11 @@
 package parquetpack
 
+import (
+	"github.com/parquet-go/parquet-go"
+
+	"wasmr/abi"
+)
+
 // A block ends at this many rows, or once its nested columns have this many bytes.
 const (
 	blockRows  = 1024
@@ -29,7 +35,18 @@ type Vector struct {
 	Values  Values
 	Indexes []int32 // for each row, into Values
 	Changed bool    // whether Values differs from the block before, as a dictionary seldom does
+	Final   bool    // see Column.Kind. The last value is a nil, and no other is.
 	spread  []int32
+	convert converter
+}
+
+// Original returns a row's value as a vector that is not Final would hold it.
+func (v *Vector) Original(row int) []byte {
+	value := v.Values.At(int(v.Indexes[row]))
+	if n, end := abi.ReadInt(value, 0); v.Final && end != abi.Invalid {
+		return v.convert(nil, new(parquet.Int64Value(n)))
+	}
+	return value
 }
 
 var zeros [blockRows]int32
