@@ -12,15 +12,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 var (
 	dataDir = flag.String("data", os.TempDir(), "where inputs are kept between runs")
 	scale   = flag.Float64("scale", 1, "multiplies the size of every input")
 	seed    = flag.Uint64("seed", 1, "of the generated input")
-	runs    = flag.Int("runs", 3, "of each command; the median is printed")
+	runs    = flag.Int("runs", 3, "of each command that takes under 10 s; the median is printed")
 	engines = flag.String("engines", "", "a regular expression for the engines to run")
 )
+
+// longRun is the time past which a command is not run again.
+const longRun = 10 * time.Second
 
 func main() {
 	log.SetFlags(0)
@@ -69,7 +73,9 @@ func (c benchCase) run(dir string) (agree bool, err error) {
 			if err != nil {
 				return false, fmt.Errorf("%s: %w", cmd.engine, err)
 			}
-			all = append(all, m)
+			if all = append(all, m); i > 0 && m.wall > longRun {
+				break
+			}
 		}
 		all = all[1:]
 		slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
