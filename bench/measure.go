@@ -35,7 +35,7 @@ func measure(dir, script string) (m measurement, err error) {
 	for tick := time.Tick(samplePeriod); ; {
 		select {
 		case <-tick:
-			m.peak = max(m.peak, treeResident(fmt.Sprint(cmd.Process.Pid)))
+			m.peak = max(m.peak, treeResident(fmt.Sprint(cmd.Process.Pid), 0))
 		case err := <-ended:
 			if err != nil {
 				return m, fmt.Errorf("%w\n%s", err, output.String()[max(output.Len()-2000, 0):])
@@ -47,16 +47,19 @@ func measure(dir, script string) (m measurement, err error) {
 }
 
 // treeResident counts pages that processes share once for each, so it overstates a little.
-func treeResident(pid string) int64 {
+func treeResident(pid string, parentSize int64) int64 {
 	var size, pages int64
 	statm, _ := os.ReadFile("/proc/" + pid + "/statm")
 	_, _ = fmt.Sscan(string(statm), &size, &pages)
+	if size == parentSize {
+		return 0 // it is about to exec, and still shares all its parent's memory
+	}
 	total := pages * int64(os.Getpagesize())
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
-			total += treeResident(child)
+			total += treeResident(child, size)
 		}
 	}
 	return total
