@@ -50,6 +50,8 @@ test: examples
 	$(WITH_TOOLS) go test -timeout 20m ./...
 	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
 
+# The linter's cache holds file paths, so one shared with another checkout reports on that one's files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint:
 	scripts/tools.sh rust lint
 	$(WITH_TOOLS) golangci-lint run ./...
