@@ -1,5 +1,5 @@
-// Package codec reads and writes compressed streams. Each stream works on its caller's goroutine,
-// in bounded memory, and closing one keeps its buffers for the next.
+// Package codec reads and writes compressed streams. Each stream works in bounded memory, and closing
+// one keeps its buffers for the next.
 package codec
 
 import (
@@ -108,6 +108,11 @@ var ErrTruncated = errors.New("the compressed data is cut short")
 
 // NewReader decompresses every member of src. Closing it does not close src.
 func NewReader(name string, src io.Reader) (io.ReadCloser, error) {
+	return NewParallelReader(name, src, 1)
+}
+
+// NewParallelReader is NewReader on up to so many cores. Only bzip2 can use more than one.
+func NewParallelReader(name string, src io.Reader, cores int) (io.ReadCloser, error) {
 	c, err := find(name)
 	if err != nil {
 		return nil, err
@@ -123,6 +128,9 @@ func NewReader(name string, src io.Reader) (io.ReadCloser, error) {
 	}
 	if err != nil {
 		return nil, truncated(err)
+	}
+	if blocks, ok := data.(*bzip2.Reader); ok {
+		blocks.Cores = cores
 	}
 	return &reader{data, state, c}, nil
 }

@@ -17,6 +17,7 @@ import (
 type PlanOptions struct {
 	SplitSize int64  // uncompressed bytes to aim for; 0 is 32 MiB
 	SpoolDir  string // for unpacked copies of large files, which the caller removes; "" makes none
+	Cores     int    // that may unpack such a file; it does not change the splits
 	Encoding  string // of text with no byte order mark; "" takes the bytes as they are
 	SkipRows  int    // lines to pass over at the start of each text file
 	Apart     bool   // as in Hadoop: no split holds two files, and a compressed file stays whole
@@ -162,7 +163,7 @@ func (p *planner) file(whole Piece) (err error) {
 			err = changed
 		}
 	}()
-	if err := s.open(p.ctx, whole); err != nil {
+	if err := s.open(p.ctx, whole, p.opts.Cores); err != nil {
 		return err
 	}
 	if isText(p.in) {

@@ -178,7 +178,7 @@ func (r *Reader) open(p Piece) (decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.stream.open(context.Background(), p); err != nil {
+	if err := r.stream.open(context.Background(), p, 1); err != nil {
 		return nil, err
 	}
 	return f.read(in, p, &r.stream)

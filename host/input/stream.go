@@ -69,7 +69,7 @@ type stream struct {
 	derived  bool // the window's bytes are not the stored ones
 }
 
-func (s *stream) open(ctx context.Context, p Piece) (err error) {
+func (s *stream) open(ctx context.Context, p Piece, cores int) (err error) {
 	var file storage.Reader
 	if p.File.Version == "" && !storage.IsRemote(p.File.Path) {
 		file, err = os.Open(p.File.Path)
@@ -83,7 +83,7 @@ func (s *stream) open(ctx context.Context, p Piece) (err error) {
 	s.reset(&s.stored, p.Base)
 	if s.derived = p.Codec != ""; s.derived {
 		s.readAhead()
-		unpacker, err := codec.NewReader(p.Codec, s.src)
+		unpacker, err := codec.NewParallelReader(p.Codec, s.src, cores)
 		if err != nil {
 			return err
 		}

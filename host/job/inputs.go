@@ -113,7 +113,7 @@ func (s *Session) loadInputs(ctx context.Context) (err error) {
 		if s.spec.Arrange != nil {
 			l.Options.SplitSize = s.spec.Arrange(l.Files, l.Options.SplitSize)
 		}
-		l.Options.SpoolDir = s.spoolDir()
+		l.Options.SpoolDir, l.Options.Cores = s.spoolDir(), s.Plan.Slots
 	}
 	return nil
 }

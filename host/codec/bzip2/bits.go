@@ -1,73 +1,33 @@
 package bzip2
 
-import (
-	"encoding/binary"
-	"io"
-)
+import "encoding/binary"
 
-// bitReader reads the highest bits first. Past the end of its source it gives zeros, and err says so.
+// bitReader reads the highest bits first. Past the end of its data it gives zeros.
 type bitReader struct {
-	src     io.Reader
-	srcErr  error
-	buf     [32 << 10]byte
-	unread  []byte
-	word    uint64 // its top count bits are next
-	count   uint
-	padding uint // bits in count, or taken, that the source did not have
+	data []byte
+	pos  int
 }
 
-func (r *bitReader) reset(src io.Reader) {
-	r.src, r.srcErr, r.unread, r.word, r.count, r.padding = src, nil, nil, 0, 0, 0
+// peekBits is how many bits of peek's result are sure to be data.
+const peekBits = 57
+
+func (r *bitReader) peek() uint64 {
+	if at := r.pos >> 3; at+8 <= len(r.data) {
+		return binary.BigEndian.Uint64(r.data[at:]) << (r.pos & 7)
+	}
+	var last [8]byte
+	copy(last[:], r.data[min(r.pos>>3, len(r.data)):])
+	return binary.BigEndian.Uint64(last[:]) << (r.pos & 7)
 }
 
-// fill makes at least 32 bits ready.
-func (r *bitReader) fill() {
-	if len(r.unread) >= 4 && r.count < 32 {
-		r.word |= uint64(binary.BigEndian.Uint32(r.unread)) << (32 - r.count)
-		r.unread, r.count = r.unread[4:], r.count+32
-	}
-	for ; r.count < 32; r.count += 8 {
-		for len(r.unread) == 0 && r.srcErr == nil {
-			var n int
-			n, r.srcErr = r.src.Read(r.buf[:])
-			r.unread = r.buf[:n]
-		}
-		if len(r.unread) == 0 {
-			r.padding += 8
-			continue
-		}
-		r.word |= uint64(r.unread[0]) << (56 - r.count)
-		r.unread = r.unread[1:]
-	}
-}
-
-// take reads up to 32 bits.
-func (r *bitReader) take(n uint) int {
-	if r.count < n {
-		r.fill()
-	}
-	v := r.word >> (64 - n)
-	r.word, r.count = r.word<<n, r.count-n
+func (r *bitReader) take(n int) int {
+	v := r.peek() >> (64 - n)
+	r.pos += n
 	return int(v)
 }
 
-// atEnd drops the rest of the current byte, and reports whether the source has no more.
-func (r *bitReader) atEnd() bool {
-	r.take(r.count % 8)
-	r.fill()
-	return r.count <= r.padding
-}
-
-// err is not nil if bits were taken that the source did not have.
-func (r *bitReader) err() error {
-	switch {
-	case r.padding <= r.count:
-		return nil
-	case r.srcErr == io.EOF:
-		return io.ErrUnexpectedEOF
-	}
-	return r.srcErr
-}
+// left returns how many bits are unread, which is negative past the end.
+func (r *bitReader) left() int { return 8*len(r.data) - r.pos }
 
 const (
 	maxSymbols  = 258
@@ -110,20 +70,15 @@ func (h *huffman) build(sizes []uint8) (ok bool) {
 	return true
 }
 
-// decode returns the next symbol, or -1.
-func (h *huffman) decode(r *bitReader) int {
-	if r.count < maxCodeSize {
-		r.fill()
+// decode returns the symbol that word starts with and the size of its code, which is 0 if there is none.
+func (h *huffman) decode(word uint64) (symbol, size int) {
+	if entry := int(h.quick[word>>(64-quickBits)]); entry != 0 {
+		return entry >> 5, entry & 31
 	}
-	if entry := h.quick[r.word>>(64-quickBits)]; entry != 0 {
-		size := uint(entry & 31)
-		r.word, r.count = r.word<<size, r.count-size
-		return int(entry >> 5)
-	}
-	for size := uint(quickBits + 1); size <= maxCodeSize; size++ {
-		if uint32(r.word>>(64-size)) < h.limit[size] {
-			return int(h.symbols[r.take(size)+h.offset[size]])
+	for size = quickBits + 1; size <= maxCodeSize; size++ {
+		if code := uint32(word >> (64 - size)); code < h.limit[size] {
+			return int(h.symbols[int(code)+h.offset[size]]), size
 		}
 	}
-	return -1
+	return 0, 0
 }
