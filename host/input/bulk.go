@@ -16,12 +16,14 @@ const (
 	int64Byte   = 0xd3
 )
 
-// bytesAt is memory that is addressed without bounds checks. Every supported machine is little-endian.
+// bytesAt is memory that is addressed without bounds checks. Every supported machine is little-endian,
+// with 64-bit integers.
 type bytesAt struct{ p unsafe.Pointer }
 
-func unchecked(b []byte) bytesAt { return bytesAt{unsafe.Pointer(unsafe.SliceData(b))} }
+func unchecked[T any](b []T) bytesAt { return bytesAt{unsafe.Pointer(unsafe.SliceData(b))} }
 
 func (m bytesAt) half(i int) *uint32      { return (*uint32)(unsafe.Add(m.p, i)) }
+func (m bytesAt) word(i int) *int         { return (*int)(unsafe.Add(m.p, i)) }
 func (m bytesAt) sixteen(i int) *[16]byte { return (*[16]byte)(unsafe.Add(m.p, i)) }
 
 func (m bytesAt) copy32(i int, src bytesAt, j int) {

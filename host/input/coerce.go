@@ -16,8 +16,6 @@ var (
 
 func (c *column) takesAny() bool { return c.Type == abi.TypeAny || c.Type == "" }
 
-func (c *column) takesText() bool { return c.Type == abi.TypeString || c.Type == abi.TypeBytes }
-
 // appendAbsent appends what stands for a value that is null or missing, which cause tells apart.
 func (c *column) appendAbsent(dst []byte, cause error) ([]byte, error) {
 	if c.Optional || c.kind == kindNil || c.takesAny() && cause == errNull {
@@ -44,7 +42,7 @@ func (c *column) appendValue(dst, value []byte) ([]byte, error) {
 		return c.appendAbsent(dst, errNull)
 	case h.Kind == abi.KindInt && c.kind == kindInt && c.Scale == 0:
 		return appendWideInt(dst, int64(h.N)), nil
-	case c.takesAny(), h.Kind == abi.KindFloat && c.kind == kindFloat, h.Kind == abi.KindString && c.takesText():
+	case c.takesAny(), h.Kind == abi.KindFloat && c.kind == kindFloat, h.Kind == abi.KindString && c.takesText:
 		return append(dst, value...), nil
 	case c.Type == abi.TypeList && h.Kind == abi.KindArray:
 		return c.appendList(dst, value, i, int(h.N))
@@ -117,73 +115,4 @@ func (c *column) appendTuple(dst, value []byte, i int, h abi.Head) (_ []byte, er
 		}
 	}
 	return dst, nil
-}
-
-// members matches the names in one object after another to columns.
-type members struct {
-	columns []column
-	values  [][]byte // the caller's, for each column
-	matches []match  // how well each column has been named in this object
-	known   map[string]member
-}
-
-type match uint8
-
-const (
-	noMatch match = iota
-	foldedMatch
-	exactMatch
-)
-
-type member struct {
-	column int
-	match  match
-}
-
-// Bounds on the names that are remembered.
-const (
-	maxRemembered = 4096
-	longName      = 256
-)
-
-func (m *members) start(columns []column) {
-	if m.known == nil {
-		*m = members{columns, make([][]byte, len(columns)), make([]match, len(columns)), map[string]member{}}
-	}
-	for i := range m.values {
-		m.values[i], m.matches[i] = nil, noMatch
-	}
-}
-
-// take notes that the object has this member, and returns the column that it gives a value to, or -1.
-func (m *members) take(found *member) (int, error) {
-	if found.match == noMatch || found.match < m.matches[found.column] {
-		return -1, nil
-	}
-	if found.match == m.matches[found.column] {
-		return -1, fmt.Errorf("the object names %s twice", columnName(m.columns[found.column].Field, found.column))
-	}
-	m.matches[found.column] = found.match
-	return found.column, nil
-}
-
-func (m *members) lookUp(name []byte) member {
-	found, ok := m.known[string(name)]
-	if ok {
-		return found
-	}
-	folded := foldName(string(name))
-	for i := range m.columns {
-		switch c := &m.columns[i]; {
-		case c.kind == kindNil:
-		case c.Name == string(name):
-			found.column, found.match = i, exactMatch
-		case found.match == noMatch && c.folded == folded:
-			found.column, found.match = i, foldedMatch
-		}
-	}
-	if len(m.known) < maxRemembered && len(name) < longName {
-		m.known[string(name)] = found
-	}
-	return found
 }

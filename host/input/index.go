@@ -41,9 +41,9 @@ func newIndex(set markSet) *index {
 }
 
 // ahead makes marks[next:last] the marks in some stretch from the window's position on. The byte
-// after each is in the window too. For CSV, quotes hide the marks in them, and a stretch that is
-// not valid UTF-8 has none.
-func (x *index) ahead(w *window, csv bool) {
+// after each is in the window too. If strict, a stretch that is not valid UTF-8 has none, and quotes
+// that are marks hide the marks in them.
+func (x *index) ahead(w *window, strict bool) {
 	if x.loads == w.loads && w.pos < x.end {
 		for x.next < x.last && int(x.marks[x.next]) < w.pos {
 			x.next++
@@ -59,12 +59,12 @@ func (x *index) ahead(w *window, csv bool) {
 	for x.last > 1 && int(x.marks[x.last-1]) >= x.end {
 		x.last--
 	}
-	if !csv || x.last == 1 {
+	if !strict || x.last == 1 {
 		return
 	}
 	if text := w.buf[w.pos:x.marks[x.last-1]]; !utf8.Valid(text) {
 		x.last = 1
-	} else if bytes.IndexByte(w.buf[w.pos:x.end], '"') >= 0 {
+	} else if x.set.quote == '"' && bytes.IndexByte(w.buf[w.pos:x.end], '"') >= 0 {
 		x.hideQuoted(w)
 	}
 }

@@ -106,22 +106,23 @@ func (j *jsonLines) bulk(b *batch, w *window, x *index) {
 	}
 	x.ahead(w, true)
 	starts := b.reserve(w.base, x.last-x.next)
-	out, count := b.buf[:b.n:len(b.buf)], 0
+	out, count, pos := b.buf[:b.n:len(b.buf)], 0, w.pos
 	for _, mark := range x.marks[x.next:x.last] {
 		end := int(mark)
-		if end < w.pos { // the LF of a CRLF
+		if end < pos { // the LF of a CRLF
 			continue
 		}
-		if !j.shape.Match(&j.parser, w.buf, w.pos, end, j.spans) {
+		if len(out)+end-pos > cap(out)-slack || !j.shape.Match(&j.parser, w.buf, pos, end, j.spans) {
 			break
 		}
 		longer := j.appendSpans(out, w.buf)
 		if longer == nil || cap(longer) != cap(out) {
 			break
 		}
-		out, starts[count], w.pos = longer, uint32(w.pos), x.set.after(w.buf, end)
+		out, starts[count], pos = longer, uint32(pos), x.set.after(w.buf, end)
 		count++
 	}
+	w.pos = pos
 	b.keep(count, len(out))
 }
 
@@ -132,13 +133,22 @@ func (j *jsonLines) appendSpans(dst, data []byte) []byte {
 		c := &j.columns[i]
 		var err error
 		if place < 0 {
-			dst, err = c.appendAbsent(dst, errMissing)
-		} else if span := &j.spans[place]; span.Plain && data[span.Start] != '"' && c.kind >= kindInt {
-			dst, err = c.appendText(dst, data[span.Start:span.End], true)
-		} else if span.Plain && data[span.Start] == '"' && c.takesText() && cap(dst)-len(dst) > slack {
-			dst = appendShort(dst, data[span.Start+1:span.End-1])
-		} else {
-			j.parser.Reset(data[span.Start:span.End])
+			if dst, err = c.appendAbsent(dst, errMissing); err != nil {
+				return nil
+			}
+			continue
+		}
+		switch v := &j.spans[place]; {
+		case v.Form == jsonpack.PlainString && c.takesText && cap(dst)-len(dst) > slack:
+			dst = appendShort(dst, data[v.Start+1:v.End-1])
+		case v.Form == jsonpack.ShortNumber && c.kind == kindInt && uint(c.Scale-v.Places) <= 11: // so 18 digits at most
+			dst = appendWideInt(dst, v.Sign*v.Digits*int64(powers[c.Scale-v.Places]))
+		case v.Form == jsonpack.ShortNumber && c.kind == kindFloat:
+			dst = abi.AppendFloat(dst, float64(v.Sign)*float64(v.Digits)/powers[v.Places])
+		case v.Form == jsonpack.LongNumber && c.kind >= kindInt:
+			dst, err = c.appendText(dst, data[v.Start:v.End], true)
+		default:
+			j.parser.Reset(data[v.Start:v.End])
 			dst, err = j.appendMember(dst, c)
 		}
 		if err != nil {
@@ -158,7 +168,7 @@ func (j *jsonLines) readName(n int) *member {
 		j.recent = append(j.recent, writtenName{})
 	}
 	recent := &j.recent[n]
-	if !j.parser.SkipKey(view(recent.text)) {
+	if !j.parser.SkipKey(recent.text) {
 		name, text := j.parser.KeyText()
 		if recent.member, recent.text = j.members.lookUp(name), recent.text[:0]; len(text) < longName {
 			recent.text = append(recent.text, text...)

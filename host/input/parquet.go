@@ -46,7 +46,7 @@ func (c *column) finalKind() abi.Kind {
 		return abi.KindInt
 	case c.kind == kindFloat:
 		return abi.KindFloat
-	case c.takesText():
+	case c.takesText:
 		return abi.KindString
 	}
 	return abi.KindNil
@@ -59,7 +59,8 @@ type parquetRows struct {
 	columns []column
 	head    []byte    // of each record
 	parts   []rowPart // what follows it
-	first   int64     // the number of the block's first row
+	views   []partView
+	first   int64 // the number of the block's first row
 	next    int
 	count   int
 }
@@ -147,34 +148,51 @@ func (d *parquetRows) nextBlock() (err error) {
 	return nil
 }
 
+// partView is a rowPart as copyRows needs it. Its indexes have been checked.
+type partView struct{ indexes, bounds, data bytesAt }
+
 // bulk takes the block's rows up to one that is bad, or near the end of the batch.
 func (d *parquetRows) bulk(b *batch) {
 	starts := b.reserve(d.first, d.count-d.next)
-	var head [8]byte
-	headSize := copy(head[:], d.head)
-	buf, parts, row, kept := b.buf, d.parts, d.next, b.n
-	dst, limit := unchecked(buf), min(len(buf)-slack, abi.MaxRecord)
-rows:
-	for ; row < d.count && kept <= limit; row++ {
-		*(*[8]byte)(buf[kept:]) = head
-		n := kept + headSize
+	if len(starts) == 0 || len(d.parts) == 0 {
+		return
+	}
+	d.views = d.views[:0]
+	for i := range d.parts {
+		p := &d.parts[i]
+		d.views = append(d.views, partView{unchecked(p.stored.Indexes[d.next:d.count]), unchecked(p.typed.Bounds), unchecked(p.typed.Data)})
+	}
+	rows, n := copyRows(unchecked(b.buf), b.n, min(len(b.buf)-slack, abi.MaxRecord), d.head, d.views, len(starts))
+	for i := range starts[:rows] {
+		starts[i] = uint32(d.next + i)
+	}
+	b.keep(rows, n)
+	d.next += rows
+}
+
+// copyRows writes up to most records at dst[n:limit], and returns how many, and where they end.
+func copyRows(dst bytesAt, n, limit int, head []byte, parts []partView, most int) (rows, end int) {
+	var padded [16]byte
+	headSize := copy(padded[:], head)
+	for ; rows < most && n <= limit; rows++ {
+		*dst.sixteen(n) = padded
+		end, n = n, n+headSize
 		for i := range parts {
 			p := &parts[i]
-			index := int(p.stored.Indexes[row])
-			start := p.typed.Bounds[index]
-			size := p.typed.Bounds[index+1] - start
+			index := int(*p.indexes.half(4 * rows))
+			start := *p.bounds.word(8 * index)
+			size := *p.bounds.word(8*index + 8) - start
 			if size == 0 || n+size > limit {
-				break rows
+				return rows, end
 			}
-			if dst.copy32(n, unchecked(p.typed.Data), start); size > 32 {
-				copy(buf[n:], p.typed.Data[start:start+size])
+			dst.copy32(n, p.data, start)
+			for at := 32; at < size; at += 32 {
+				dst.copy32(n+at, p.data, start+at)
 			}
 			n += size
 		}
-		starts[row-d.next], kept = uint32(row), n
 	}
-	b.keep(row-d.next, kept)
-	d.next = row
+	return rows, n
 }
 
 func (d *parquetRows) addRow(b *batch) (err error) {
@@ -214,7 +232,7 @@ func cutParquet(p *planner, whole Piece) error {
 	if err != nil {
 		return err
 	}
-	parts, err := file.Parts(p.opts.SplitSize, wanted)
+	parts, err := file.Parts(p.opts.SplitSize/expansion, wanted)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		part := parts[i]
 		whole.Base, whole.Offset, whole.Length, whole.Layout, whole.Needs = part.FirstRow, part.Offset, part.Length, part.Footer, part.Needs

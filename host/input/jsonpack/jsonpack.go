@@ -2,17 +2,13 @@
 package jsonpack
 
 import (
+	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
-
-	"wasmr/abi"
 )
 
 // SyntaxError is text that is not JSON.
@@ -116,9 +112,8 @@ func (p *Parser) Key() []byte {
 
 // SkipKey passes over a member's name and its colon if they are written as in expected, which
 // is what an earlier KeyText returned. That is quicker than reading them.
-func (p *Parser) SkipKey(expected string) bool {
-	rest := p.text[p.i:]
-	if expected == "" || len(rest) < len(expected) || string(rest[:len(expected)]) != expected {
+func (p *Parser) SkipKey(expected []byte) bool {
+	if len(expected) == 0 || !bytes.HasPrefix(p.text[p.i:], expected) {
 		return false
 	}
 	p.i += len(expected)
@@ -134,13 +129,18 @@ func (p *Parser) KeyText() (name, text []byte) {
 	return name, p.text[start:p.i]
 }
 
-// plainUntil returns the index of the first quote, backslash or control character from i on.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// notPlain sets the high bit of the first quote, backslash or control character in a word. Borrows
+// may set others above it.
+func notPlain(v uint64) uint64 {
+	return ((v ^ '"'*ones - ones) | (v ^ '\\'*ones - ones) | (v - ' '*ones)) &^ v & highs
+}
+
+// plainUntil returns the index of the first byte from i on that is not plain.
 func plainUntil(text []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(text); i += 8 {
-		v := binary.LittleEndian.Uint64(text[i:])
-		// The lowest bit set is exact, though borrows may set others above it.
-		if found := ((v ^ '"'*ones - ones) | (v ^ '\\'*ones - ones) | (v - ' '*ones)) &^ v & highs; found != 0 {
+		if found := notPlain(binary.LittleEndian.Uint64(text[i:])); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -196,14 +196,12 @@ func (p *Parser) escape() rune {
 // codeUnit returns the value of a \uXXXX at the position, or -1.
 func (p *Parser) codeUnit() rune {
 	if rest := p.text[p.i:]; len(rest) >= 6 && rest[0] == '\\' && rest[1] == 'u' {
-		if v, err := strconv.ParseUint(view(rest[2:6]), 16, 16); err == nil {
+		if v, err := strconv.ParseUint(string(rest[2:6]), 16, 16); err == nil {
 			return rune(v)
 		}
 	}
 	return -1
 }
-
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 var words = []string{"null", "true", "false", "NaN", "Infinity", "-Infinity"}
 
@@ -276,63 +274,4 @@ func (p *Parser) skip(depth int) {
 			p.skip(depth - 1)
 		}
 	}
-}
-
-// Append reads a value nested at most depth deep, and appends it as MessagePack.
-func (p *Parser) Append(dst []byte, depth int) []byte {
-	c := p.Peek()
-	switch {
-	case c == '"':
-		return abi.AppendString(dst, p.String())
-	case c != '{' && c != '[':
-		return p.appendScalar(dst)
-	case depth == 0:
-		p.fail(fmt.Errorf("the JSON is nested more than %d deep", abi.MaxDepth))
-		return dst
-	}
-	start, n := len(dst), 0
-	for dst = append(dst, 0); p.More(n, c+2); n++ {
-		if c == '{' {
-			dst = abi.AppendString(dst, p.Key())
-		}
-		dst = p.Append(dst, depth-1)
-	}
-	var buf [5]byte
-	head := abi.AppendArray(buf[:0], n)
-	if c == '{' {
-		head = abi.AppendMap(buf[:0], n)
-	}
-	if len(head) == 1 {
-		dst[start] = head[0]
-		return dst
-	}
-	return slices.Replace(dst, start, start+1, head...)
-}
-
-var errRange = errors.New("does not fit 64 bits: read it as a string column, or quote it")
-
-func (p *Parser) appendScalar(dst []byte) []byte {
-	text, integer := p.Scalar()
-	switch {
-	case p.err != nil:
-		return dst
-	case text[0] == 'n':
-		return append(dst, abi.NilByte)
-	case text[0] == 't' || text[0] == 'f':
-		return abi.AppendBool(dst, text[0] == 't')
-	case !integer:
-		if v, err := strconv.ParseFloat(view(text), 64); err == nil {
-			return abi.AppendFloat(dst, v)
-		}
-	case text[0] == '-':
-		if v, err := strconv.ParseInt(view(text), 10, 64); err == nil {
-			return abi.AppendInt(dst, v)
-		}
-	default:
-		if v, err := strconv.ParseUint(view(text), 10, 64); err == nil {
-			return abi.AppendUint(dst, v)
-		}
-	}
-	p.fail(fmt.Errorf("the number %.40s %w", text, errRange))
-	return dst
 }

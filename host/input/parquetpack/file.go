@@ -94,7 +94,7 @@ type Part struct {
 	Footer   []byte          // for OpenPart
 }
 
-// Parts groups the file's row groups into parts of about size uncompressed bytes.
+// Parts groups the file's row groups into parts that store about size bytes.
 func (f *File) Parts(size int64, wanted []Column) (parts []Part, err error) {
 	defer guard(&err)
 	var leaves []int
@@ -105,16 +105,16 @@ func (f *File) Parts(size int64, wanted []Column) (parts []Part, err error) {
 			}
 		}
 	}
-	slices.Sort(leaves)
+	leaves = slices.Compact(slices.Sorted(slices.Values(leaves)))
 	var row int64
 	for groups := f.file.Metadata().RowGroups; len(groups) > 0; {
 		count, rows := 0, int64(0)
-		for weight := int64(0); count < len(groups) && (count == 0 || weight+groups[count].TotalByteSize <= size); count++ {
-			weight += groups[count].TotalByteSize
+		for weight := int64(0); count < len(groups) && (count == 0 || weight+storedSize(&groups[count]) <= size); count++ {
+			weight += storedSize(&groups[count])
 			rows += groups[count].NumRows
 		}
 		if rows != 0 {
-			part, err := f.part(groups[:count], slices.Compact(slices.Clone(leaves)))
+			part, err := f.part(groups[:count], leaves)
 			if err != nil {
 				return nil, err
 			}
@@ -124,6 +124,13 @@ func (f *File) Parts(size int64, wanted []Column) (parts []Part, err error) {
 		groups, row = groups[count:], row+rows
 	}
 	return parts, nil
+}
+
+func storedSize(g *format.RowGroup) (size int64) {
+	for i := range g.Columns {
+		size += g.Columns[i].MetaData.TotalCompressedSize
+	}
+	return size
 }
 
 func chunkRange(m *format.ColumnMetaData) storage.Range {
