@@ -106,7 +106,9 @@ func (e *entry) staysInside() bool {
 // propose creates an entry unless one is there, and returns the one that stands.
 func (l ledger) propose(ctx context.Context, kind string, number int, e entry) (*entry, error) {
 	url := l.entryDir(kind, number) + "/record"
-	if err := l.store.PutIfAbsent(ctx, url, e.encode()); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := l.store.PutIfAbsent(ctx, url, e.encode()); err == nil {
+		return &e, nil
+	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	standing, err := readEntry(ctx, url)
@@ -152,16 +154,21 @@ func (l ledger) latest(ctx context.Context) (t turn, err error) {
 
 // close ends a turn that has been carried out, and removes what is no longer needed.
 func (l ledger) close(ctx context.Context, number int, job string) error {
-	if err := l.store.RemoveAll(ctx, l.entryDir("claim", number)); err != nil {
-		return err
-	}
-	numbers, err := l.numbers(ctx)
-	for _, n := range numbers {
-		if n < number {
-			err = errors.Join(err, l.store.RemoveAll(ctx, l.entryDir("claim", n)), l.store.RemoveAll(ctx, l.entryDir("commit", n)))
+	return together(func() error {
+		if err := l.store.RemoveAll(ctx, l.entryDir("claim", number)); err != nil {
+			return err
 		}
-	}
-	return errors.Join(err, l.store.RemoveAll(ctx, l.jobDir(job)))
+		return l.store.RemoveAll(ctx, l.jobDir(job))
+	}, func() error {
+		numbers, err := l.numbers(ctx)
+		var earlier []string
+		for _, n := range numbers {
+			if n < number {
+				earlier = append(earlier, l.entryDir("claim", n), l.entryDir("commit", n))
+			}
+		}
+		return errors.Join(err, forEach(ctx, requestsAtOnce, earlier, l.store.RemoveAll))
+	})
 }
 
 // A job that is silent for a whole lease is taken for dead. A mistake in that, from a wrong clock

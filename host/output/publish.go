@@ -1,10 +1,14 @@
 package output
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"wasmr/host/storage"
 )
@@ -63,4 +67,29 @@ func (l ledger) promote(ctx context.Context, m move) error {
 		return nil
 	}
 	return err
+}
+
+func forEach[T any](ctx context.Context, atOnce int, items []T, do func(context.Context, T) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := running.Err(); err != nil {
+				return err
+			}
+			return do(running, item)
+		})
+	}
+	return group.Wait()
+}
+
+// together spares round trips. It returns the error that the steps would give in turn.
+func together(steps ...func() error) error {
+	errs := make([]error, len(steps))
+	var all sync.WaitGroup
+	for i, step := range steps {
+		all.Go(func() { errs[i] = step() })
+	}
+	all.Wait()
+	return cmp.Or(errs...)
 }

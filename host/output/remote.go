@@ -7,14 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"wasmr/host/storage"
 )
@@ -29,9 +25,10 @@ const (
 // of them, on any machines, can work for one job.
 type remoteCommitter struct {
 	ledger
-	opts     Options
-	scratch  string
-	stopBeat func()
+	opts      Options
+	scratch   string
+	stopBeat  func()
+	committed bool
 }
 
 func newRemote(dest string, opts Options) (*remoteCommitter, error) {
@@ -94,11 +91,20 @@ func (c *remoteCommitter) claim(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, err := c.survey(ctx, nil); err != nil {
-		return err
-	}
-	leftovers, err := storage.List(ctx, c.dir+"/jobs")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	var leftovers []storage.File
+	err = together(
+		func() error {
+			_, err := c.survey(ctx, nil)
+			return err
+		},
+		func() (err error) {
+			if leftovers, err = storage.List(ctx, c.dir+"/jobs"); errors.Is(err, fs.ErrNotExist) {
+				return nil
+			}
+			return err
+		},
+	)
+	if err != nil {
 		return err
 	}
 	if _, err := c.propose(ctx, "claim", t.number+1, entry{Job: c.opts.Job}); err != nil {
@@ -110,11 +116,12 @@ func (c *remoteCommitter) claim(ctx context.Context) error {
 	if !t.openFor(c.opts.Job) {
 		return errBusy(c.dest)
 	}
-	for _, dir := range leftovers {
+	_ = forEach(ctx, requestsAtOnce, leftovers, func(ctx context.Context, dir storage.File) error {
 		if dir.Path != c.jobDir(c.opts.Job) {
 			_ = c.store.RemoveAll(ctx, dir.Path) // they do no harm but to take space
 		}
-	}
+		return nil
+	})
 	return nil
 }
 
@@ -136,53 +143,6 @@ func (c *remoteCommitter) evict(ctx context.Context, t turn) (err error) {
 		return fmt.Errorf("cannot finish what job %q left in %s: %w", t.claim.Job, c.dir, err)
 	}
 	return nil
-}
-
-// survey refuses a destination that may not be replaced. Otherwise it lists what must be removed
-// for the winners' files to be all that is there.
-func (c *remoteCommitter) survey(ctx context.Context, winners []Attempt) (obsolete []string, err error) {
-	dest, err := storage.Stat(ctx, c.dest)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	case !dest.Dir:
-		return nil, errNotDir(c.dest)
-	case !c.opts.Overwrite:
-		return nil, errExists(c.dest)
-	}
-	for _, input := range c.opts.Inputs {
-		if c.store.Holds(ctx, c.dest, input) {
-			return nil, errHoldsInput(c.dest, input)
-		}
-	}
-	type node struct {
-		name string
-		dir  bool
-	}
-	wanted := map[node]bool{}
-	for _, a := range winners {
-		for _, f := range a.Files {
-			for n := (node{name: f.Name}); n.name != "."; n = (node{path.Dir(n.name), true}) {
-				wanted[n] = true
-			}
-		}
-	}
-	empty := true
-	err = storage.Walk(ctx, c.dest, func(f storage.File) error {
-		empty = false
-		name := strings.TrimPrefix(f.Path, c.dest+"/")
-		if wanted[node{name, f.Dir}] {
-			return nil
-		}
-		obsolete = append(obsolete, name)
-		return storage.SkipDir
-	})
-	if err == nil && !empty && !slices.Contains(obsolete, SuccessFile) {
-		err = errNotOutput(c.dest)
-	}
-	return obsolete, err
 }
 
 func (c *remoteCommitter) AttemptDir(attempt string) string {
@@ -219,20 +179,6 @@ func (c *remoteCommitter) Accept(ctx context.Context, a Attempt) error {
 	return os.RemoveAll(dir)
 }
 
-func forEach[T any](ctx context.Context, atOnce int, items []T, do func(context.Context, T) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, item := range items {
-		group.Go(func() error {
-			if err := running.Err(); err != nil {
-				return err
-			}
-			return do(running, item)
-		})
-	}
-	return group.Wait()
-}
-
 func (c *remoteCommitter) errLostClaim() error {
 	return fmt.Errorf("the job no longer holds %s: it was cancelled, or was silent for so long that another job took over", c.dest)
 }
@@ -252,25 +198,34 @@ func (c *remoteCommitter) Commit(ctx context.Context, winners []Attempt) error {
 	if err := c.carryOut(context.WithoutCancel(ctx), t); err != nil {
 		return fmt.Errorf("cannot finish the commit, which the next job with this output will do: %w", err)
 	}
+	c.committed = true
 	_ = c.Suspend()
 	return nil
 }
 
-func (c *remoteCommitter) decide(ctx context.Context, winners []Attempt) (turn, error) {
-	t, err := c.latest(ctx)
-	if err != nil || t.committedBy(c.opts.Job) {
-		return t, err
-	}
-	if !t.openFor(c.opts.Job) {
-		return t, c.errLostClaim()
-	}
+func (c *remoteCommitter) decide(ctx context.Context, winners []Attempt) (t turn, err error) {
 	record := entry{Job: c.opts.Job, Winners: slices.DeleteFunc(slices.Clone(winners), func(a Attempt) bool { return len(a.Files) == 0 })}
-	if err := c.checkUploads(ctx, &record); err != nil {
+	var obsolete []string
+	err = together(
+		func() (err error) {
+			if t, err = c.latest(ctx); err == nil && !t.openFor(c.opts.Job) {
+				err = c.errLostClaim()
+			}
+			return err
+		},
+		func() error { return c.checkUploads(ctx, &record) },
+		func() (err error) {
+			obsolete, err = c.survey(ctx, winners)
+			return err
+		},
+	)
+	if t.committedBy(c.opts.Job) {
+		return t, nil
+	}
+	if err != nil {
 		return t, err
 	}
-	if record.Obsolete, err = c.survey(ctx, winners); err != nil {
-		return t, err
-	}
+	record.Obsolete = obsolete
 	if _, err := c.propose(ctx, "commit", t.number, record); err != nil {
 		return t, err
 	}
@@ -281,29 +236,11 @@ func (c *remoteCommitter) decide(ctx context.Context, winners []Attempt) (turn, 
 	return t, err
 }
 
-// checkUploads makes sure that a record can be carried out, before it binds anyone.
-func (c *remoteCommitter) checkUploads(ctx context.Context, record *entry) error {
-	if !record.staysInside() {
-		return errors.New("an attempt lists a file outside the output")
-	}
-	if err := checkDistinct(record.Winners); err != nil || len(record.Winners) == 0 {
-		return err
-	}
-	sizes := map[string]int64{}
-	err := storage.Walk(ctx, c.jobDir(record.Job), func(f storage.File) error {
-		sizes[f.Path] = f.Size
-		return nil
-	})
-	for _, m := range c.moves(record) {
-		if size, found := sizes[m.from.Path]; err == nil && (!found || size != m.from.Size) {
-			return fmt.Errorf("the upload %s is missing or incomplete", m.from.Path)
-		}
-	}
-	return err
-}
-
 // Abort leaves a commit that has been decided, for the next job to finish.
 func (c *remoteCommitter) Abort() error {
+	if c.committed {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
 	defer cancel()
 	local := c.Suspend()

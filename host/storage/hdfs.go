@@ -89,25 +89,16 @@ func (s *hdfsStore) walk(ctx context.Context, root File, visit func(File) error)
 	return visitAll(ctx, files, visit, func(sub File) error { return s.walk(ctx, sub, visit) })
 }
 
-// hdfsStream is a reader and where it stands. It is never moved once it has read, because the
-// client can then mistake an offset in the file for one in the current block.
-type hdfsStream struct {
-	*hdfs.FileReader
-	offset int64
-}
-
-func (s *hdfsStore) openAt(f File, name string, offset int64) (hdfsStream, error) {
+// open opens the version of a file that f names.
+func (s *hdfsStore) open(f File, name string) (*hdfs.FileReader, error) {
 	r, err := s.client.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = changed(f, "it is gone")
+		return nil, changed(f, "it is gone")
 	}
-	if err == nil {
-		err = cmp.Or(checkPin(f, hdfsFile(f.Path, r.Stat())), checkReplicated(r.Stat()))
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		_, err = r.Seek(offset, io.SeekStart)
-	}
-	return hdfsStream{r, offset}, err
+	return r, cmp.Or(checkPin(f, hdfsFile(f.Path, r.Stat())), checkReplicated(r.Stat()))
 }
 
 // checkReplicated refuses an erasure-coded file, whose stripes the client would take for whole blocks.
@@ -118,51 +109,30 @@ func checkReplicated(info fs.FileInfo) error {
 	return nil
 }
 
-func (s *hdfsStore) open(ctx context.Context, f File) (Reader, error) {
-	idle := make(chan hdfsStream, 1) // so that reading straight on keeps its connection
-	takeIdle := func(offset int64) (stream hdfsStream) {
-		select {
-		case stream = <-idle:
-			if stream.offset == offset {
-				return stream
-			}
-			_ = stream.Close()
-		default:
-		}
-		return hdfsStream{}
-	}
-	fill := func(b []byte, offset int64) error {
-		data, err := call(ctx, "read", f.Path, func(name string) (data []byte, err error) {
-			stream := takeIdle(offset)
-			if stream.FileReader == nil {
-				if stream, err = s.openAt(f, name, offset); err != nil {
-					return nil, err
-				}
-			}
-			data = make([]byte, len(b)) // not b, which is the caller's again if ctx ends first
-			if _, err = io.ReadFull(stream, data); err != nil {
-				_ = stream.Close()
-				return nil, err
-			}
-			stream.offset += int64(len(data))
-			select {
-			case idle <- stream:
-			default:
-				_ = stream.Close()
-			}
-			return data, nil
-		})
-		copy(b, data)
-		return err
-	}
-	finish := func() error {
-		takeIdle(-1)
-		return do(ctx, "stat", f.Path, func(name string) error {
-			_, err := s.openAt(f, name, 0)
+// download opens a reader for each range. The client cannot be trusted to move one that has read: it
+// can mistake an offset in the file for one in the current block.
+func (s *hdfsStore) download(ctx context.Context, f File, r Range, to io.WriterAt) error {
+	return do(ctx, "read", f.Path, func(name string) error {
+		from, err := s.open(f, name)
+		if err != nil {
 			return err
-		})
+		}
+		defer func() { _ = from.Close() }()
+		if _, err = from.Seek(r.Offset, io.SeekStart); err == nil {
+			err = copyExactly(ctx, to, from, r.Length)
+		}
+		// The blocks were looked up by name, after the check.
+		_, changed := s.open(f, name)
+		return cmp.Or(changed, err)
+	})
+}
+
+func (s *hdfsStore) readFile(ctx context.Context, url string) ([]byte, error) {
+	f, err := s.stat(ctx, url)
+	if err != nil {
+		return nil, err
 	}
-	return rangeReader{size: f.Size, fill: fill, close: finish}, nil
+	return readRange(ctx, s, f, Range{0, f.Size})
 }
 
 type block struct {

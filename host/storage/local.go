@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -92,7 +93,17 @@ func visitAll(ctx context.Context, files []File, visit, descend func(File) error
 	return ctx.Err()
 }
 
-func (local) open(_ context.Context, f File) (Reader, error) {
+func (local) download(ctx context.Context, f File, r Range, to io.WriterAt) error {
+	from, err := openLocal(f)
+	if err != nil {
+		return err
+	}
+	return errors.Join(copyExactly(ctx, to, io.NewSectionReader(from, r.Offset, r.Length), r.Length), from.Close())
+}
+
+func (local) readFile(_ context.Context, path string) ([]byte, error) { return os.ReadFile(path) }
+
+func openLocal(f File) (Reader, error) {
 	file, err := os.Open(f.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, changed(f, "it is gone")

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"net"
 	"path"
 	"strings"
 	"sync"
-	"time"
 )
 
 // Store is a remote place that files can also be written to. Its paths are URLs.
@@ -97,95 +94,7 @@ func Connect(url string) (store Store, err error) {
 	return store, nil
 }
 
-// ReadFile returns all of a small file.
-func ReadFile(ctx context.Context, path string) ([]byte, error) {
-	f, err := Stat(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	r, err := Open(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, f.Size)
-	_, err = io.ReadFull(io.NewSectionReader(r, 0, f.Size), data)
-	return data, errors.Join(err, r.Close())
-}
-
 // Bytes makes data fit for Put.
 func Bytes(data []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
-}
-
-// rangeReader makes a Reader of a function that fills a buffer from within the file.
-type rangeReader struct {
-	size  int64
-	fill  func(b []byte, offset int64) error
-	close func() error
-}
-
-func (r rangeReader) ReadAt(b []byte, offset int64) (int, error) {
-	n := int(max(0, min(int64(len(b)), r.size-offset)))
-	if n > 0 {
-		if err := r.fill(b[:n], offset); err != nil {
-			return 0, err
-		}
-	}
-	if n < len(b) {
-		return n, io.EOF
-	}
-	return n, nil
-}
-
-func (r rangeReader) Close() error { return r.close() }
-
-// The last pause outlasts the five seconds for which the HDFS client shuns a name node that failed.
-var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 5 * time.Second}
-
-// hopeless marks an error that retry should pass on at once.
-type hopeless struct{ error }
-
-func (h hopeless) Unwrap() error { return h.error }
-
-func retry(ctx context.Context, try func() error) error {
-	err := try()
-	for _, pause := range retryPauses {
-		if err == nil || errors.As(err, &hopeless{}) || errors.Is(err, ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
-			errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-		err = try()
-	}
-	return err
-}
-
-const (
-	dialTimeout  = 10 * time.Second
-	stallTimeout = 2 * time.Minute
-)
-
-// dial makes connections that fail when no byte moves for stallTimeout, however long a transfer is.
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return watchedConn{conn}, nil
-}
-
-type watchedConn struct{ net.Conn }
-
-func (c watchedConn) Read(b []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Read(b)
-}
-
-func (c watchedConn) Write(b []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Write(b)
 }

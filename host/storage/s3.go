@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -136,16 +137,13 @@ func (s *s3Store) walk(ctx context.Context, root File, visit func(File) error) e
 	return nil
 }
 
-func (s *s3Store) open(ctx context.Context, f File) (Reader, error) {
-	fill := func(b []byte, offset int64) error {
-		return retry(ctx, func() error { return s.readRange(ctx, f, b, offset) })
-	}
-	return rangeReader{size: f.Size, fill: fill, close: func() error { return nil }}, nil
+func (s *s3Store) download(ctx context.Context, f File, r Range, to io.WriterAt) error {
+	return retry(ctx, func() error { return s.tryDownload(ctx, f, r, to) })
 }
 
-func (s *s3Store) readRange(ctx context.Context, f File, b []byte, offset int64) error {
+func (s *s3Store) tryDownload(ctx context.Context, f File, r Range, to io.WriterAt) error {
 	var opts minio.GetObjectOptions
-	if err := opts.SetRange(offset, offset+int64(len(b))-1); err != nil {
+	if err := opts.SetRange(r.Offset, r.Offset+r.Length-1); err != nil {
 		return hopeless{err}
 	}
 	body, info, header, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, locate(f.Path).key, opts)
@@ -161,21 +159,29 @@ func (s *s3Store) readRange(ctx context.Context, f File, b []byte, offset int64)
 	if f.Version != "" && info.ETag != f.Version {
 		return changed(f, "it was rewritten")
 	}
-	if offset > 0 && header.Get("Content-Range") == "" {
+	if r.Offset > 0 && header.Get("Content-Range") == "" {
 		return hopeless{s.explain("read", f.Path, errors.New("the store ignores ranges"))}
 	}
-	if _, err = io.ReadFull(body, b); err != nil {
-		return s.explain("read", f.Path, brokenOff(err))
-	}
-	return nil
+	return s.explain("read", f.Path, brokenOff(copyExactly(ctx, to, body, r.Length)))
 }
 
-// brokenOff hides io.EOF, lest a caller take a lost connection for the end of the file.
-func brokenOff(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the connection broke off")
+func (s *s3Store) readFile(ctx context.Context, url string) (data []byte, err error) {
+	err = retry(ctx, func() error {
+		body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.bucket, locate(url).key, minio.GetObjectOptions{})
+		if err != nil {
+			return hopeless{s.explain("read", url, err)}
+		}
+		defer func() { _ = body.Close() }()
+		data, err = io.ReadAll(body)
+		return s.explain("read", url, brokenOff(err))
+	})
+	// Under a policy that grants only a prefix, it takes a listing to tell what is missing from what is forbidden.
+	if errors.Is(err, fs.ErrPermission) {
+		if _, missing := s.stat(ctx, url); errors.Is(missing, fs.ErrNotExist) {
+			return nil, missing
+		}
 	}
-	return err
+	return data, err
 }
 
 func (s *s3Store) hosts(context.Context, File, Range) []string { return nil }
@@ -232,11 +238,15 @@ func (s *s3Store) Promote(ctx context.Context, from File, to string) (err error)
 
 func (s *s3Store) RemoveAll(ctx context.Context, url string) error {
 	l := locate(url)
-	for upload := range s.client.ListIncompleteUploads(ctx, s.bucket, l.prefix(), true) {
-		if upload.Err == nil { // a policy may forbid this listing, and leave it to a lifecycle rule
-			_ = minio.Core{Client: s.client}.AbortMultipartUpload(ctx, s.bucket, upload.Key, upload.UploadID)
+	var aborts sync.WaitGroup
+	defer aborts.Wait()
+	aborts.Go(func() {
+		for upload := range s.client.ListIncompleteUploads(ctx, s.bucket, l.prefix(), true) {
+			if upload.Err == nil { // a policy may forbid this listing, and leave it to a lifecycle rule
+				_ = minio.Core{Client: s.client}.AbortMultipartUpload(ctx, s.bucket, upload.Key, upload.UploadID)
+			}
 		}
-	}
+	})
 	objects := slices.Collect(s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: l.prefix(), Recursive: true}))
 	if len(objects) == 0 {
 		return s.explain("remove", url, s.client.RemoveObject(ctx, s.bucket, l.key, minio.RemoveObjectOptions{}))

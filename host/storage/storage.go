@@ -1,3 +1,4 @@
+// Package storage reads and writes the places where lasting data lives: local disks and remote stores.
 package storage
 
 import (
@@ -14,6 +15,18 @@ var ErrChanged = errors.New("changed while the job was running")
 // SkipDir, returned by Walk's callback for a directory, leaves out what it holds.
 var SkipDir = fs.SkipDir
 
+// File is a file as a listing saw it. A job fails if an input differs from this when it is read.
+type File struct {
+	Path    string // an absolute local path, or a URL
+	Size    int64
+	Version string // the modification time or ETag; if empty, the file is not checked
+	Dir     bool
+	Special bool // a pipe, a device, a dangling link or the like: it has no size
+}
+
+// Range is a span of bytes in a file.
+type Range struct{ Offset, Length int64 }
+
 // Reader reads one version of a file. It is safe for concurrent use.
 type Reader interface {
 	io.ReaderAt
@@ -26,7 +39,9 @@ type source interface {
 	// list returns a directory's entries, sorted by name.
 	list(ctx context.Context, dir string) ([]File, error)
 	walk(ctx context.Context, root File, visit func(File) error) error
-	open(ctx context.Context, f File) (Reader, error)
+	// download copies a range of the version that f names to the start of to.
+	download(ctx context.Context, f File, r Range, to io.WriterAt) error
+	readFile(ctx context.Context, path string) ([]byte, error)
 	hosts(ctx context.Context, f File, r Range) []string
 }
 
@@ -83,11 +98,23 @@ func Walk(ctx context.Context, root string, visit func(File) error) error {
 // Open opens the version of a file that f names. Open, a read or Close fails with ErrChanged if
 // the file differs, so a caller must check Close before it trusts what it read.
 func Open(ctx context.Context, f File) (Reader, error) {
-	s, err := sourceOf(f.Path)
+	if !IsRemote(f.Path) {
+		return openLocal(f)
+	}
+	store, err := Connect(f.Path)
 	if err != nil {
 		return nil, err
 	}
-	return s.open(ctx, f)
+	return &remoteReader{ctx: ctx, from: store, file: f}, nil
+}
+
+// ReadFile returns all of a small file.
+func ReadFile(ctx context.Context, path string) ([]byte, error) {
+	s, err := sourceOf(path)
+	if err != nil {
+		return nil, err
+	}
+	return s.readFile(ctx, path)
 }
 
 // Hosts names the machines that hold a range of a file, those with most of it first. It is a hint,

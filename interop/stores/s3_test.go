@@ -74,7 +74,7 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 	forward := httputil.NewSingleHostReverseProxy(target)
 	forward.ErrorLog = log.New(io.Discard, "", 0)
 	forward.ModifyResponse = func(r *http.Response) error {
-		if r.Request.Header.Get("Range") != "" {
+		if r.Request.Method == http.MethodGet && strings.HasSuffix(r.Request.URL.Path, "/x") {
 			switch reads.Add(1) {
 			case 1:
 				return errors.New("a passing fault")
@@ -96,8 +96,21 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 	bucket := newBucket(t, s3, "faults")
 
 	data := randomBytes(100_000)
-	if got, err := storage.ReadFile(t.Context(), put(t, bucket+"/x", data).Path); err != nil || !bytes.Equal(got, data) || reads.Load() != 3 {
-		t.Errorf("after %d reads, got %d bytes, %v", reads.Load(), len(got), err)
+	f := put(t, bucket+"/x", data)
+	fetched, err := storage.Fetch(t.Context(), f, nil, filepath.Join(t.TempDir(), "copy"))
+	must(t, err)
+	for _, path := range []string{fetched.Path, f.Path} {
+		if got, err := storage.ReadFile(t.Context(), path); err != nil || !bytes.Equal(got, data) || reads.Load() != 3 {
+			t.Errorf("%s: after %d reads, got %d bytes, %v", path, reads.Load(), len(got), err)
+		}
+		reads.Store(0)
+	}
+
+	r, err := storage.Open(t.Context(), put(t, f.Path, randomBytes(4<<20)))
+	must(t, err)
+	reads.Store(10) // past the faults
+	if n, err := io.Copy(io.Discard, io.NewSectionReader(r, 0, 4<<20)); err != nil || n != 4<<20 || reads.Load() > 20 {
+		t.Errorf("reading straight on took %d requests for %d bytes: %v", reads.Load()-10, n, err)
 	}
 
 	if err := connect(t, bucket).Put(ctx, bucket+"/cancelled", storage.Bytes(make([]byte, 80<<20))); !errors.Is(err, context.Canceled) {
