@@ -2,70 +2,28 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// benchCase is one job. Its commands run in the data directory, and write to `out` there.
+// benchCase is one job. Its commands run in the data directory, and write to `out` there. The groups
+// s3/ and hdfs/ also find their inputs in $STORE, and may write to `out` there.
 type benchCase struct {
 	name, inputs string
 	answer       string // prints the output in a form that every engine's must equal
 	commands     []command
 }
 
-type command struct{ engine, script string }
+func (c benchCase) group() string {
+	group, _, _ := strings.Cut(c.name, "/")
+	return group
+}
 
 const (
 	inOrder  = "cat out/part-*"
 	anyOrder = inOrder + " | sort -S 1G"
 	decoded  = "wasmr cat out | sort -S 1G"
 )
-
-func submit(language, plugin, args string) command {
-	return command{language, fmt.Sprintf("exec wasmr submit $PLUGINS/%s/%s.wasm -q -o out %s", language, plugin, args)}
-}
-
-func plugins(plugin, args string) []command {
-	return []command{submit("go", plugin, args), submit("rust", plugin, args)}
-}
-
-func (c command) named(engine string) command { return command{engine, c.script} }
-
-func table(file, separator, columns string) string {
-	return fmt.Sprintf("read_csv('%s', delim=%s, columns={%s}, header=false, auto_detect=false, quote='', escape='')", file, separator, columns)
-}
-
-func linesOf(file string) string { return table(file, "e'\\x01'", "line: 'text'") }
-
-var readings = table("readings", "';'", "station: 'text', tenths: 'decimal(4,1)'")
-
-func duckdbAs(query, options string) command {
-	return command{"duckdb", fmt.Sprintf(`mkdir out; exec duckdb -c "copy (%s) to 'out/part-0%s"`, query, options)}
-}
-
-const plainText = `' (format csv, delim '\t', header false, quote '', escape '')`
-
-func duckdb(query string) command { return duckdbAs(query, plainText) }
-
-func countWords(file string) command {
-	return duckdb("select word, count(*) from (select unnest(string_split(line, ' ')) word from " + linesOf(file) + ") where word != '' group by word")
-}
-
-func stationStats(from string) command {
-	return duckdb("select station, (10*min(tenths))::int, (10*max(tenths))::int, (10*sum(tenths))::bigint, count(*) from " + from + " group by station")
-}
-
-func sortLines(file string) command {
-	return duckdb("from " + strings.Replace(linesOf(file), "header=false", "header=false, max_line_size=4000000", 1) + " order by line")
-}
-
-var (
-	joinQuery = "select name, id, cents from " + table("orders", `'\t'`, "id: 'text', customer: 'text', cents: 'int'") +
-		" join " + table("customers", `'\t'`, "customer: 'text', name: 'text'") + " using (customer)"
-	sessionsQuery = "select who, 1 + count(*) filter (gap > 1800), count(*) from (select who, t - lag(t) over (partition by who order by t) gap from " +
-		table("clicks", `'\t'`, "who: 'text', t: 'int', path: 'text'") + ") group by who"
-)
-
-const joinInputs = "-i customers=customers -i orders=orders"
 
 // headline is a job that every engine runs.
 func headline(name, job, inputs, args, answer string, sql command) benchCase {
@@ -78,7 +36,15 @@ func headline(name, job, inputs, args, answer string, sql command) benchCase {
 }
 
 func cases() []benchCase {
-	all := []benchCase{
+	return slices.Concat(headlines(), inputCases(), outputCases(), shapeCases(), toolCases(), storeCases(), scalingCases())
+}
+
+func newCase(name, inputs, answer string, commands ...command) benchCase {
+	return benchCase{name, inputs, answer, commands}
+}
+
+func headlines() []benchCase {
+	return []benchCase{
 		headline("main/wordcount", "wordcount", "text", "text", anyOrder, countWords("text")),
 		headline("main/stats", "stats", "readings", "readings", anyOrder, stationStats(readings)),
 		headline("main/sort", "sort", "lines", "lines", inOrder, sortLines("lines")),
@@ -86,57 +52,126 @@ func cases() []benchCase {
 		headline("main/join", "join", "customers orders", joinInputs, anyOrder, duckdb(joinQuery)),
 		headline("main/small", "wordcount", "text-1m", "text-1m", anyOrder, countWords("text-1m")),
 	}
-	add := func(name, inputs, answer string, commands ...command) {
-		all = append(all, benchCase{name, inputs, answer, commands})
-	}
-	for _, file := range []string{"text.gz", "text.zst"} {
-		add("in/"+file, file, anyOrder, countWords(file), submit("rust", "wordcount", file))
-	}
-	for _, packed := range [][2]string{{"text.lz4", "lz4"}, {"text-100m.bz2", "bzip2"}} {
-		piped := command{"piped", packed[1] + " -dc " + packed[0] + " | " + submit("rust", "wordcount", "").script}
-		add("in/"+packed[0], packed[0], anyOrder, piped, submit("rust", "wordcount", packed[0]))
-	}
-	add("in/stdin", "text", anyOrder, submit("rust", "wordcount", "text").named("file"), command{"rust", "cat text | " + submit("rust", "wordcount", "").script})
-	add("in/files", "text-100m files", anyOrder, submit("rust", "wordcount", "text-100m").named("one file"),
-		command{"cat, then one", "find files -type f -exec cat {} + >/dev/null; " + submit("rust", "wordcount", "text-100m").script},
-		submit("rust", "wordcount", "files"))
-	for _, format := range [][2]string{
-		{"csv", "read_csv('readings.csv', types={tenths: 'decimal(4,1)'})"},
-		{"jsonl", "read_ndjson('readings.jsonl', columns={station: 'text', tenths: 'decimal(4,1)'})"},
-		{"parquet", "'readings.parquet'"},
-	} {
-		file := "readings." + format[0]
-		add("in/"+format[0], file, anyOrder, stationStats(format[1]), submit("rust", "stats", file+" --input-format "+format[0]))
-	}
+}
 
-	const countLines = "cat out/part-* | wc -l"
+func inputCases() []benchCase {
+	count := func(input string) command { return submit("rust", "wordcount", input) }
+	piped := func(producer string) command { return count("").after(producer + " | ").named("piped") }
+	stats := func(format, table string) benchCase {
+		file := "readings." + format
+		return newCase("in/"+format, file, anyOrder, stationStats(table), submit("rust", "stats", file+" --input-format "+format))
+	}
+	copyPairs := func(input, format string) command {
+		return command{input, "exec wasmr streaming -output out -numReduceTasks 0 -input " + input + " -inputformat " + format}
+	}
+	return []benchCase{
+		newCase("in/text.gz", "text.gz", anyOrder, countWords("text.gz"), count("text.gz")),
+		newCase("in/text.zst", "text.zst", anyOrder, countWords("text.zst"), count("text.zst")),
+		newCase("in/text.lz4", "text.lz4", anyOrder, piped("lz4 -dc text.lz4"), count("text.lz4")),
+		newCase("in/text-100m.bz2", "text-100m.bz2", anyOrder, piped("bzip2 -dc text-100m.bz2"), count("text-100m.bz2")),
+		newCase("in/stdin", "text", anyOrder, count("text").named("file"), piped("cat text").named("rust")),
+		newCase("in/files", "text-100m files", anyOrder, count("text-100m").named("one file"),
+			count("text-100m").after("find files -type f -exec cat {} + >/dev/null; ").named("cat, then one"), count("files")),
+		stats("csv", "read_csv('readings.csv', types={tenths: 'decimal(4,1)'})"),
+		stats("jsonl", "read_ndjson('readings.jsonl', columns={station: 'text', tenths: 'decimal(4,1)'})"),
+		stats("parquet", "'readings.parquet'"),
+		newCase("in/sequencefile", "orders orders.seq orders-zlib.seq", anyOrder, copyPairs("orders", "KeyValueTextInputFormat"),
+			copyPairs("orders.seq", "SequenceFileInputFormat"), copyPairs("orders-zlib.seq", "SequenceFileInputFormat")),
+	}
+}
+
+func outputCases() []benchCase {
+	const inputs = "customers orders"
 	join := func(args string) command { return submit("rust", "join", joinInputs+" "+args) }
-	add("out/jsonl", "customers orders", countLines, duckdbAs(joinQuery, "' (format json)"), join("--format jsonl"))
-	add("out/csv", "customers orders", "tail -qn +2 out/part-* | sort -S 1G", duckdbAs(joinQuery, "' (format csv)"), join("--format csv"))
-	add("out/parquet", "customers orders", decoded, duckdbAs(joinQuery, ".parquet'"), join("--format parquet"))
-	add("out/gzip", "customers orders", decoded, duckdbAs(joinQuery, ".gz"+plainText), join("--compress gzip"))
-	add("out/zstd", "customers orders", decoded, duckdbAs(joinQuery, ".zst"+plainText), join("--compress zstd"))
-	add("out/others", "customers orders", decoded, join("").named("text"), join("--format msgpack").named("msgpack"),
-		join("--compress lz4").named("lz4"), join("--compress snappy").named("snappy"))
+	text := join("").named("text")
+	return []benchCase{
+		newCase("out/jsonl", inputs, inOrder+" | wc -l", duckdbAs(joinQuery, "' (format json)"), join("--format jsonl")),
+		newCase("out/csv", inputs, "tail -qn +2 out/part-* | sort -S 1G", duckdbAs(joinQuery, "' (format csv)"), join("--format csv")),
+		newCase("out/parquet", inputs, decoded, duckdbAs(joinQuery, ".parquet'"), join("--format parquet")),
+		newCase("out/gzip", inputs, decoded, duckdbAs(joinQuery, ".gz"+plainText), join("--compress gzip")),
+		newCase("out/zstd", inputs, decoded, duckdbAs(joinQuery, ".zst"+plainText), join("--compress zstd")),
+		newCase("out/others", inputs, decoded, text, join("--format msgpack").named("msgpack"),
+			join("--compress lz4").named("lz4"), join("--compress snappy").named("snappy")),
+		newCase("out/sequencefile", inputs, "wasmr cat out", text, join("--format sequencefile").named("plain"),
+			join("--format sequencefile --compress zstd").named("zstd")),
+	}
+}
 
-	add("keys/distinct", "distinct", anyOrder, append([]command{countWords("distinct")}, plugins("wordcount", "distinct")...)...)
+func shapeCases() []benchCase {
+	flowQuery := "select phone, sum(bytes) from " + table("calls", "' '", "phone: 'text', city: 'text', name: 'text', bytes: 'int'") + " group by phone, city"
+	cold := func(language string) command {
+		return submit(language, "wordcount", "text-1m").after("rm -rf cache; WASMR_CACHE=cache ")
+	}
+	all := []benchCase{{"keys/distinct", "distinct", anyOrder, append([]command{countWords("distinct")}, plugins("wordcount", "distinct")...)}}
 	for _, file := range []string{"equal", "sorted", "prefixed", "megabytes"} {
-		add("keys/"+file, file, inOrder, append([]command{sortLines(file)}, plugins("sort", file)...)...)
+		all = append(all, benchCase{"keys/" + file, file, inOrder, append([]command{sortLines(file)}, plugins("sort", file)...)})
 	}
-	add("job/1000-reducers", "clicks", anyOrder, plugins("sessions", "clicks --reducers 1000")...)
-	add("job/combiner", "calls", anyOrder, append([]command{duckdb("select phone, sum(bytes) from " +
-		table("calls", "' '", "phone: 'text', city: 'text', name: 'text', bytes: 'int'") + " group by phone, city")}, plugins("flow", "calls")...)...)
-	add("job/30-rounds", "links", anyOrder, submit("go", "pagerank", "links -p rounds=30 -p tolerance=0"))
-	add("job/cold-cache", "text-1m", anyOrder, cold(submit("go", "wordcount", "text-1m")), cold(submit("rust", "wordcount", "text-1m")))
-	add("job/streaming", "text-100m", anyOrder, command{"unix", "mkdir out; sed 's/$/\t/' text-100m | sort -S 1G >out/part-0"},
-		command{"cat", "exec wasmr streaming -input text-100m -output out -mapper cat -reducer cat -numReduceTasks 2"})
-	for _, job := range [][3]string{{"wordcount", "text", anyOrder}, {"sort", "lines", inOrder}} {
-		add("slots/"+job[0], job[1], job[2], submit("rust", job[0], job[1]+" --slots 1").named("one"), submit("rust", job[0], job[1]+" --slots 2").named("two"))
+	return append(all,
+		newCase("job/1000-reducers", "clicks", anyOrder, plugins("sessions", "clicks --reducers 1000")...),
+		newCase("job/combiner", "calls", anyOrder, append([]command{duckdb(flowQuery)}, plugins("flow", "calls")...)...),
+		newCase("job/30-rounds", "links", anyOrder, submit("go", "pagerank", "links -p rounds=30 -p tolerance=0")),
+		newCase("job/cold-cache", "text-1m", anyOrder, cold("go"), cold("rust")),
+	)
+}
+
+// toolCases set the commands that work on streams beside Unix tools.
+func toolCases() []benchCase {
+	toFile := func(engine, script string) command { return command{engine, "mkdir out; " + script + " >out/part-0"} }
+	stream := func(args string) command {
+		return command{"streaming", "exec wasmr streaming -input text-100m -output out " + args}
 	}
-	add("memory/sort-256MiB", "lines", inOrder, plugins("sort", "lines --memory 256MiB")...)
+	pipe := func(plugin, input string) command {
+		return toFile("pipe", fmt.Sprintf("wasmr pipe map %s <%s | sort -S 1G | wasmr pipe reduce %[1]s", "$PLUGINS/rust/"+plugin+".wasm", input))
+	}
+	oneSlot := func(plugin, input string) command {
+		return submit("rust", plugin, input+" --slots 1").named("one slot")
+	}
+	cat := func(input, other string) benchCase {
+		return newCase("cat/"+input, input, inOrder, toFile("unix", other), toFile("wasmr", "wasmr cat "+input))
+	}
+	return []benchCase{
+		newCase("streaming/sort", "text-100m", anyOrder, toFile("unix", "sed 's/$/\t/' text-100m | sort -S 1G"),
+			stream("-mapper cat -reducer cat -numReduceTasks 2")),
+		newCase("streaming/count", "text-100m", anyOrder+" | tr -d '\t'", toFile("unix", `tr -s ' ' '\n' <text-100m | grep . | sort -S 1G | uniq -c`),
+			stream(`-mapper "grep -o '[^ ]\+'" -reducer 'uniq -c' -numReduceTasks 2`)),
+		newCase("streaming/filter", "text-100m", anyOrder+" | tr -d '\t'", toFile("unix", "grep ab text-100m"), stream("-mapper 'grep ab' -numReduceTasks 0")),
+		newCase("pipe/wordcount", "text", anyOrder, oneSlot("wordcount", "text"), pipe("wordcount", "text")),
+		newCase("pipe/sort", "lines-300m", inOrder, toFile("unix", "sort -S 1G lines-300m"), oneSlot("sort", "lines-300m"), pipe("sort", "lines-300m")),
+		cat("text", "cat text"),
+		cat("text.gz", "gzip -dc text.gz"),
+		cat("text.zst", "zstd -dc text.zst"),
+		newCase("cat/orders.seq", "orders.seq", inOrder, toFile("unix", "cat orders"), toFile("wasmr", "wasmr cat orders.seq")),
+		newCase("cat/parquet", "readings.parquet", inOrder+" | wc -l", duckdb("from 'readings.parquet'"), toFile("wasmr", "wasmr cat readings.parquet")),
+	}
+}
+
+// storeCases set jobs on a store beside the same jobs on local files.
+func storeCases() (all []benchCase) {
+	const answer = `wasmr cat "$([ -e out ] && echo out || echo $STORE/out)"`
+	for _, job := range [][3]string{{"wordcount", "wordcount", "text"}, {"sort", "sort", "lines-300m"}, {"small", "wordcount", "text-1m"}} {
+		name, plugin, input := job[0], job[1], job[2]
+		local := submit("rust", plugin, input).named("local")
+		both := submit("rust", plugin, "$STORE/"+input+" -o $STORE/out").named("in and out")
+		commands := []command{local, submit("rust", plugin, "$STORE/"+input).named("in"), both}
+		download := `curl -sSf --aws-sigv4 aws:amz:us-east-1:s3 -u $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY ` +
+			`-H x-amz-content-sha256:UNSIGNED-PAYLOAD $AWS_ENDPOINT_URL/${STORE#s3://}/` + input
+		all = append(all, benchCase{"hdfs/" + name, input, answer, commands}, benchCase{"s3/" + name, input, answer, slices.Concat(commands, []command{
+			submit("rust", plugin, "copy").after("rm -f copy; " + download + " >copy; ").named("curl, local"),
+			both.after("AWS_ENDPOINT_URL=$FAR ").named("20 ms away"),
+		})})
+	}
 	return all
 }
 
-func cold(c command) command {
-	return command{c.engine, "rm -rf cache; WASMR_CACHE=cache " + c.script}
+func scalingCases() []benchCase {
+	slots := func(plugin, input, answer string) benchCase {
+		return newCase("slots/"+plugin, input, answer, submit("rust", plugin, input+" --slots 1").named("one"), submit("rust", plugin, input+" --slots 2").named("two"))
+	}
+	return []benchCase{
+		slots("wordcount", "text", anyOrder),
+		slots("sort", "lines", inOrder),
+		newCase("memory/sort-256MiB", "lines", inOrder, plugins("sort", "lines --memory 256MiB")...),
+		newCase(onRequest+"/wordcount", "text-5g", anyOrder, plugins("wordcount", "text-5g")...),
+		newCase(onRequest+"/sort", "lines-10g", inOrder, plugins("sort", "lines-10g")...),
+	}
 }

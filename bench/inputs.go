@@ -41,6 +41,8 @@ func printable(r *rand.Rand, line []byte, n int) []byte {
 	return line
 }
 
+func randomLine(r *rand.Rand, line []byte, _ int) []byte { return printable(r, line, 99) }
+
 func simple(size float64, line func(r *rand.Rand, line []byte, n int) []byte) generator {
 	return generator{size, func(r *rand.Rand) func([]byte, int) []byte {
 		return func(b []byte, n int) []byte { return line(r, b, n) }
@@ -62,6 +64,7 @@ func prose(r *rand.Rand) func([]byte, int) []byte {
 var generators = map[string]generator{
 	"text":    {500e6, prose},
 	"text-1m": {1e6, prose},
+	"text-5g": {5e9, prose},
 	"readings": {475e6, func(r *rand.Rand) func([]byte, int) []byte {
 		stations := words(r, 1000, 4, 15)
 		return func(line []byte, _ int) []byte {
@@ -74,8 +77,10 @@ var generators = map[string]generator{
 			return fmt.Appendf(line, "user-%08d\t%d\t/p/%s", users.Uint64(), 1_800_000_000+r.IntN(30*24*3600), word(r, 4, 15))
 		}
 	}},
-	"lines":     simple(1e9, func(r *rand.Rand, line []byte, _ int) []byte { return printable(r, line, 99) }),
-	"customers": simple(18e6, func(r *rand.Rand, line []byte, n int) []byte { return fmt.Appendf(line, "c%d\t%s", n, word(r, 4, 15)) }),
+	"lines":      simple(1e9, randomLine),
+	"lines-300m": simple(300e6, randomLine),
+	"lines-10g":  simple(10e9, randomLine),
+	"customers":  simple(18e6, func(r *rand.Rand, line []byte, n int) []byte { return fmt.Appendf(line, "c%d\t%s", n, word(r, 4, 15)) }),
 	"orders": simple(227e6, func(r *rand.Rand, line []byte, n int) []byte {
 		return fmt.Appendf(line, "o%d\tc%d\t%d", n, r.IntN(scaled(1.03e6)), r.IntN(100_000))
 	}),
@@ -95,6 +100,8 @@ var generators = map[string]generator{
 	}),
 }
 
+const toSequenceFile = "-input orders -inputformat KeyValueTextInputFormat -numReduceTasks 0 -outputformat SequenceFileOutputFormat -output new"
+
 // derived inputs are made by a command that writes the file or directory `new` from another input.
 var derived = map[string]struct{ from, script string }{
 	"text.gz":          {"text", "gzip -1 <text >new"},
@@ -103,21 +110,23 @@ var derived = map[string]struct{ from, script string }{
 	"text-100m":        {"text", "head -c $(($(wc -c <text) / 5)) text >new"},
 	"text-100m.bz2":    {"text-100m", "bzip2 <text-100m >new"},
 	"files":            {"text-100m", "mkdir new && split -C 1000 -a 6 text-100m new/"},
+	"orders.seq":       {"orders", "wasmr streaming " + toSequenceFile},
+	"orders-zlib.seq":  {"orders", "wasmr streaming -D mapreduce.output.fileoutputformat.compress=true " + toSequenceFile},
 	"readings.csv":     {"readings", "(echo station,tenths; tr ';' , <readings) >new"},
 	"readings.jsonl":   {"readings", `duckdb -c "copy (from ` + readings + `) to 'new' (format json)"`},
 	"readings.parquet": {"readings", `duckdb -c "copy (from ` + readings + `) to 'new' (format parquet)"`},
 }
 
-func makeInput(dir, name string) error {
-	path := filepath.Join(dir, name)
+func (b *bench) makeInput(name string) error {
+	path := filepath.Join(b.dir, name)
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
-	fresh := filepath.Join(dir, "new")
-	err := errors.Join(os.MkdirAll(dir, 0o755), os.RemoveAll(fresh))
+	fresh := filepath.Join(b.dir, "new")
+	err := errors.Join(os.MkdirAll(b.dir, 0o755), os.RemoveAll(fresh))
 	if d, ok := derived[name]; err == nil && ok {
-		if err = makeInput(dir, d.from); err == nil {
-			_, err = measure(dir, d.script)
+		if err = b.makeInput(d.from); err == nil {
+			_, err = measure(b.shell(d.script), nil)
 		}
 	} else if err == nil {
 		err = generate(fresh, generators[name])

@@ -4,15 +4,21 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"wasmr/interop/servers"
 )
 
 var (
@@ -26,68 +32,102 @@ var (
 // longRun is the time past which a command is not run again.
 const longRun = 10 * time.Second
 
+// onRequest starts the names of cases that run only if the pattern has this word. They need 35 GB of disk.
+const onRequest = "scale"
+
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	wantCase, wantEngine := regexp.MustCompile(flag.Arg(0)), regexp.MustCompile(*engines)
-	fmt.Printf("%-22s %-12s %8s %8s %8s\n", "case", "engine", "wall s", "CPU s", "MiB")
-	agree := true
-	for _, c := range cases() {
-		if !wantCase.MatchString(c.name) {
-			continue
-		}
-		c.commands = slices.DeleteFunc(c.commands, func(cmd command) bool { return !wantEngine.MatchString(cmd.engine) })
-		same, err := c.run(filepath.Join(*dataDir, fmt.Sprintf("scale-%g-seed-%d", *scale, *seed)))
-		if err != nil {
-			log.Fatalf("%s: %v", c.name, err)
-		}
-		agree = agree && same
-	}
-	if !agree {
-		os.Exit(1)
+	if err := runCases(flag.Arg(0)); err != nil {
+		log.Fatal(err)
 	}
 }
 
-// run prints a line for each engine, and reports whether all gave the same answer.
-func (c benchCase) run(dir string) (agree bool, err error) {
-	for _, name := range strings.Fields(c.inputs) {
-		if err := makeInput(dir, name); err != nil {
-			return false, err
+func runCases(pattern string) error {
+	wantCase, wantEngine := regexp.MustCompile(pattern), regexp.MustCompile(*engines)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	b := &bench{ctx: ctx, dir: filepath.Join(*dataDir, fmt.Sprintf("scale-%g-seed-%d", *scale, *seed)), stores: map[string]store{}}
+	defer b.stopStores()
+	fmt.Printf("%-22s %-15s %8s %8s %8s %12s\n", "case", "engine", "wall s", "CPU s", "MiB", "server CPU s")
+	for _, c := range cases() {
+		c.commands = slices.DeleteFunc(c.commands, func(cmd command) bool { return !wantEngine.MatchString(cmd.engine) })
+		if !wantCase.MatchString(c.name) || len(c.commands) == 0 || c.group() == onRequest && !strings.Contains(pattern, onRequest) {
+			continue
+		}
+		if err := b.runCase(c); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	out := filepath.Join(dir, "out")
-	defer func() { _ = os.RemoveAll(out) }()
+	if b.disagreed {
+		return errors.New("some answers differ")
+	}
+	return nil
+}
+
+type bench struct {
+	ctx       context.Context
+	dir       string
+	stores    map[string]store // by the group of cases that uses it
+	disagreed bool
+}
+
+// runCase prints a line for each engine.
+func (b *bench) runCase(c benchCase) (err error) {
+	inputs := strings.Fields(c.inputs)
+	for _, name := range inputs {
+		if err := b.makeInput(name); err != nil {
+			return err
+		}
+	}
+	server, err := b.openStore(c, inputs)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.removeOutput(server)) }()
 	answers := map[string]bool{}
 	for _, cmd := range c.commands {
-		var all []measurement
-		for i := range 1 + *runs {
-			if err := os.RemoveAll(out); err != nil {
-				return false, err
-			}
-			// The first run only fills the page cache and, for wasmr, the compile cache.
-			script := cmd.script
-			if i == 0 && !strings.Contains(script, "wasmr") {
-				script = "find " + c.inputs + " -type f -exec cat {} + >/dev/null"
-			}
-			m, err := measure(dir, script)
-			if err != nil {
-				return false, fmt.Errorf("%s: %w", cmd.engine, err)
-			}
-			if all = append(all, m); i > 0 && m.wall > longRun {
-				break
-			}
-		}
-		all = all[1:]
-		slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
-		answer, err := shell(dir, c.answer+" | cksum").Output()
+		m, err := b.median(cmd.script, c.inputs, server)
 		if err != nil {
-			return false, fmt.Errorf("read the answer of %s: %w", cmd.engine, err)
+			return fmt.Errorf("%s: %w", cmd.engine, err)
 		}
-		m, note := all[len(all)/2], ""
+		answer, err := b.shell(c.answer + " | cksum").Output()
+		if err != nil {
+			return fmt.Errorf("read the answer of %s: %w", cmd.engine, err)
+		}
+		fmt.Printf("%-22s %-15s %8.3f %8.2f %8d", c.name, cmd.engine, m.wall.Seconds(), m.cpu.Seconds(), m.peak>>20)
+		if server != nil {
+			fmt.Printf(" %12.2f", m.serverCPU.Seconds())
+		}
 		if answers[string(answer)] = true; len(answers) > 1 {
-			note = "  THE ANSWERS DIFFER"
+			b.disagreed = true
+			fmt.Print("  THE ANSWERS DIFFER")
 		}
-		fmt.Printf("%-22s %-12s %8.3f %8.2f %8d%s\n", c.name, cmd.engine, m.wall.Seconds(), m.cpu.Seconds(), m.peak>>20, note)
+		fmt.Println()
 	}
-	return len(answers) <= 1, nil
+	return nil
+}
+
+// median times a script, after a run that only fills the page cache and, for wasmr, the compile cache.
+func (b *bench) median(script, inputs string, server *servers.Server) (measurement, error) {
+	warmUp := script
+	if !strings.Contains(script, "wasmr") {
+		warmUp = "find " + inputs + " -type f -exec cat {} + >/dev/null"
+	}
+	var all []measurement
+	for i, script := range append([]string{warmUp}, slices.Repeat([]string{script}, max(*runs, 1))...) {
+		if err := b.removeOutput(server); err != nil {
+			return measurement{}, err
+		}
+		m, err := measure(b.shell(script), server)
+		if err != nil {
+			return m, err
+		}
+		if all = append(all, m); i > 0 && m.wall > longRun {
+			break
+		}
+	}
+	all = all[1:]
+	slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
+	return all[len(all)/2], nil
 }

@@ -7,26 +7,28 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"wasmr/interop/servers"
 )
 
 type measurement struct {
-	wall, cpu time.Duration
-	peak      int64 // resident bytes, summed over all processes
+	wall, cpu, serverCPU time.Duration
+	peak                 int64 // resident bytes, summed over all processes
 }
 
 const samplePeriod = 25 * time.Millisecond
 
-func shell(dir, script string) *exec.Cmd {
-	cmd := exec.Command("bash", "-eo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C", "WASMR_HISTORY="+filepath.Join(dir, "history"))
+func (b *bench) shell(script string) *exec.Cmd {
+	cmd := exec.CommandContext(b.ctx, "bash", "-eo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = b.dir, append(os.Environ(), "LC_ALL=C", "WASMR_CLUSTER=", "WASMR_HISTORY="+filepath.Join(b.dir, "history"))
 	return cmd
 }
 
-func measure(dir, script string) (m measurement, err error) {
+// measure runs a command. server may be nil.
+func measure(cmd *exec.Cmd, server *servers.Server) (m measurement, err error) {
 	var output strings.Builder
-	cmd := shell(dir, script)
 	cmd.Stdout, cmd.Stderr = &output, &output
-	start := time.Now()
+	serverStart, start := cpuOf(server), time.Now()
 	if err := cmd.Start(); err != nil {
 		return m, err
 	}
@@ -41,9 +43,23 @@ func measure(dir, script string) (m measurement, err error) {
 				return m, fmt.Errorf("%w\n%s", err, output.String()[max(output.Len()-2000, 0):])
 			}
 			m.wall, m.cpu = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			m.serverCPU = cpuOf(server) - serverStart
 			return m, nil
 		}
 	}
+}
+
+func cpuOf(server *servers.Server) time.Duration {
+	if server == nil {
+		return 0
+	}
+	const userField, tick = 13, 10 * time.Millisecond
+	var user, system time.Duration
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", server.Pid()))
+	if fields := strings.SplitN(string(stat), " ", userField+1); len(fields) > userField {
+		_, _ = fmt.Sscan(fields[userField], &user, &system)
+	}
+	return (user + system) * tick
 }
 
 // treeResident counts pages that processes share once for each, so it overstates a little.

@@ -5,14 +5,14 @@ import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
 import org.apache.hadoop.hdfs.server.namenode.EditLogFileOutputStream;
 
-/** Runs HDFS on loopback in the directory args[0], prints its port, and stops when stdin ends. */
+/** Runs HDFS here, on loopback, with blocks of args[0] bytes. It prints its port, and stops when stdin ends. */
 public class MiniHdfs {
   public static void main(String[] args) throws Exception {
     EditLogFileOutputStream.setShouldSkipFsyncForTesting(true);
     Configuration conf = new Configuration();
-    conf.setLong("dfs.blocksize", 1 << 20);
+    conf.set("dfs.blocksize", args[0]);
     conf.setInt("dfs.ls.limit", 100);
-    MiniDFSCluster cluster = new MiniDFSCluster.Builder(conf, new File(args[0])).numDataNodes(1).build();
+    MiniDFSCluster cluster = new MiniDFSCluster.Builder(conf, new File("hdfs").getAbsoluteFile()).numDataNodes(1).build();
     cluster.waitActive();
     DistributedFileSystem fs = cluster.getFileSystem();
     fs.mkdirs(new Path("/striped"));

@@ -1,10 +1,11 @@
-// Package servers starts, for a test, the real programs that wasmr works with. They listen on
-// loopback only, and stop when the test ends. scripts/interop-tools.sh installs them.
+// Package servers starts the real programs that wasmr works with, for the tests and the benchmarks.
+// They listen on loopback only. `make interop` installs them.
 package servers
 
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -12,101 +13,85 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"testing"
 )
 
-// Tool returns the path of something under .tools.
-func Tool(t testing.TB, name string) string {
-	t.Helper()
+// Server is a running store.
+type Server struct {
+	Root string // its URL, as wasmr takes it
+
+	cmd   *exec.Cmd
+	log   bytes.Buffer
+	files []string // what it leaves behind
+}
+
+func toolPath(name string) string {
 	_, source, _, _ := runtime.Caller(0)
-	path := filepath.Join(source, "..", "..", "..", ".tools", name)
-	if _, err := os.Stat(path); err != nil {
-		t.Fatalf("%v: run scripts/interop-tools.sh", err)
-	}
-	return path
+	return filepath.Join(source, "..", "..", "..", ".tools", name)
 }
 
-// Classpath holds Hadoop, with Streaming and its mini clusters, and the classes in interop/hadoop.
-func Classpath(t testing.TB) string {
-	t.Helper()
-	return Tool(t, "hadoop/classes") + ":" + Tool(t, "hadoop/lib") + "/*"
-}
-
-// Java returns a command that runs a class from Classpath, tuned to start quickly.
-func Java(t testing.TB, class string, args ...string) *exec.Cmd {
-	t.Helper()
+func java(tempDir, class string, args ...string) *exec.Cmd {
 	return exec.Command("java", append([]string{
 		"-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-		"-Djava.io.tmpdir=" + t.TempDir(), "-cp", Classpath(t), class,
+		"-Djava.io.tmpdir=" + tempDir, "-cp", toolPath("hadoop/classes") + ":" + toolPath("hadoop/lib") + "/*", class,
 	}, args...)...)
 }
 
-// Run returns what a command prints, and fails the test if the command fails.
-func Run(t testing.TB, cmd *exec.Cmd) string {
-	t.Helper()
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", cmd.Path, err, out, &stderr)
+// start runs cmd in a new directory.
+func start(cmd *exec.Cmd) (s *Server, err error) {
+	if cmd.Dir, err = os.MkdirTemp("", "wasmr-server-"); err != nil {
+		return nil, err
 	}
-	return string(out)
-}
-
-// DuckDB runs SQL, and returns rows of tab-separated fields with no header.
-func DuckDB(t testing.TB, sql string) string {
-	t.Helper()
-	return Run(t, exec.Command(Tool(t, "interop/bin/duckdb"), "-init", os.DevNull, "-bail", "-list", "-noheader", "-separator", "\t", "-c", sql))
-}
-
-// Start runs a server until the test ends, and shows the end of its stderr if the test fails.
-func Start(t testing.TB, cmd *exec.Cmd) {
-	t.Helper()
-	var log bytes.Buffer
-	cmd.Stderr = &log
-	cmd.Dir = t.TempDir()
+	s = &Server{cmd: cmd, files: []string{cmd.Dir}}
+	cmd.Stderr = &s.log
 	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
+		return nil, errors.Join(err, os.Remove(cmd.Dir))
 	}
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		if t.Failed() {
-			t.Logf("the log of %s ends:\n%s", cmd.Path, log.Bytes()[max(0, log.Len()-3000):])
-		}
-	})
+	return s, nil
+}
+
+// Pid is the id of the server's process.
+func (s *Server) Pid() int { return s.cmd.Process.Pid }
+
+// Stop kills the server, removes its data, and returns the end of its log.
+func (s *Server) Stop() (log string) {
+	_ = s.cmd.Process.Kill()
+	_ = s.cmd.Wait()
+	for _, path := range s.files {
+		_ = os.RemoveAll(path)
+	}
+	return s.log.String()[max(0, s.log.Len()-3000):]
 }
 
 // FreePorts returns n loopback ports that nothing listens on.
-func FreePorts(t testing.TB, n int) (ports []int) {
-	t.Helper()
+func FreePorts(n int) (ports []int, _ error) {
 	for range n {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 		defer func() { _ = l.Close() }()
 		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
 	}
-	return ports
+	return ports, nil
 }
 
-// HDFS starts a name node and a data node with 1 MiB blocks, and returns hdfs://HOST:PORT.
-// The directory /striped is erasure-coded.
-func HDFS(t testing.TB) string {
-	t.Helper()
-	cmd := Java(t, "MiniHdfs", t.TempDir())
+// StartHDFS starts a name node and a data node. The directory /striped is erasure-coded.
+func StartHDFS(blockSize int) (*Server, error) {
+	cmd := java(".", "MiniHdfs", fmt.Sprint(blockSize))
 	_, inErr := cmd.StdinPipe() // it closes, and so stops the server, even if this process is killed
 	out, err := cmd.StdoutPipe()
-	if inErr != nil || err != nil {
-		t.Fatal(inErr, err)
+	if err = errors.Join(inErr, err); err != nil {
+		return nil, err
 	}
-	Start(t, cmd)
+	s, err := start(cmd)
+	if err != nil {
+		return nil, err
+	}
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		if port, found := strings.CutPrefix(lines.Text(), "port "); found {
-			return fmt.Sprint("hdfs://127.0.0.1:", port)
+			s.Root = "hdfs://127.0.0.1:" + port
+			return s, nil
 		}
 	}
-	t.Fatal("HDFS did not start")
-	return ""
+	return nil, fmt.Errorf("HDFS did not start:\n%s", s.Stop())
 }

@@ -24,8 +24,13 @@ import (
 )
 
 func TestStores(t *testing.T) {
-	s3 := servers.S3(t)
-	hdfs := servers.HDFS(t)
+	s3, err := servers.StartS3()
+	must(t, err)
+	s3.StopAfter(t)
+	hadoop, err := servers.StartHDFS(1 << 20)
+	must(t, err)
+	hadoop.StopAfter(t)
+	hdfs := hadoop.Root
 	t.Run("s3/credentials", func(t *testing.T) { testCredentials(t, s3) })
 	t.Run("s3/faults", func(t *testing.T) { testFaults(t, s3) })
 	t.Run("hdfs/configuration", func(t *testing.T) { testHadoopConfiguration(t, hdfs) })
@@ -34,7 +39,7 @@ func TestStores(t *testing.T) {
 		_, err := storage.ReadFile(t.Context(), put(t, hdfs+"/striped/empty", nil).Path)
 		wantError(t, err, "erasure coding")
 	})
-	roots := map[string]string{"s3": "s3://" + servers.Bucket, "hdfs": hdfs}
+	roots := map[string]string{"s3": s3.Root, "hdfs": hdfs}
 	var group errgroup.Group
 	group.SetLimit(4) // these tests mostly wait, so more run at once than there may be cores
 	run := func(name string, test func(t *testing.T, root string)) {
@@ -208,10 +213,12 @@ func testPutIfAbsent(t *testing.T, root string) {
 
 func testHadoopConfiguration(t *testing.T, root string) {
 	dir := t.TempDir()
+	down, err := servers.FreePorts(1)
+	must(t, err)
 	site := "<configuration>"
 	for name, value := range map[string]string{
 		"fs.defaultFS": "hdfs://prod", "dfs.nameservices": "prod", "dfs.ha.namenodes.prod": "down,up",
-		"dfs.namenode.rpc-address.prod.down": fmt.Sprint("127.0.0.1:", servers.FreePorts(t, 1)[0]),
+		"dfs.namenode.rpc-address.prod.down": fmt.Sprint("127.0.0.1:", down[0]),
 		"dfs.namenode.rpc-address.prod.up":   strings.Replace(root, "hdfs://127.0.0.1", "localhost", 1),
 	} {
 		site += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>", name, value)
