@@ -6,16 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"wasmr/abi"
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
-	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/output"
-	"wasmr/host/storage"
 	"wasmr/host/task"
 )
 
@@ -167,58 +163,6 @@ func (n *Node) attempt(ctx context.Context, h *hosted, attempt wire.Attempt, pro
 	return result, err
 }
 
-// localFiles points a spec at files on this node. No path in a request is used as it stands.
-func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *task.Spec) (err error) {
-	// A Streaming job's modules are side files, and the node's workers refuse its native commands.
-	if spec.Code.Stream == nil {
-		if spec.Code.Module, err = h.findBlob(attempt, spec.Code.Module); err != nil {
-			return err
-		}
-	}
-	for i := range spec.Sides {
-		if side := &spec.Sides[i]; side.Broadcast {
-			side.Path = ""
-		} else if side.Path, err = h.findBlob(attempt, side.Path); err != nil {
-			return err
-		}
-	}
-	dir, _ := h.attemptDir(attempt, inputDir)
-	for i, split := range spec.Splits {
-		for j := range split.Pieces {
-			switch piece := &split.Pieces[j]; {
-			case piece.Format == abi.FormatRange:
-				piece.File = storage.File{}
-			case strings.HasPrefix(piece.File.Path, job.NodeScheme):
-				err = n.localPiece(ctx, piece, filepath.Join(dir, fmt.Sprintf("copy-%d-%d", i, j)))
-			case !storage.IsRemote(piece.File.Path):
-				piece.File.Path, err = h.findBlob(attempt, piece.File.Path)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return job.FetchRemote(ctx, spec, dir)
-}
-
-// localPiece finds a piece of a file under a data root, here or on a node that has the file.
-func (n *Node) localPiece(ctx context.Context, piece *input.Piece, copyPath string) (err error) {
-	if slices.Contains(piece.Hosts, n.name) {
-		piece.File, err = n.underRoot(piece.File)
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(copyPath), 0o700); err != nil {
-		return err
-	}
-	for _, host := range piece.Hosts {
-		if err = wire.GetPiece.Download(ctx, n.rpc, host, *piece, saveTo(copyPath, piece.Length)); err == nil {
-			piece.File, piece.Offset = storage.File{Path: copyPath}, 0
-			return nil
-		}
-	}
-	return fmt.Errorf("cannot read %s: %w", piece.Name, err)
-}
-
 // sendFiles hands an attempt's files to the client, once.
 func (n *Node) sendFiles(_ context.Context, files wire.Files, x *peer.Exchange) error {
 	h, err := n.use(files.Job)
@@ -240,20 +184,4 @@ func (n *Node) sendFiles(_ context.Context, files wire.Files, x *peer.Exchange) 
 		}
 	}
 	return nil
-}
-
-func (n *Node) hint(_ context.Context, hints wire.Hints) (wire.None, error) {
-	h, err := n.use(hints.Job)
-	if err != nil {
-		return wire.None{}, err
-	}
-	defer h.users.Done()
-	n.fetchSegments(h, hints.Prefetch)
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, attempt := range hints.Discard {
-		delete(h.held, attempt)
-		h.removeLater(attempt, scratchDir, outputDir)
-	}
-	return wire.None{}, nil
 }

@@ -133,21 +133,3 @@ func (n *Node) sendBlob(_ context.Context, b wire.Blob, x *peer.Exchange) error 
 	}
 	return errors.Join(peer.Copy(x, f, b.Size), f.Close())
 }
-
-func sendRange(w io.Writer, path string, offset, length int64) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(peer.Copy(w, io.NewSectionReader(f, offset, length), length), f.Close())
-}
-
-func saveTo(path string, size int64) func(io.Reader) error {
-	return func(r io.Reader) error {
-		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		if err != nil {
-			return err
-		}
-		return errors.Join(peer.Copy(f, r, size), f.Close())
-	}
-}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,9 +17,6 @@ var (
 	errSuperseded = errors.New("another coordinator has taken over")
 	errClientGone = errors.New("the job needs its client, which has gone")
 )
-
-// keepers is how many other nodes get a job's report, and can take over a job that outlives its client.
-const keepers = 2
 
 // coordinator drives one job for one term. It is the job's Executor.
 type coordinator struct {
@@ -158,19 +154,6 @@ func (c *coordinator) run() {
 	close(c.done)
 }
 
-func (c *coordinator) closeStore(abort bool) {
-	if c.store == nil {
-		return
-	}
-	end := c.store.Suspend
-	if abort {
-		end = c.store.Abort
-	}
-	if err := end(); err != nil {
-		c.node.log.Warn("cannot clean up; the next job with this output will", "job", c.id, "error", err)
-	}
-}
-
 // announce tells every node that the term has ended. One that does not hear drops the job in time.
 func (c *coordinator) announce(ending wire.Ending, linked []string) {
 	n := c.node
@@ -229,64 +212,4 @@ func (c *coordinator) drive() error {
 		c.helpers.Go(c.detach)
 	}
 	return driver.Run(c.ctx)
-}
-
-// openStore takes up the claim on a shared output, or finishes a commit that has been decided.
-func (c *coordinator) openStore() (committed bool, err error) {
-	plan := c.submission.Plan
-	options := output.Options{Job: c.id, Overwrite: c.submission.Overwrite, Spec: plan.Parts, ScratchDir: c.node.scratch}
-	if c.term.Epoch > 1 {
-		if committed, err = output.Finish(c.ctx, plan.Output, options); committed || err != nil {
-			return committed, err
-		}
-	}
-	c.store, err = output.Begin(c.ctx, plan.Output, options)
-	return false, err
-}
-
-func (c *coordinator) commitToStore(ctx context.Context, winners []output.Attempt) error {
-	briefing := wire.Briefing{Job: c.id, Term: c.term, Decided: c.report()}
-	briefCtx, cancel := context.WithTimeout(ctx, wire.Patience)
-	defer cancel()
-	var calls sync.WaitGroup
-	for _, name := range c.successors() {
-		// A successor that misses this can finish the commit all the same, but with no counters.
-		calls.Go(func() { _, _ = wire.Brief.Call(briefCtx, c.node.rpc, name, briefing) })
-	}
-	calls.Wait()
-	c.node.log.Info("committing", "job", c.id)
-	return c.store.Commit(ctx, winners)
-}
-
-func (c *coordinator) commitOnClient(ctx context.Context, winners []output.Attempt) error {
-	return c.errands.send(ctx, wire.Errand{Commit: c.report(), Winners: winners})
-}
-
-// detach puts each blob on two nodes and waits for a successor, so that the job needs neither its
-// client nor any one node.
-func (c *coordinator) detach() {
-	for !c.errands.hasClient() { // after a takeover there may be none
-		if !wire.Sleep(c.ctx, beat/10) {
-			return
-		}
-	}
-	nodes := c.linked()
-	for i, hash := range slices.Sorted(maps.Keys(c.submission.Blobs)) {
-		copies := 0
-		var err error
-		for j := 0; j < len(nodes) && copies < 2; j++ {
-			if err = c.provide(c.ctx, nodes[(i+j)%len(nodes)], "", []string{hash}); err == nil {
-				copies++
-			}
-		}
-		if copies == 0 {
-			c.stop(fmt.Errorf("cannot put the job's files on any node: %w", err))
-			return
-		}
-	}
-	for len(c.successors()) == 0 && len(c.linked()) > 1 && wire.Sleep(c.ctx, beat/10) {
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.detached = true
 }

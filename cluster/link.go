@@ -10,7 +10,6 @@ import (
 
 	"wasmr/cluster/member"
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
 )
 
 // link is a coordinator's lease on one node. Gossip finds nodes, but the lease says whether a job
@@ -183,41 +182,8 @@ func (c *coordinator) lease(l *link) wire.Lease {
 	return wire.Lease{Job: c.id, Term: c.term, Lost: slices.Collect(maps.Keys(c.lost))}
 }
 
-// briefIfNeeded makes a node a successor if a place is free, and reports whether it is one now. A job
-// that writes to its client needs none, since the client has the plan and picks the next coordinator.
-func (c *coordinator) briefIfNeeded(ctx context.Context, l *link) bool {
-	if !c.submission.Shared() || l.name == c.node.name || l.draining() {
-		return false
-	}
-	c.briefing.Lock()
-	defer c.briefing.Unlock()
-	taken := map[int]bool{}
-	c.mu.Lock()
-	for _, other := range c.links {
-		taken[other.rank] = true
-	}
-	c.mu.Unlock()
-	for rank := 1; rank <= keepers; rank++ {
-		if taken[rank] {
-			continue
-		}
-		if _, err := wire.Brief.Call(ctx, c.node.rpc, l.name, wire.Briefing{Job: c.id, Term: c.term, Rank: rank, Submission: c.submission}); err != nil {
-			return false
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		l.rank = rank
-		return true
-	}
-	return false
-}
-
 // linked returns the nodes that the job can use, by name.
 func (c *coordinator) linked() []string { return c.linkedIf(func(*link) bool { return true }) }
-
-func (c *coordinator) successors() []string {
-	return c.linkedIf(func(l *link) bool { return l.rank > 0 })
-}
 
 func (c *coordinator) linkedIf(wanted func(*link) bool) (names []string) {
 	c.mu.Lock()
@@ -230,32 +196,3 @@ func (c *coordinator) linkedIf(wanted func(*link) bool) (names []string) {
 	slices.Sort(names)
 	return names
 }
-
-// hint queues something for a node. The caller holds the coordinator's mutex.
-func (c *coordinator) hint(node string, add func(*wire.Hints)) {
-	if l := c.links[node]; l != nil && l.enlisted {
-		add(&l.pending)
-		select {
-		case l.hints <- struct{}{}:
-		default:
-		}
-	}
-}
-
-func (c *coordinator) sendHints(ctx context.Context, l *link) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-l.hints:
-		}
-		c.mu.Lock()
-		hints := l.pending
-		l.pending = wire.Hints{}
-		c.mu.Unlock()
-		hints.Job = c.id
-		_, _ = wire.Hint.Call(ctx, c.node.rpc, l.name, hints)
-	}
-}
-
-var _ job.Placer = (*coordinator)(nil)

@@ -24,41 +24,6 @@ type segmentCopy struct {
 	err   error
 }
 
-// fetch is a transfer from a node, which ends early if the coordinator gives that node up.
-type fetch struct {
-	source string
-	cancel context.CancelCauseFunc
-}
-
-func (n *Node) fetchFrom(ctx context.Context, id, source string, transfer func(context.Context) error) error {
-	h, err := n.use(id)
-	if err != nil {
-		return err
-	}
-	defer h.users.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	f := &fetch{source, cancel}
-	h.mu.Lock()
-	h.fetches[f] = true
-	h.mu.Unlock()
-	err = transfer(ctx)
-	cancel(nil)
-	h.mu.Lock()
-	delete(h.fetches, f)
-	h.mu.Unlock()
-	return err
-}
-
-func (h *hosted) abandonFetches(lost []string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for f := range h.fetches {
-		if slices.Contains(lost, f.source) {
-			f.cancel(job.ErrNodeLost)
-		}
-	}
-}
-
 // fetchSegments returns a copy of each segment that is elsewhere, and starts those not yet begun,
 // in one batch from each node. The caller is one of h.users.
 func (n *Node) fetchSegments(h *hosted, segments []shuffle.Segment) map[shuffle.Segment]*segmentCopy {

@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"wasmr/cluster/wire"
+	"wasmr/host/counter"
+	"wasmr/host/task"
+)
+
+// uploadedBytes counts the bytes of blobs that a job's client sent.
+var uploadedBytes = counter.ID{Group: counter.GroupIO, Name: "UPLOADED_BYTES"}
+
+func blobsOf(spec *task.Spec) []string {
+	paths := []string{spec.Code.Module}
+	for _, side := range spec.Sides {
+		paths = append(paths, side.Path)
+	}
+	for _, split := range spec.Splits {
+		for _, piece := range split.Pieces {
+			paths = append(paths, piece.File.Path)
+		}
+	}
+	hashes := map[string]bool{}
+	for _, path := range paths {
+		if hash, ok := wire.BlobOf(path); ok {
+			hashes[hash] = true
+		}
+	}
+	return slices.Collect(maps.Keys(hashes))
+}
+
+// provide has a node get blobs from its cache, else from its peers, else from the client. So input
+// travels once, straight to the node that maps it, and a lost blob needs no other handling.
+func (c *coordinator) provide(ctx context.Context, node, attempt string, hashes []string) error {
+	for len(hashes) > 0 {
+		var blobs wire.Gathering
+		for _, hash := range hashes {
+			blobs = append(blobs, c.blob(attempt, hash))
+		}
+		missing, err := wire.Gather.Call(ctx, c.node.rpc, node, blobs)
+		if err != nil {
+			return err
+		}
+		again := make([]string, len(blobs))
+		group, ctx := errgroup.WithContext(ctx)
+		for i, b := range blobs {
+			group.Go(func() error {
+				if slices.Contains(missing, b.Hash) {
+					if sent, err := c.upload(ctx, node, b); !sent {
+						again[i] = b.Hash
+						return err
+					}
+				}
+				c.mu.Lock()
+				defer c.mu.Unlock()
+				c.addHolder(b.Hash, node)
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		hashes = slices.DeleteFunc(again, func(hash string) bool { return hash == "" })
+	}
+	return nil
+}
+
+// maxHolders bounds the peers that a node asks for one blob.
+const maxHolders = 3
+
+func (c *coordinator) blob(attempt, hash string) wire.Blob {
+	plan, path := c.submission.Plan, wire.BlobPath(hash)
+	if plan.Code.Module == path || slices.ContainsFunc(plan.Files, func(s task.Side) bool { return s.Path == path }) {
+		attempt = "" // every attempt needs it
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Asking the latest holders spreads the load of a blob that all nodes need.
+	holders := c.liveHolders(hash)
+	return wire.Blob{Job: c.id, Attempt: attempt, Hash: hash, Size: c.submission.Blobs[hash], Holders: holders[max(len(holders)-maxHolders, 0):]}
+}
+
+func (c *coordinator) addHolder(hash, node string) {
+	if !slices.Contains(c.holders[hash], node) {
+		c.holders[hash] = append(c.holders[hash], node)
+	}
+}
+
+func (c *coordinator) liveHolders(hash string) []string {
+	return slices.DeleteFunc(slices.Clone(c.holders[hash]), func(name string) bool { return c.links[name] == nil || !c.links[name].enlisted })
+}
+
+// upload has the client send a blob to a node, unless another node has it by now or is about to.
+func (c *coordinator) upload(ctx context.Context, node string, b wire.Blob) (sent bool, err error) {
+	c.mu.Lock()
+	c.holders[b.Hash] = slices.DeleteFunc(c.holders[b.Hash], func(name string) bool { return name == node || slices.Contains(b.Holders, name) })
+	ended, others := c.uploads[b.Hash], len(c.liveHolders(b.Hash)) > 0
+	mine := ended == nil && !others
+	if mine {
+		ended = make(chan struct{})
+		c.uploads[b.Hash] = ended
+	}
+	c.mu.Unlock()
+	if !mine {
+		if !others {
+			select {
+			case <-ended:
+			case <-ctx.Done():
+			}
+		}
+		return false, ctx.Err()
+	}
+	err = c.errands.send(ctx, wire.Errand{Node: node, Upload: &b})
+	c.mu.Lock()
+	if delete(c.uploads, b.Hash); err == nil {
+		c.addHolder(b.Hash, node)
+	}
+	c.mu.Unlock()
+	if close(ended); err == nil {
+		c.driver.Load().Count(uploadedBytes, b.Size)
+	}
+	return err == nil, err
+}
