@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,91 +29,83 @@ func (h *hosted) blobPath(attempt, hash string) (path string, err error) {
 	return filepath.Join(dir, hash), err
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// hasBlob reports whether a blob is kept for the whole job.
-func (h *hosted) hasBlob(hash string) bool {
-	path, err := h.blobPath("", hash)
-	return err == nil && exists(path)
-}
-
-// findBlob turns the name of a blob that has been gathered into its path.
-func (h *hosted) findBlob(attempt, name string) (string, error) {
-	hash, ok := wire.BlobOf(name)
-	if !ok {
-		return "", fmt.Errorf("a node reads its own disk only under --data-root, and not at %q", name)
-	}
-	if h.hasBlob(hash) {
-		attempt = ""
-	}
-	path, err := h.blobPath(attempt, hash)
-	if err == nil {
-		_, err = os.Stat(path)
+// findBlob returns the path of a blob that is kept for the whole job, or else for the attempt.
+func (h *hosted) findBlob(attempt, hash string) (path string, err error) {
+	for _, owner := range []string{"", attempt} {
+		if path, err = h.blobPath(owner, hash); err == nil {
+			_, err = os.Stat(path)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
 	}
 	return path, err
 }
 
 // placeFor calls keep with the path at which a blob is wanted, unless it is there already.
-func (n *Node) placeFor(b wire.Blob, keep func(path string) error) error {
+func (n *Node) placeFor(b wire.Blob, keep func(h *hosted, path string) error) error {
 	h, err := n.use(b.Job)
 	if err != nil {
 		return err
 	}
 	defer h.users.Done()
-	path, err := h.blobPath(b.Attempt, b.Hash)
-	if err != nil || exists(path) || h.hasBlob(b.Hash) {
+	path, err := h.findBlob(b.Attempt, b.Hash)
+	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return keep(path)
+	return keep(h, path)
 }
 
-func (n *Node) gather(ctx context.Context, blobs wire.Gathering) (missing []string, err error) {
-	found := make([]bool, len(blobs))
+func (n *Node) gather(ctx context.Context, blobs wire.Gathering) (missing []string, _ error) {
+	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(4)
-	for i, b := range blobs {
+	for _, b := range blobs {
 		group.Go(func() error {
-			found[i] = true
-			return n.placeFor(b, func(path string) error {
-				found[i] = n.blobs.Link(b.Hash, path) || n.fetchBlob(ctx, b, path)
+			return n.placeFor(b, func(h *hosted, path string) error {
+				if found, err := n.obtain(ctx, h, b, path); found || err != nil {
+					return err
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				missing = append(missing, b.Hash)
 				return nil
 			})
 		})
 	}
-	err = group.Wait()
-	for i, b := range blobs {
-		if !found[i] {
-			missing = append(missing, b.Hash)
-		}
-	}
+	err := group.Wait()
 	return missing, err
 }
 
-func (n *Node) fetchBlob(ctx context.Context, b wire.Blob, path string) bool {
+// obtain puts a blob at path, from the cache or a peer. Only a fault of this node is an error.
+func (n *Node) obtain(ctx context.Context, h *hosted, b wire.Blob, path string) (found bool, _ error) {
+	if n.blobs.Link(b.Hash, path) {
+		return true, nil
+	}
 	for _, holder := range b.Holders {
 		if holder == n.name {
 			continue
 		}
-		err := n.fetchFrom(ctx, b.Job, holder, func(ctx context.Context) error {
+		err := h.fetchFrom(ctx, holder, func(ctx context.Context) error {
 			return wire.GetBlob.Download(ctx, n.rpc, holder, b, func(r io.Reader) error { return n.blobs.Put(b.Hash, r, b.Size, path) })
 		})
 		if err == nil {
 			n.metrics.blobBytesFetched.Add(b.Size)
-			return true
+			return true, nil
+		}
+		if peer.IsOwnDisk(err) {
+			return false, err
 		}
 	}
-	return false
+	return false, nil
 }
 
 func (n *Node) putBlob(_ context.Context, b wire.Blob, x *peer.Exchange) error {
 	rest := &io.LimitedReader{R: x, N: b.Size}
-	if err := n.placeFor(b, func(path string) error { return n.blobs.Put(b.Hash, rest, b.Size, path) }); err != nil {
+	if err := n.placeFor(b, func(_ *hosted, path string) error { return n.blobs.Put(b.Hash, rest, b.Size, path) }); err != nil {
 		return err
 	}
 	n.metrics.blobBytesUploaded.Add(b.Size)
@@ -124,7 +118,7 @@ func (n *Node) sendBlob(_ context.Context, b wire.Blob, x *peer.Exchange) error 
 		return err
 	}
 	defer h.users.Done()
-	if path, _ := h.blobPath("", b.Hash); h.hasBlob(b.Hash) {
+	if path, err := h.findBlob("", b.Hash); err == nil {
 		return sendRange(x, path, 0, b.Size)
 	}
 	f, err := n.blobs.Read(b.Hash)

@@ -30,6 +30,7 @@ type coordinator struct {
 	stop        context.CancelCauseFunc
 	helpers     sync.WaitGroup
 	errands     errands
+	detached    atomic.Bool      // the job can do without its client
 	briefing    sync.Mutex       // held while a successor is chosen
 	store       output.Committer // if the output is shared
 
@@ -38,14 +39,13 @@ type coordinator struct {
 	done    chan struct{}
 	final   *job.Report // nil if another term goes on with the job; read after done
 
-	mu       sync.Mutex
-	links    map[string]*link // also those still being made
-	lost     map[string]bool
-	restore  []job.Finished
-	holders  map[string][]string      // by hash
-	uploads  map[string]chan struct{} // by hash, closed when it ends
-	homes    map[[2]int][]string      // by stage and round: who collects the partitions, in turn
-	detached bool
+	mu      sync.Mutex
+	links   map[string]*link // also those still being made
+	lost    map[string]bool
+	restore []job.Finished
+	holders map[string][]string // by hash
+	uploads map[string]*upload  // by hash
+	homes   map[[2]int][]string // by stage and round: who collects the partitions, in turn
 }
 
 func (n *Node) submit(_ context.Context, submission wire.Submission) (wire.Term, error) {
@@ -76,12 +76,9 @@ func (n *Node) coordinate(submission *wire.Submission, lost wire.Term) (wire.Ter
 		node: n, id: id, term: term, predecessor: lost.Coordinator, submission: submission, decided: h.decided,
 		started: make(chan struct{}), done: make(chan struct{}),
 		links: map[string]*link{}, lost: map[string]bool{}, restore: slices.Clone(submission.Done),
-		holders: map[string][]string{}, uploads: map[string]chan struct{}{}, homes: map[[2]int][]string{},
+		holders: map[string][]string{}, uploads: map[string]*upload{}, homes: map[[2]int][]string{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(n.ctx)
-	if previous := n.coordinators[id]; previous != nil {
-		previous.stop(errSuperseded)
-	}
 	n.coordinators[id] = c
 	if term.Epoch > 1 {
 		n.metrics.takeovers.Add(1)
@@ -146,7 +143,8 @@ func (c *coordinator) run() {
 	_, _ = n.end(n.ctx, ending)
 	// Successors must hear at once, or they would take the silence for a death.
 	n.tasks.Go(func() { c.announce(ending, tell) })
-	c.closeStore(err != nil)
+	// A node that this one has lost may be going on with the job, and needs what is in the store.
+	c.closeStore(byUser || err != nil && len(c.lost) == 0)
 	// A client that was only cut off or suspended may come back and have the job taken up again.
 	if !errors.Is(err, errClientGone) || c.submission.Shared() {
 		c.final = report

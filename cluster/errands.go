@@ -108,11 +108,8 @@ func (n *Node) follow(ctx context.Context, following wire.Following) (wire.Updat
 	if !c.active() {
 		return wire.Update{Gone: c.final == nil, Report: c.final}, nil
 	}
-	update := wire.Update{Status: c.status(), Nodes: c.linked()}
+	update := wire.Update{Status: c.status(), Nodes: c.linked(), Detachable: c.detached.Load()}
 	update.Errands, update.Open, _ = c.errands.after(following.After)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	update.Detachable = c.detached
 	return update, nil
 }
 

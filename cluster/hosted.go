@@ -74,6 +74,9 @@ func (n *Node) host(id string, term wire.Term) (*hosted, error) {
 		n.hosted[id] = h
 	}
 	if term.After(h.term) {
+		if c := n.coordinators[id]; c != nil && term.After(c.term) {
+			c.stop(errSuperseded)
+		}
 		h.endTerm()
 		h.term, h.silence, h.rank = term, 0, 0
 		h.termCtx, h.endTerm = context.WithCancel(h.ctx)

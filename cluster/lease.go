@@ -15,7 +15,7 @@ func (n *Node) enlist(_ context.Context, lease wire.Lease) (wire.Grant, error) {
 		return grant, err
 	}
 	for _, hash := range lease.Blobs {
-		if n.blobs.Has(hash) || h.hasBlob(hash) {
+		if _, err := h.findBlob("", hash); err == nil || n.blobs.Has(hash) {
 			grant.Blobs = append(grant.Blobs, hash)
 		}
 	}
@@ -58,23 +58,30 @@ func (n *Node) lease(lease wire.Lease, first bool) (wire.Grant, *hosted, error) 
 }
 
 func (n *Node) end(_ context.Context, ending wire.Ending) (wire.None, error) {
+	// The report comes first, since whoever is told that the job has ended asks for it.
+	if ending.Report != nil && !n.outdated(ending) {
+		n.record(ending.Report)
+	}
 	n.mu.Lock()
-	h, c := n.hosted[ending.Job], n.coordinators[ending.Job]
-	stale := !ending.Final && (slices.Contains(n.ended, ending.Job) || h != nil && h.term.After(ending.Term))
+	defer n.mu.Unlock()
 	if ending.Final && !slices.Contains(n.ended, ending.Job) {
 		n.ended = append(n.ended[max(len(n.ended)+1-rememberedEnds, 0):], ending.Job)
 	}
-	if !stale && h != nil {
+	if h := n.hosted[ending.Job]; h != nil && (ending.Final || !h.term.After(ending.Term)) {
 		n.evict(h)
 	}
-	if !stale && c != nil {
+	if c := n.coordinators[ending.Job]; c != nil && (ending.Final || !c.term.After(ending.Term)) {
 		c.stop(errSuperseded) // if it is the one that has ended, this comes too late to matter
 	}
-	n.mu.Unlock()
-	if !stale && ending.Report != nil {
-		n.record(ending.Report)
-	}
 	return wire.None{}, nil
+}
+
+// outdated reports whether the node knows of a later term than one that failed.
+func (n *Node) outdated(ending wire.Ending) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	h := n.hosted[ending.Job]
+	return !ending.Final && (slices.Contains(n.ended, ending.Job) || h != nil && h.term.After(ending.Term))
 }
 
 // watch acts on silence.

@@ -87,6 +87,7 @@ func (c *coordinator) keep(l *link, tried func()) {
 	late := c.enlisted(l, first)
 	tried()
 	c.helpers.Go(func() { c.sendHints(ctx, l) })
+	c.helpers.Go(func() { c.appoint(ctx, l) })
 	if late {
 		<-c.started
 		c.driver.Load().Join(l.name, first.Self.Slots)
@@ -108,6 +109,9 @@ func (c *coordinator) keep(l *link, tried func()) {
 }
 
 func (c *coordinator) obeyed(grant wire.Grant) bool {
+	if grant.Term.Coordinator == "" { // this node missed the end, and must not take the job up once more
+		_, _ = c.node.end(c.ctx, wire.Ending{Job: c.id, Final: true})
+	}
 	if grant.Term != c.term {
 		c.stop(errSuperseded)
 	}
@@ -122,6 +126,9 @@ func (c *coordinator) enlisted(l *link, grant wire.Grant) (late bool) {
 	delete(c.lost, l.name)
 	for _, hash := range grant.Blobs {
 		c.addHolder(hash, l.name)
+		if u := c.uploads[hash]; u != nil {
+			u.cancel() // there may be no client to wait for
+		}
 	}
 	if c.driver.Load() != nil {
 		return true
@@ -146,21 +153,15 @@ func (c *coordinator) unlink(l *link) {
 
 // renew returns when the node is lost.
 func (c *coordinator) renew(ctx context.Context, l *link, grant wire.Grant) error {
-	incarnation, briefed := grant.Incarnation, make(chan bool, 1)
-	briefed <- false
+	incarnation := grant.Incarnation
 	for misses := 0; ; {
 		if driver := c.driver.Load(); driver != nil && grant.Self.State == member.Draining {
 			driver.Drain(l.name)
 		}
-		select {
-		case done := <-briefed:
-			c.helpers.Go(func() { briefed <- done || c.briefIfNeeded(ctx, l) })
-		default:
-		}
 		if misses == 0 && !wire.Sleep(ctx, beat) {
 			return ctx.Err()
 		}
-		next, err := wire.Renew.Call(ctx, c.node.rpc, l.name, c.lease(l))
+		next, err := wire.Renew.Call(ctx, c.node.rpc, l.name, c.lease())
 		switch {
 		case err == nil && !c.obeyed(next):
 			return errSuperseded
@@ -176,7 +177,7 @@ func (c *coordinator) renew(ctx context.Context, l *link, grant wire.Grant) erro
 	}
 }
 
-func (c *coordinator) lease(l *link) wire.Lease {
+func (c *coordinator) lease() wire.Lease {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return wire.Lease{Job: c.id, Term: c.term, Lost: slices.Collect(maps.Keys(c.lost))}

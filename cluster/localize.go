@@ -2,16 +2,20 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/shuffle"
 	"wasmr/host/storage"
 	"wasmr/host/task"
 )
@@ -20,14 +24,14 @@ import (
 func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *task.Spec) (err error) {
 	// A Streaming job's modules are side files, and the node's workers refuse its native commands.
 	if spec.Code.Stream == nil {
-		if spec.Code.Module, err = h.findBlob(attempt, spec.Code.Module); err != nil {
+		if spec.Code.Module, err = h.localBlob(attempt, spec.Code.Module); err != nil {
 			return err
 		}
 	}
 	for i := range spec.Sides {
 		if side := &spec.Sides[i]; side.Broadcast {
 			side.Path = ""
-		} else if side.Path, err = h.findBlob(attempt, side.Path); err != nil {
+		} else if side.Path, err = h.localBlob(attempt, side.Path); err != nil {
 			return err
 		}
 	}
@@ -40,7 +44,7 @@ func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *
 			case strings.HasPrefix(piece.File.Path, job.NodeScheme):
 				err = n.localPiece(ctx, piece, filepath.Join(dir, fmt.Sprintf("copy-%d-%d", i, j)))
 			case !storage.IsRemote(piece.File.Path):
-				piece.File.Path, err = h.findBlob(attempt, piece.File.Path)
+				piece.File.Path, err = h.localBlob(attempt, piece.File.Path)
 			}
 			if err != nil {
 				return err
@@ -66,4 +70,50 @@ func (n *Node) localPiece(ctx context.Context, piece *input.Piece, copyPath stri
 		}
 	}
 	return fmt.Errorf("cannot read %s: %w", piece.Name, err)
+}
+
+// localBlob turns the name of a blob that has been gathered into its path.
+func (h *hosted) localBlob(attempt, name string) (string, error) {
+	hash, ok := wire.BlobOf(name)
+	if !ok {
+		return "", fmt.Errorf("a node reads its own disk only under --data-root, and not at %q", name)
+	}
+	return h.findBlob(attempt, hash)
+}
+
+// localSegments points a spec at segments on this node, and returns what each copy stands for.
+func (n *Node) localSegments(ctx context.Context, h *hosted, spec *task.Spec) (map[shuffle.Segment]shuffle.Segment, error) {
+	lists := [][]shuffle.Segment{spec.Segments}
+	for _, split := range spec.Splits {
+		lists = append(lists, split.Segments)
+	}
+	for _, side := range spec.Sides {
+		lists = append(lists, side.Segments)
+	}
+	all := slices.Concat(lists...)
+	copies := n.fetchSegments(h, all)
+	originals := map[shuffle.Segment]shuffle.Segment{}
+	for _, list := range lists {
+		for i, s := range list {
+			if s.Node == n.name {
+				if !h.holds(s) {
+					return nil, lost(s, fs.ErrNotExist)
+				}
+				continue
+			}
+			err := copies[s].wait(ctx)
+			again := err != nil && !errors.Is(err, job.ErrNodeLost) // it may have been a prefetch of long ago
+			for ; again && ctx.Err() == nil; again = errors.Is(err, errNotTried) {
+				copies = n.fetchSegments(h, append([]shuffle.Segment{s}, all...))
+				err = copies[s].wait(ctx)
+			}
+			if peer.IsOwnDisk(err) {
+				return nil, err
+			} else if err != nil {
+				return nil, lost(s, err)
+			}
+			list[i], originals[copies[s].local] = copies[s].local, s
+		}
+	}
+	return originals, nil
 }

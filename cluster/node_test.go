@@ -14,7 +14,13 @@ import (
 	"wasmr/host/shuffle"
 	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/host/worker"
 )
+
+func TestMain(m *testing.M) {
+	worker.RunIfChild()
+	m.Run()
+}
 
 func start(t *testing.T, config Config) *Node {
 	t.Helper()

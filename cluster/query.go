@@ -25,9 +25,7 @@ func askPeers[Answer any](ctx context.Context, n *Node, e peer.Endpoint[wire.Que
 	if query.Local {
 		return nil
 	}
-	query.Local = true
-	ctx, cancel := context.WithTimeout(ctx, wire.Patience)
-	defer cancel()
+	query.Local, e.Timeout = true, wire.Patience
 	var mu sync.Mutex
 	var calls sync.WaitGroup
 	for _, m := range n.members.Live() {
@@ -112,7 +110,13 @@ func (s stopped) Is(target error) bool { return s.message == "" && errors.Is(tar
 func (n *Node) cancel(ctx context.Context, query wire.Query) (*job.Report, error) {
 	c := n.coordinator(query.Job)
 	if c == nil || !c.active() {
-		return best(askPeers(ctx, n, wire.Cancel, query)), nil
+		// Stopping can take longer than askPeers waits, so only the coordinator is asked to.
+		report := best(askPeers(ctx, n, wire.Report, query))
+		if report == nil || report.State.Ended() {
+			return nil, nil
+		}
+		query.Local = true
+		return wire.Cancel.Call(ctx, n.rpc, report.Coordinator, query)
 	}
 	c.stop(stopped{query.Error})
 	select {

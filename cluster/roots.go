@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -58,7 +59,7 @@ func (n *Node) list(ctx context.Context, patterns []string) (all []storage.File,
 			full := path.Join(root, pattern)
 			// That a node has none of an input is no fault, but every other error could hide records.
 			matches, err := doublestar.FilepathGlob(full, doublestar.WithFailOnIOErrors())
-			if err == nil && len(matches) == 0 && !exists(full) {
+			if _, absent := os.Stat(full); err == nil && len(matches) == 0 && absent != nil {
 				continue
 			}
 			files, err := input.List(ctx, []string{full})

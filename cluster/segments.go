@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )
@@ -50,7 +47,7 @@ func (n *Node) fetchSegments(h *hosted, segments []shuffle.Segment) map[shuffle.
 var errNotTried = errors.New("not tried")
 
 func (n *Node) fetchBatch(h *hosted, source string, batch []shuffle.Segment, copies map[shuffle.Segment]*segmentCopy) {
-	err := n.fetchFrom(h.ctx, h.id, source, func(ctx context.Context) error {
+	err := h.fetchFrom(h.ctx, source, func(ctx context.Context) error {
 		return wire.GetSegments.Download(ctx, n.rpc, source, wire.Segments{Job: h.id, Segments: batch}, func(r io.Reader) error {
 			f, err := os.CreateTemp(h.dir, "copies")
 			if err != nil {
@@ -80,43 +77,6 @@ func (h *hosted) dropCopy(s shuffle.Segment) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.copies, s)
-}
-
-// localSegments points a spec at segments on this node, and returns what each copy stands for.
-func (n *Node) localSegments(ctx context.Context, h *hosted, spec *task.Spec) (map[shuffle.Segment]shuffle.Segment, error) {
-	lists := [][]shuffle.Segment{spec.Segments}
-	for _, split := range spec.Splits {
-		lists = append(lists, split.Segments)
-	}
-	for _, side := range spec.Sides {
-		lists = append(lists, side.Segments)
-	}
-	all := slices.Concat(lists...)
-	copies := n.fetchSegments(h, all)
-	originals := map[shuffle.Segment]shuffle.Segment{}
-	for _, list := range lists {
-		for i, s := range list {
-			if s.Node == n.name {
-				if !h.holds(s) {
-					return nil, lost(s, fs.ErrNotExist)
-				}
-				continue
-			}
-			// What failed may have been a prefetch of long ago, or a batch with another segment in it.
-			err := copies[s].wait(ctx)
-			if err != nil && ctx.Err() == nil && !errors.Is(err, job.ErrNodeLost) {
-				copies = n.fetchSegments(h, append([]shuffle.Segment{s}, all...))
-				err = copies[s].wait(ctx)
-			}
-			if _, ours := errors.AsType[*fs.PathError](err); ours {
-				return nil, err
-			} else if err != nil {
-				return nil, lost(s, err)
-			}
-			list[i], originals[copies[s].local] = copies[s].local, s
-		}
-	}
-	return originals, nil
 }
 
 func (c *segmentCopy) wait(ctx context.Context) error {

@@ -12,33 +12,33 @@ import (
 // keepers is how many other nodes get a job's report, and can take over a job that outlives its client.
 const keepers = 2
 
-// briefIfNeeded makes a node a successor if a place is free, and reports whether it is one now. A job
-// that writes to its client needs none, since the client has the plan and picks the next coordinator.
-func (c *coordinator) briefIfNeeded(ctx context.Context, l *link) bool {
-	if !c.submission.Shared() || l.name == c.node.name || l.draining() {
-		return false
+// appoint makes a node a successor as soon as a place is free. A job that writes to its client needs
+// none, since the client has the plan and picks the next coordinator.
+func (c *coordinator) appoint(ctx context.Context, l *link) {
+	if c.submission.Shared() && c.maySucceed(l) {
+		for !c.brief(ctx, l) && wire.Sleep(ctx, beat) {
+		}
 	}
+}
+
+// brief reports whether it has made a node a successor.
+func (c *coordinator) brief(ctx context.Context, l *link) bool {
 	c.briefing.Lock()
 	defer c.briefing.Unlock()
-	taken := map[int]bool{}
+	rank := 1
+	for len(c.linkedIf(func(other *link) bool { return other.rank == rank })) > 0 {
+		rank++
+	}
+	if rank > keepers {
+		return false
+	}
+	if _, err := wire.Brief.Call(ctx, c.node.rpc, l.name, wire.Briefing{Job: c.id, Term: c.term, Rank: rank, Submission: c.submission}); err != nil {
+		return false
+	}
 	c.mu.Lock()
-	for _, other := range c.links {
-		taken[other.rank] = true
-	}
-	c.mu.Unlock()
-	for rank := 1; rank <= keepers; rank++ {
-		if taken[rank] {
-			continue
-		}
-		if _, err := wire.Brief.Call(ctx, c.node.rpc, l.name, wire.Briefing{Job: c.id, Term: c.term, Rank: rank, Submission: c.submission}); err != nil {
-			return false
-		}
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		l.rank = rank
-		return true
-	}
-	return false
+	defer c.mu.Unlock()
+	l.rank = rank
+	return true
 }
 
 func (c *coordinator) successors() []string {
@@ -60,10 +60,10 @@ func (n *Node) brief(_ context.Context, briefing wire.Briefing) (wire.None, erro
 	return wire.None{}, nil
 }
 
-// detach puts each blob on two nodes and waits for a successor, so that the job needs neither its
+// detach waits for a successor and puts each blob on two nodes, so that the job needs neither its
 // client nor any one node.
 func (c *coordinator) detach() {
-	for !c.errands.hasClient() { // after a takeover there may be none
+	for !c.errands.hasClient() || c.awaitsSuccessor() { // after a takeover there may be no client
 		if !wire.Sleep(c.ctx, beat/10) {
 			return
 		}
@@ -82,9 +82,20 @@ func (c *coordinator) detach() {
 			return
 		}
 	}
-	for len(c.successors()) == 0 && len(c.linked()) > 1 && wire.Sleep(c.ctx, beat/10) {
-	}
+	c.detached.Store(true)
+}
+
+// awaitsSuccessor reports whether the job has no successor, but a node that may yet become one.
+func (c *coordinator) awaitsSuccessor() (possible bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.detached = true
+	for _, l := range c.links {
+		if l.rank > 0 {
+			return false
+		}
+		possible = possible || c.maySucceed(l)
+	}
+	return possible
 }
+
+func (c *coordinator) maySucceed(l *link) bool { return l.name != c.node.name && !l.draining() }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -49,17 +50,18 @@ func (c *coordinator) provide(ctx context.Context, node, attempt string, hashes 
 		again := make([]string, len(blobs))
 		group, ctx := errgroup.WithContext(ctx)
 		for i, b := range blobs {
-			group.Go(func() error {
-				if slices.Contains(missing, b.Hash) {
-					if sent, err := c.upload(ctx, node, b); !sent {
-						again[i] = b.Hash
-						return err
-					}
-				}
+			if !slices.Contains(missing, b.Hash) {
 				c.mu.Lock()
-				defer c.mu.Unlock()
 				c.addHolder(b.Hash, node)
-				return nil
+				c.mu.Unlock()
+				continue
+			}
+			group.Go(func() error {
+				sent, err := c.upload(ctx, node, b)
+				if !sent {
+					again[i] = b.Hash
+				}
+				return err
 			})
 		}
 		if err := group.Wait(); err != nil {
@@ -95,34 +97,53 @@ func (c *coordinator) liveHolders(hash string) []string {
 	return slices.DeleteFunc(slices.Clone(c.holders[hash]), func(name string) bool { return c.links[name] == nil || !c.links[name].enlisted })
 }
 
+// upload is a blob that has been asked of the client.
+type upload struct {
+	ended  <-chan struct{}
+	cancel context.CancelFunc
+}
+
 // upload has the client send a blob to a node, unless another node has it by now or is about to.
-func (c *coordinator) upload(ctx context.Context, node string, b wire.Blob) (sent bool, err error) {
-	c.mu.Lock()
-	c.holders[b.Hash] = slices.DeleteFunc(c.holders[b.Hash], func(name string) bool { return name == node || slices.Contains(b.Holders, name) })
-	ended, others := c.uploads[b.Hash], len(c.liveHolders(b.Hash)) > 0
-	mine := ended == nil && !others
-	if mine {
-		ended = make(chan struct{})
-		c.uploads[b.Hash] = ended
-	}
-	c.mu.Unlock()
-	if !mine {
-		if !others {
-			select {
-			case <-ended:
-			case <-ctx.Done():
-			}
+func (c *coordinator) upload(ctx context.Context, node string, b wire.Blob) (sent bool, _ error) {
+	wanted, cancel := context.WithCancel(ctx)
+	defer cancel()
+	mine := &upload{wanted.Done(), cancel}
+	switch u := c.uploadOf(node, b, mine); u {
+	case nil:
+		return false, nil
+	case mine:
+	default:
+		select {
+		case <-u.ended:
+		case <-ctx.Done():
 		}
 		return false, ctx.Err()
 	}
-	err = c.errands.send(ctx, wire.Errand{Node: node, Upload: &b})
+	err := c.errands.send(wanted, wire.Errand{Node: node, Upload: &b})
 	c.mu.Lock()
 	if delete(c.uploads, b.Hash); err == nil {
 		c.addHolder(b.Hash, node)
 	}
 	c.mu.Unlock()
-	if close(ended); err == nil {
+	switch {
+	case err == nil:
 		c.driver.Load().Count(uploadedBytes, b.Size)
+		return true, nil
+	case wanted.Err() != nil:
+		return false, ctx.Err()
 	}
-	return err == nil, err
+	return false, err
+}
+
+// uploadOf forgets the holders from which a node could not get a blob. It returns nil if there are
+// others, or else the blob's upload, which is mine if none was under way.
+func (c *coordinator) uploadOf(node string, b wire.Blob, mine *upload) *upload {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.holders[b.Hash] = slices.DeleteFunc(c.holders[b.Hash], func(name string) bool { return name == node || slices.Contains(b.Holders, name) })
+	if len(c.liveHolders(b.Hash)) > 0 {
+		return nil
+	}
+	c.uploads[b.Hash] = cmp.Or(c.uploads[b.Hash], mine)
+	return c.uploads[b.Hash]
 }

@@ -17,18 +17,13 @@ type fetch struct {
 	cancel context.CancelCauseFunc
 }
 
-func (n *Node) fetchFrom(ctx context.Context, id, source string, transfer func(context.Context) error) error {
-	h, err := n.use(id)
-	if err != nil {
-		return err
-	}
-	defer h.users.Done()
+func (h *hosted) fetchFrom(ctx context.Context, source string, transfer func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	f := &fetch{source, cancel}
 	h.mu.Lock()
 	h.fetches[f] = true
 	h.mu.Unlock()
-	err = transfer(ctx)
+	err := transfer(ctx)
 	cancel(nil)
 	h.mu.Lock()
 	delete(h.fetches, f)

@@ -118,7 +118,15 @@ func (c *Cache) use(hash string) string {
 // Link gives a cached blob another name on the same file system, and reports whether it could.
 func (c *Cache) Link(hash, path string) bool {
 	cached := c.use(hash)
-	return cached != "" && os.Link(cached, path) == nil
+	return cached != "" && link(cached, path) == nil
+}
+
+// link takes a path that exists for success: attempts that start together want the same blob there.
+func link(from, path string) error {
+	if err := os.Link(from, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // Read opens a cached blob.
@@ -139,7 +147,7 @@ func (c *Cache) Put(hash string, r io.Reader, size int64, path string) error {
 	if got != hash {
 		return fmt.Errorf("the bytes sent for blob %s have the hash %s", hash, got)
 	}
-	if err := os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := link(f.Name(), path); err != nil {
 		return err
 	}
 	c.mu.Lock()

@@ -40,6 +40,14 @@ func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
 	}
 }
 
+func TestTwoUsersMayLinkABlobToOnePath(t *testing.T) {
+	c, err := Open(t.TempDir(), 8, hasher)
+	must(t, err)
+	if hash, path := put(t, c, "aaaa"); !c.Link(hash, path) {
+		t.Error("the second was told that the blob is missing")
+	}
+}
+
 func TestWrongBytesAreNeverServed(t *testing.T) {
 	dir := t.TempDir()
 	c, err := Open(dir, 100, hasher)

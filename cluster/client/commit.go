@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"sync"
 
 	"wasmr/cluster/wire"
 	"wasmr/host/job"
@@ -41,14 +40,6 @@ func (f *follower) concludeCommit(ctx context.Context, last *job.Report) (*job.R
 		return last, c.err
 	}
 	c.report.Conclude(c.err)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-	defer cancel()
-	var calls sync.WaitGroup
-	for _, addr := range f.peers {
-		calls.Go(func() {
-			_, _ = wire.End.Call(ctx, f.rpc, addr, wire.Ending{Job: c.report.ID, Term: f.term, Final: true, Report: c.report})
-		})
-	}
-	calls.Wait()
+	f.announce(ctx, c.report)
 	return c.report, c.err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -62,7 +61,7 @@ func (f *follower) collect(ctx context.Context, errand wire.Errand) (err error) 
 		request := wire.Files{Job: f.session.Plan.ID, Attempt: finished.Attempt}
 		err = wire.GetFiles.Download(ctx, f.rpc, errand.Node, request, func(r io.Reader) error { return save(r, dir, files) })
 	}
-	if _, local := errors.AsType[*fs.PathError](err); err != nil && !local {
+	if err != nil && !peer.IsOwnDisk(err) {
 		_ = os.RemoveAll(dir) // the commit clears it otherwise
 		return err
 	}

@@ -50,7 +50,7 @@ func (f *follower) follow(ctx context.Context) (*job.Report, error) {
 	if f.commit != nil {
 		return f.concludeCommit(ctx, report)
 	}
-	if err != nil && f.term.Epoch == 0 {
+	if err != nil && f.term.Epoch == 0 && ctx.Err() == nil { // a submission that was interrupted may have arrived
 		return nil, err
 	}
 	if err != nil {
@@ -139,5 +139,21 @@ func (f *follower) stop(ctx context.Context, cause error) (*job.Report, error) {
 	}
 	report.Failure = nil
 	report.Conclude(cause)
+	if err != nil { // the coordinator may be dead, and a successor would go on with the job
+		f.announce(ctx, nil)
+	}
 	return report, cause
+}
+
+// announce tells the nodes that the job has ended for good, and gives them its report, if not nil.
+func (f *follower) announce(ctx context.Context, report *job.Report) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	defer cancel()
+	var calls sync.WaitGroup
+	for _, addr := range f.peers {
+		calls.Go(func() {
+			_, _ = wire.End.Call(ctx, f.rpc, addr, wire.Ending{Job: f.status.ID, Term: f.term, Final: true, Report: report})
+		})
+	}
+	calls.Wait()
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -46,19 +47,19 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 type Endpoint[Request, Answer any] struct {
 	Path    string
 	Limit   int           // bytes in the request's message; 0 is MaxSmall
-	Timeout time.Duration // of a Call; 0 is MaxStall
+	Timeout time.Duration // for the answer to a Call to begin, or to go on; 0 is MaxStall
 }
 
 // Call sends a request and returns the answer. An error is a *Refusal if the peer gave it.
 func (e Endpoint[Request, Answer]) Call(ctx context.Context, c *Client, addr string, request Request) (answer Answer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(e.Timeout, MaxStall))
-	defer cancel()
+	ctx, dog := newWatchdog(ctx, cmp.Or(e.Timeout, MaxStall))
+	defer dog.stop()
 	body, err := e.Open(ctx, c, addr, request)
 	if err != nil {
 		return answer, err
 	}
 	defer finish(body)
-	err = ReadMessage(body, MaxMessage, &answer)
+	err = ReadMessage(dog.watch(body), MaxMessage, &answer)
 	return answer, err
 }
 
@@ -69,20 +70,26 @@ func (e Endpoint[Request, Answer]) Open(ctx context.Context, c *Client, addr str
 
 // Download sends a request whose answer is bulk data, which read must take to its end.
 func (e Endpoint[Request, Answer]) Download(ctx context.Context, c *Client, addr string, request Request, read func(io.Reader) error) error {
-	return c.transfer(ctx, addr, func(ctx context.Context, watched func(io.Reader) io.Reader) error {
+	return c.transfer(ctx, addr, func(ctx context.Context, dog *watchdog) error {
 		body, err := c.post(ctx, addr, e.Path, request, nil, 0)
 		if err != nil {
 			return err
 		}
 		defer finish(body)
-		return read(watched(body))
+		return read(dog.watch(body))
 	})
+}
+
+// IsOwnDisk reports whether a Download failed on this machine's files, and not for its peer.
+func IsOwnDisk(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok
 }
 
 // Upload sends a request that size bytes of bulk data follow.
 func (e Endpoint[Request, Answer]) Upload(ctx context.Context, c *Client, addr string, request Request, data io.Reader, size int64) error {
-	return c.transfer(ctx, addr, func(ctx context.Context, watched func(io.Reader) io.Reader) error {
-		body, err := c.post(ctx, addr, e.Path, request, watched(data), size)
+	return c.transfer(ctx, addr, func(ctx context.Context, dog *watchdog) error {
+		body, err := c.post(ctx, addr, e.Path, request, dog.watch(data), size)
 		if err == nil {
 			finish(body)
 		}
@@ -128,9 +135,8 @@ func (c *Client) post(ctx context.Context, addr, path string, message any, data 
 	return response.Body, nil
 }
 
-// transfer runs move when its turn comes, and ends it if the readers that it has watched are idle
-// for MaxStall.
-func (c *Client) transfer(ctx context.Context, addr string, move func(context.Context, func(io.Reader) io.Reader) error) error {
+// transfer runs move when its turn comes.
+func (c *Client) transfer(ctx context.Context, addr string, move func(context.Context, *watchdog) error) error {
 	perPeer, _ := c.perPeer.LoadOrStore(addr, make(chan struct{}, transfersPerPeer))
 	for _, turns := range []chan struct{}{perPeer.(chan struct{}), c.inAll} {
 		select {
@@ -140,16 +146,33 @@ func (c *Client) transfer(ctx context.Context, addr string, move func(context.Co
 			return context.Cause(ctx)
 		}
 	}
+	ctx, dog := newWatchdog(ctx, MaxStall)
+	defer dog.stop()
+	return move(ctx, dog)
+}
+
+// watchdog ends a context once the readers that it watches have been idle for some time.
+type watchdog struct {
+	limit  time.Duration
+	timer  *time.Timer
+	cancel context.CancelCauseFunc
+}
+
+func newWatchdog(ctx context.Context, limit time.Duration) (context.Context, *watchdog) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	timer := time.AfterFunc(MaxStall, func() { cancel(fmt.Errorf("no data for %v", MaxStall)) })
-	defer timer.Stop()
-	return move(ctx, func(r io.Reader) io.Reader {
-		return readerFunc(func(p []byte) (int, error) {
-			timer.Reset(MaxStall)
-			return r.Read(p)
-		})
+	return ctx, &watchdog{limit, time.AfterFunc(limit, func() { cancel(fmt.Errorf("no data for %v", limit)) }), cancel}
+}
+
+func (d *watchdog) watch(r io.Reader) io.Reader {
+	return readerFunc(func(p []byte) (int, error) {
+		d.timer.Reset(d.limit)
+		return r.Read(p)
 	})
+}
+
+func (d *watchdog) stop() {
+	d.timer.Stop()
+	d.cancel(nil)
 }
 
 type readerFunc func([]byte) (int, error)
