@@ -55,7 +55,7 @@ func (h Header) Bytes() []byte {
 func (r *Reader) readHeader() error {
 	h := &r.Header
 	switch start := r.take(len(magic)); {
-	case r.err != nil && r.err != ErrTruncated:
+	case r.err != nil && r.err != errTruncated:
 		return r.err
 	case r.err != nil || string(start[:3]) != magic[:3]:
 		return errors.New("this is not a SequenceFile (see --input-format)")
@@ -63,8 +63,8 @@ func (r *Reader) readHeader() error {
 		return fmt.Errorf("this SequenceFile has version %d, and wasmr reads version 6", start[3])
 	}
 	h.KeyClass, h.ValueClass = string(r.sized()), string(r.sized())
-	compressed := r.number(1) != 0
-	if h.Blocks = r.number(1) != 0; compressed {
+	compressed := r.flag()
+	if h.Blocks = r.flag(); compressed {
 		class := string(r.sized())
 		for _, c := range codecClasses {
 			if class == codecPackage+c[1] {
@@ -75,9 +75,9 @@ func (r *Reader) readHeader() error {
 			return fmt.Errorf("this SequenceFile is compressed with %.100q, which wasmr does not read", class)
 		}
 	} else if h.Blocks {
-		r.fail(ErrCorrupt)
+		r.fail(errCorrupt)
 	}
-	for texts := 2 * r.number(4); texts > 0 && r.err == nil; texts-- {
+	for texts := 2 * r.count(); texts > 0 && r.err == nil; texts-- {
 		r.sized()
 	}
 	copy(h.Sync[:], r.take(len(h.Sync)))

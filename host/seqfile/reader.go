@@ -1,7 +1,6 @@
 package seqfile
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -10,11 +9,6 @@ import (
 	"wasmr/abi"
 	"wasmr/host/codec"
 )
-
-// maxBuffer bounds a record, and the keys or values of a block.
-const maxBuffer = 2 * abi.MaxRecord
-
-var errTooLarge = fmt.Errorf("the SequenceFile is corrupt, or has a record or block over %d MiB", maxBuffer>>20)
 
 // The buffers of a block, in the order that they are stored.
 const (
@@ -26,13 +20,10 @@ const (
 
 // Reader reads a file's records in order.
 type Reader struct {
-	Header     Header
-	src        *bufio.Reader
-	offset     int64 // of src
+	Header Header
+	source
 	start      int64 // of the last record or its block
-	err        error // the first; after it, every read gives nothing
 	key, value converter
-	large      bytes.Buffer
 	packed     bytes.Reader
 	buffers    [4]bytes.Buffer
 	block      [4][]byte // what is unread of buffers
@@ -42,11 +33,11 @@ type Reader struct {
 // NewReader reads a file's header. The records after it may be any part of the file from one sync
 // mark to another.
 func NewReader(src io.Reader) (*Reader, error) {
-	r := &Reader{src: bufio.NewReaderSize(src, 32<<10)}
+	r := &Reader{source: source{src: src}}
 	if err := r.readHeader(); err != nil {
 		return nil, err
 	}
-	r.key, r.value, r.start = converterFor(r.Header.KeyClass), converterFor(r.Header.ValueClass), r.offset
+	r.key, r.value, r.start = converterFor(r.Header.KeyClass), converterFor(r.Header.ValueClass), r.offset()
 	return r, nil
 }
 
@@ -67,47 +58,38 @@ func (r *Reader) Next(dst []byte) ([]byte, error) {
 	out, keyOK := r.key(append(dst, abi.PairByte), key)
 	out, valueOK := r.value(out, value)
 	if !keyOK || !valueOK {
-		r.fail(ErrCorrupt)
+		r.fail(errCorrupt)
 		return dst, r.err
 	}
 	return out, nil
 }
 
-func (r *Reader) fail(err error) {
-	if r.err == nil {
-		r.err = err
-	}
-}
-
 // atEnd is asked where a file may end.
 func (r *Reader) atEnd() bool {
-	if r.err == nil {
-		r.start = r.offset
-		_, r.err = r.src.Peek(1)
-	}
-	return r.err != nil
+	r.start = r.offset()
+	return len(r.unread) == 0 && !r.load(1, io.EOF)
 }
 
 const syncEscape = 1<<32 - 1
 
 func (r *Reader) sync() {
 	if !bytes.Equal(r.take(len(r.Header.Sync)), r.Header.Sync[:]) {
-		r.fail(ErrCorrupt)
+		r.fail(errCorrupt)
 	}
 }
 
 func (r *Reader) record() (key, value []byte) {
 	for !r.atEnd() {
-		size := r.number(4)
+		size := r.count()
 		if size == syncEscape {
 			r.sync()
 			continue
 		}
-		keySize := r.number(4)
+		keySize := r.count()
 		if keySize > size {
-			r.fail(ErrCorrupt)
+			r.fail(errCorrupt)
 		}
-		both := r.take(int(size))
+		both := r.take(size)
 		if r.err != nil {
 			break
 		}
@@ -123,14 +105,14 @@ func (r *Reader) fromBlock() (key, value []byte) {
 	for r.left == 0 {
 		for _, unread := range r.block {
 			if len(unread) > 0 {
-				r.fail(ErrCorrupt)
+				r.fail(errCorrupt)
 			}
 		}
 		if r.atEnd() {
 			return nil, nil
 		}
-		if r.number(4) != syncEscape {
-			r.fail(ErrCorrupt)
+		if r.count() != syncEscape {
+			r.fail(errCorrupt)
 		}
 		r.sync()
 		r.left = r.varint()
@@ -145,7 +127,7 @@ func (r *Reader) fromBlock() (key, value []byte) {
 func (r *Reader) cutItem(sizes, items int) (item []byte) {
 	size, rest, ok := cutVarint(r.block[sizes])
 	if !ok || uint64(size) > uint64(len(r.block[items])) {
-		r.fail(ErrCorrupt)
+		r.fail(errCorrupt)
 		return nil
 	}
 	r.block[sizes], item, r.block[items] = rest, r.block[items][:size], r.block[items][size:]
@@ -163,53 +145,9 @@ func (r *Reader) unpack(dst *bytes.Buffer, stored []byte) []byte {
 		err = errors.Join(err, src.Close())
 	}
 	if err != nil {
-		r.fail(fmt.Errorf("%w: %w", ErrCorrupt, err))
+		r.fail(fmt.Errorf("%w: %w", errCorrupt, err))
 	} else if dst.Len() > maxBuffer {
 		r.fail(errTooLarge)
 	}
 	return dst.Bytes()
 }
-
-// take returns the next n bytes, which are valid until the next read.
-func (r *Reader) take(n int) (b []byte) {
-	if uint(n) > maxBuffer {
-		r.fail(errTooLarge)
-	}
-	if r.err != nil {
-		return nil
-	}
-	var err error
-	if n > r.src.Size() {
-		r.large.Reset() // it grows with the bytes that come, not with what a damaged length claims
-		_, err = io.CopyN(&r.large, r.src, int64(n))
-		b = r.large.Bytes()
-	} else if b, err = r.src.Peek(n); err == nil {
-		_, err = r.src.Discard(n)
-	}
-	if r.offset += int64(n); err != nil {
-		r.fail(truncated(err))
-		return nil
-	}
-	return b
-}
-
-// number reads an unsigned big-endian integer.
-func (r *Reader) number(size int) (v int64) {
-	for _, c := range r.take(size) {
-		v = v<<8 | int64(c)
-	}
-	return v
-}
-
-func (r *Reader) varint() int64 {
-	first, err := r.src.Peek(1)
-	if err != nil {
-		r.fail(truncated(err))
-		return 0
-	}
-	v, _, _ := cutVarint(r.take(varintSize(first[0])))
-	return v
-}
-
-// sized reads bytes that follow their count.
-func (r *Reader) sized() []byte { return r.take(int(r.varint())) }

@@ -67,7 +67,7 @@ func TestTruncation(t *testing.T) {
 			t.Fatal(err)
 		}
 		for size := len(magic); size < len(file); size++ {
-			if _, err := readAll(file[:size]); errors.Is(err, ErrTruncated) == (size == int(r.Offset())) {
+			if _, err := readAll(file[:size]); errors.Is(err, errTruncated) == (size == int(r.Offset())) {
 				t.Errorf("%+v cut to %d bytes of %d: %v", opts, size, len(file), err)
 			}
 		}

@@ -2,8 +2,6 @@ package seqfile
 
 import (
 	"encoding/binary"
-	"errors"
-	"io"
 	"math"
 	"math/bits"
 
@@ -73,6 +71,9 @@ func fixed(size int, appendValue func([]byte, int64) []byte) converter {
 		if len(b) != size {
 			return dst, false
 		}
+		if size == 8 {
+			return appendValue(dst, int64(binary.BigEndian.Uint64(b))), true
+		}
 		var v int64
 		for _, c := range b {
 			v = v<<8 | int64(c)
@@ -108,13 +109,13 @@ func varintSize(first byte) int {
 }
 
 func cutVarint(b []byte) (v int64, rest []byte, ok bool) {
+	if len(b) > 0 && int8(b[0]) >= -112 {
+		return int64(int8(b[0])), b[1:], true
+	}
 	if len(b) == 0 || len(b) < varintSize(b[0]) {
 		return 0, nil, false
 	}
 	size := varintSize(b[0])
-	if size == 1 {
-		return int64(int8(b[0])), b[1:], true
-	}
 	for _, c := range b[1:size] {
 		v = v<<8 | int64(c)
 	}
@@ -122,17 +123,4 @@ func cutVarint(b []byte) (v int64, rest []byte, ok bool) {
 		v = ^v
 	}
 	return v, b[size:], true
-}
-
-// Errors for files that are damaged.
-var (
-	ErrTruncated = errors.New("the SequenceFile is cut short")
-	ErrCorrupt   = errors.New("the SequenceFile is corrupt")
-)
-
-func truncated(err error) error {
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
-		return ErrTruncated
-	}
-	return err
 }

@@ -100,7 +100,8 @@ func (k *block) readCodes(symbols int) (ok bool) {
 // front byte, the last ends the block, and the others move a byte to the front.
 func (k *block) readSymbols(recent *recentBytes, used int) (ok bool) {
 	text := slices.Grow(k.text[:0], maxBlock+8)[:maxBlock+8]
-	n, run, weight := 0, 0, 1
+	n, run, weight, counts := 0, 0, 1, &k.unsorter.counts
+	clear(counts[:])
 	for _, selector := range k.selectors {
 		code, word, ready := &k.codes[selector], k.bits.peek(), peekBits
 		for range groupSize {
@@ -116,6 +117,7 @@ func (k *block) readSymbols(recent *recentBytes, used int) (ok bool) {
 				run, weight = run+weight<<symbol, 2*weight
 				continue
 			}
+			counts[recent[0]] += uint32(run)
 			eight := uint64(recent[0]) * ones
 			binary.LittleEndian.PutUint64(text[n:], eight)
 			for i := 8; i < run; i += 8 {
@@ -125,8 +127,9 @@ func (k *block) readSymbols(recent *recentBytes, used int) (ok bool) {
 				k.text = text[:n]
 				return true
 			}
-			text[n] = recent.toFront(symbol - 1)
-			n++
+			c := recent.toFront(symbol - 1)
+			text[n], n = c, n+1
+			counts[c]++
 		}
 	}
 	return false

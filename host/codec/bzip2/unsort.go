@@ -14,7 +14,8 @@ const (
 type stretch struct{ start, end, next uint32 }
 
 type unsorter struct {
-	links     []uint32 // the next index, above a byte of the text
+	counts    [256]uint32 // of each byte in the block, which the caller sets
+	links     []uint32    // the next index, above a byte of the text
 	walked    []byte
 	stretches []stretch // by first index, over stride; empty if not walked
 }
@@ -37,11 +38,8 @@ func (u *unsorter) unsort(text []byte, origin int) {
 
 func (u *unsorter) link(sorted []byte) {
 	var starts [256]uint32
-	for _, c := range sorted {
-		starts[c]++
-	}
 	total := uint32(0)
-	for c, count := range starts {
+	for c, count := range &u.counts {
 		starts[c], total = total, total+count
 	}
 	links := resize(u.links, len(sorted))
