@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,4 +60,11 @@ func show(text []byte) string {
 		return fmt.Sprintf("%q...", text[:60])
 	}
 	return fmt.Sprintf("%q", text)
+}
+
+func badRecord(offset int64, text []byte, reason error) error {
+	if len(text) > abi.MaxRecord {
+		text = text[:shortText]
+	}
+	return &BadRecordError{Offset: offset, Text: bytes.Clone(text), Reason: reason.Error()}
 }

@@ -39,9 +39,7 @@ func readHeader(in abi.Input, w *window) (*header, error) {
 	if in.NoHeader {
 		return &header{Separator: []byte(separators[0])}, nil
 	}
-	var best *header // for the message, if none is good
-	var refusal error
-	widest := map[string]*header{} // of the rows passed over, by separator
+	search := headerSearch{widest: map[string]*header{}}
 	for rows, lines := 0, 0; rows < headerRows; lines++ {
 		row, size, err := framer{}.next(w)
 		if err == io.EOF {
@@ -57,37 +55,46 @@ func readHeader(in abi.Input, w *window) (*header, error) {
 		rows++
 		if named, ok := bytes.CutPrefix(row, []byte("sep=")); ok && len(named) == 1 && named[0] != '"' {
 			separators = []string{string(named)} // as Excel writes it
-			w.pos += size
-			continue
-		}
-		var good *header
-		goodSize := 0
-		for _, separator := range separators {
-			h, size, err := tryHeader(in, w, []byte(separator))
-			if other := widest[separator]; err != nil && !bytes.HasPrefix(h.Row, []byte("# ")) && (other == nil || h.used > other.used) {
-				widest[separator] = h
-			}
-			// The separator that finds the most is the file's.
-			if err == nil && (good == nil || h.found() > good.found()) {
-				good, goodSize = h, size
-			}
-			if err != nil && (best == nil || h.found() > best.found() || h.found() == best.found() && rows == 1 && h.Width > best.Width) {
-				best, refusal = h, err
-			}
-		}
-		if good != nil {
-			if above := widest[string(good.Separator)]; above != nil && above.used >= good.used {
+		} else if h, size := search.try(in, w, separators, rows == 1); h != nil {
+			if above := search.widest[string(h.Separator)]; above != nil && above.used >= h.used {
 				return nil, fmt.Errorf("the row %s, above the header, could be data: move it, or give --skip-rows %d to start at the header", show(above.Row), lines)
 			}
-			w.pos += goodSize
-			return good, nil
+			w.pos += size
+			return h, nil
 		}
 		w.pos += size
 	}
-	if refusal == nil && (w.pos < w.end || !w.ended) {
-		refusal = fmt.Errorf("no header in its first %d rows (see --skip-rows and --no-header)", headerRows)
+	if search.refusal == nil && (w.pos < w.end || !w.ended) {
+		search.refusal = fmt.Errorf("no header in its first %d rows (see --skip-rows and --no-header)", headerRows)
 	}
-	return &header{Separator: []byte(separators[0])}, cmp.Or(w.err, refusal)
+	return &header{Separator: []byte(separators[0])}, cmp.Or(w.err, search.refusal)
+}
+
+// headerSearch remembers the rows that were not the header.
+type headerSearch struct {
+	widest  map[string]*header // by separator
+	closest *header
+	refusal error // of closest
+}
+
+// try returns the window's first row as a header, with the separator that finds the most columns, or nil.
+func (s *headerSearch) try(in abi.Input, w *window, separators []string, isFirst bool) (good *header, goodSize int) {
+	for _, separator := range separators {
+		h, size, err := tryHeader(in, w, []byte(separator))
+		if err == nil {
+			if good == nil || h.found() > good.found() {
+				good, goodSize = h, size
+			}
+			continue
+		}
+		if other := s.widest[separator]; !bytes.HasPrefix(h.Row, []byte("# ")) && (other == nil || h.used > other.used) {
+			s.widest[separator] = h
+		}
+		if c := s.closest; c == nil || h.found() > c.found() || h.found() == c.found() && isFirst && h.Width > c.Width {
+			s.closest, s.refusal = h, err
+		}
+	}
+	return good, goodSize
 }
 
 func (h *header) found() (count int) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"wasmr/host/storage"
 )
@@ -45,10 +47,13 @@ func (l *lister) pattern(pattern string) error {
 		return l.path(pattern)
 	}
 	list, err := os.ReadFile(listName)
+	if err == nil {
+		list, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), list)
+	}
 	if err != nil {
 		return fmt.Errorf("list of inputs: %w", err)
 	}
-	paths := strings.FieldsFunc(strings.TrimPrefix(string(list), string(utf8Mark)), func(r rune) bool { return r == '\n' || r == '\r' || r == 0 })
+	paths := strings.FieldsFunc(string(list), func(r rune) bool { return r == '\n' || r == '\r' || r == 0 })
 	if len(paths) == 0 {
 		return fmt.Errorf("the list of inputs %s is empty", listName)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 
 	"wasmr/abi"
 	"wasmr/host/codec"
@@ -28,13 +27,15 @@ type PlanOptions struct {
 // Check reports whether the options have values that Plan accepts.
 func (o PlanOptions) Check() error {
 	_, err := notationOf(o.DecimalMark)
-	return errors.Join(err, CheckEncoding(o.Encoding))
+	if err == nil && o.Encoding != "" {
+		_, err = findEncoding(o.Encoding)
+	}
+	return err
 }
 
 const (
 	defaultSplitSize = 32 << 20
 	expansion        = 4 // a guess at how much compressed data grows
-	integerSize      = 4 // what one integer of a range counts for
 	maxPieces        = 2048
 	// A compressed file is unpacked only if it is over 1/unpackShare of the input. Otherwise there are
 	// enough files to keep cores busy, and mappers unpack them side by side with no copy on disk.
@@ -87,7 +88,7 @@ type planner struct {
 type yieldError struct{ error }
 
 // Plan cuts the files of an input into splits, and yields each as soon as it is known, in input
-// order. They depend only on the input and the options.
+// order. They depend only on the input and the options. No file may be a pipe: see Spool.
 func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOptions, yield func(Split) error) error {
 	if opts.SplitSize <= 0 {
 		opts.SplitSize = defaultSplitSize
@@ -102,9 +103,6 @@ func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOpti
 	}
 	if !isText(in) && (opts.Encoding != "" || opts.SkipRows > 0) || !isTable(in) && opts.DecimalMark != "" {
 		return fmt.Errorf("--encoding and --skip-rows are for text and --decimal-mark is for rows, csv and tsv, but the input is %s", in.Format)
-	}
-	if files, err = Spool(ctx, files, opts.SpoolDir); err != nil {
-		return err
 	}
 	p := &planner{ctx: ctx, in: in, opts: opts, format: f, total: Estimate(in, files), yield: yield}
 	defer p.stream.release()
@@ -129,21 +127,6 @@ func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOpti
 		return own.error
 	}
 	return nil
-}
-
-func planRange(ctx context.Context, in abi.Input, count int64, yield func(Split) error) error {
-	if in.Unsplit {
-		count = math.MaxInt64
-	}
-	for first := in.First; first <= in.Last && ctx.Err() == nil; first += count {
-		after := uint64(in.Last - first)
-		length := int64(min(after, uint64(count-1))) + 1
-		err := yield(Split{[]Piece{{Name: abi.FormatRange, Base: first, Length: length, Format: in.Format}}})
-		if err != nil || after < uint64(count) {
-			return err
-		}
-	}
-	return ctx.Err()
 }
 
 func (p *planner) countsLines() bool {
@@ -173,23 +156,34 @@ func (p *planner) file(whole Piece) (err error) {
 	}
 	switch {
 	case s.derived && mayUnpack:
-		var spool *os.File
-		if spool, err = createSpool(p.opts.SpoolDir, "unpacked-"); err != nil {
-			return passingError{err}
-		}
-		defer func() { err = errors.Join(err, storageError(spool.Close())) }()
-		// Whatever the window has shown is in the spool, at the same offset.
-		s.reset(io.TeeReader(s.rest(), spoolWriter{io.NewOffsetWriter(spool, s.offset())}), s.offset())
-		whole.File, whole.Codec = storage.File{Path: spool.Name()}, ""
+		return p.unpack(whole)
 	case s.derived && p.countsLines():
 		return fmt.Errorf("it must be unpacked to be cut every %d lines, and there is no scratch directory", p.in.Lines)
 	case s.derived:
 		return p.add(whole, size)
 	}
+	return p.cut(whole)
+}
+
+// cut yields the splits of the open file, after those of the small files before it.
+func (p *planner) cut(whole Piece) error {
 	if err := p.flush(); err != nil {
 		return err
 	}
 	return p.format.cut(p, whole)
+}
+
+// unpack cuts the open stream while copying it. Whatever its window has shown is in the copy, at the same offset.
+func (p *planner) unpack(whole Piece) (err error) {
+	spool, err := createSpool(p.opts.SpoolDir, "unpacked-")
+	if err != nil {
+		return passingError{err}
+	}
+	defer func() { err = errors.Join(err, storageError(spool.Close())) }()
+	s := &p.stream
+	s.reset(io.TeeReader(s.rest(), spoolWriter{io.NewOffsetWriter(spool, s.offset())}), s.offset())
+	whole.File, whole.Codec = storage.File{Path: spool.Name()}, ""
+	return p.cut(whole)
 }
 
 // spoolWriter keeps a full disk from being blamed on the input.

@@ -85,6 +85,7 @@ func TestList(t *testing.T) {
 		writeFile(t, filepath.Join(dir, name), "x")
 	}
 	writeFile(t, filepath.Join(dir, ".list"), "\ufeffb.txt\r\n\r\nsub/deep\r\n")
+	writeFile(t, filepath.Join(dir, ".wide"), "\xff\xfes\x00u\x00b\x00\r\x00\n\x00")
 	t.Chdir(dir)
 	for pattern, want := range map[string]string{
 		".":                "[x].log a.txt b.txt c.csv sub/d.txt sub/deep/f.txt",
@@ -97,6 +98,7 @@ func TestList(t *testing.T) {
 		"[x].log":          "[x].log",
 		"_tmp":             "_tmp/g.txt",
 		"done":             "",
+		"@.wide":           "sub/d.txt sub/deep/f.txt",
 		"@.list":           "b.txt sub/deep/f.txt",
 	} {
 		files, err := List(t.Context(), []string{pattern})
@@ -121,8 +123,8 @@ func TestPipes(t *testing.T) {
 	pipe := filepath.Join(dir, "pipe")
 	check(t, syscall.Mkfifo(pipe, 0o600))
 	go func() { must(0, os.WriteFile(pipe, []byte("a\n"), 0o600)) }()
-	files := append(must(List(t.Context(), []string{pipe})), must(SpoolStdin(t.Context(), strings.NewReader("b\n"), dir)))
-	split := must(plan(t, lines, PlanOptions{SpoolDir: dir}, files...))[0]
+	files := append(must(Spool(t.Context(), must(List(t.Context(), []string{pipe})), dir)), must(SpoolStdin(t.Context(), strings.NewReader("b\n"), dir)))
+	split := must(plan(t, lines, PlanOptions{}, files...))[0]
 	got := []string{split.Pieces[0].Name, split.Pieces[1].Name, texts(must(readSplit(t, lines, split, 64)))}
 	if want := []string{pipe[max(0, len(pipe)-70):], "stdin", "'a' 'b'"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -131,8 +133,8 @@ func TestPipes(t *testing.T) {
 
 func TestDescriptorOfAFileIsCopied(t *testing.T) {
 	open := must(os.Open(writeFile(t, "in", "a\n").Path))
-	files := must(List(t.Context(), []string{fmt.Sprint("/dev/fd/", open.Fd())}))
-	split := must(plan(t, lines, PlanOptions{SpoolDir: t.TempDir()}, files...))[0]
+	files := must(Spool(t.Context(), must(List(t.Context(), []string{fmt.Sprint("/dev/fd/", open.Fd())})), t.TempDir()))
+	split := must(plan(t, lines, PlanOptions{}, files...))[0]
 	check(t, open.Close())
 	if got := texts(must(readSplit(t, lines, split, 64))); got != "'a'" {
 		t.Errorf("got %s", got)

@@ -198,7 +198,12 @@ func TestPlanOptions(t *testing.T) {
 	if want := strings.Repeat("[1234] [1234000] ", 3) + "bad: "; !strings.HasPrefix(texts(got), want) {
 		t.Errorf("got %s, want %s", texts(got), want)
 	}
-	wantError(t, CheckEncoding("klingon"), "klingon")
+	// In this encoding the text starts as a pair does in MessagePack.
+	got = readEveryWay(t, lines, PlanOptions{Encoding: "shift_jis", SpoolDir: t.TempDir()}, writeFile(t, "in", "\x92\x8d\x95\xb6\n"))
+	if want := "'注文'"; texts(got) != want {
+		t.Errorf("got %s, want %s", texts(got), want)
+	}
+	wantError(t, PlanOptions{Encoding: "klingon"}.Check(), "klingon")
 }
 
 func TestCompressedMembers(t *testing.T) {

@@ -8,33 +8,11 @@ import (
 	"wasmr/host/seqfile"
 )
 
-// pulled decodes a format whose reader cannot take a record back, so it holds one that does not fit.
-type pulled struct {
-	next   func(dst []byte) (record []byte, offset int64, err error)
-	held   []byte
-	offset int64
-}
-
-func (d *pulled) decode(b *batch) (err error) {
-	if len(d.held) > 0 {
-		if err := b.commit(d.held, d.offset); err != nil {
-			return err
-		}
-		d.held = d.held[:0]
-	}
-	for {
-		var record []byte
-		if record, d.offset, err = d.next(b.tail()); err != nil {
-			return err
-		}
-		if len(record) > abi.MaxRecord {
-			return badRecord(d.offset, record, errTooLong)
-		}
-		if err := b.commit(record, d.offset); err != nil {
-			d.held = append(d.held, record...)
-			return err
-		}
-	}
+// sequenceRecords decodes with a reader that cannot take a record back, so it holds one that does not fit.
+type sequenceRecords struct {
+	*seqfile.Reader
+	base int64
+	held []byte
 }
 
 // The layout of a piece of a SequenceFile is the file's header.
@@ -43,11 +21,29 @@ func readSequenceFile(_ abi.Input, p Piece, s *stream) (decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	base := p.Base - int64(len(p.Layout))
-	return &pulled{next: func(dst []byte) ([]byte, int64, error) {
-		record, err := r.Next(dst)
-		return record, base + r.Offset(), err
-	}}, nil
+	return &sequenceRecords{Reader: r, base: p.Base - int64(len(p.Layout))}, nil
+}
+
+func (d *sequenceRecords) decode(b *batch) error {
+	if len(d.held) > 0 {
+		if err := b.commit(d.held, d.base+d.Offset()); err != nil {
+			return err
+		}
+		d.held = d.held[:0]
+	}
+	for {
+		record, err := d.Next(b.tail())
+		if err != nil {
+			return err
+		}
+		if len(record) > abi.MaxRecord {
+			return badRecord(d.base+d.Offset(), record, errTooLong)
+		}
+		if err := b.commit(record, d.base+d.Offset()); err != nil {
+			d.held = append(d.held, record...)
+			return err
+		}
+	}
 }
 
 func cutSequenceFile(p *planner, whole Piece) error {
@@ -63,6 +59,9 @@ func cutSequenceFile(p *planner, whole Piece) error {
 	whole.Layout = r.Header.Bytes()
 	mark := r.Header.SyncMark()
 	return p.cutAll(whole, func(size int64) error {
+		if r.Header.Blocks {
+			size = max(1, size/expansion)
+		}
 		for err := s.skip(size); ; err = s.more() {
 			if at := bytes.Index(s.data(), mark); at >= 0 || err != nil {
 				s.pos += max(at, 0)

@@ -37,7 +37,7 @@ var binaryKinds = []struct {
 	{0, "\x00\x00\xfe\xff", "UTF-32: save it as UTF-8"},
 }
 
-func refuseBinary(name string, head []byte) error {
+func refuseBinary(name string, head []byte, isUTF8 bool) error {
 	for _, kind := range binaryKinds {
 		if end := kind.at + len(kind.magic); end <= len(head) && string(head[kind.at:end]) == kind.magic {
 			return errors.New("the job reads text, and this is " + kind.cause)
@@ -49,7 +49,7 @@ func refuseBinary(name string, head []byte) error {
 	// MessagePack has no magic, but wasmr's own starts with a pair, and UTF-8 cannot start so.
 	switch ext := strings.ToLower(path.Ext(name)); {
 	case len(head) == 0:
-	case ext == ".msgpack" || len(head) > 1 && head[0] == 0x92 && head[1] >= 0x80:
+	case ext == ".msgpack" || isUTF8 && len(head) > 1 && head[0] == 0x92 && head[1] >= 0x80:
 		return errors.New("the job reads text, and this is MessagePack: read it with --input-format msgpack, or print it with wasmr cat")
 	case ext == ".parquet" || ext == ".orc":
 		return fmt.Errorf("the job reads text, and this is a %s file (see --input-format)", ext)
@@ -80,12 +80,4 @@ func findEncoding(name string) (encoding.Encoding, error) {
 		return nil, fmt.Errorf("unknown encoding %q: use a name such as utf-16le, windows-1252 or shift_jis", name)
 	}
 	return e, nil
-}
-
-// CheckEncoding reports whether name is a value that PlanOptions.Encoding may have.
-func CheckEncoding(name string) (err error) {
-	if name != "" {
-		_, err = findEncoding(name)
-	}
-	return err
 }

@@ -17,7 +17,7 @@ type Piece struct {
 	Offset int64        // in File
 	Length int64        // bytes in File; a range's count of integers
 	Codec  string       // if the bytes are a compressed stream
-	Format string       // the format that the bytes are read in
+	Format string       // the input's
 	Layout []byte       // what else the format learnt while planning, such as the order of columns
 	Hosts  []string     // machines that hold the bytes, if the store says
 	// Needs, if set, lists the only parts that are read, as offsets from Offset. A copy may leave holes elsewhere.

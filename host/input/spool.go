@@ -51,11 +51,9 @@ func SpoolStdin(ctx context.Context, r io.Reader, dir string) (storage.File, err
 }
 
 // Spool replaces each pipe among files with a copy in dir. A pipe can be read once and has no size,
-// so call this before Estimate, and before planning the same files twice.
+// so this comes before Estimate and Plan.
 func Spool(ctx context.Context, files []storage.File, dir string) (_ []storage.File, err error) {
-	if slices.ContainsFunc(files, func(f storage.File) bool { return f.Special }) {
-		files = slices.Clone(files)
-	}
+	files = slices.Clone(files)
 	for i, f := range files {
 		if !f.Special {
 			continue

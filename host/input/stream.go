@@ -128,7 +128,7 @@ func (s *stream) startText(in abi.Input, name, encodingName string) error {
 	if err != nil {
 		return err
 	}
-	if err := refuseBinary(name, head); err != nil {
+	if err := refuseBinary(name, head, encodingName == ""); err != nil {
 		return err
 	}
 	var from encoding.Encoding

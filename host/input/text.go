@@ -106,7 +106,11 @@ func readText(in abi.Input, p Piece, s *stream) (_ decoder, err error) {
 			return nil, err
 		}
 	}
-	t := &text{w: &s.window, framer: l.framer(in)}
+	return newText(in, l, &s.window)
+}
+
+func newText(in abi.Input, l textLayout, w *window) (decoder, error) {
+	t := &text{w: w, framer: l.framer(in)}
 	marks := markSet{'\n', '\r', '\n', '\n'}
 	if t.framer.delimiter != nil {
 		d := in.Delimiter[0]
