@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"wasmr/host/storage"
@@ -28,6 +29,7 @@ type remoteCommitter struct {
 	opts      Options
 	scratch   string
 	stopBeat  func()
+	seenTurn  atomic.Int64 // the number of the job's turn, once it has been seen open
 	committed bool
 }
 
@@ -116,6 +118,7 @@ func (c *remoteCommitter) claim(ctx context.Context) error {
 	if !t.openFor(c.opts.Job) {
 		return errBusy(c.dest)
 	}
+	c.seenTurn.Store(int64(t.number))
 	_ = forEach(ctx, requestsAtOnce, leftovers, func(ctx context.Context, dir storage.File) error {
 		if dir.Path != c.jobDir(c.opts.Job) {
 			_ = c.store.RemoveAll(ctx, dir.Path) // they do no harm but to take space
@@ -166,17 +169,32 @@ func (c *remoteCommitter) Accept(ctx context.Context, a Attempt) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkStraggling(ctx); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+// checkStraggling removes uploads that came after the job's turn, since nobody else will.
+func (c *remoteCommitter) checkStraggling(ctx context.Context) error {
+	if number := int(c.seenTurn.Load()); number > 0 { // one request, where latest makes three
+		if claim, _ := readEntry(ctx, c.entryDir("claim", number)+"/record"); claim != nil && claim.Job == c.opts.Job {
+			return nil
+		}
+	}
 	t, err := c.latest(ctx)
 	if err != nil {
 		return err
 	}
-	if !t.openFor(c.opts.Job) { // a straggler, whom nobody else will clean up after
-		_ = c.store.RemoveAll(ctx, c.jobDir(c.opts.Job))
-		if !t.committedBy(c.opts.Job) {
-			return c.errLostClaim()
-		}
+	if t.openFor(c.opts.Job) {
+		c.seenTurn.Store(int64(t.number))
+		return nil
 	}
-	return os.RemoveAll(dir)
+	_ = c.store.RemoveAll(ctx, c.jobDir(c.opts.Job))
+	if !t.committedBy(c.opts.Job) {
+		return c.errLostClaim()
+	}
+	return nil
 }
 
 func (c *remoteCommitter) errLostClaim() error {
