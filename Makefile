@@ -74,7 +74,7 @@ dist:
 
 # Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads.
 interop: examples
-	scripts/interop-tools.sh
+	scripts/tools.sh interop hadoop spark mrjob
 	go test -tags interop -count 1 -timeout 60m ./interop/...
 
 fuzz:

@@ -116,6 +116,7 @@ func shapeCases() []benchCase {
 
 // toolCases set the commands that work on streams beside Unix tools.
 func toolCases() []benchCase {
+	const python = `-mapper "$PYTHON $SCRIPTS/map.py" -reducer "$PYTHON $SCRIPTS/reduce.py" -numReduceTasks $(nproc)`
 	toFile := func(engine, script string) command { return command{engine, "mkdir out; " + script + " >out/part-0"} }
 	stream := func(args string) command {
 		return command{"streaming", "exec wasmr streaming -input text-100m -output out " + args}
@@ -132,6 +133,7 @@ func toolCases() []benchCase {
 	return []benchCase{
 		newCase("streaming/sort", "text-100m", anyOrder, toFile("unix", "sed 's/$/\t/' text-100m | sort -S 1G"),
 			stream("-mapper cat -reducer cat -numReduceTasks 2")),
+		newCase("streaming/python", "text-100m", inOrder, command{"hadoop", hadoopStreaming + " -input text-100m -output out " + python}, stream(python)),
 		newCase("streaming/count", "text-100m", anyOrder+" | tr -d '\t'", toFile("unix", `tr -s ' ' '\n' <text-100m | grep . | sort -S 1G | uniq -c`),
 			stream(`-mapper "grep -o '[^ ]\+'" -reducer 'uniq -c' -numReduceTasks 2`)),
 		newCase("streaming/filter", "text-100m", anyOrder+" | tr -d '\t'", toFile("unix", "grep ab text-100m"), stream("-mapper 'grep ab' -numReduceTasks 0")),

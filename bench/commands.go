@@ -56,3 +56,10 @@ var (
 )
 
 const joinInputs = "-i customers=customers -i orders=orders"
+
+// hadoopStreaming is Hadoop's local runner on all cores, with no waits between its polls.
+const hadoopStreaming = `exec java -Xmx4g -XX:+UseParallelGC -cp "$HADOOP_CLASSPATH" org.apache.hadoop.streaming.HadoopStreaming \
+	-D hadoop.tmp.dir=$PWD/hadoop -D mapreduce.jobtracker.staging.root.dir=$PWD/hadoop \
+	-D mapreduce.local.map.tasks.maximum=$(nproc) -D mapreduce.local.reduce.tasks.maximum=$(nproc) \
+	-D mapreduce.job.maps=$((2 * $(nproc))) -D mapreduce.task.io.sort.mb=256 \
+	-D mapreduce.client.completion.pollinterval=50 -D mapreduce.client.progressmonitor.pollinterval=50`

@@ -1,21 +1,18 @@
 #!/usr/bin/env bash
-# Installs the engines that wasmr is compared with, then runs the benchmarks. See docs/performance.md.
-# Usage: bench/run.sh [-scale F] [-runs N] [-seed N] [-engines LIST] [CASE-REGEXP]
+# Installs the engines and stores that wasmr is timed with, then runs the benchmarks. See docs/performance.md.
+# Usage: bench/run.sh [-scale F] [-runs N] [-seed N] [-engines REGEXP] [CASE-REGEXP]
 set -euo pipefail
 cd "$(dirname "$0")/.."
-peers=$PWD/.tools/bench
+tools=$PWD/.tools
+scripts/tools.sh interop hadoop spark
 
-if [ ! -e "$peers/installed" ]; then
-	for tool in micromamba javac; do
-		command -v $tool >/dev/null || { echo "bench: install $tool (for javac, Java 17), then run this again" >&2; exit 1; }
-	done
-	micromamba create -q -y -p "$peers/tools" -c conda-forge duckdb-cli=1.5.1 zstd lz4-c bzip2
-	# Spark's jars hold Hadoop 3.4.2 too.
-	micromamba create -q -y -p "$peers/spark" -c conda-forge --no-deps pyspark=4.1.2 python=3.11
-	touch "$peers/installed"
-fi
-jars=$peers/spark/lib/python3.11/site-packages/pyspark/jars
-javac -nowarn -proc:none -d "$peers/classes" -cp "$jars/*" bench/peers/*.java
+# Spark's jars hold Hadoop 3.4.2 too, but not its Streaming.
+jars=$tools/spark/lib/python3.11/site-packages/pyspark/jars
+javac -nowarn -proc:none -d "$tools/bench/classes" -cp "$jars/*" bench/peers/*.java
 
-export CLASSPATH="$peers/classes:$jars/*" PLUGINS=$PWD/bin/examples PATH=$PWD/bin:$peers/tools/bin:$PATH
-exec go run ./bench -data "$peers/data" "$@"
+export CLASSPATH="$tools/bench/classes:$jars/*" HADOOP_CLASSPATH="$tools/hadoop/classes:$tools/hadoop/lib/*"
+export PLUGINS=$PWD/bin/examples SCRIPTS=$PWD/examples/streaming PATH=$PWD/bin:$tools/interop/bin:$PATH
+# A version manager's wrapper around Python would add to every task.
+PYTHON=$(python3 -c 'import sys; print(sys.executable)')
+export PYTHON PYTHONUNBUFFERED=
+exec go run ./bench -data "$tools/bench/data" "$@"

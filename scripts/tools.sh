@@ -6,8 +6,13 @@ RUST=1.96.0
 GOLANGCI_LINT=2.12.2
 WABT=1.0.39
 CLANG=21.1.8
+SEAWEEDFS=4.18
+DUCKDB=1.5.1
+SPARK=4.1.2
+MRJOB=0.7.4
 
-tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/.tools
 
 have() { command -v "$1" >/dev/null; }
 
@@ -16,7 +21,11 @@ need() {
 	exit 1
 }
 
-conda() { have micromamba && micromamba create -q -y -p "$dir" -c conda-forge "$@" >&2; }
+conda() {
+	local program
+	program=$(type -P micromamba || type -P mamba || type -P conda) &&
+		"$program" create -q -y -p "$dir" --override-channels -c conda-forge "$@" >&2
+}
 
 install_rust() {
 	conda "rust=$RUST" "rust-std-wasm32-unknown-unknown=$RUST" && return
@@ -64,6 +73,27 @@ install_chromium() {
 	ln -s "$found" "$dir/bin/chromium"
 }
 
+install_interop() {
+	conda "seaweedfs=$SEAWEEDFS" "duckdb-cli=$DUCKDB" zstd lz4-c bzip2 || need "SeaweedFS and DuckDB need micromamba: install it, then run this again"
+}
+
+# Without --no-deps, PySpark would bring pandas and Arrow, which its RDDs do not use.
+install_spark() {
+	conda --no-deps "pyspark=$SPARK" python=3.11 || need "Spark needs micromamba: install it, then run this again"
+}
+
+install_mrjob() {
+	have python3 || need "mrjob needs Python 3: install it, then run this again"
+	python3 -m pip install --quiet --no-deps --target "$dir" "mrjob==$MRJOB" setuptools==80.9.0 >&2
+}
+
+install_hadoop() {
+	have mvn && have javac || need "Hadoop needs Java 17 and Maven: install them, then run this again"
+	mvn --batch-mode --quiet --file "$root/interop/hadoop/pom.xml" dependency:copy-dependencies -DoutputDirectory="$dir/lib" >&2
+	javac -nowarn -proc:none -cp "$dir/lib/*" -d "$dir/classes" "$root"/interop/hadoop/*.java
+	cp "$root/interop/hadoop/log4j.properties" "$dir/classes"
+}
+
 mkdir -p "$tools"
 for name; do
 	case $name in
@@ -72,6 +102,10 @@ for name; do
 	wabt) version=$WABT ;;
 	clang) version=$CLANG ;;
 	wasip1) version=$RUST ;;
+	interop) version=$SEAWEEDFS-$DUCKDB ;;
+	spark) version=$SPARK ;;
+	mrjob) version=$MRJOB ;;
+	hadoop) version=$(cat "$root"/interop/hadoop/*.* | cksum | cut -d ' ' -f 1) ;;
 	chromium) version=system && { [ -x "$tools/chromium/bin/chromium" ] || rm -f "$tools"/chromium-*.done; } ;;
 	*) need "no tool is named $name" ;;
 	esac

@@ -1,9 +1,9 @@
-<!-- The jars that scripts/interop-tools.sh copies into .tools/mapreduce/lib. Hadoop's shaded client
+<!-- The jars that scripts/tools.sh copies into .tools/hadoop/lib. Hadoop's shaded client
      jars will not do here: they lack MapReduce's application master and what Streaming links to. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>wasmr</groupId>
-  <artifactId>mapreduce</artifactId>
+  <artifactId>interop</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
   <properties>
@@ -24,6 +24,12 @@
       <groupId>junit</groupId>
       <artifactId>junit</artifactId>
       <version>4.13.2</version>
+    </dependency>
+    <!-- Hadoop leaves it to its users to supply this for its LZ4 codec. -->
+    <dependency>
+      <groupId>org.lz4</groupId>
+      <artifactId>lz4-java</artifactId>
+      <version>1.8.0</version>
     </dependency>
   </dependencies>
 </project>

@@ -161,11 +161,7 @@ type hadoop struct {
 // startHadoop takes "local" or "yarn".
 func (s *site) startHadoop(mode string) *hadoop {
 	t := s.t
-	logging, err := filepath.Abs("../mapreduce/log4j.properties")
-	must(t, err)
-	cmd := exec.Command("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx1g", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-		"-Djava.io.tmpdir="+t.TempDir(), "-Dlog4j.configuration=file:"+logging,
-		"-cp", servers.Tool(t, "mapreduce/classes")+":"+servers.Tool(t, "mapreduce/lib")+"/*", "Jobs", mode)
+	cmd := servers.Java(t, "Jobs", mode)
 	cmd.Dir = t.TempDir()
 	java, err := filepath.EvalSymlinks(cmd.Path)
 	must(t, err)

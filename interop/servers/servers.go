@@ -1,5 +1,5 @@
 // Package servers starts the real programs that wasmr works with, for the tests and the benchmarks.
-// They listen on loopback only. `make interop` installs them.
+// They listen on loopback only. scripts/tools.sh installs them.
 package servers
 
 import (

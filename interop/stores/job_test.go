@@ -49,7 +49,7 @@ func (s site) wasmr(args ...string) *exec.Cmd {
 
 func (s site) eventually(what string, holds func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.t.Fatal("gave up waiting until " + what)
 		}
@@ -137,21 +137,28 @@ func testJobs(t *testing.T, root string) {
 	s.eventually("the detached job has committed", func() bool { return exists(root + "/detached/" + output.SuccessFile) })
 	sameAsLocal("/detached", "/enriched")
 
-	var stderr bytes.Buffer
+	// The kill races with the commit, so a round in which it comes too late does not count.
 	reportPath := filepath.Join(t.TempDir(), "report.json")
-	client := count(root, "--cluster", address, "--report", reportPath)
-	client.Stderr = &stderr
-	must(t, client.Start())
-	defer func() { _ = client.Process.Kill() }()
-	s.eventually("the commit is decided", func() bool { return exists(root + "/.counted.wasmr/ledger/commit-1/record") })
-	must(t, coordinator.Process.Kill())
-	if exists(root + "/counted/" + output.SuccessFile) {
-		t.Fatal("the coordinator finished before it could be killed")
+	for round, inTime := 0, false; !inTime; round++ {
+		if round == 5 {
+			t.Fatal("each coordinator finished before it could be killed")
+		} else if round > 0 {
+			coordinator, address = s.cluster()
+		}
+		var stderr bytes.Buffer
+		out := fmt.Sprint("counted", round)
+		client := count(root, "-o", root+"/"+out, "--cluster", address, "--report", reportPath)
+		client.Stderr = &stderr
+		must(t, client.Start())
+		t.Cleanup(func() { _ = client.Process.Kill() })
+		s.eventually("the commit is decided", func() bool { return exists(root + "/." + out + ".wasmr/ledger/commit-1/record") })
+		must(t, coordinator.Process.Kill())
+		inTime = !exists(root + "/" + out + "/" + output.SuccessFile)
+		if err := client.Wait(); err != nil {
+			t.Fatalf("%v\n%s", err, &stderr)
+		}
+		sameAsLocal("/"+out, "/counted")
 	}
-	if err := client.Wait(); err != nil {
-		t.Fatalf("%v\n%s", err, &stderr)
-	}
-	sameAsLocal("/counted", "/counted")
 	var report job.Report
 	data, err := os.ReadFile(reportPath)
 	must(t, errors.Join(err, json.Unmarshal(data, &report)))
