@@ -9,12 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const hugePage = 2 << 20
+// HugePage is the size of a huge page, where there are any.
+const HugePage = 2 << 20
 
 // Map returns size zeroed bytes, on huge pages where the system has them.
 func Map(size int) ([]byte, error) {
 	// The kernel aligns a mapping for huge pages only if its size is a multiple of theirs.
-	rounded := (size + hugePage - 1) &^ (hugePage - 1)
+	rounded := (size + HugePage - 1) &^ (HugePage - 1)
 	b, err := unix.Mmap(-1, 0, rounded, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, fmt.Errorf("reserve %d bytes of memory: %w", size, err)

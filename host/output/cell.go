@@ -51,15 +51,6 @@ func (c *cell) isPlain(b []byte, x, y byte) bool {
 	}
 }
 
-// appendFirst appends b[:size], in one move of a fixed size if it can.
-func appendFirst(dst, b []byte, size int) []byte {
-	if n := len(dst); size <= piece && len(b) >= piece && n+piece <= cap(dst) {
-		movePiece((*[piece]byte)(dst[n:n+piece]), (*[piece]byte)(b))
-		return dst[:n+size]
-	}
-	return append(dst, b[:size]...)
-}
-
 // appendScalar appends a bool or a number, and nothing for anything else.
 func (c *cell) appendScalar(dst, b []byte) []byte {
 	if c.Kind != abi.KindInt || c.N >= 1e8 {
@@ -67,5 +58,5 @@ func (c *cell) appendScalar(dst, b []byte) []byte {
 	}
 	digits := eightDigits(uint32(c.N))
 	zeros := bits.TrailingZeros64(digits|1<<56) >> 3 & 7
-	return binary.LittleEndian.AppendUint64(dst, (digits|0x30303030_30303030)>>(8*zeros))[:len(dst)+8-zeros]
+	return binary.LittleEndian.AppendUint64(dst, (digits|asciiZeros)>>(8*zeros))[:len(dst)+8-zeros]
 }

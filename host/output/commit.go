@@ -99,6 +99,14 @@ func (a Attempt) check(dir string) error {
 	return nil
 }
 
+func (a Attempt) paths(dir string) []string {
+	paths := make([]string, len(a.Files))
+	for i, f := range a.Files {
+		paths[i] = filepath.Join(dir, f.Name)
+	}
+	return paths
+}
+
 // checkDistinct refuses winners that would overwrite each other.
 func checkDistinct(winners []Attempt) error {
 	owners := map[string]string{}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"wasmr/abi"
+	"wasmr/host/overcopy"
 )
 
 func (t *table) csvHeader() (header []byte) {
@@ -21,7 +22,7 @@ func (t *table) appendCSV(dst, b []byte) ([]byte, error) {
 		case c.Kind < abi.KindString:
 			dst = c.appendScalar(dst, b)
 		case c.isPlain(b, ',', ';') && !needsGuard(b[c.body:c.end]):
-			dst = appendFirst(dst, b[c.body:], int(c.N))
+			dst = overcopy.Append(dst, b[c.body:c.end])
 		default:
 			text, err := t.cellText(&t.columns[i], b, c)
 			if err != nil {

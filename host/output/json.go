@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"wasmr/abi"
+	"wasmr/host/overcopy"
 )
 
 var (
@@ -22,13 +23,12 @@ func (t *table) appendJSONLine(dst, b []byte) (_ []byte, err error) {
 	}
 	dst = append(dst, '{')
 	for i := range t.cells {
-		label := t.labels[i]
-		dst = appendFirst(dst, label[:cap(label)], len(label))
+		dst = overcopy.Append(dst, t.labels[i])
 		switch c, f := &t.cells[i], &t.columns[i]; {
 		case c.Kind == abi.KindInt:
 			dst = c.appendScalar(dst, b)
 		case f.Type != abi.TypeBytes && c.isPlain(b, '\\', '\\'):
-			dst = append(appendFirst(append(dst, '"'), b[c.body:], int(c.N)), '"')
+			dst = append(overcopy.Append(append(dst, '"'), b[c.body:c.end]), '"')
 		default:
 			if dst, _, err = appendJSON(dst, b, c.start, f, 0); err != nil {
 				return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,11 +25,8 @@ type localCommitter struct {
 	lock          *os.File
 
 	mu       sync.Mutex
-	accepted map[string]func() error // waits until the attempt's files are on disk
-	syncing  chan struct{}
+	accepted map[string]bool
 }
-
-const lockName = "lock"
 
 func beginLocal(dest string, opts Options) (Committer, error) {
 	dest, err := resolve(dest)
@@ -39,7 +35,7 @@ func beginLocal(dest string, opts Options) (Committer, error) {
 	}
 	c := &localCommitter{
 		dest: dest, staging: filepath.Join(filepath.Dir(dest), stagingName(filepath.Base(dest))), opts: opts,
-		accepted: map[string]func() error{}, syncing: make(chan struct{}, syncsAtOnce),
+		accepted: map[string]bool{},
 	}
 	if err := c.takeLock(); err != nil {
 		_, refusal := checkDest(dest, opts)
@@ -52,66 +48,6 @@ func beginLocal(dest string, opts Options) (Committer, error) {
 		return nil, errors.Join(err, c.release(opts.Keep))
 	}
 	return c, nil
-}
-
-func (c *localCommitter) takeLock() error {
-	path := filepath.Join(c.staging, lockName)
-	if err := mkdirAllSynced(filepath.Dir(c.dest)); err != nil {
-		return fmt.Errorf("cannot make the output directory: %w", err)
-	}
-	if err := os.Mkdir(c.staging, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("cannot write beside the output directory: %w", err)
-	}
-	// In a shared directory such as /tmp, someone else could have planted it.
-	info, err := os.Lstat(c.staging)
-	if err == nil && (!info.IsDir() || !ownedBySameUser(info, c.staging)) {
-		return fmt.Errorf("%s is in the way, and is not a directory of yours", c.staging)
-	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if errors.Is(err, fs.ErrNotExist) {
-		return errBusy(c.dest) // the other job is cleaning up
-	}
-	if err != nil {
-		return err
-	}
-	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if err == nil {
-		err = checkStillAt(file, path)
-	}
-	if err == nil {
-		c.lock = file
-		return nil
-	}
-	_ = file.Close()
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EWOULDBLOCK) {
-		return errBusy(c.dest)
-	}
-	return fmt.Errorf("cannot lock %s: %w", path, err)
-}
-
-// ownedBySameUser compares dir's owner with that of a new file, and not with the process's user,
-// because network file systems map users.
-func ownedBySameUser(info fs.FileInfo, dir string) bool {
-	owner := info.Sys().(*syscall.Stat_t).Uid
-	if int(owner) == os.Geteuid() {
-		return true
-	}
-	probe, err := os.CreateTemp(dir, "owner")
-	if err != nil {
-		return false
-	}
-	mine, err := probe.Stat()
-	return errors.Join(err, probe.Close(), os.Remove(probe.Name())) == nil && mine.Sys().(*syscall.Stat_t).Uid == owner
-}
-
-// checkStillAt returns fs.ErrNotExist if an open file has been removed or replaced.
-func checkStillAt(file *os.File, path string) error {
-	held, err := file.Stat()
-	named, statErr := os.Stat(path)
-	if err = errors.Join(err, statErr); err == nil && !os.SameFile(held, named) {
-		return fs.ErrNotExist
-	}
-	return err
 }
 
 func (c *localCommitter) prepare() error {
@@ -154,43 +90,47 @@ func (c *localCommitter) AttemptDir(attempt string) string {
 
 func (c *localCommitter) Durable() bool { return true }
 
-// Accept syncs in the background, so that the next task need not wait for the disk.
+// Accept leaves the last stage's files for Commit to sync, since each sync flushes the disk's cache and
+// holds up the tasks that are writing. A resumed job will trust those of earlier stages, so they cannot wait.
 func (c *localCommitter) Accept(_ context.Context, a Attempt) error {
 	dir := c.AttemptDir(a.ID)
 	if err := a.check(dir); err != nil {
 		return err
 	}
-	paths := make([]string, len(a.Files))
-	for i, f := range a.Files {
-		paths[i] = filepath.Join(dir, f.Name)
+	send := sendToDisk
+	if a.Order < 0 {
+		send = (*os.File).Sync
 	}
-	synced := make(chan error, 1)
-	go func() { synced <- c.syncAll(paths) }()
+	if err := eachFile(a.paths(dir), send); err != nil {
+		return err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.accepted[a.ID] = sync.OnceValue(func() error { return <-synced })
+	c.accepted[a.ID] = true
 	return nil
 }
 
-func (c *localCommitter) syncAll(paths []string) error {
+func sendToDisk(f *os.File) error {
+	startWriteback(f)
+	return nil
+}
+
+func eachFile(paths []string, do func(*os.File) error) error {
 	var group errgroup.Group
+	group.SetLimit(syncsAtOnce)
 	for _, path := range paths {
-		c.syncing <- struct{}{}
 		group.Go(func() error {
-			defer func() { <-c.syncing }()
-			return syncPath(path)
+			f, err := os.Open(path)
+			if err != nil {
+				return err
+			}
+			return errors.Join(do(f), f.Close())
 		})
 	}
 	return group.Wait()
 }
 
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
-}
+func syncPaths(paths ...string) error { return eachFile(paths, (*os.File).Sync) }
 
 func (c *localCommitter) Commit(ctx context.Context, winners []Attempt) error {
 	whole := filepath.Join(c.staging, "output")
@@ -214,19 +154,12 @@ func (c *localCommitter) assemble(ctx context.Context, whole string, winners []A
 		return err
 	}
 	dirs := map[string]bool{whole: true}
+	var files []string
 	for _, a := range winners {
-		c.mu.Lock()
-		synced := c.accepted[a.ID]
-		c.mu.Unlock()
-		if synced == nil {
-			if err := c.Accept(ctx, a); err != nil {
-				return err
-			}
-			synced = c.accepted[a.ID]
-		}
-		if err := errors.Join(synced(), ctx.Err()); err != nil {
+		if err := errors.Join(a.check(c.AttemptDir(a.ID)), ctx.Err()); err != nil {
 			return err
 		}
+		files = append(files, a.paths(whole)...)
 		for _, f := range a.Files {
 			to := filepath.Join(whole, f.Name)
 			if dir := filepath.Dir(to); !dirs[dir] {
@@ -246,7 +179,7 @@ func (c *localCommitter) assemble(ctx context.Context, whole string, winners []A
 	if err := os.WriteFile(success, nil, 0o666); err != nil {
 		return err
 	}
-	return errors.Join(c.syncAll(append(slices.Collect(maps.Keys(dirs)), success)), ctx.Err())
+	return errors.Join(syncPaths(slices.AppendSeq(append(files, success), maps.Keys(dirs))...), ctx.Err())
 }
 
 // publish is the one step that readers can see.
@@ -262,7 +195,7 @@ func (c *localCommitter) publish(whole string) error {
 	if err := move(whole, c.dest); err != nil {
 		return fmt.Errorf("moving it to %s: %w", c.dest, err)
 	}
-	if err := syncPath(filepath.Dir(c.dest)); err != nil {
+	if err := syncPaths(filepath.Dir(c.dest)); err != nil {
 		return errors.Join(err, move(c.dest, whole)) // a job that fails must leave no output
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/codec"
+	"wasmr/host/overcopy"
 )
 
 // quickSnappy compresses at the level that other writers use, where the library takes a slower one.
@@ -146,7 +147,7 @@ func (s *shredder) appendNode(dst, b []byte, n *shredNode, c *cell, repeated, de
 	case c.Kind == abi.KindBool && f.Type == abi.TypeBool:
 		return append(appendEntry(dst, n.first, repeated, defined+1, 1), byte(c.N)), nil
 	case c.Kind == abi.KindString && (f.Type == abi.TypeBytes || f.Type == abi.TypeString && c.isPlain(b, 0, 0)):
-		return appendFirst(appendEntry(dst, n.first, repeated, defined+1, int(c.N)), b[c.body:], int(c.N)), nil
+		return overcopy.Append(appendEntry(dst, n.first, repeated, defined+1, int(c.N)), b[c.body:c.end]), nil
 	}
 	if err := checkType(f.Type, c.Kind); err != nil {
 		return nil, err

@@ -10,6 +10,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"wasmr/host/overcopy"
+
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -137,7 +139,7 @@ func (c *parquetColumn) add(b []byte, size int) {
 		}
 		rank = binary.BigEndian.Uint64(b) &^ (math.MaxUint64 >> (8 * uint(size)))
 	}
-	c.values = appendFirst(c.values, b, size)
+	c.values = overcopy.Append(c.values, value)
 	if first := c.least.value == nil; first || rank <= c.least.rank || rank >= c.greatest.rank {
 		if first || rank < c.least.rank || rank == c.least.rank && bytes.Compare(value, c.least.value) < 0 {
 			c.least.set(rank, value)

@@ -93,7 +93,7 @@ func (p *Parts) openMain() error {
 
 func (p *Parts) addPath(path string) (*spooled, error) {
 	if reason := pathProblem(path); reason != "" {
-		return nil, &RecordError{Reason: fmt.Sprintf("cannot write to the path %q: %s", shorten([]byte(path)), reason)}
+		return nil, &RecordError{Reason: fmt.Sprintf("cannot write to the path %q: %s", Shorten(path, maxShown), reason)}
 	}
 	if len(p.named) >= MaxPaths {
 		return nil, &RecordError{Reason: fmt.Sprintf("one task wrote to more than %d paths", MaxPaths)}

@@ -62,18 +62,21 @@ func malformed() error {
 	return &RecordError{Reason: "the plugin emitted " + abi.ErrMalformed.Error()}
 }
 
+// maxShown bounds a key, a value or a path in a message.
+const maxShown = 100
+
 func refuse(key, value []byte, reason error) error {
-	text := shorten(AppendText(nil, key))
+	text := Shorten(AppendText(nil, key), maxShown)
 	if value[0] != abi.NilByte {
-		text += "\t" + shorten(AppendText(nil, value))
+		text += "\t" + Shorten(AppendText(nil, value), maxShown)
 	}
 	return &RecordError{Reason: reason.Error(), Record: text}
 }
 
-func shorten(text []byte) string {
-	const most = 100
-	if len(text) > most {
-		return string(text[:most]) + "..."
+// Shorten cuts a text for a message.
+func Shorten[T string | []byte](text T, limit int) string {
+	if len(text) > limit {
+		return string(text[:limit]) + "..."
 	}
 	return string(text)
 }

@@ -6,9 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startWriteback sends a range to the disk without waiting. Errors are left for fsync to report.
-func startWriteback(f *os.File, offset, length int64) {
-	_ = unix.SyncFileRange(int(f.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
+// startWriteback sends a file to the disk without waiting. Errors are left for fsync to report.
+func startWriteback(f *os.File) {
+	_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 }
 
 func renameNoReplace(from, to string) error {
@@ -28,5 +28,3 @@ func setDirect(f *os.File, on bool) error {
 	_, err := unix.FcntlInt(f.Fd(), unix.F_SETFL, flags)
 	return err
 }
-
-func preferHugePages(b []byte) { _ = unix.Madvise(b, unix.MADV_HUGEPAGE) }

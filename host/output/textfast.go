@@ -6,10 +6,11 @@ import (
 	"math/bits"
 
 	"wasmr/abi"
+	"wasmr/host/overcopy"
 )
 
 const (
-	piece      = 32
+	piece      = overcopy.Size
 	asciiZeros = 0x30303030_30303030
 )
 
@@ -34,7 +35,7 @@ func (c *commonLines) format(out, in []byte) {
 			}
 			switch lead := from[0]; {
 			case lead>>5 == 5:
-				movePiece(to, (*[piece]byte)(from[1:]))
+				overcopy.Move(to, (*[piece]byte)(from[1:]))
 				size := int(lead & 31)
 				to[size] = '\t'
 				i, o = i+1+size, o+size+1
@@ -51,7 +52,7 @@ func (c *commonLines) format(out, in []byte) {
 					return
 				}
 				for n := 0; n < size; n += piece {
-					movePiece((*[piece]byte)(out[o+n:o+n+piece]), (*[piece]byte)(in[i+2+n:i+2+n+piece]))
+					overcopy.Move((*[piece]byte)(out[o+n:o+n+piece]), (*[piece]byte)(in[i+2+n:i+2+n+piece]))
 				}
 				out[o+size] = '\t'
 				i, o = i+2+size, o+size+1
@@ -93,12 +94,6 @@ func (c *commonLines) format(out, in []byte) {
 		out[o-1] = '\n'
 		*c = commonLines{read: i, written: o, lines: c.lines + 1, fields: fields}
 	}
-}
-
-// movePiece copies in halves, since the compiler would call memmove for the whole.
-func movePiece(to, from *[piece]byte) {
-	*(*[16]byte)(to[:]) = [16]byte(from[:])
-	*(*[16]byte)(to[16:]) = [16]byte(from[16:])
 }
 
 // eightDigits returns the decimal digits of v, which is below 10^8, the first in the lowest byte.

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"wasmr/abi"
+	"wasmr/host/overcopy"
 )
 
 // A block is a header and the bytes of whole records. The format is private to one version of wasmr.
@@ -21,7 +22,7 @@ const (
 	maxBlock   = blockSize + 3*abi.MaxRecord // escaping can double a key
 
 	// slack follows every buffer of records, so that hot loops can load whole words past a key's end.
-	slack = 32
+	slack = overcopy.Size
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

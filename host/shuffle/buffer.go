@@ -1,6 +1,9 @@
 package shuffle
 
-import "wasmr/host/offheap"
+import (
+	"wasmr/host/offheap"
+	"wasmr/host/overcopy"
+)
 
 // buffer holds records until they are sorted and written. Each partition has its own chunks of the
 // memory, so that sorting one touches little enough to stay in cache.
@@ -117,7 +120,7 @@ func (b *buffer) write(w *Writer, sorted []entry) {
 		}
 		b.sink = touched
 		for _, e := range some {
-			w.buf = appendBytes(w.buf, data[e.offset:e.offset+e.size])
+			w.buf = overcopy.Append(w.buf, data[e.offset:e.offset+e.size])
 			w.endRecord()
 		}
 	}

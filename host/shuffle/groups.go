@@ -9,6 +9,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/abi/order"
+	"wasmr/host/overcopy"
 )
 
 // largestKept is how many of the largest groups a reduce remembers.
@@ -85,7 +86,7 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 				mark, g.group = abi.NewGroup, len(g.order.GroupOf(g.key))
 				groups++
 			}
-			g.last = appendBytes(g.last[:0], g.key)
+			g.last = overcopy.Append(g.last[:0], g.key)
 		} else if len(out) > 0 && g.marks {
 			mark = abi.SameKey
 		}
@@ -95,7 +96,7 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 		if mark != abi.SameKey {
 			out = order.Decode(out, g.key)
 		}
-		out = appendBytes(out, g.value)
+		out = overcopy.Append(out, g.value)
 		if g.stats.Records += g.records; g.folder == nil {
 			g.merger.advance()
 		}

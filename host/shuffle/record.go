@@ -1,6 +1,10 @@
 package shuffle
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"wasmr/host/overcopy"
+)
 
 // A sorted record is the sizes of a sort key and a MessagePack value, then their bytes. It has this
 // one form in the sort buffer and in segments. The sizes take a byte each, or else follow wideSizes.
@@ -16,19 +20,7 @@ func appendRecord(b, key, value []byte) []byte {
 		b = binary.LittleEndian.AppendUint32(append(b, wideSizes), uint32(len(key)))
 		b = binary.LittleEndian.AppendUint32(b, uint32(len(value)))
 	}
-	return appendBytes(appendBytes(b, key), value)
-}
-
-// appendBytes is append. Where both slices have room it copies a fixed size, which needs no call and
-// no branch on the length, and so it may write up to slack bytes past the end of its result.
-func appendBytes(dst, src []byte) []byte {
-	n := len(dst)
-	if len(src) > slack || cap(src) < slack || cap(dst)-n < slack {
-		return append(dst, src...)
-	}
-	to, from := dst[n:n+slack], src[:slack]
-	*(*[16]byte)(to), *(*[16]byte)(to[16:]) = [16]byte(from), [16]byte(from[16:])
-	return dst[:n+len(src)]
+	return overcopy.Append(overcopy.Append(b, key), value)
 }
 
 // recordAt returns where the key and the value of the record at b[i] start, and where it ends.

@@ -59,7 +59,7 @@ func extract(s *supply, wanted int64, c Case) *Case {
 			if found = true; first && s.grouped {
 				c.Text = textOf(r.key)
 			} else if first {
-				c.Text = shorten(string(s.text(r)), maxShown)
+				c.Text = output.Shorten(s.text(r), maxShown)
 				c.File, c.Offset = s.positionOf(r.index)
 			}
 			if c.Batch = append(c.Batch, r.bytes...); !s.grouped {

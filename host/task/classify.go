@@ -81,4 +81,4 @@ func dataFailure(e *shuffle.DataError) *Failure {
 // maxShown bounds a record or key in a message.
 const maxShown = 300
 
-func textOf(value []byte) string { return shorten(string(output.AppendText(nil, value)), maxShown) }
+func textOf(value []byte) string { return output.Shorten(output.AppendText(nil, value), maxShown) }

@@ -182,13 +182,6 @@ func (g *guest) Position() ([]byte, error) {
 // maxText bounds a guest's status, and its reasons for failing.
 const maxText = 4 << 10
 
-func shorten(text string, limit int) string {
-	if len(text) > limit {
-		return text[:limit] + "..."
-	}
-	return text
-}
-
 func (g *guest) Report(message []byte) error {
 	if len(message) > abi.MaxMessage {
 		return fmt.Errorf("%w: a report is over the fixed limit of %d MiB", sandbox.ErrABI, abi.MaxMessage>>20)
@@ -214,16 +207,16 @@ func (g *guest) Report(message []byte) error {
 		g.result.Manifest = r.Manifest
 	}
 	if r.Status != "" {
-		g.result.Status = shorten(r.Status, maxText)
+		g.result.Status = output.Shorten(r.Status, maxText)
 		g.Board.SetStatus(r.Status)
 	}
 	if _, err := g.log.Write([]byte(r.Log)); err != nil {
 		return err
 	}
 	if r.Panic != "" {
-		return &Failure{Cause: Panic, Message: shorten(r.Panic, maxText)}
+		return &Failure{Cause: Panic, Message: output.Shorten(r.Panic, maxText)}
 	}
-	if reason := shorten(r.Bad, maxText); reason != "" && (g.onBad == nil || !g.onBad(reason)) {
+	if reason := output.Shorten(r.Bad, maxText); reason != "" && (g.onBad == nil || !g.onBad(reason)) {
 		return &Failure{Cause: BadRecord, Message: reason}
 	}
 	g.done = g.done || r.Done

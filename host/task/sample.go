@@ -14,13 +14,12 @@ import (
 const (
 	sampleBytes     = 2 << 20 // of input, shared between the splits
 	bytesPerReducer = 8 << 10 // if that makes more
-	sampledSplits   = 64      // or two for each reducer
 	maxSampleMemory = 8 << 20
 	// Any bytes serve as a boundary, so a long key is cut short.
 	maxBoundary = 1 << 10
 )
 
-// sample maps the start of evenly spaced splits, and picks boundaries among the groups that come out.
+// sample maps the start of each split, and picks boundaries among the groups that come out.
 // It ignores a plugin's errors and panics: the maps will meet them too, and can name the record.
 func (a *attempt) sample() error {
 	keys := &sampler{order: order.Of(a.stage.Shuffle), stride: 1}
@@ -52,12 +51,6 @@ func (a *attempt) sample() error {
 
 func (a *attempt) heads(source int) *headsFeed {
 	splits := a.spec.Splits
-	if most := max(sampledSplits, 2*a.spec.Reducers); len(splits) > most {
-		splits = make([]Split, most)
-		for i := range splits {
-			splits[i] = a.spec.Splits[i*len(a.spec.Splits)/most]
-		}
-	}
 	share := max(sampleBytes, bytesPerReducer*a.spec.Reducers) / max(len(splits), 1)
 	return &headsFeed{attempt: a, share: share, splits: slices.DeleteFunc(slices.Clone(splits), func(s Split) bool { return s.Source != source })}
 }

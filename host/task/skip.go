@@ -122,7 +122,7 @@ func (a *attempt) setAsideFrom(supply *supply, s step) {
 		if a.setAside+a.bad.count() >= a.spec.SkipBad {
 			split := a.spec.Splits[s.split]
 			return a.noteUnskipped(&Failure{Cause: BadRecord, Message: e.Reason, Case: &Case{
-				Step: abi.StepMap, Source: split.Source, Index: split.Index, File: e.Name, Offset: e.Offset, Text: shorten(string(e.Text), maxShown),
+				Step: abi.StepMap, Source: split.Source, Index: split.Index, File: e.Name, Offset: e.Offset, Text: output.Shorten(e.Text, maxShown),
 			}}, s.split)
 		}
 		a.setAside++
