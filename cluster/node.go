@@ -98,7 +98,7 @@ func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup
 func (n *Node) openDir() (err error) {
 	dir := n.config.Dir
 	if dir == "" {
-		parent, remove, err := job.TempDir("")
+		parent, remove, err := job.ScratchDir("")
 		if err != nil {
 			return err
 		}

@@ -103,7 +103,7 @@ func moduleOf(ctx context.Context, path string) (module string, remove func(), e
 	if err != nil {
 		return "", nil, &job.UsageError{Err: err}
 	}
-	dir, remove, err := job.TempDir("")
+	dir, remove, err := job.ScratchDir("")
 	if err != nil {
 		return "", nil, err
 	}

@@ -60,7 +60,7 @@ Examples:
 			secretFileFlag(),
 		}, d.options.flags()),
 		Action: func(c *cli.Context) error {
-			dir, remove, err := job.TempDir(d.options.spec.Scratch)
+			dir, remove, err := job.ScratchDir(d.options.spec.Scratch)
 			if err != nil {
 				return err
 			}

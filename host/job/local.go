@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"wasmr/host/output"
-	"wasmr/host/storage"
 	"wasmr/host/task"
 )
 
@@ -46,7 +43,7 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 	s.warm()
 
 	ctx, abort := context.WithCancelCause(ctx)
-	executor := &local{Session: s, dir: cmp.Or(s.resumed, s.scratch.dir), abort: abort}
+	executor := &local{Session: s, dir: cmp.Or(s.resumed, s.scratch.dir), abort: abort, cache: newPageCache(s.Plan)}
 	config := DriverConfig{Executor: executor, Restore: executor.restore(ctx), Commit: s.Commit}
 	if epoch := s.journal.head.Epoch; epoch > 0 {
 		config.Tag = fmt.Sprint("-e", epoch+1)
@@ -83,10 +80,7 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 
 // warm starts the workers that the input will keep busy.
 func (s *Session) warm() {
-	var bytes int64
-	for _, in := range s.Plan.Inputs {
-		bytes += in.Bytes
-	}
+	bytes := s.Plan.inputBytes()
 	s.pool.Warm(int(min(ceilDiv(bytes, SplitSize(s.Plan.SplitSize, bytes)), int64(s.pool.Slots()))))
 }
 
@@ -110,6 +104,7 @@ type local struct {
 	*Session
 	dir   string
 	abort context.CancelCauseFunc
+	cache pageCache
 }
 
 func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress)) (result *task.Result, err error) {
@@ -131,6 +126,7 @@ func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress
 	if result, err = l.pool.Run(ctx, &spec, progress); err != nil {
 		return nil, err
 	}
+	evict(l.cache.spent(work, result))
 	if attempt, ok := work.Delivers(result); ok {
 		if err := l.Committer.Accept(ctx, attempt); err != nil {
 			if l.Plan.Output == "" { // no retry can mend stdout
@@ -158,45 +154,4 @@ func (l *local) restore(ctx context.Context) (restored []Finished) {
 		restored = append(restored, f)
 	}
 	return restored
-}
-
-// KeepReplay moves what a failure's replay needs out of the scratch directory, or else drops the replay.
-func (s *Session) KeepReplay(f *Failure) {
-	if f != nil && f.Replay != nil && s.keepSides(f.Replay) != nil {
-		f.Replay = nil
-	}
-}
-
-func (s *Session) keepSides(replay *task.Spec) error {
-	count := 0
-	keep := func(path *string) error {
-		if !strings.HasPrefix(*path, s.scratch.root) {
-			return nil
-		}
-		if s.spec.ReplayDir == "" {
-			return errors.New("no directory for replays")
-		}
-		count++
-		kept, err := filepath.Abs(filepath.Join(s.spec.ReplayDir, fmt.Sprint("kept-", count)))
-		file, errStat := storage.Stat(context.Background(), *path)
-		if err = errors.Join(err, errStat, os.MkdirAll(s.spec.ReplayDir, 0o700)); err == nil && os.Link(*path, kept) != nil {
-			_, err = storage.Fetch(context.Background(), file, nil, kept)
-		}
-		*path = kept
-		return err
-	}
-	err := keepPiped(replay, keep)
-	for i := range replay.Sides {
-		side := &replay.Sides[i]
-		err = cmp.Or(err, keep(&side.Path))
-		var from, to string
-		for j := range side.Segments {
-			if path := side.Segments[j].Path; path != from {
-				from, to = path, path
-				err = cmp.Or(err, keep(&to))
-			}
-			side.Segments[j].Path = to
-		}
-	}
-	return err
 }

@@ -160,24 +160,3 @@ func printReplayed(w io.Writer, dir, name string) error {
 	_, err = w.Write(text)
 	return err
 }
-
-// keepPiped reduces a replay's splits to the copy of a pipe that its record came from, if it came
-// from one. Any other file can be read again by its name.
-func keepPiped(replay *task.Spec, keep func(path *string) error) error {
-	splits := replay.Splits
-	replay.Splits = nil
-	for _, split := range splits {
-		for _, piece := range split.Pieces {
-			if piece.Name != replay.Case.File || piece.Name == piece.File.Path || input.NameOf(piece.File) != piece.Name {
-				continue
-			}
-			if piece.File.Size > abi.MaxRecord {
-				return errors.New("the piped input is too large to keep")
-			}
-			err := keep(&piece.File.Path)
-			replay.Splits = []task.Split{{Pieces: []input.Piece{piece}}}
-			return err
-		}
-	}
-	return nil
-}

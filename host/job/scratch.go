@@ -42,6 +42,15 @@ func openScratch(parent string) (*scratch, error) {
 	return s, nil
 }
 
+// ScratchDir makes a directory for a job's front end. If the process dies, a later job clears it.
+func ScratchDir(parent string) (dir string, release func(), err error) {
+	s, err := openScratch(parent)
+	if err != nil {
+		return "", nil, err
+	}
+	return s.dir, func() { s.release(s.dir, s.lock, nil) }, nil
+}
+
 func (s *scratch) create() error {
 	if err := os.MkdirAll(s.root, 0o700); err != nil {
 		return err

@@ -79,11 +79,15 @@ func newSession(spec Spec, options Options) (_ *Session, err error) {
 
 // Open checks a job, and returns a UsageError if it cannot start. The plan lacks only its splits.
 func Open(ctx context.Context, spec Spec, options Options) (*Session, error) {
+	return open(ctx, spec, options, (*Session).check)
+}
+
+func open(ctx context.Context, spec Spec, options Options, check func(*Session, context.Context) error) (*Session, error) {
 	s, err := newSession(spec, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.check(ctx); err != nil {
+	if err := check(s, ctx); err != nil {
 		s.Close()
 		return nil, refusal(ctx, err)
 	}
@@ -94,23 +98,33 @@ func (s *Session) check(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	list := listAhead(ctx, s.spec.Inputs)
-	err := s.describe(ctx)
-	for _, step := range []func() error{
-		func() error { return checkRequired(s.Plan.Manifest.Params, s.Plan.Params) },
-		s.layStages,
-		s.applyReadingFlags,
-		func() error { return s.listInputs(ctx, list) },
-		func() (err error) {
-			s.sides, err = bindFiles(ctx, s.Plan.Manifest.Files, s.spec.Files)
-			return err
-		},
-		func() error { return s.sweep(s.spec.Resume) },
-		func() error { return s.claimOutput(ctx) },
-	} {
-		if err == nil {
-			err = step()
-		}
+	if err := s.bindPlugin(ctx); err != nil {
+		return err
 	}
+	if err := s.listInputs(ctx, list); err != nil {
+		return err
+	}
+	if err := s.sweep(s.spec.Resume); err != nil {
+		return err
+	}
+	return s.claimOutput(ctx)
+}
+
+// bindPlugin gives the plugin its parameters, flags and side files.
+func (s *Session) bindPlugin(ctx context.Context) (err error) {
+	if err := s.describe(ctx); err != nil {
+		return err
+	}
+	if err := checkRequired(s.Plan.Manifest.Params, s.Plan.Params); err != nil {
+		return err
+	}
+	if err := s.layStages(); err != nil {
+		return err
+	}
+	if err := s.applyReadingFlags(); err != nil {
+		return err
+	}
+	s.sides, err = bindFiles(ctx, s.Plan.Manifest.Files, s.spec.Files)
 	return err
 }
 

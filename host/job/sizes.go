@@ -22,8 +22,10 @@ const (
 	cachedReducers     = 16       // up to this many part files
 	maxDefaultReducers = 1024
 
-	mapTaskBytes       = 64 * mib
-	combiningTaskBytes = 256 * mib // the longer the task, the more a combiner saves
+	// The longer a map task, the more a combiner saves, and the fewer runs a reduce merges.
+	mapTaskBytes    = 64 * mib
+	maxMapTaskBytes = 256 * mib // with a combiner, or once each slot has
+	mapWaves        = 16        // this many tasks
 
 	minSampledSplits = 64
 

@@ -154,10 +154,10 @@ func (d *Driver) mapTarget(st *step) int64 {
 	if !d.reduces(st) || d.plan.Limit > 0 || d.plan.MaxFailedPercent > 0 {
 		return 1
 	}
-	longest := int64(mapTaskBytes)
+	longest := min(max(st.bytes/int64(mapWaves*d.plan.Slots), mapTaskBytes), maxMapTaskBytes)
 	slow := slices.ContainsFunc(st.stage.Sources, func(s abi.Source) bool { return s.Stage == "" && d.input(s.Input).Packed })
 	if s := st.stage.Shuffle; (s.Combiner || len(s.Fold) > 0) && !d.plan.NoCombine && !slow {
-		longest = combiningTaskBytes
+		longest = maxMapTaskBytes
 	}
 	// Whoever sets a small split size wants small tasks.
 	if size := d.plan.SplitSize; size > 0 && size < usualSplit {

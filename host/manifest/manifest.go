@@ -3,6 +3,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,7 +29,7 @@ func (n names) add(kind, name string) error {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-.", r)
 	})
 	if !valid {
-		return fmt.Errorf("the %s name %.80q is not 1 to %d letters, digits, _, - or .", kind, name, maxName) //nolint:staticcheck // the dot is one of them
+		return fmt.Errorf("the %s name %.80q is not 1 to %d letters, digits, dots, hyphens or underscores", kind, name, maxName)
 	}
 	if n[name] {
 		return fmt.Errorf("two %ss are named %q", kind, name)
@@ -59,10 +60,8 @@ func Check(m *abi.Manifest) error {
 	_, errParams := namesOf("parameter", m.Params, func(p abi.Param) string { return p.Name })
 	_, errFiles := namesOf("side file", m.Files, func(f abi.File) string { return f.Name })
 	_, errNamed := namesOf("named output", m.Named, func(o abi.Output) string { return o.Name })
-	for _, err := range []error{errInputs, errParams, errFiles, errNamed} {
-		if err != nil {
-			return err
-		}
+	if err := cmp.Or(errInputs, errParams, errFiles, errNamed); err != nil {
+		return err
 	}
 	for _, p := range m.Params {
 		if !slices.Contains([]abi.Type{abi.TypeString, abi.TypeInt, abi.TypeFloat, abi.TypeBool}, p.Type) {

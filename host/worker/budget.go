@@ -30,7 +30,7 @@ type budget struct {
 // divide applies the defaults, drops slots that do not fit, and shares the memory among the rest.
 func divide(slots int, memory int64) (int, int64, budget, error) {
 	slots = cmp.Or(slots, runtime.GOMAXPROCS(0))
-	memory = cmp.Or(memory, max(min(int64(slots)*defaultSlotMemory, machineMemory()/2), MinMemory))
+	memory = cmp.Or(memory, max(min(int64(slots)*defaultSlotMemory, MachineMemory()/2), MinMemory))
 	if memory < MinMemory {
 		return 0, 0, budget{}, fmt.Errorf("--memory must be at least %dMiB: a job is two processes", MinMemory/mib)
 	}

@@ -29,7 +29,8 @@ func residentBytes(pid int) int64 {
 	return kib << 10
 }
 
-func machineMemory() int64 {
+// MachineMemory is the memory of the machine.
+func MachineMemory() int64 {
 	size, _ := unix.SysctlUint64("hw.memsize")
 	return int64(size)
 }

@@ -32,8 +32,8 @@ func residentBytes(pid int) int64 {
 	return resident * int64(os.Getpagesize())
 }
 
-// machineMemory is the memory of the machine, or of the tightest cgroup that the process is in.
-func machineMemory() int64 {
+// MachineMemory is the memory of the machine, or of the tightest cgroup that the process is in.
+func MachineMemory() int64 {
 	var info syscall.Sysinfo_t
 	_ = syscall.Sysinfo(&info)
 	total := int64(info.Totalram) * int64(info.Unit)

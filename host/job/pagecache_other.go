@@ -1,0 +1,7 @@
+//go:build !linux
+
+package job
+
+import "wasmr/host/input"
+
+func evict([]input.Piece) {}
