@@ -26,7 +26,7 @@ var (
 
 // Reader reads any number of streams, one after another. Its zero value is ready for Reset.
 type Reader struct {
-	// Cores, if over 1, is how many blocks are decoded side by side. Each takes about 7 MB.
+	// Cores, if over 1, is how many blocks are decoded side by side. Each takes about 10 MB.
 	Cores int
 
 	src       source
