@@ -82,7 +82,6 @@ func readMsgpack(_ abi.Input, p Piece, s *stream) (decoder, error) {
 
 func cutMsgpack(p *planner, whole Piece) error {
 	s := &p.stream
-	s.readAhead()
 	if err := refuseText(s); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -82,7 +81,6 @@ func (s *stream) open(ctx context.Context, p Piece, cores int) (err error) {
 	s.stored = section{ctx, file, p.Offset, p.Offset + p.Length}
 	s.reset(&s.stored, p.Base)
 	if s.derived = p.Codec != ""; s.derived {
-		s.readAhead()
 		unpacker, err := codec.NewParallelReader(p.Codec, s.src, cores)
 		if err != nil {
 			return err
@@ -90,13 +88,6 @@ func (s *stream) open(ctx context.Context, p Piece, cores int) (err error) {
 		s.src, s.unpacker = unpacker, unpacker
 	}
 	return nil
-}
-
-// readAhead is for a stream that will be read from end to end: a remote store wants few, large reads.
-func (s *stream) readAhead() {
-	if _, local := s.stored.file.(interface{ Fd() uintptr }); !local && s.src == &s.stored {
-		s.src = bufio.NewReaderSize(s.src, int(min(s.stored.end-s.stored.pos, 8<<20)))
-	}
 }
 
 // close also checks that the file has not changed.

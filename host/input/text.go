@@ -66,9 +66,6 @@ func cutText(p *planner, whole Piece) error {
 	}
 	whole.Layout = l.encode()
 	f := l.framer(p.in)
-	if p.in.Lines > 0 || f.separator != nil || f.overlaps() {
-		s.readAhead()
-	}
 	return p.cutAll(whole, func(size int64) error {
 		if p.countsLines() {
 			return f.passRecords(&s.window, p.in.Lines)

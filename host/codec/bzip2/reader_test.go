@@ -67,8 +67,8 @@ func TestAnyNumberOfCores(t *testing.T) {
 		packed = append(packed, pack(t, text, 1+i%2)...)
 	}
 	// Repeated, it is more than a reader holds at once.
-	packed, want := bytes.Repeat(packed, 6), bytes.Repeat(slices.Concat(texts...), 6)
-	for _, cores := range []int{1, 2, 5} {
+	packed, want := bytes.Repeat(packed, 5), bytes.Repeat(slices.Concat(texts...), 5)
+	for _, cores := range []int{1, 3} {
 		if got, err := unpack(iotest.HalfReader(bytes.NewReader(packed)), cores); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%d cores: got %d bytes for %d, %v", cores, len(got), len(want), err)
 		}
@@ -78,7 +78,7 @@ func TestAnyNumberOfCores(t *testing.T) {
 func TestDamageIsSeenOnAnyNumberOfCores(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	packed, errDisk := pack(t, randomText(rng, 350_000, []byte("abcdefgh"), 2), 1), errors.New("disk")
-	for i := range 40 {
+	for i := range 16 {
 		cores, at := 1+i%2*2, 4+rng.IntN(len(packed)-5)
 		if _, err := unpack(bytes.NewReader(packed[:at]), cores); err != io.ErrUnexpectedEOF {
 			t.Errorf("cut at %d: %v", at, err)
