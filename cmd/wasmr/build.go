@@ -114,17 +114,3 @@ func moduleOf(ctx context.Context, path string) (module string, remove func(), e
 	}
 	return module, remove, nil
 }
-
-// buildAndRun is run for a spec whose Module may be a directory of source.
-func (o *jobOptions) buildAndRun(ctx context.Context, run job.Runner) error {
-	if err := checkReportPath(o.report, o.spec); err != nil {
-		return err
-	}
-	module, remove, err := moduleOf(ctx, o.spec.Module)
-	if err != nil {
-		return errors.Join(err, writeReport(o.report, unstarted(ctx, job.NewID(), err)))
-	}
-	defer remove()
-	o.source, o.spec.Module = o.spec.Module, module
-	return o.run(ctx, run)
-}

@@ -30,25 +30,25 @@ Examples:
 			newFlag("format", "print MessagePack, SequenceFile and Parquet records as `NAME`: text, csv, jsonl or msgpack", store(&options.Format, parseText)),
 			newFlag("input-format", "read files as `FORMAT`; csv prints a repeated header once (default: by their first bytes)", store(&options.InputFormat, parseText)),
 		},
-		Action: func(c *cli.Context) (err error) {
+		Action: func(c *cli.Context) error {
 			if err := wantArgs(c, 1, math.MaxInt); err != nil {
 				return err
 			}
-			out := show.Stdout(func() {})
+			out := show.Stdout()
 			printer, err := cat.New(out, options)
 			if err != nil {
 				return &job.UsageError{Err: err}
 			}
-			spool, err := os.MkdirTemp("", "wasmr-cat-")
+			spool, remove, err := job.ScratchDir("")
 			if err != nil {
 				return err
 			}
-			defer func() { err = errors.Join(err, out.Close(), os.RemoveAll(spool)) }()
+			defer remove()
 			files, err := listFiles(c.Context, c.Args().Slice(), spool)
 			if err != nil {
 				return &job.UsageError{Err: err}
 			}
-			return untilStopped(c.Context, func() error { return printer.Print(c.Context, files) })
+			return untilStopped(c.Context, func() error { return errors.Join(printer.Print(c.Context, files), out.Close()) })
 		},
 	}
 }
@@ -67,16 +67,4 @@ func listFiles(ctx context.Context, paths []string, spool string) (files []stora
 		files = append(files, more...)
 	}
 	return input.Spool(ctx, files, spool)
-}
-
-// untilStopped runs work, but does not wait for it after Ctrl-C, since a write to a pipe may block for ever.
-func untilStopped(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -15,23 +15,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster"
-	"wasmr/cluster/web"
 	"wasmr/host/history"
 	"wasmr/host/job"
 )
-
-func webFlag(addr *string, byDefault string) cli.Flag {
-	return newFlag("web", "serve the web page on `[HOST:]PORT`; HOST is loopback unless given (default: "+byDefault+")", store(addr, parseText))
-}
-
-// servePage serves a node's web page, and prints its address.
-func servePage(addr string, node *cluster.Node, source web.Source, dev func() web.Dev) (*web.Server, error) {
-	page, err := web.Start(addr, web.Config{Node: node.Addr(), Members: node.Peers, Source: source, Dev: dev})
-	if err != nil {
-		return nil, &job.UsageError{Err: err}
-	}
-	return page, nil
-}
 
 // parseLoopback reads [HOST:]PORT.
 func parseLoopback(text string) (string, error) {

@@ -17,10 +17,6 @@ type jobSource interface {
 	Report(ctx context.Context, id string) (*job.Report, error)
 }
 
-func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "print JSON, for scripts", DisableDefaultText: true}
-}
-
 func jobsCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "jobs",

@@ -4,16 +4,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
-	"wasmr/host/output"
 	"wasmr/host/worker"
 )
 
@@ -78,6 +75,18 @@ func interruptible() context.Context {
 	return ctx
 }
 
+// untilStopped runs work, but does not wait for it after Ctrl-C, since a write to a pipe may block for ever.
+func untilStopped(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:     "wasmr",
@@ -111,16 +120,4 @@ func exitStatus(ctx context.Context, err error) int {
 		return exitBadCall
 	}
 	return exitFailed
-}
-
-// closedPipe reports whether the reader of stdout has left, as head does.
-func closedPipe(err error) bool {
-	var failed *os.PathError
-	return errors.Is(err, output.ErrClosedPipe) ||
-		errors.As(err, &failed) && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE)
-}
-
-// warn writes one line to stderr.
-func warn(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "wasmr:", show.Message(fmt.Sprintf(format, args...)))
 }

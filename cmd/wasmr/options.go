@@ -50,6 +50,11 @@ func (o *jobOptions) flags() []cli.Flag {
 	})
 }
 
+// only returns some of submit's flags.
+func (o *jobOptions) only(names ...string) []cli.Flag {
+	return slices.DeleteFunc(o.flags(), func(f cli.Flag) bool { return !slices.Contains(names, f.Names()[0]) })
+}
+
 // readingFlags change how input is cut into records.
 func readingFlags(s *job.Spec) []cli.Flag {
 	return []cli.Flag{

@@ -61,7 +61,7 @@ Examples:
 }
 
 func runStep(ctx context.Context, spec job.Spec, step pipe.Step) error {
-	stdout, stderr := show.Stdout(func() {}), blockWriter{}
+	stdout, stderr := show.Stdout(), blockWriter{}
 	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
 	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())
 	if failure, ok := errors.AsType[*job.Failure](err); ok {

@@ -38,7 +38,7 @@ Example:
 			if err != nil {
 				return err
 			}
-			stdout := show.Stdout(func() {})
+			stdout := show.Stdout()
 			spec := saved.Job
 			spec.Module, spec.Params = cmp.Or(c.Args().Get(1), saved.Task.Code.Module), append(spec.Params, given.Params...)
 			spec.Memory, spec.TaskTimeout = cmp.Or(given.Memory, spec.Memory), cmp.Or(given.TaskTimeout, spec.TaskTimeout)

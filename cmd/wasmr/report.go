@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/counter"
 	"wasmr/host/job"
 )
@@ -75,21 +74,4 @@ func forScripts(report *job.Report) any {
 	full.Stages = append([]job.Stage{}, full.Stages...)
 	full.Attempts = append([]job.Attempt{}, full.Attempts...)
 	return full
-}
-
-// printJSON writes a value to stdout, for a command's --json.
-func printJSON(value any) error {
-	text, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return printText(string(text) + "\n")
-}
-
-func printText(text string) error {
-	out := show.Stdout(func() {})
-	if _, err := out.Write([]byte(text)); err != nil {
-		return err
-	}
-	return out.Close()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -49,11 +48,6 @@ Examples:
 	return command
 }
 
-// only returns some of submit's flags.
-func (o *jobOptions) only(names ...string) []cli.Flag {
-	return slices.DeleteFunc(o.flags(), func(f cli.Flag) bool { return !slices.Contains(names, f.Names()[0]) })
-}
-
 func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
 	if c.NArg() > 0 {
 		return job.Usagef("streaming does not expect the argument %q; quote a command that has several words", c.Args().First())
@@ -71,5 +65,8 @@ func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
 		warn("ignored, since they mean nothing here: %s", strings.Join(prepared.Ignored, ", "))
 	}
 	o.spec = prepared.Spec
+	if err := checkReportPath(o.report, o.spec); err != nil {
+		return err
+	}
 	return o.run(c.Context, run)
 }

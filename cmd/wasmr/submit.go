@@ -46,14 +46,25 @@ Examples:
 	}
 }
 
+// buildAndRun is run for a spec whose Module may be a directory of source.
+func (o *jobOptions) buildAndRun(ctx context.Context, run job.Runner) error {
+	if err := checkReportPath(o.report, o.spec); err != nil {
+		return err
+	}
+	module, remove, err := moduleOf(ctx, o.spec.Module)
+	if err != nil {
+		return errors.Join(err, writeReport(o.report, unstarted(ctx, job.NewID(), err)))
+	}
+	defer remove()
+	o.source, o.spec.Module = o.spec.Module, module
+	return o.run(ctx, run)
+}
+
 // run runs the job with progress, a place in the history, a closing summary and a report.
 func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	spec := o.spec
-	if err := checkReportPath(o.report, spec); err != nil {
-		return err
-	}
 	progress := show.NewProgress(os.Stderr, o.quiet)
-	stdout := show.Stdout(progress.Stop)
+	stdout := progress.Stdout()
 	spec.ID, spec.Stdout = job.NewID(), stdout
 	if offersInput(os.Stdin, len(spec.Inputs) > 0) {
 		spec.Stdin = os.Stdin

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -109,14 +108,9 @@ func (s Store) Replay(ctx context.Context, id string) (*Replay, error) {
 }
 
 func copyFile(to, from string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
+	file, err := storage.Stat(context.Background(), from)
+	if err == nil {
+		_, err = storage.Fetch(context.Background(), file, nil, to)
 	}
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return errors.Join(err, source.Close())
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close(), source.Close())
+	return err
 }

@@ -121,27 +121,6 @@ func (s *settings) readFile(path string) error {
 	return err
 }
 
-// splitCommand cuts a command into words as Hadoop does: at spaces and at quotes, with no escapes.
-func splitCommand(command string) (words []string) {
-	quote, start := byte(0), 0
-	for i := 0; i <= len(command); i++ {
-		switch {
-		case i == len(command), quote == 0 && command[i] == ' ':
-		case quote == 0 && (command[i] == '"' || command[i] == '\''):
-			quote = command[i]
-		case command[i] == quote:
-			quote = 0
-		default:
-			continue
-		}
-		if i > start {
-			words = append(words, command[start:i])
-		}
-		start = i + 1
-	}
-	return words
-}
-
 // splitPaths cuts at the commas that are outside a glob's braces.
 func splitPaths(list string) (paths []string) {
 	depth, start := 0, 0

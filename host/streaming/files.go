@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"os"
 	"path"
@@ -14,7 +13,6 @@ import (
 	"strings"
 
 	"wasmr/host/job"
-	"wasmr/host/sandbox"
 	"wasmr/host/storage"
 	"wasmr/host/streaming/command"
 )
@@ -126,72 +124,6 @@ func (s *shipment) fetch(ctx context.Context, source string, archive bool) (loca
 		return "", err
 	}
 	return dir, unpack(ctx, local, source, dir)
-}
-
-// findProgram says what kind of program a command runs, and may change its first word to the name that
-// tasks know it by.
-func (j *Job) findProgram(args []string) (command.Kind, error) {
-	s, program := &j.shipped, args[0]
-	local := s.find(program)
-	if local == "" {
-		if local = program; !filepath.IsAbs(local) {
-			local = filepath.Join(j.machine.Dir, program)
-		}
-		if at := slices.IndexFunc(s.links, func(l command.Link) bool { return l.Path == local }); at >= 0 {
-			args[0] = s.links[at].Name
-		}
-	}
-	if isModule(local) {
-		if s.find(args[0]) == "" {
-			args[0] = filepath.Base(local)
-			for s.find(args[0]) != local {
-				if s.find(args[0]) == "" {
-					s.links = append(s.links, command.Link{Name: args[0], Path: local})
-				} else {
-					args[0] = "_" + args[0]
-				}
-			}
-		}
-		args[0] = path.Clean(args[0])
-		return command.Wasm, checkModule(local)
-	}
-	if s.find(args[0]) != "" {
-		_, err := os.Stat(local)
-		return command.Native, err
-	}
-	_, err := command.LookPath(program, j.machine.Dir, slices.Concat(j.machine.Env, j.commands.Env))
-	return command.Native, err
-}
-
-func isModule(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	var magic [4]byte
-	_, _ = io.ReadFull(file, magic[:])
-	return string(magic[:]) == "\x00asm"
-}
-
-func checkModule(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > sandbox.MaxModuleBytes {
-		return fmt.Errorf("it is over the fixed limit of %d MiB", sandbox.MaxModuleBytes>>20)
-	}
-	module, err := os.ReadFile(path)
-	if err == nil {
-		err = sandbox.CheckPlugin(module)
-	}
-	switch {
-	case err == nil:
-		return errors.New("it is a plugin, not a command that reads stdin; run it with wasmr submit")
-	case errors.Is(err, sandbox.ErrNoABI):
-		return nil
-	}
-	return err
 }
 
 // listFiles settles what the commands find in their directory.

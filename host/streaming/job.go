@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -259,50 +258,4 @@ func (j *Job) readEnvironment() {
 		}
 	}
 	c.Env = append(c.Env, variables...)
-}
-
-func (j *Job) readCommands(in abi.Input) error {
-	c := &j.commands
-	if err := j.readCommand("mapper", &c.Mapper); err != nil {
-		return err
-	}
-	if c.Mapper.Kind == command.Identity {
-		if c.Mapper.In.ValueOnly = false; c.Reducers > 0 && (in.Format == abi.FormatLines || in.Format == abi.FormatFixed) {
-			return errors.New("with no mapper command, the keys would be byte offsets; to pass lines through, give -mapper cat")
-		}
-	}
-	if c.Reducers == 0 {
-		return nil
-	}
-	if strings.EqualFold(j.flag("reducer"), "aggregate") {
-		c.Reducer.Kind = command.Aggregate
-		return nil
-	}
-	combiner := command.Command{In: c.Reducer.In, Out: c.Reducer.Out}
-	if combiner.Out.Separator == c.Mapper.Out.Separator {
-		combiner.Out.KeyFields = c.Mapper.Out.KeyFields // it prints the map's keys
-	}
-	err := cmp.Or(j.readCommand("combiner", &combiner), j.readCommand("reducer", &c.Reducer))
-	if combiner.Kind != command.Identity {
-		c.Combiner = &combiner
-	}
-	return err
-}
-
-func (j *Job) readCommand(role string, c *command.Command) (err error) {
-	text := j.flag(role)
-	if text == "" || strings.EqualFold(shortClass(text), "Identity"+strings.Replace(role, "combiner", "reducer", 1)) {
-		return nil
-	}
-	if c.Args = splitCommand(text); len(c.Args) == 0 {
-		return fmt.Errorf("-%s is empty", role)
-	}
-	c.Kind, err = j.findProgram(c.Args)
-	switch {
-	case err == nil:
-		return nil
-	case regexp.MustCompile(`^([a-z]\w*\.)+[A-Z][\w$]*$`).MatchString(text):
-		return fmt.Errorf("-%s %s: wasmr runs no Java classes; give a command", role, text)
-	}
-	return fmt.Errorf("-%s %q: %w", role, text, err)
 }

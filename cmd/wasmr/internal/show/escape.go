@@ -4,14 +4,10 @@ package show
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/term"
 )
 
 // Line returns text as one line, with control characters and invalid bytes escaped.
@@ -38,47 +34,6 @@ func escape(text, keep string) string {
 		text = text[size:]
 	}
 	return out.String()
-}
-
-// Stdout returns the place for a command's data: stdout, escaped if it is a terminal. Unless stdout
-// is a file, the data may reach the screen, and so each write is announced to before.
-func Stdout(before func()) io.WriteCloser {
-	if info, err := os.Stdout.Stat(); err == nil && info.Mode().IsRegular() {
-		before = func() {}
-	}
-	return &dataWriter{out: os.Stdout, before: before, escaped: term.IsTerminal(int(os.Stdout.Fd()))}
-}
-
-type dataWriter struct {
-	out     io.Writer
-	before  func()
-	escaped bool
-	pending string // the end of the last write, which may have cut a character or a CRLF
-}
-
-func (w *dataWriter) Write(p []byte) (int, error) {
-	w.before()
-	if !w.escaped {
-		return w.out.Write(p)
-	}
-	text := w.pending + string(p)
-	end := len(strings.TrimSuffix(text, "\r"))
-	for i := max(0, end-utf8.UTFMax); i < end; i++ {
-		if !utf8.FullRuneInString(text[i:]) {
-			end = i
-		}
-	}
-	w.pending = text[end:]
-	_, err := io.WriteString(w.out, Block(strings.ReplaceAll(text[:end], "\r\n", "\n")))
-	return len(p), err
-}
-
-func (w *dataWriter) Close() error {
-	if w.pending == "" {
-		return nil
-	}
-	_, err := io.WriteString(w.out, Block(w.pending))
-	return err
 }
 
 // Command returns a command line that a shell reads back as exactly these arguments.

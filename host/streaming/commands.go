@@ -1,0 +1,151 @@
+package streaming
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"wasmr/abi"
+	"wasmr/host/sandbox"
+	"wasmr/host/streaming/command"
+)
+
+func (j *Job) readCommands(in abi.Input) error {
+	c := &j.commands
+	if err := j.readCommand("mapper", &c.Mapper); err != nil {
+		return err
+	}
+	if c.Mapper.Kind == command.Identity {
+		if c.Mapper.In.ValueOnly = false; c.Reducers > 0 && (in.Format == abi.FormatLines || in.Format == abi.FormatFixed) {
+			return errors.New("with no mapper command, the keys would be byte offsets; to pass lines through, give -mapper cat")
+		}
+	}
+	if c.Reducers == 0 {
+		return nil
+	}
+	if strings.EqualFold(j.flag("reducer"), "aggregate") {
+		c.Reducer.Kind = command.Aggregate
+		return nil
+	}
+	combiner := command.Command{In: c.Reducer.In, Out: c.Reducer.Out}
+	if combiner.Out.Separator == c.Mapper.Out.Separator {
+		combiner.Out.KeyFields = c.Mapper.Out.KeyFields // it prints the map's keys
+	}
+	err := cmp.Or(j.readCommand("combiner", &combiner), j.readCommand("reducer", &c.Reducer))
+	if combiner.Kind != command.Identity {
+		c.Combiner = &combiner
+	}
+	return err
+}
+
+func (j *Job) readCommand(role string, c *command.Command) (err error) {
+	text := j.flag(role)
+	if text == "" || strings.EqualFold(shortClass(text), "Identity"+strings.Replace(role, "combiner", "reducer", 1)) {
+		return nil
+	}
+	if c.Args = splitCommand(text); len(c.Args) == 0 {
+		return fmt.Errorf("-%s is empty", role)
+	}
+	c.Kind, err = j.findProgram(c.Args)
+	switch {
+	case err == nil:
+		return nil
+	case regexp.MustCompile(`^([a-z]\w*\.)+[A-Z][\w$]*$`).MatchString(text):
+		return fmt.Errorf("-%s %s: wasmr runs no Java classes; give a command", role, text)
+	}
+	return fmt.Errorf("-%s %q: %w", role, text, err)
+}
+
+// splitCommand cuts a command into words as Hadoop does: at spaces and at quotes, with no escapes.
+func splitCommand(command string) (words []string) {
+	quote, start := byte(0), 0
+	for i := 0; i <= len(command); i++ {
+		switch {
+		case i == len(command), quote == 0 && command[i] == ' ':
+		case quote == 0 && (command[i] == '"' || command[i] == '\''):
+			quote = command[i]
+		case command[i] == quote:
+			quote = 0
+		default:
+			continue
+		}
+		if i > start {
+			words = append(words, command[start:i])
+		}
+		start = i + 1
+	}
+	return words
+}
+
+// findProgram says what kind of program a command runs, and may change its first word to the name that
+// tasks know it by.
+func (j *Job) findProgram(args []string) (command.Kind, error) {
+	s, program := &j.shipped, args[0]
+	local := s.find(program)
+	if local == "" {
+		if local = program; !filepath.IsAbs(local) {
+			local = filepath.Join(j.machine.Dir, program)
+		}
+		if at := slices.IndexFunc(s.links, func(l command.Link) bool { return l.Path == local }); at >= 0 {
+			args[0] = s.links[at].Name
+		}
+	}
+	if isModule(local) {
+		if s.find(args[0]) == "" {
+			args[0] = filepath.Base(local)
+			for s.find(args[0]) != local {
+				if s.find(args[0]) == "" {
+					s.links = append(s.links, command.Link{Name: args[0], Path: local})
+				} else {
+					args[0] = "_" + args[0]
+				}
+			}
+		}
+		args[0] = path.Clean(args[0])
+		return command.Wasm, checkModule(local)
+	}
+	if s.find(args[0]) != "" {
+		_, err := os.Stat(local)
+		return command.Native, err
+	}
+	_, err := command.LookPath(program, j.machine.Dir, slices.Concat(j.machine.Env, j.commands.Env))
+	return command.Native, err
+}
+
+func isModule(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	var magic [4]byte
+	_, _ = io.ReadFull(file, magic[:])
+	return string(magic[:]) == "\x00asm"
+}
+
+func checkModule(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > sandbox.MaxModuleBytes {
+		return fmt.Errorf("it is over the fixed limit of %d MiB", sandbox.MaxModuleBytes>>20)
+	}
+	module, err := os.ReadFile(path)
+	if err == nil {
+		err = sandbox.CheckPlugin(module)
+	}
+	switch {
+	case err == nil:
+		return errors.New("it is a plugin, not a command that reads stdin; run it with wasmr submit")
+	case errors.Is(err, sandbox.ErrNoABI):
+		return nil
+	}
+	return err
+}
