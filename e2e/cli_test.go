@@ -27,6 +27,8 @@ func TestFlagsMayComeAnywhere(t *testing.T) {
 	}
 	u.run("submit", "--reducers=1", plugin, "-i", "{a\\,1,none}", "help", "-o", "out", "--input", " b", "-i", "d\xff", "-q", "--", "-c").ok()
 	same(t, u.parts("out"), " b\n-c\na,1\nd\xff\nhelp\n")
+	same(t, u.run("submit", plugin, "help", "-o", "-").ok().stdout, "help\n")
+	same(t, u.run("h", "cat").ok().stdout, u.run("cat", "--help").ok().stdout)
 }
 
 func TestConfigFile(t *testing.T) {
@@ -71,10 +73,13 @@ func TestBadCallIsRefusedInOneLine(t *testing.T) {
 		"inspect in":                      "not a wasmr plugin",
 		"cat missing":                     "missing",
 		"cat in --format xml":             "xml",
+		"cat in --format parquet":         "cannot be printed",
+		"nodes":                           "--cluster",
 		"status":                          "no jobs",
 		"replay 123":                      `no job "123"`,
 		"completion tcsh":                 "tcsh",
 
+		"submit guest.wasm in -o --overwrite":        "-o needs a value",
 		"submit guest.wasm in -o taken --overwrite":  "_SUCCESS",
 		"submit guest.wasm done -o done --overwrite": "input",
 		"submit guest.wasm in --split-size 3XB":      "--split-size",

@@ -74,6 +74,7 @@ func TestJobsAreWrittenWithNoCheckout(t *testing.T) {
 					t.Errorf("no test ran:\n%s", out)
 				}
 				same(t, u.shell("wasmr build 'my job' -o job.wasm").ok().stderr, "Built job.wasm\n")
+				same(t, u.shell("wasmr inspect 'my job'").ok().stdout, u.shell("wasmr inspect job.wasm").ok().stdout)
 				same(t, u.shell("wasmr submit job.wasm 'my job/data'").ok().stdout, sampleCounts)
 				same(t, u.shell("cd 'my job'; wasmr submit . data").ok().stdout, sampleCounts)
 			})

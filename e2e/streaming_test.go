@@ -35,6 +35,16 @@ func TestStreamingPartsAndCounters(t *testing.T) {
 	u.noLeftovers()
 }
 
+func TestStreamingGlobsInADirectoryWhoseNameIsOne(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("[work]/a.txt", "a\n")
+	u.write("[work]/map.sh", "cat")
+	u.dir = u.path("[work]")
+	u.run("streaming", "-input", "*.txt", "-output", "out", "-files", "*.sh", "-mapper", "map.sh").ok()
+	same(t, u.read("out/part-00000"), "a\t\n")
+}
+
 func TestStreamingKeepsEveryRecord(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("x", 3<<20)

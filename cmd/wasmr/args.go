@@ -15,15 +15,21 @@ import (
 // its flags under their long names, "--", and the other arguments. Flags from --config come first,
 // so that those on the command line replace them.
 func arrange(app *cli.App, args []string) ([]string, error) {
-	if len(args) < 2 || strings.HasPrefix(args[1], "-") {
+	if len(args) < 2 {
 		return args, nil
 	}
 	name, rest := args[1], args[2:]
-	if name == "help" {
-		if len(rest) == 0 {
-			return args, nil
+	switch name {
+	case "-h", "--help", "-v", "--version":
+		return args, nil
+	case "help", "h":
+		if len(rest) == 0 || rest[0] == "help" {
+			return args[:2], nil
 		}
 		name, rest = rest[0], []string{"--help"}
+	}
+	if strings.HasPrefix(name, "-") {
+		return nil, job.Usagef("give a command first, and flags such as %s after it; 'wasmr help' lists the commands", name)
 	}
 	command := app.Command(name)
 	if command == nil {
@@ -34,7 +40,13 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		return append(head, rest...), nil
 	}
 
-	var configured, flags, others []string
+	flags, others, err := separate(command, rest)
+	return slices.Concat(head, flags, []string{"--"}, others), err
+}
+
+// separate parts a command's flags from its other arguments.
+func separate(command *cli.Command, rest []string) (flags, others []string, err error) {
+	var configured []string
 	for len(rest) > 0 {
 		arg := rest[0]
 		rest = rest[1:]
@@ -46,23 +58,23 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 			others = append(others, arg)
 			continue
 		case arg == "-h" || arg == "--help":
-			return append(head, "--help"), nil
+			return []string{"--help"}, nil, nil
 		}
 		given, value, hasValue := strings.Cut(arg, "=")
 		long, takesValue, err := findFlag(command, given)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if takesValue && !hasValue {
-			if len(rest) == 0 {
-				return nil, job.Usagef("%s needs a value", given)
+			if len(rest) == 0 || isFlag(command, rest[0]) { // as after an unset shell variable
+				return nil, nil, job.Usagef("%s needs a value", given)
 			}
 			value, hasValue, rest = rest[0], true, rest[1:]
 		}
 		if long == "--config" {
 			more, err := readConfig(command, value)
 			if err != nil {
-				return nil, &job.UsageError{Err: err}
+				return nil, nil, &job.UsageError{Err: err}
 			}
 			configured = append(configured, more...)
 		}
@@ -71,7 +83,13 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		}
 		flags = append(flags, long)
 	}
-	return slices.Concat(head, configured, flags, []string{"--"}, others), nil
+	return append(configured, flags...), others, nil
+}
+
+func isFlag(command *cli.Command, arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	_, _, err := findFlag(command, name)
+	return strings.HasPrefix(arg, "-") && err == nil
 }
 
 // findFlag returns the long form of a command's flag, which may be given with any dashes.
@@ -134,7 +152,7 @@ func unquote(value string) string {
 
 // badFlag turns the flag parser's complaint into a refusal.
 func badFlag(_ *cli.Context, err error, _ bool) error {
-	return job.Usagef("%s", strings.NewReplacer("for flag -", "for --", "for -", "for --", "defined: -", "defined: --").Replace(err.Error()))
+	return job.Usagef("%s", strings.NewReplacer("for flag -", "for --", "for -", "for --").Replace(err.Error()))
 }
 
 // wantArgs refuses a call with too few or too many arguments.

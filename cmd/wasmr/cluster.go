@@ -26,6 +26,9 @@ func detachFlag(s *job.Spec) cli.Flag {
 // openCluster returns a client of the cluster that the command names.
 func openCluster(c *cli.Context) (*client.Client, error) {
 	addr := c.String("cluster")
+	if addr == "" {
+		return nil, job.Usagef("%s is for a cluster: give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER", c.Command.Name)
+	}
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
 		return nil, job.Usagef("give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER, not %q", addr)

@@ -67,6 +67,14 @@ func parseText(text string) (string, error) {
 	return text, nil
 }
 
+// parseOutput gives no directory for -, which is stdout.
+func parseOutput(text string) (string, error) {
+	if text == "-" {
+		return "", nil
+	}
+	return parseText(text)
+}
+
 // parseEscaped undoes escapes such as \t, \0 and \x01.
 func parseEscaped(text string) (string, error) {
 	var out []byte

@@ -12,7 +12,7 @@ func inspectCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "inspect",
 		Usage:     "show a plugin's parameters, inputs, stages and outputs",
-		ArgsUsage: "JOB.wasm",
+		ArgsUsage: "JOB.wasm|DIR",
 		Description: `Example:
   wasmr inspect grep.wasm`,
 		Flags: []cli.Flag{paramFlag(&spec), memoryFlag(&spec), timeoutFlag(&spec), jsonFlag()},
@@ -20,7 +20,12 @@ func inspectCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			spec.Module = c.Args().First()
+			module, remove, err := moduleOf(c.Context, c.Args().First())
+			if err != nil {
+				return err
+			}
+			defer remove()
+			spec.Module = module
 			manifest, err := job.Describe(c.Context, spec)
 			if err != nil {
 				return err

@@ -21,7 +21,7 @@ func (o *jobOptions) flags() []cli.Flag {
 	s := &o.spec
 	return slices.Concat([]cli.Flag{
 		newFlag("input i", "read `[NAME=]PATH`: a file, directory, glob, URL, or - for stdin; repeatable", collect(&s.Inputs, parseText)),
-		newFlag("output o", "write part files and _SUCCESS to `DIR`, and not to stdout", store(&s.Output, parseText)),
+		newFlag("output o", "write part files and _SUCCESS to `DIR` (default: -, which is stdout)", store(&s.Output, parseOutput)),
 		boolFlag(&s.Overwrite, "overwrite", "replace the output directory, once the job has succeeded"),
 		paramFlag(s),
 		newFlag("file", "give the plugin the read-only side file `[NAME=]PATH`; repeatable", collect(&s.Files, parseText)),

@@ -72,20 +72,19 @@ func (j *Job) shipOne(ctx context.Context, flag, item string) error {
 	if unescaped, err := url.PathUnescape(where); err == nil && strings.HasPrefix(where, "file:") {
 		where = unescaped
 	}
-	if !strings.HasPrefix(flag, "cache") && !strings.Contains(where, ":/") {
-		absolute, err := filepath.Abs(where)
-		if err != nil {
-			return err
-		}
-		where = "file:" + absolute
+	paths := []string{where}
+	if strings.HasPrefix(flag, "cache") || strings.Contains(where, ":/") {
+		paths[0] = j.locate(where)
 	}
-	paths := []string{j.locate(where)}
 	if _, err := os.Stat(paths[0]); err != nil {
 		if matches, _ := filepath.Glob(paths[0]); len(matches) > 0 {
 			paths = matches
 		}
 	}
 	for _, source := range paths {
+		if !storage.IsRemote(source) && !filepath.IsAbs(source) {
+			source = filepath.Join(j.machine.Dir, source)
+		}
 		link := command.Link{Name: cmp.Or(name, path.Base(source))}
 		if !filepath.IsLocal(link.Name) || strings.Contains(link.Name, "/") || link.Name == "." {
 			return fmt.Errorf("%q is not a file name", link.Name)

@@ -118,8 +118,12 @@ func (j *Job) readInput() abi.Input {
 	s := &j.settings
 	for _, list := range j.flags["input"] {
 		for _, path := range splitPaths(list) {
-			j.inputs = append(j.inputs, j.locate(path))
-			j.Spec.Inputs = append(j.Spec.Inputs, inputName+"="+j.locate(path))
+			located := j.locate(path)
+			j.inputs = append(j.inputs, located)
+			if located == filepath.Join(j.machine.Dir, path) && !filepath.IsAbs(path) {
+				located = "./" + path // lest the current directory's name be read as part of a glob
+			}
+			j.Spec.Inputs = append(j.Spec.Inputs, inputName+"="+located)
 		}
 	}
 	in := abi.Input{Name: inputName, Format: abi.FormatLines, Delimiter: s.text("textinputformat.record.delimiter", "")}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"wasmr/abi"
 	"wasmr/host/codec"
@@ -37,7 +38,10 @@ type Printer struct {
 // New returns a Printer, or says what is wrong with the options.
 func New(out io.Writer, options Options) (*Printer, error) {
 	if options.InputFormat != "" && !slices.Contains(output.Formats, options.InputFormat) {
-		return nil, fmt.Errorf("unknown --input-format %q: use one of %v", options.InputFormat, output.Formats)
+		return nil, fmt.Errorf("unknown --input-format %q: use one of %s", options.InputFormat, strings.Join(output.Formats, ", "))
+	}
+	if options.Format == abi.FormatSequenceFile || options.Format == abi.FormatParquet {
+		return nil, fmt.Errorf("%s cannot be printed: give --format text, csv, jsonl or msgpack", options.Format)
 	}
 	_, err := output.NewPrinter(io.Discard, abi.Output{Format: options.Format})
 	return &Printer{Options: options, out: out, batch: make([]byte, batchSize)}, err
