@@ -34,10 +34,9 @@ type coordinator struct {
 	briefing    sync.Mutex       // held while a successor is chosen
 	store       output.Committer // if the output is shared
 
-	driver  atomic.Pointer[job.Driver] // set once the nodes have said what they hold
-	started chan struct{}              // closed then
-	done    chan struct{}
-	final   *job.Report // nil if another term goes on with the job; read after done
+	driver atomic.Pointer[job.Driver] // set once the nodes have said what they hold
+	done   chan struct{}
+	final  *job.Report // nil if another term goes on with the job; read after done
 
 	mu      sync.Mutex
 	links   map[string]*link // also those still being made
@@ -74,8 +73,7 @@ func (n *Node) coordinate(submission *wire.Submission, lost wire.Term) (wire.Ter
 	}
 	c := &coordinator{
 		node: n, id: id, term: term, predecessor: lost.Coordinator, submission: submission, decided: h.decided,
-		started: make(chan struct{}), done: make(chan struct{}),
-		links: map[string]*link{}, lost: map[string]bool{}, restore: slices.Clone(submission.Done),
+		done: make(chan struct{}), links: map[string]*link{}, lost: map[string]bool{}, restore: slices.Clone(submission.Done),
 		holders: map[string][]string{}, uploads: map[string]*upload{}, homes: map[[2]int][]string{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(n.ctx)
@@ -113,24 +111,28 @@ func (c *coordinator) report() *job.Report {
 }
 
 func (c *coordinator) run() {
-	n := c.node
+	defer close(c.done)
 	err := c.drive()
-	report := c.report()
+	superseded := errors.Is(err, errSuperseded) || err != nil && c.node.ctx.Err() != nil
+	linked := c.linked()
+	c.stop(errSuperseded)
+	c.helpers.Wait()
+	if superseded {
+		c.node.log.Info("no longer coordinating", "job", c.id, "epoch", c.term.Epoch)
+		c.closeStore(false)
+		return
+	}
+	c.conclude(err, linked)
+}
+
+// conclude ends a job whose term has run its course.
+func (c *coordinator) conclude(err error, linked []string) {
+	n, report := c.node, c.report()
 	if err == nil && c.driver.Load() == nil && c.decided != nil {
 		report = c.decided
 	}
 	report.Conclude(err)
 	report.Coordinator = n.name
-	superseded := errors.Is(err, errSuperseded) || err != nil && n.ctx.Err() != nil
-	tell := c.linked()
-	c.stop(errSuperseded)
-	c.helpers.Wait()
-	if superseded {
-		n.log.Info("no longer coordinating", "job", c.id, "epoch", c.term.Epoch)
-		c.closeStore(false)
-		close(c.done)
-		return
-	}
 	n.log.Info("job ended", "job", c.id, "state", report.State, "error", report.Error)
 	switch report.State {
 	case job.Succeeded:
@@ -142,14 +144,13 @@ func (c *coordinator) run() {
 	ending := wire.Ending{Job: c.id, Term: c.term, Final: err == nil || byUser, Report: report}
 	_, _ = n.end(n.ctx, ending)
 	// Successors must hear at once, or they would take the silence for a death.
-	n.tasks.Go(func() { c.announce(ending, tell) })
+	n.tasks.Go(func() { c.announce(ending, linked) })
 	// A node that this one has lost may be going on with the job, and needs what is in the store.
 	c.closeStore(byUser || err != nil && len(c.lost) == 0)
 	// A client that was only cut off or suspended may come back and have the job taken up again.
 	if !errors.Is(err, errClientGone) || c.submission.Shared() {
 		c.final = report
 	}
-	close(c.done)
 }
 
 // announce tells every node that the term has ended. One that does not hear drops the job in time.
@@ -188,26 +189,24 @@ func (c *coordinator) drive() error {
 		}
 		config.Commit = c.commitToStore
 	}
-	c.mu.Lock()
-	config.Restore = c.restore
-	driver := job.NewDriver(c.submission.Plan, config)
-	c.driver.Store(driver)
-	var first []*link
-	for _, l := range c.links {
-		if l.enlisted {
-			first = append(first, l)
-		}
-	}
-	c.mu.Unlock()
-	for _, l := range first {
-		driver.Join(l.name, l.self.Slots)
-		if l.draining() {
-			driver.Drain(l.name)
-		}
-	}
-	close(c.started)
+	driver := c.newDriver(config)
 	if c.submission.Detach {
 		c.helpers.Go(c.detach)
 	}
 	return driver.Run(c.ctx)
+}
+
+// newDriver makes the job's driver, with the nodes that have enlisted so far and what they hold.
+func (c *coordinator) newDriver(config job.DriverConfig) *job.Driver {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	config.Restore = c.restore
+	driver := job.NewDriver(c.submission.Plan, config)
+	for _, l := range c.links {
+		if l.enlisted {
+			l.join(driver)
+		}
+	}
+	c.driver.Store(driver) // only now, as a driver that others can reach takes its mutex before this one
+	return driver
 }

@@ -19,6 +19,7 @@ const (
 	beat           = 500 * time.Millisecond // also how often a lease is renewed
 	takeOverAfter  = 6                      // beats without a lease, times the successor's rank, plus 2
 	clientGoneAt   = 20                     // beats without a word from a client that is needed
+	giveUpAlone    = 60                     // beats without a node to run a job on
 	forgetAfter    = 120                    // beats without a lease, before a job's files are deleted
 	rememberedEnds = 1000
 )

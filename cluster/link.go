@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"wasmr/cluster/member"
 	"wasmr/cluster/wire"
+	"wasmr/host/job"
 )
 
 // link is a coordinator's lease on one node. Gossip finds nodes, but the lease says whether a job
@@ -27,6 +29,13 @@ type link struct {
 
 func (l *link) draining() bool { return l.self.State == member.Draining }
 
+func (l *link) join(driver *job.Driver) {
+	driver.Join(l.name, l.self.Slots) // even if it drains, since what it holds is of use
+	if l.draining() {
+		driver.Drain(l.name)
+	}
+}
+
 // enlistAll links the nodes that are up, and keeps linking those that come later. It waits for the
 // first ones briefly: long enough to learn what they hold, but not for one that is dead.
 func (c *coordinator) enlistAll() {
@@ -34,8 +43,12 @@ func (c *coordinator) enlistAll() {
 	first := c.linkNew()
 	c.helpers.Go(func() { first.Wait(); close(answered) })
 	c.helpers.Go(func() {
-		for wire.Sleep(c.ctx, beat) {
-			c.linkNew()
+		for alone := 0; wire.Sleep(c.ctx, beat); c.linkNew() {
+			if alone++; len(c.linked()) > 0 {
+				alone = 0
+			} else if alone > giveUpAlone {
+				c.stop(fmt.Errorf("node %s can enlist no node, not even itself: check its --advertise and its --dir", c.node.name))
+			}
 		}
 	})
 	wait := time.Second
@@ -84,14 +97,12 @@ func (c *coordinator) keep(l *link, tried func()) {
 	if err != nil || !c.obeyed(first) {
 		return
 	}
-	late := c.enlisted(l, first)
+	if driver := c.enlisted(l, first); driver != nil {
+		l.join(driver)
+	}
 	tried()
 	c.helpers.Go(func() { c.sendHints(ctx, l) })
 	c.helpers.Go(func() { c.appoint(ctx, l) })
-	if late {
-		<-c.started
-		c.driver.Load().Join(l.name, first.Self.Slots)
-	}
 	err = c.renew(ctx, l, first)
 	if c.ctx.Err() != nil {
 		return
@@ -103,7 +114,6 @@ func (c *coordinator) keep(l *link, tried func()) {
 	driver := c.driver.Load()
 	c.mu.Unlock()
 	if driver != nil {
-		<-c.started
 		driver.Leave(l.name)
 	}
 }
@@ -118,8 +128,8 @@ func (c *coordinator) obeyed(grant wire.Grant) bool {
 	return grant.Term == c.term
 }
 
-// enlisted takes in what a node holds, and reports whether the driver has begun without it.
-func (c *coordinator) enlisted(l *link, grant wire.Grant) (late bool) {
+// enlisted takes in what a node holds, and returns the driver if that has begun without it.
+func (c *coordinator) enlisted(l *link, grant wire.Grant) *job.Driver {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	l.enlisted, l.self = true, grant.Self
@@ -130,8 +140,8 @@ func (c *coordinator) enlisted(l *link, grant wire.Grant) (late bool) {
 			u.cancel() // there may be no client to wait for
 		}
 	}
-	if c.driver.Load() != nil {
-		return true
+	if driver := c.driver.Load(); driver != nil {
+		return driver
 	}
 	collected := map[string]bool{}
 	for _, f := range c.submission.Done {
@@ -142,7 +152,7 @@ func (c *coordinator) enlisted(l *link, grant wire.Grant) (late bool) {
 			c.restore = append(c.restore, held.Finished)
 		}
 	}
-	return false
+	return nil
 }
 
 func (c *coordinator) unlink(l *link) {

@@ -25,8 +25,8 @@ import (
 	"wasmr/host/worker"
 )
 
-// DefaultBlobQuota is how much input a node caches.
-const DefaultBlobQuota = 10 << 30
+// defaultBlobQuota is how much input a node caches.
+const defaultBlobQuota = 10 << 30
 
 // Config describes a node. The zero value is a node of its own on a free loopback port.
 type Config struct {
@@ -124,7 +124,7 @@ func (n *Node) openDir() (err error) {
 		return err
 	}
 	n.onClose(func() { _ = os.RemoveAll(n.scratch) })
-	if n.blobs, err = blob.Open(filepath.Join(dir, "wasmr-blobs"), cmp.Or(n.config.BlobQuota, DefaultBlobQuota), blob.NewHasher(n.secret)); err != nil {
+	if n.blobs, err = blob.Open(filepath.Join(dir, "wasmr-blobs"), cmp.Or(n.config.BlobQuota, defaultBlobQuota), blob.NewHasher(n.secret)); err != nil {
 		return err
 	}
 	n.pool, err = worker.NewPool(worker.Config{

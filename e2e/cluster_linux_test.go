@@ -91,3 +91,12 @@ func TestClusterNeedsASecretBeyondLoopback(t *testing.T) {
 		n.start(n.program(n.enter[0], slices.Concat(n.enter[1:], []string{binary}, args)...)).wait().refused("WASMR_SECRET")
 	}
 }
+
+func TestClusterNamesAnAddressThatTheClientCannotReach(t *testing.T) {
+	t.Parallel()
+	n := newNetwork(t, 0)
+	node := n.addNode(n.enter, "10.77.0.100:7070", "--advertise", "127.0.0.1")
+	node.addr = "10.77.0.100:7070"
+	node.ask("submit", example(t, "rust", "wordcount"), n.write("input", "a\n")).exits(1, "127.0.0.1:7070", "--advertise")
+	node.scratchIsFreed()
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ const (
 	searchFor   = 30 * time.Second       // for a node that will coordinate
 	searchEvery = 250 * time.Millisecond // between rounds of asking them all
 	farewell    = 700 * time.Millisecond // for last words, so that Ctrl-C is still quick
+
+	maxUnheard = 5 // coordinators in a row that never answer, before the client stops making more
 )
 
 // follower sees a job through all its coordinators.
@@ -27,6 +30,7 @@ type follower struct {
 	watched time.Time
 	peers   []string
 	term    wire.Term
+	unheard int // terms since a coordinator last answered
 	status  job.Status
 	abort   context.CancelCauseFunc // ends the job for a fault on this machine
 
@@ -77,20 +81,16 @@ func (f *follower) followTerm(ctx context.Context) (*job.Report, error) {
 	defer errands.Wait()
 	termCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for misses := 0; misses < wire.Misses; {
-		update, err := wire.Follow.Call(ctx, f.rpc, f.term.Coordinator, following)
+	for {
+		update, err := f.nextUpdate(ctx, following)
 		switch {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
 		case err != nil:
-			misses++
-			continue
+			return nil, err
 		case update.Gone || update.Report != nil:
 			return update.Report, nil
 		case update.Detachable && !update.Status.State.Ended():
 			return &job.Report{Status: update.Status}, nil
 		}
-		misses = 0
 		f.note(update)
 		for number, cancel := range running {
 			if !slices.Contains(update.Open, number) {
@@ -108,7 +108,23 @@ func (f *follower) followTerm(ctx context.Context) (*job.Report, error) {
 			errands.Go(func() { f.runErrand(errandCtx, f.term, errand) })
 		}
 	}
-	return nil, nil
+}
+
+// nextUpdate takes a coordinator that does not answer for gone.
+func (f *follower) nextUpdate(ctx context.Context, following wire.Following) (update wire.Update, err error) {
+	for range wire.Misses {
+		update, err = wire.Follow.Call(ctx, f.rpc, f.term.Coordinator, following)
+		if ctx.Err() != nil {
+			return update, context.Cause(ctx)
+		} else if err == nil {
+			f.unheard = 0
+			return update, nil
+		}
+	}
+	if f.unheard++; f.unheard > maxUnheard {
+		return update, fmt.Errorf("the job's coordinator does not answer under its own name (its --advertise): %w", err)
+	}
+	return wire.Update{Gone: true}, nil
 }
 
 func (f *follower) note(update wire.Update) {

@@ -46,13 +46,13 @@ func (c *Client) Close() { c.transport.CloseIdleConnections() }
 // Endpoint is a kind of request, with the types of its message and its answer.
 type Endpoint[Request, Answer any] struct {
 	Path    string
-	Limit   int           // bytes in the request's message; 0 is MaxSmall
-	Timeout time.Duration // for the answer to a Call to begin, or to go on; 0 is MaxStall
+	Limit   int           // bytes in the request's message; 0 is maxSmall
+	Timeout time.Duration // for the answer to a Call to begin, or to go on; 0 is maxStall
 }
 
 // Call sends a request and returns the answer. An error is a *Refusal if the peer gave it.
 func (e Endpoint[Request, Answer]) Call(ctx context.Context, c *Client, addr string, request Request) (answer Answer, err error) {
-	ctx, dog := newWatchdog(ctx, cmp.Or(e.Timeout, MaxStall))
+	ctx, dog := newWatchdog(ctx, cmp.Or(e.Timeout, maxStall))
 	defer dog.stop()
 	body, err := e.Open(ctx, c, addr, request)
 	if err != nil {
@@ -105,7 +105,7 @@ func finish(body io.ReadCloser) {
 
 func (c *Client) post(ctx context.Context, addr, path string, message any, data io.Reader, size int64) (io.ReadCloser, error) {
 	var head bytes.Buffer
-	if err := WriteMessage(&head, message); err != nil {
+	if err := writeMessage(&head, message); err != nil {
 		return nil, err
 	}
 	var body io.Reader = &head
@@ -128,7 +128,7 @@ func (c *Client) post(ctx context.Context, addr, path string, message any, data 
 		return nil, fmt.Errorf("cannot reach %s: %w", addr, err)
 	}
 	if response.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(io.LimitReader(response.Body, MaxSmall))
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxSmall))
 		_ = response.Body.Close()
 		return nil, &Refusal{strings.TrimSpace(string(text))}
 	}
@@ -146,7 +146,7 @@ func (c *Client) transfer(ctx context.Context, addr string, move func(context.Co
 			return context.Cause(ctx)
 		}
 	}
-	ctx, dog := newWatchdog(ctx, MaxStall)
+	ctx, dog := newWatchdog(ctx, maxStall)
 	defer dog.stop()
 	return move(ctx, dog)
 }

@@ -21,7 +21,7 @@ func TestACallWaitsForASlowAnswerButNotForOneThatStalls(t *testing.T) {
 	trickle := Endpoint[time.Duration, string]{Path: "/trickle", Timeout: time.Second}
 	trickle.Stream(server, func(ctx context.Context, pause time.Duration, x *Exchange) error {
 		var answer bytes.Buffer
-		err := WriteMessage(&answer, want)
+		err := writeMessage(&answer, want)
 		for err == nil && answer.Len() > 0 {
 			if _, err = x.Write(answer.Next(1)); err == nil {
 				err = x.control.Flush()

@@ -16,8 +16,8 @@ import (
 // Limits on every request.
 const (
 	MaxMessage = 512 << 20        // bytes in a message that lists splits, segments or attempts
-	MaxSmall   = 1 << 20          // bytes in any other
-	MaxStall   = 30 * time.Second // without a byte moving, where one is due
+	maxSmall   = 1 << 20          // bytes in any other
+	maxStall   = 30 * time.Second // without a byte moving, where one is due
 )
 
 const versionHeader = "Wasmr-Version"
@@ -27,8 +27,8 @@ type Refusal struct{ Message string }
 
 func (r *Refusal) Error() string { return r.Message }
 
-// WriteMessage writes a value with its length before it.
-func WriteMessage(w io.Writer, value any) error {
+// writeMessage writes a value with its length before it.
+func writeMessage(w io.Writer, value any) error {
 	buf := bytes.NewBuffer(make([]byte, 4, 512))
 	encoder := msgpack.NewEncoder(buf)
 	encoder.UseCompactInts(true)
@@ -44,7 +44,7 @@ func WriteMessage(w io.Writer, value any) error {
 	return err
 }
 
-// ReadMessage reads what WriteMessage wrote. It trusts no length that the bytes declare.
+// ReadMessage reads one message. It trusts no length that the bytes declare.
 func ReadMessage(r io.Reader, limit int, value any) error {
 	var head [4]byte
 	if _, err := io.ReadFull(r, head[:]); err != nil {

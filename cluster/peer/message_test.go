@@ -13,7 +13,7 @@ func TestMessagesThatLieAreRefused(t *testing.T) {
 		"too deep":       append(append([]byte{0, 0, 0, 100}, bytes.Repeat([]byte{0x91}, 99)...), 0),
 	} {
 		var value any
-		if ReadMessage(bytes.NewReader(data), MaxSmall, &value) == nil {
+		if ReadMessage(bytes.NewReader(data), maxSmall, &value) == nil {
 			t.Errorf("a message %s was read", name)
 		}
 	}

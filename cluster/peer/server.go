@@ -54,7 +54,7 @@ func (s *Server) Serve(listener net.Listener) error { return s.http.ServeTLS(lis
 func (s *Server) Close() { _ = s.http.Close() }
 
 // Exchange is the bytes that follow a request's message, and those of its answer. Neither may
-// stall for MaxStall.
+// stall for maxStall.
 type Exchange struct {
 	w       http.ResponseWriter
 	body    io.Reader
@@ -63,7 +63,7 @@ type Exchange struct {
 }
 
 func (x *Exchange) Read(p []byte) (int, error) {
-	_ = x.control.SetReadDeadline(time.Now().Add(MaxStall))
+	_ = x.control.SetReadDeadline(time.Now().Add(maxStall))
 	n, err := x.body.Read(p)
 	_ = x.control.SetReadDeadline(time.Time{}) // or it would end a request that is merely long
 	return n, err
@@ -71,13 +71,13 @@ func (x *Exchange) Read(p []byte) (int, error) {
 
 func (x *Exchange) Write(p []byte) (int, error) {
 	x.begun = true
-	_ = x.control.SetWriteDeadline(time.Now().Add(MaxStall))
+	_ = x.control.SetWriteDeadline(time.Now().Add(maxStall))
 	return x.w.Write(p)
 }
 
 // Send writes a message at once.
 func (x *Exchange) Send(message any) error {
-	if err := WriteMessage(x, message); err != nil {
+	if err := writeMessage(x, message); err != nil {
 		return err
 	}
 	return x.control.Flush()
@@ -89,11 +89,11 @@ func (e Endpoint[Request, Answer]) Stream(s *Server, serve func(context.Context,
 	s.members.HandleFunc("POST "+e.Path, func(w http.ResponseWriter, r *http.Request) {
 		x := &Exchange{w: w, body: r.Body, control: http.NewResponseController(w)}
 		var request Request
-		err := ReadMessage(x, cmp.Or(e.Limit, MaxSmall), &request)
+		err := ReadMessage(x, cmp.Or(e.Limit, maxSmall), &request)
 		if err == nil {
 			err = serve(r.Context(), request, x)
 		}
-		_ = x.control.SetWriteDeadline(time.Now().Add(MaxStall))
+		_ = x.control.SetWriteDeadline(time.Now().Add(maxStall))
 		if err != nil && !x.begun {
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		}
@@ -107,6 +107,6 @@ func (e Endpoint[Request, Answer]) Handle(s *Server, serve func(context.Context,
 		if err != nil {
 			return err
 		}
-		return WriteMessage(x, answer)
+		return writeMessage(x, answer)
 	})
 }
