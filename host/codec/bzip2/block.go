@@ -20,6 +20,7 @@ type block struct {
 	valid bool
 	text  []byte // with its runs still shortened
 
+	stored    []byte // a copy to decode on another goroutine
 	codes     [maxCodes]huffman
 	selectors []uint8
 	unsorter  unsorter
@@ -27,12 +28,13 @@ type block struct {
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
 
+func newBlock() *block { return blocks.Get().(*block) }
+
 // cutShort reports whether more data could have given another result. A mark follows every block.
 func (k *block) cutShort() bool { return k.bits.left() < maxCodeSize }
 
-// decodeBlock starts after the block's mark and checksum.
-func decodeBlock(from bitReader) *block {
-	k := blocks.Get().(*block)
+// decode starts after the block's mark and checksum, and returns k.
+func (k *block) decode(from bitReader) *block {
 	k.bits = from
 	randomized, origin := k.bits.take(1) == 1, k.bits.take(24)
 	recent, used := k.readBytes()

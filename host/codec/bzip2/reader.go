@@ -43,7 +43,7 @@ type Reader struct {
 
 // Reset starts on a source, with one core.
 func (r *Reader) Reset(src io.Reader) {
-	*r = Reader{src: source{Reader: src, bitReader: bitReader{data: r.src.data[len(r.src.data):]}}}
+	*r = Reader{src: source{Reader: src, buf: r.src.buf}}
 }
 
 func (r *Reader) Read(p []byte) (int, error) {
@@ -106,7 +106,7 @@ func (r *Reader) readBlock() error {
 			return errCorrupt
 		}
 		all := !s.has(8 * size)
-		if k = decodeBlock(s.bitReader); all && k.cutShort() {
+		if k = newBlock().decode(s.bitReader); all && k.cutShort() {
 			return s.failure()
 		}
 	}

@@ -7,12 +7,13 @@ import (
 	"slices"
 )
 
-// source holds compressed data. Bytes that it has loaded never change, so other goroutines may read them.
+// source holds some compressed data.
 type source struct {
 	io.Reader
 	bitReader
-	dropped int   // bytes before data
-	err     error // what follows data, if not more
+	buf     []byte // which data lies in
+	dropped int    // bytes before data
+	err     error  // what follows data, if not more
 }
 
 // has loads until n bits are unread, and reports whether there are so many.
@@ -20,7 +21,10 @@ func (s *source) has(n int) bool {
 	for s.left() < n && s.err == nil {
 		const least = 64 << 10
 		if cap(s.data)-len(s.data) < least {
-			s.data = slices.Grow(s.data, max(4*least, len(s.data)))
+			if len(s.buf) < len(s.data)*3/2+least {
+				s.buf = make([]byte, 2*(len(s.data)+least))
+			}
+			s.data = s.buf[:copy(s.buf, s.data)]
 		}
 		var loaded int
 		loaded, s.err = s.Read(s.data[len(s.data):][:least])
@@ -50,8 +54,8 @@ type lookahead struct {
 }
 
 // take returns the block that starts at the source's position, or nil if it was not foreseen.
-func (a *lookahead) take(s *source, cores int) (k *block) {
-	s.has(8 * (cores + 1) * usualStored)
+func (a *lookahead) take(s *source, cores int) *block {
+	s.has(8 * cores * usualStored)
 	a.search(s)
 	here := 8*s.dropped + s.pos
 	for len(a.starts) > 0 && a.starts[0] < here {
@@ -60,9 +64,11 @@ func (a *lookahead) take(s *source, cores int) (k *block) {
 	if len(a.starts) == 0 || a.starts[0] != here {
 		return nil
 	}
-	for len(a.results) < min(cores, len(a.starts)) {
-		from, result := bitReader{s.data, a.starts[len(a.results)] - 8*s.dropped}, make(chan *block, 1)
-		go func() { result <- decodeBlock(from) }()
+	for i := len(a.results); i < min(cores, len(a.starts)); i++ {
+		stored := s.data[min(a.starts[i]/8-s.dropped, len(s.data)):]
+		k, skip, result := newBlock(), a.starts[i]%8, make(chan *block, 1)
+		k.stored = append(k.stored[:0], stored[:min(len(stored), usualStored)]...)
+		go func() { result <- k.decode(bitReader{k.stored, skip}) }()
 		a.results = append(a.results, result)
 	}
 	return <-a.results[0]
