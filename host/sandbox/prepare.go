@@ -9,7 +9,7 @@ import (
 )
 
 // preparedVersion must change with what prepare returns, because the cache holds that.
-const preparedVersion = "3"
+const preparedVersion = "4"
 
 // prepare reads a module, and returns the form of it that wazero is given.
 func prepare(path, hash string) ([]byte, error) {

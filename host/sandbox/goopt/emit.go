@@ -28,6 +28,15 @@ func (e *emitter) open(op byte, label any) {
 
 func (e *emitter) close() { e.out, e.labels = append(e.out, wasm.End), e.labels[:len(e.labels)-1] }
 
+// renewBases follows a place where paths join. There only the first read of a local gives wazero the
+// value whose bounds it knows, unless the local is set again.
+func (e *emitter) renewBases() {
+	e.add(instruction{op: wasm.LocalGet, n: spLocal}, instruction{op: wasm.LocalSet, n: spLocal})
+	if zero, used := e.function.shadows[alwaysZero]; used {
+		e.add(instruction{op: wasm.LocalGet, n: zero}, instruction{op: wasm.LocalSet, n: zero})
+	}
+}
+
 func (e *emitter) branch(op byte, label any) {
 	for depth := range e.labels {
 		if e.labels[len(e.labels)-1-depth] == label {
@@ -46,6 +55,7 @@ func (e *emitter) region(r *region, level int) {
 	e.dispatch(r, level)
 	for i, it := range r.items {
 		e.close()
+		e.renewBases()
 		if it.loop != nil {
 			e.open(wasm.Loop, it.loop)
 			e.region(it.loop, level+1)
@@ -65,6 +75,7 @@ func (e *emitter) dispatch(r *region, level int) {
 	if len(r.entries) > 0 {
 		e.add(instruction{op: wasm.LocalGet, n: pcLocal})
 		e.open(wasm.If, nil)
+		e.probe(&e.function.stack) // or the paths that these join would forget their check
 		entries := append(slices.Clone(r.entries), r.header)
 		slices.SortFunc(entries, func(a, b *block) int { return cmp.Compare(a.index, b.index) })
 		for len(entries) > 0 {
@@ -75,7 +86,10 @@ func (e *emitter) dispatch(r *region, level int) {
 			last := entries[n-1]
 			e.add(instruction{op: wasm.LocalGet, n: pcLocal}, instruction{op: wasm.I32Const, n: first.firstPC}, instruction{op: wasm.I32Sub},
 				instruction{op: wasm.I32Const, n: last.firstPC + last.pcs - first.firstPC}, instruction{op: wasm.I32LtU})
-			e.branch(wasm.BrIf, first.path[level])
+			// For a br_if, wazero would put a block in the usual path's way.
+			e.open(wasm.If, nil)
+			e.branch(wasm.Br, first.path[level])
+			e.close()
 			entries = entries[n:]
 		}
 		e.add(instruction{op: wasm.Unreachable})
@@ -114,9 +128,22 @@ func (e *emitter) block(b *block, next *item) {
 			if in.op == opJumpIf {
 				e.close()
 			}
+		case opStack:
+			e.add(instruction{op: wasm.LocalGet, n: spLocal})
+			if offset := in.n - e.function.frame.start; offset != 0 {
+				e.add(instruction{op: wasm.I32Const, n: offset}, instruction{op: wasm.I32Add})
+			}
 		default:
 			e.add(in)
 		}
+		e.probe(b.probes[i])
+	}
+}
+
+// probe loads the furthest byte that is reached from a base. wazero keeps the check and drops the load.
+func (e *emitter) probe(b *base) {
+	if b != nil && b.uses > 1 {
+		e.add(instruction{op: wasm.LocalGet, n: b.local}, instruction{op: wasm.I32Load8U, n: b.reach - 1}, instruction{op: wasm.Drop})
 	}
 }
 

@@ -25,6 +25,8 @@ type function struct {
 	locals      int64 // declared by the compiler, with the parameter
 	shadows     map[int64]int64
 	blocks      []*block
+	frame       frame // zero unless fixFrame has fixed it
+	stack       base  // all accesses to the frame
 }
 
 // block is the code between two targets of the br_table.
@@ -35,17 +37,18 @@ type block struct {
 	resumed      bool  // a goroutine may enter the function here
 	successors   []*block
 	jumpedTo     bool
+	probes       map[int]*base // by the instruction that each follows
 
 	placement
 }
 
 // parseFunction returns nil for a function of any other shape.
-func parseFunction(body []byte) *function {
+func parseFunction(body []byte, deadEnds map[int64]bool) *function {
 	r := &wasm.Reader{Rest: body}
-	f := &function{shadows: map[int64]int64{}}
+	f := &function{shadows: map[int64]int64{}, stack: base{local: spLocal}}
 	f.localGroups, f.localTypes, f.locals = r.Locals()
 	f.locals++
-	if string(r.Take(4)) != string([]byte{wasm.GlobalGet, 0, wasm.LocalSet, spLocal}) {
+	if string(r.Take(4)) != string([]byte{wasm.GlobalGet, spGlobal, wasm.LocalSet, spLocal}) {
 		return nil
 	}
 	var labels []byte
@@ -70,9 +73,10 @@ func parseFunction(body []byte) *function {
 		slices.Contains(labels[len(outer):], wasm.Loop) || codeSize < 0 || !slices.Equal(r.Rest[codeSize:], ending) {
 		return nil
 	}
-	if r.Rest = r.Rest[:codeSize]; !f.readBlocks(r, outer) {
+	if r.Rest = r.Rest[:codeSize]; !f.readBlocks(r, outer, deadEnds) {
 		return nil
 	}
+	f.moveExits()
 	f.link()
 	return f
 }
@@ -100,7 +104,7 @@ func (f *function) readTable(r *wasm.Reader, labels int) bool {
 }
 
 // readBlocks decodes the blocks' code, with branches to the outer labels as jumps and unwinds.
-func (f *function) readBlocks(r *wasm.Reader, outer []byte) bool {
+func (f *function) readBlocks(r *wasm.Reader, outer []byte, deadEnds map[int64]bool) bool {
 	var code []instruction
 	at, depth := 0, int64(0)
 	for len(r.Rest) > 0 {
@@ -127,13 +131,16 @@ func (f *function) readBlocks(r *wasm.Reader, outer []byte) bool {
 				return false
 			case outer[label] == wasm.Block && in.op == wasm.BrIf:
 				in = instruction{op: opUnwindIf}
+				if endsWith(code, wasm.Call, wasm.GlobalGet, wasm.LocalSet) && deadEnds[code[len(code)-3].n] {
+					in, code = instruction{op: wasm.Return}, code[:len(code)-2]
+				}
 			case outer[label] == wasm.Loop && in.op == wasm.Br && endsWith(code, wasm.I32Const, wasm.LocalSet) && code[len(code)-1].n == pcLocal:
 				in, code = instruction{op: opJump, n: f.blockAt(code[len(code)-2].n)}, code[:len(code)-2]
 			default:
 				return false
 			}
 		}
-		code = appendSimplified(code, in)
+		code = f.appendSimplified(code, in)
 	}
 	f.blocks[at].code = append(code, instruction{op: wasm.Unreachable})
 	return depth == 0 && at == len(f.blocks)-1
@@ -147,6 +154,28 @@ func (f *function) blockAt(pc int64) int64 {
 		return 1
 	})
 	return int64(after - 1)
+}
+
+// moveExits makes a last block of each `if` that leaves the function. Those are the checks for nil and
+// for the end of the stack, which then cost a branch that is not taken.
+func (f *function) moveExits() {
+	for _, b := range f.blocks {
+		kept, start := b.code[:0], -1 // start is the last `if`, if nothing has been opened or closed since
+		for _, in := range b.code {
+			switch {
+			case in.op == wasm.End && start >= 0 && endsWith(kept, wasm.Return):
+				exit := &block{index: len(f.blocks), code: slices.Clone(kept[start+1:])}
+				f.blocks = append(f.blocks, exit)
+				in, kept, start = instruction{op: opJumpIf, n: int64(exit.index)}, kept[:start], -1
+			case in.op == wasm.If:
+				start = len(kept)
+			case in.op >= wasm.Block && in.op <= wasm.BrIf:
+				start = -1
+			}
+			kept = append(kept, in)
+		}
+		b.code = kept
+	}
 }
 
 // link finds where goroutines resume, joins blocks that only fall into each other, and ends each
@@ -191,12 +220,14 @@ func isBareCall(code []instruction) bool {
 
 // rewrite returns the function's new body.
 func (f *function) rewrite() []byte {
+	f.fixFrame()
 	for _, b := range f.blocks {
-		b.code = f.shareBoundsChecks(b.code)
+		f.shareBoundsChecks(b)
 	}
 	out := append(binary.AppendUvarint(nil, f.localGroups+1), f.localTypes...)
 	out = append(binary.AppendUvarint(out, uint64(len(f.shadows))), typeI32)
-	e := emitter{function: f, out: append(out, wasm.GlobalGet, 0, wasm.LocalSet, spLocal)}
+	e := emitter{function: f, out: out}
+	e.add(f.prologue()...)
 	e.open(wasm.Block, unwindLabel{})
 	e.region(f.structure(), 0)
 	e.out = append(e.out, wasm.Unreachable, wasm.End, wasm.I32Const, 1, wasm.End)

@@ -2,9 +2,9 @@
 // which compiles what it is given almost word for word.
 //
 // Go sends every jump through one br_table for each function, so that a goroutine can resume after
-// any call. This package rebuilds real loops and blocks, with a side way in for resuming; simplifies
-// addresses and conditions; and joins the data segments. It has no part in the sandbox: wazero
-// validates the result as it would any module.
+// any call. This package rebuilds real loops and blocks, with a side way in for resuming; moves
+// panics out of the way; lets accesses share bounds checks; and joins the data segments. It has no
+// part in the sandbox: wazero validates and checks the result as it would any module.
 package goopt
 
 import (
@@ -16,16 +16,17 @@ import (
 	wasm "wasmr/host/sandbox/wasmfile"
 )
 
-// knownCompiler matches the versions whose conventions for resuming a function this package relies
-// on. Modules from other versions run as they are.
-var knownCompiler = regexp.MustCompile(`Go cmd/compile.go1\.2[4-6]\b`)
+// knownCompiler matches the versions whose ways of resuming a function and of moving a stack this
+// package relies on. Modules from other versions run as they are.
+var knownCompiler = regexp.MustCompile(`Go cmd/compile.go1\.26\b`)
 
 // Apply changes the sections of a module from Go's compiler, and leaves any other's alone.
 func Apply(sections []wasm.Section) {
-	if !fromGo(sections) {
+	if !knownCompiler.Match(customSection(sections, "producers").Rest) {
 		return
 	}
 	var resumable []bool
+	deadEnds := deadEnds(sections)
 	for i, s := range sections {
 		switch s.ID {
 		case wasm.FunctionSection:
@@ -33,7 +34,7 @@ func Apply(sections []wasm.Section) {
 		case wasm.CodeSection:
 			sections[i].Body = wasm.RewriteBodies(s.Body, func(index int, body []byte) []byte {
 				if index < len(resumable) && resumable[index] {
-					if f := parseFunction(body); f != nil {
+					if f := parseFunction(body, deadEnds); f != nil {
 						return f.rewrite()
 					}
 				}
@@ -43,16 +44,6 @@ func Apply(sections []wasm.Section) {
 			sections[i].Body = joinData(s.Body)
 		}
 	}
-}
-
-func fromGo(sections []wasm.Section) bool {
-	for _, s := range sections {
-		r := wasm.Reader{Rest: s.Body}
-		if s.ID == wasm.CustomSection && string(r.Vector()) == "producers" {
-			return knownCompiler.Match(r.Rest)
-		}
-	}
-	return false
 }
 
 // usesGoConvention reports, for each function, whether it has type 0: from where to resume, to whether it unwound.

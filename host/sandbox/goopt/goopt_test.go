@@ -19,8 +19,14 @@ func TestRewrittenProgramPrintsWhatANativeOneDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	for _, flag := range []string{"-ldflags=", "-ldflags=-s"} { // without names, less is rewritten
+		checkRewritten(t, flag, string(want))
+	}
+}
+
+func checkRewritten(t *testing.T, flag, want string) {
 	path := filepath.Join(t.TempDir(), "flow.wasm")
-	build := exec.Command("go", "build", "-o", path, "./testdata/flow")
+	build := exec.Command("go", "build", flag, "-o", path, "./testdata/flow")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -42,8 +48,8 @@ func TestRewrittenProgramPrintsWhatANativeOneDoes(t *testing.T) {
 	runtime := wazero.NewRuntime(t.Context())
 	wasi_snapshot_preview1.MustInstantiate(t.Context(), runtime)
 	var got bytes.Buffer
-	_, err = runtime.InstantiateWithConfig(t.Context(), rewritten, wazero.NewModuleConfig().WithStdout(&got).WithStderr(&got).WithSysNanotime())
-	if err != nil || got.String() != string(want) {
+	_, err := runtime.InstantiateWithConfig(t.Context(), rewritten, wazero.NewModuleConfig().WithStdout(&got).WithStderr(&got).WithSysNanotime())
+	if err != nil || got.String() != want {
 		t.Fatalf("got %q, %v; want %q", &got, err, want)
 	}
 }

@@ -12,11 +12,15 @@ const (
 	opJumpIf   = 0xf1
 	opUnwindIf = 0xf2
 
+	opStack = 0xf3 // the address n bytes from the stack pointer that the function was called with
+
 	typeVoid = 0x40
 	typeI32  = 0x7f
 
 	pcLocal = 0 // where to resume; 0 on a call
-	spLocal = 1 // a copy of the stack pointer
+	spLocal = 1 // a copy of the stack pointer, or the start of a fixed frame
+
+	spGlobal = 0
 )
 
 type instruction struct {
@@ -24,6 +28,8 @@ type instruction struct {
 	n   int64  // an index, depth, constant or memory offset
 	raw []byte // any other immediates
 }
+
+func (in instruction) is(op byte, n int64) bool { return in.op == op && in.n == n }
 
 func isMemoryAccess(op byte) bool { return op >= wasm.FirstLoad && op <= wasm.LastStore }
 

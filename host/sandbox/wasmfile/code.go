@@ -33,6 +33,7 @@ const (
 	TableGet     = 0x25
 	TableSet     = 0x26
 	FirstLoad    = 0x28
+	I64Load      = 0x29
 	I32Load8U    = 0x2d
 	FirstStore   = 0x36
 	I64Store     = 0x37

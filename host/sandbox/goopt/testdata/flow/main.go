@@ -75,7 +75,43 @@ func squares(yield func(int) bool) {
 	}
 }
 
+// shrinks has its stack moved, by its own collections, while it holds an address in its frame.
+func shrinks() (sum int) {
+	local := [3]int{deep(2000)}
+	p := &local[1]
+	for i := range 300 {
+		garbage = make([]byte, 1<<17)
+		*p += i
+	}
+	return local[0] + local[1]
+}
+
+var garbage []byte
+
+// overlaps copies and clears structs that are small enough to be spelled out.
+//
+//go:noinline
+func overlaps(words []int) []int {
+	*(*[6]int)(words[1:]) = *(*[6]int)(words)
+	*(*[5]int)(words[2:]) = *(*[5]int)(words[4:])
+	*(*[5]int)(words[7:]) = [5]int{}
+	return words
+}
+
+// large has a frame that is too large to fix.
+//
+//go:noinline
+func large(n int) int {
+	var frame [1000]int
+	for i := range frame {
+		frame[i] = i * n
+	}
+	runtime.Gosched()
+	return frame[n]
+}
+
 func main() {
+	fmt.Println(shrinks(), large(7), overlaps([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}))
 	fmt.Println(irreducible(27), irreducible(1000), deep(3000), pipeline())
 	fmt.Println(recovers(0), recovers(5))
 	next, stop := iter.Pull(squares)
