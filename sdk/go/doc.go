@@ -17,8 +17,8 @@
 //	desc       in a key: sort in descending order
 //	group      in a key: the last field that groups and partitions; later ones only sort
 //
-// Strings that the SDK hands out stay valid, but each keeps its whole batch in memory. Use strings.Clone
-// for those that you hold on to.
+// Strings, slices and pointers that the SDK hands out stay valid, but each may keep its whole batch in
+// memory. Copy those that you hold on to, as with strings.Clone.
 //
 // The SDK is for one goroutine. Package mrtest runs a plugin natively, in go test.
 package mr

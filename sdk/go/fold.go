@@ -14,6 +14,9 @@ const (
 	maxFoldSize   = 1 << 17
 	slotsPerEntry = 16 // a sparse index, since the fast path looks at only one slot
 	maxFoldKey    = 1 << 10
+
+	int64Tail  = (8 + 1) << 56
+	unusedTail = 1 // no entry has it
 )
 
 // foldEntry holds a key, as a string's or an int64's own bytes, or another type's encoding. A short key is in head
@@ -36,7 +39,6 @@ type foldTable[K, V any] struct {
 	most    int // entries
 
 	out        *Out[K, V]
-	write      func(K, V)
 	key, value *codec.Type
 	scratch    [maxFoldKey + 16]byte
 }
@@ -44,7 +46,7 @@ type foldTable[K, V any] struct {
 // foldWith folds values before they leave the mapper, if that is allowed. Values that point to other
 // memory are left to the host, since the mapper may reuse it.
 func (o *Out[K, V]) foldWith(fold func(a, b V) V) {
-	t := &foldTable[K, V]{fold: fold, out: o, write: o.emit, key: typeOf[K](), value: typeOf[V](), most: maxFoldSize}
+	t := &foldTable[K, V]{fold: fold, out: o, key: typeOf[K](), value: typeOf[V](), most: maxFoldSize}
 	task := &current().task
 	if !task.Combine || !t.key.Canonical() || t.value.HasPointers() {
 		return
@@ -57,10 +59,9 @@ func (o *Out[K, V]) foldWith(fold func(a, b V) V) {
 	}
 	t.entries = make([]foldEntry[V], 1)
 	t.resize(firstFoldSize)
-	o.table, o.emit = t, t.add
-	// The sizes are constants, so a plugin carries only the code for its own types.
-	if size := unsafe.Sizeof(*new(K)); size == 16 && t.key.IsString() || size == 8 && t.key.IsInt64() {
-		o.emit = t.shortKeys()
+	o.table, o.divert, o.counted = t, t.add, false
+	if t.key.IsString() || t.key.IsInt64() {
+		o.shortKeys = t
 	}
 }
 
@@ -75,31 +76,10 @@ func shortWords(at uintptr, n uint64) (head, tail uint64) {
 	return codec.Load(at) & (partial | both), codec.Load(at+8)&partial&both | (n+1)<<56
 }
 
-// shortKeys returns add for string or int64 keys, with the case of a short one that is already in the
-// table spelled out.
-//
-//go:noinline
-func (t *foldTable[K, V]) shortKeys() func(K, V) {
-	return func(key K, value V) {
-		head, tail := *(*uint64)(unsafe.Pointer(&key)), uint64(8+1)<<56
-		if unsafe.Sizeof(key) == 16 {
-			s := *(*string)(unsafe.Pointer(&key))
-			at, n := codec.Address(s), uintptr(len(s))
-			if (n|(n-1))>>4|codec.Overhang(at, 16) != 0 {
-				t.add(key, value)
-				return
-			}
-			head, tail = shortWords(at, uint64(n))
-		}
-		slot := uintptr(unsafe.Pointer(unsafe.SliceData(t.index))) + uintptr(hashKey(head, tail)>>(t.shift&63))*8
-		e := (*foldEntry[V])(codec.At(uintptr(codec.Load(slot))))
-		if (e.head^head)|(e.tail^tail) != 0 {
-			t.add(key, value)
-			return
-		}
-		t.folded++
-		e.val = t.fold(e.val, value)
-	}
+// first returns the entry in a short key's first slot, which is usually its own.
+func (t *foldTable[K, V]) first(head, tail uint64) *foldEntry[V] {
+	slot := uintptr(unsafe.Pointer(unsafe.SliceData(t.index))) + uintptr(hashKey(head, tail)>>(t.shift&63))*8
+	return (*foldEntry[V])(codec.At(uintptr(codec.Load(slot))))
 }
 
 func (t *foldTable[K, V]) add(key K, value V) {
@@ -114,7 +94,7 @@ func (t *foldTable[K, V]) add(key K, value V) {
 	}
 	n := len(b)
 	if n > maxFoldKey {
-		t.write(key, value)
+		t.out.write(key, value)
 		return
 	}
 	at := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
@@ -169,7 +149,7 @@ func (t *foldTable[K, V]) insert(slot int, e foldEntry[V]) {
 	default:
 		keysRepeat := t.folded >= int64(size)
 		if t.flush(); !keysRepeat {
-			t.out.emit, t.out.table = t.write, nil
+			t.out.divert, t.out.table, t.out.shortKeys = nil, nil, nil
 		}
 	}
 }
@@ -198,7 +178,7 @@ func (t *foldTable[K, V]) reindex() {
 }
 
 func (t *foldTable[K, V]) flush() {
-	w := t.out.writer
+	w := &t.out.writer
 	for n := 1; n < len(t.entries); n++ {
 		e := &t.entries[n]
 		key := t.longKey(e)

@@ -61,20 +61,7 @@ func (g *Group[K, V]) All() iter.Seq2[K, V] {
 // Values yields each record's value.
 func (g *Group[K, V]) Values() iter.Seq[V] {
 	return func(yield func(V) bool) {
-		for {
-			e := g.entry(g.at)
-			if e.Mark >= abi.NewGroup {
-				if e.Mark != markRefill {
-					return
-				}
-				g.refill()
-				continue
-			}
-			g.at += unsafe.Sizeof(*e)
-			if !yield(e.val) {
-				return
-			}
-		}
+		g.All()(func(_ K, value V) bool { return yield(value) })
 	}
 }
 
@@ -150,7 +137,7 @@ func (g *Group[K, V]) seek() bool {
 }
 
 func runCombiner[K, V any](fn func(*Group[K, V], func(V)) error) {
-	out := newOut[uint64, V](nil)
+	out := newOut[uint64, V](hostcall.Emit)
 	groupLoop(fn, func(v V) { out.Emit(hostcall.Cursor, v) })
 	out.flush()
 }

@@ -1,10 +1,14 @@
 package mr_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -109,6 +113,28 @@ func TestGroupsOfEverySize(t *testing.T) {
 	}
 	if len(groups) != 280 {
 		t.Fatalf("got %d groups, want 280", len(groups))
+	}
+}
+
+// Nothing but speed would show that a new compiler, or a change here, has put calls back into Emit.
+func TestEmitIsInlined(t *testing.T) {
+	for _, example := range []string{"wordcount", "stats"} {
+		path := filepath.Join(t.TempDir(), "job.wasm")
+		build := exec.Command("go", "build", "-trimpath", "-o", path, "wasmr/examples/go/"+example)
+		build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+		if out, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, out)
+		}
+		module, _ := os.ReadFile(path)
+		// The linker keeps only functions that are called, and names them like this.
+		if !bytes.Contains(module, []byte("wasmr_sdk_go.Run")) {
+			t.Fatal("the module does not name its functions as expected")
+		}
+		for _, name := range []string{"go.inline", "go.shortWords", "codec.inline", "codec.Load", "codec.Store", "codec.Overhang"} {
+			if bytes.Contains(module, []byte("_"+name)) {
+				t.Errorf("%s calls %s", example, name)
+			}
+		}
 	}
 }
 

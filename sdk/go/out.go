@@ -1,35 +1,77 @@
 package mr
 
 import (
+	"unsafe"
+
 	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
-	"wasmr/sdk/go/internal/hostcall"
 )
 
 // Out takes the pairs that a mapper, a reducer or a hook emits.
 type Out[K, V any] struct {
-	emit   func(K, V) // chosen once, for the types and the stage
-	writer *codec.Writer
-	table  *foldTable[K, V]
-	paths  *pathWriter[K, V]
+	counted   bool             // whether pairs of a string and an int64 go straight to the writer
+	shortKeys *foldTable[K, V] // the table, if its keys are strings or int64s
+	divert    func(K, V)       // a fold or a partitioner, which takes the pairs in place of the writer
+	table     *foldTable[K, V]
+	paths     *pathWriter[K, V]
+	writer    codec.Writer
 }
 
-func newOut[K, V any](partition func(K, V, int) int) *Out[K, V] {
-	w := codec.NewWriter(hostcall.Emit)
-	write := codec.Pairs[K, V](w, typeOf[K](), typeOf[V]())
-	if partition == nil {
-		return &Out[K, V]{emit: write, writer: w}
-	}
+func newOut[K, V any](sink func([]byte)) *Out[K, V] {
+	var pair KV[K, V]
+	key, value := typeOf[K](), typeOf[V]()
+	o := &Out[K, V]{counted: key.IsString() && value.IsInt64()}
+	o.writer.Init(codec.Part{Type: key}, codec.Part{Type: value, Offset: unsafe.Offsetof(pair.Val)}, sink)
+	return o
+}
+
+func (o *Out[K, V]) partitionWith(partition func(K, V, int) int) {
 	reducers := current().task.Reducers
-	return &Out[K, V]{writer: w, emit: func(key K, value V) {
+	o.counted, o.divert = false, func(key K, value V) {
 		chosen := partition(key, value, reducers)
-		w.Begin(abi.AppendInt(w.Pending(), int64(chosen)))
-		write(key, value)
-	}}
+		o.writer.Begin(abi.AppendInt(o.writer.Pending(), int64(chosen)))
+		o.write(key, value)
+	}
 }
 
 // Emit sends a pair on. It keeps neither argument, so slices may be reused.
-func (o *Out[K, V]) Emit(key K, value V) { o.emit(key, value) }
+func (o *Out[K, V]) Emit(key K, value V) {
+	inline(func() {
+		// The sizes are constants, so a plugin carries only the code for its own types.
+		if unsafe.Sizeof(key) == 16 && unsafe.Sizeof(value) == 8 && o.counted &&
+			o.writer.WriteCounted(cast[string](key), cast[uint64](value)) {
+			return
+		}
+		// Most emits to a fold have a short key that is in its first slot.
+		if t := o.shortKeys; (unsafe.Sizeof(key) == 16 || unsafe.Sizeof(key) == 8) && t != nil {
+			head, tail := cast[uint64](key), uint64(int64Tail)
+			if unsafe.Sizeof(key) == 16 {
+				at, n := codec.Address(cast[string](key)), uintptr(len(cast[string](key)))
+				if tail = unusedTail; (n|(n-1))>>4|codec.Overhang(at, 16) == 0 {
+					head, tail = shortWords(at, uint64(n))
+				}
+			}
+			if e := t.first(head, tail); (e.head^head)|(e.tail^tail) == 0 {
+				t.folded++
+				e.val = t.fold(e.val, value)
+				return
+			}
+		}
+		if o.divert != nil {
+			o.divert(key, value)
+			return
+		}
+		o.write(key, value)
+	})
+}
+
+// inline calls fn. The compiler inlines a function literal that is called once even if it is large, so a
+// function whose body is wrapped in this costs no call, which in WebAssembly is some fifty instructions.
+func inline(fn func()) { fn() }
+
+func cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }
+
+func (o *Out[K, V]) write(key K, value V) { o.writer.Write(unsafe.Pointer(&KV[K, V]{key, value})) }
 
 // EmitTo writes a pair under a path within the output directory, such as station/1950, in the format of
 // the job's output. It does not go on to the shuffle or the next stage.
@@ -49,4 +91,4 @@ func (o *Out[K, V]) flush() {
 
 // Generic code is compiled with the plugin, and can inline the codec's helpers there only if this
 // package has inlined them too. These instances see to that; the linker drops them.
-var _, _ = codec.Pairs[string, int64], (*Out[string, int64]).foldWith
+var _, _ = (*Out[string, int64]).Emit, (*Out[string, int64]).foldWith

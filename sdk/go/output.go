@@ -68,33 +68,31 @@ func (o *Output[K, V]) EmitTo(path string, key K, value V) {
 
 // pathWriter batches records for as long as their path stays the same.
 type pathWriter[K, V any] struct {
-	emit   func(K, V)
-	writer *codec.Writer
-	path   string
+	out  *Out[K, V]
+	path string
 }
 
 func newPathWriter[K, V any](root string) *pathWriter[K, V] {
 	w := new(pathWriter[K, V])
-	w.writer = codec.NewWriter(func(batch []byte) {
+	w.out = newOut[K, V](func(batch []byte) {
 		if root != "" && w.path != "" {
 			hostcall.EmitTo(root+"/"+w.path, batch)
 		} else {
 			hostcall.EmitTo(root+w.path, batch)
 		}
 	})
-	w.emit = codec.Pairs[K, V](w.writer, typeOf[K](), typeOf[V]())
 	inst := current()
-	inst.flushes = append(inst.flushes, w.writer.Flush)
+	inst.flushes = append(inst.flushes, w.out.flush)
 	return w
 }
 
 func (w *pathWriter[K, V]) write(path string, key K, value V) {
 	if path == w.path {
-		w.emit(key, value)
+		w.out.Emit(key, value)
 		return
 	}
-	w.writer.Flush()
+	w.out.flush()
 	w.path = path
-	w.emit(key, value)
-	w.writer.Flush() // now, so that a path which the host refuses is blamed on the record that made it
+	w.out.Emit(key, value)
+	w.out.flush() // now, so that a path which the host refuses is blamed on the record that made it
 }

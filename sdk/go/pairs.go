@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"wasmr/abi"
+	"wasmr/sdk/go/internal/hostcall"
 )
 
 // Pairs is the output of one or more mappers, on its way to a shuffle. Its methods change it and
@@ -30,7 +31,7 @@ type mapper[K, V any] struct {
 func newPairs[K, V any](sources []source, mappers []mapper[K, V]) *Pairs[K, V] {
 	p := &Pairs[K, V]{mappers: mappers}
 	p.mapOnly = stage{key: typeOf[K](), value: typeOf[V](), sources: sources}
-	p.mapOnly.runMap = func(source int) { p.mappers[source].run(newOut[K, V](nil)) }
+	p.mapOnly.runMap = func(source int) { p.mappers[source].run(newOut[K, V](hostcall.Emit)) }
 	return p
 }
 
@@ -212,8 +213,10 @@ func (p *Pairs[K, V]) shuffled(prepare func(*Out[K, V])) stage {
 	s.shuffle, s.runCombine = &p.shuffle, p.combine
 	s.declareOrder()
 	s.runMap = func(source int) {
-		out := newOut(p.partition)
-		if prepare != nil && p.partition == nil {
+		out := newOut[K, V](hostcall.Emit)
+		if p.partition != nil {
+			out.partitionWith(p.partition)
+		} else if prepare != nil {
 			prepare(out)
 		}
 		p.mappers[source].run(out)

@@ -6,6 +6,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
+	"wasmr/sdk/go/internal/hostcall"
 )
 
 // Stage is the output of a shuffle and what follows it. Its methods change it and return it.
@@ -37,7 +38,7 @@ func withReducer[K, V, K2, V2 any](shuffled stage, fn func(*Group[K, V], *Out[K2
 	s := &Stage[K2, V2]{stage: shuffled}
 	s.stage.key, s.stage.value, s.stage.shuffle.Reducer = typeOf[K2](), typeOf[V2](), true
 	s.reducer.loop = func(out *Out[K2, V2]) { groupLoop(fn, out) }
-	s.stage.runReduce = func() { s.reducer.run(newOut[K2, V2](nil)) }
+	s.stage.runReduce = func() { s.reducer.run(newOut[K2, V2](hostcall.Emit)) }
 	return s
 }
 

@@ -8,10 +8,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"unsafe"
+	"weak"
 
 	"wasmr/abi"
 )
@@ -38,10 +40,18 @@ func readAll[T any](batch []byte) (all []T, failures []error) {
 }
 
 func writeAll[K, V any](keys []K, values []V) (batches []byte) {
-	w := NewWriter(func(b []byte) { batches = append(batches, b...) })
-	write := Pairs[K, V](w, must(For[K]()), must(For[V]()))
+	var pair struct {
+		key   K
+		value V
+	}
+	w := new(Writer)
+	w.Init(Part{Type: must(For[K]())}, Part{must(For[V]()), unsafe.Offsetof(pair.value)}, func(b []byte) { batches = append(batches, b...) })
 	for i := range keys {
-		write(keys[i], values[i])
+		pair.key, pair.value = keys[i], values[i]
+		word, isString := any(pair.key).(string)
+		if count, isInt := any(pair.value).(int64); !isString || !isInt || !w.WriteCounted(word, uint64(count)) {
+			w.Write(unsafe.Pointer(&pair))
+		}
 	}
 	w.Flush()
 	return batches
@@ -205,7 +215,7 @@ type narrow struct {
 	I float64
 }
 
-type nested struct {
+type deep struct {
 	A struct {
 		B struct{ C struct{ D string } }
 	}
@@ -221,7 +231,7 @@ type varied struct {
 	C []byte
 	D [5]byte
 	E float32
-	F *nested
+	F *deep
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -233,8 +243,11 @@ func TestRoundTrip(t *testing.T) {
 	roundTrip[struct{}, float64](t)
 	roundTrip[[2]string, [3]int16](t)
 	roundTrip[[20]bool, [2][2]float64](t)
-	roundTrip[narrow, nested](t)
-	roundTrip[nested, varied](t)
+	roundTrip[narrow, deep](t)
+	roundTrip[deep, varied](t)
+	roundTrip[[]string, [][]*int16](t)
+	roundTrip[*struct{ A *[]byte }, []struct{}](t)
+	roundTrip[[70]int8, *[300]int64](t)
 }
 
 // The general path gives the same answers, so only this test would see the flat one go unused.
@@ -246,15 +259,41 @@ func TestCommonRecordsTakeTheFlatPath(t *testing.T) {
 		OK         bool
 		F          float64
 		_          string
+		Tags       []string
+		Next       *int64
 	}
-	want := row{Name: "a", Long: strings.Repeat("b", 200), N: -1 << 40, Small: 300, OK: true, F: 0.5}
+	want := row{Name: "a", Long: strings.Repeat("b", 200), N: -1 << 40, Small: 300, OK: true, F: 0.5, Tags: []string{"x", "y"}}
 	batch := bytes.Repeat(must(For[row]()).Append(nil, unsafe.Pointer(&want)), 3)
 	slots := make([]row, 4)
 	r := NewReader(unsafe.Pointer(&slots[0]), unsafe.Sizeof(want), must(For[row]()))
 	r.Reset(append(make([]byte, 0, len(batch)+ReadSlack), batch...))
-	if readFlat[struct{}](r, 0, 4*r.stride, 0); !r.Done() || slots[2] != want {
+	if readFlat[no, yes](r, 0, 4*r.stride, 0); !r.Done() || !reflect.DeepEqual(slots[2], want) {
 		t.Fatalf("stopped at byte %d of %d, with %v", r.pos, len(batch), slots[2])
 	}
+}
+
+func TestListsDoNotShareRoom(t *testing.T) {
+	lists, _ := readAll[[]int64]([]byte{0x91, 1, 0x90, 0x91, 2})
+	_, _ = append(lists[0], 8), append(lists[1], 9)
+	if lists[2][0] != 2 {
+		t.Errorf("appending to one list changed the next to %v", lists[2])
+	}
+}
+
+func TestOptionalsDoNotHoldOldBatches(t *testing.T) {
+	var slot *string
+	r := NewReader(unsafe.Pointer(&slot), unsafe.Sizeof(slot), must(For[*string]()))
+	var batches []weak.Pointer[byte]
+	for range 5 {
+		batch := abi.AppendString(make([]byte, 0, 1000), "rare")
+		r.Reset(batch)
+		must(r.Read(0, 1))
+		batches = append(batches, weak.Make(&batch[0]))
+	}
+	if runtime.GC(); batches[0].Value() != nil || *slot != "rare" {
+		t.Errorf("the first batch is still held, or the last string is %q", *slot)
+	}
+	runtime.KeepAlive(r)
 }
 
 func refuses[T any](t *testing.T, bad []byte, says string) {
@@ -280,6 +319,9 @@ func TestValuesThatDoNotFitAreRefused(t *testing.T) {
 	refuses[float32](t, abi.AppendFloat(nil, 1e300), "does not fit float32")
 	refuses[bool](t, abi.AppendInt(nil, 1), "does not fit bool")
 	refuses[string](t, abi.AppendInt(nil, -20), "does not fit string")
+	refuses[[]int8](t, []byte{0x92, 1, 0xcc, 200}, "200 does not fit int8")
+	refuses[[]int8](t, []byte{5}, "5 does not fit []int8")
+	refuses[*bool](t, []byte{5}, "5 does not fit bool")
 	refuses[[2]byte](t, abi.AppendString(nil, "abc"), "string of length 3")
 	refuses[struct{ A, B int }](t, []byte{0x93, 1, 2, 3}, "array of length 3")
 	refuses[struct{ A, UserID int }](t, []byte{0x92, 1, 0xa1, 'x'}, "field user_id: string")

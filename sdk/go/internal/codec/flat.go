@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"wasmr/abi"
@@ -14,18 +13,17 @@ type Part struct {
 }
 
 // A step is one turn of the loop that reads or writes a flat record: up to two constant bytes (array
-// heads and nils), then perhaps a string, then perhaps a number or a bool. It is packed into a word
-// because the sandbox checks the bounds of every load.
+// heads and nils), then perhaps a string, a number or a bool, and a nested field. It is packed into
+// a word because the sandbox checks the bounds of every load.
 type step uint64
 
 const (
 	hasString step = 1 << iota
 	hasNumber
+	hasNested // the next word is the address of a nested
 	lastStep
 
 	// Where the other fields of a step start.
-	stringPartBit = 3 // 1 if the string is in the record's second part
-	numberPartBit = 4
 	literalLenBit = 5
 	numberKindBit = 7
 	stringAtBit   = 11 // in words
@@ -44,111 +42,110 @@ const (
 	numberBool  = 5
 )
 
+func intSize(kind uint64) uintptr { return uintptr(kind-1)&7 + 1 }
+
 func (s step) literalLen() uintptr { return uintptr(s >> literalLenBit & 3) }
 func (s step) numberKind() uint64  { return uint64(s >> numberKindBit & 15) }
 func (s step) stringAt() uintptr   { return uintptr(s >> (stringAtBit - 3) & (255 << 3)) }
 func (s step) numberAt() uintptr   { return uintptr(s >> numberAtBit & maxOffset) }
 
-// compile returns the steps for a record, or nil if its shape varies or it needs conversions.
-func compile(parts []Part) []step {
-	c := compiler{steps: make([]step, 1)}
-	for i, part := range parts {
-		if !c.add(part.Type, part.Offset, step(i)) || len(c.steps) > maxSteps {
+// A flag is a type parameter that stands for a constant, so that each case gets code without the test.
+type (
+	flag interface{ yes | no }
+	yes  byte
+	no   struct{}
+)
+
+func is[F flag]() bool { return unsafe.Sizeof(*new(F)) != 0 }
+
+// program is the steps for a record.
+type program struct {
+	steps  []step
+	nested []*nested // keeps them alive
+	last   int       // the index of the step that is being filled
+}
+
+// nested is a field that steps cannot spell out, such as a list or an optional.
+type nested struct {
+	Part
+	element *program // of a list or an optional, unless it has no size
+	reader  *Reader  // of elements
+}
+
+// compile returns nil for a record that is too large.
+func compile(parts ...Part) *program {
+	p := &program{steps: make([]step, 1)}
+	for _, part := range parts {
+		if !p.add(part.Type, part.Offset) || len(p.steps) > maxSteps {
 			return nil
 		}
 	}
-	c.steps[len(c.steps)-1] |= lastStep
-	return c.steps
+	p.steps[p.last] |= lastStep
+	return p
 }
 
-type compiler struct{ steps []step }
-
-// without returns the last step if it has none of these flags, and otherwise a new one.
-func (c *compiler) without(flags step) *step {
-	if c.steps[len(c.steps)-1]&flags != 0 {
-		c.steps = append(c.steps, 0)
+// start returns the address of the first step, or 0 if there is no program.
+func (p *program) start() uintptr {
+	if p == nil {
+		return 0
 	}
-	return &c.steps[len(c.steps)-1]
+	return uintptr(unsafe.Pointer(&p.steps[0]))
 }
 
-func (c *compiler) literal(b byte) {
-	s := c.without(hasString | hasNumber | 2<<literalLenBit)
+// without returns the last step if it has no nested field and none of these flags, and otherwise a new one.
+func (p *program) without(flags step) *step {
+	if p.steps[p.last]&(flags|hasNested) != 0 {
+		p.last, p.steps = len(p.steps), append(p.steps, 0)
+	}
+	return &p.steps[p.last]
+}
+
+func (p *program) addLiteral(b byte) {
+	s := p.without(hasString | hasNumber | 2<<literalLenBit)
 	*s += (step(b)<<literalBit|0xff<<literalEndBit)<<(8*s.literalLen()) | 1<<literalLenBit
 }
 
-func (c *compiler) add(t *Type, at uintptr, part step) bool {
-	number := step(t.size & 7)
+func (p *program) addNumber(kind, at uintptr) {
+	*p.without(hasNumber) |= hasNumber | step(kind)<<numberKindBit | step(at)<<numberAtBit
+}
+
+func (p *program) addNested(t *Type, at uintptr) {
+	n := &nested{Part: Part{t, at}}
+	if (t.kind == kindList || t.kind == kindOptional) && t.fields[0].size > 0 {
+		n.element = compile(Part{Type: t.fields[0]})
+	}
+	*p.without(0) |= hasNested
+	p.nested = append(p.nested, n)
+	p.steps = append(p.steps, step(uintptr(unsafe.Pointer(n))))
+}
+
+func (p *program) add(t *Type, at uintptr) bool {
 	switch {
 	case at > maxOffset:
 		return false
 	case t.kind == kindNil:
-		c.literal(abi.NilByte)
-		return true
-	case t.kind == kindTuple && len(t.fields) < 16:
-		c.literal(0x90 | byte(len(t.fields)))
+		p.addLiteral(abi.NilByte)
+	case t.kind == kindTuple:
+		for _, b := range abi.AppendArray(nil, len(t.fields)) {
+			p.addLiteral(b)
+		}
 		for _, f := range t.fields {
-			if !c.add(f, at+f.offset, part) {
+			if !p.add(f, at+f.offset) {
 				return false
 			}
 		}
-		return true
 	case t.kind == kindString:
-		*c.without(hasString | hasNumber) |= hasString | part<<stringPartBit | step(at/8)<<stringAtBit
-		return true
+		*p.without(hasString | hasNumber) |= hasString | step(at/8)<<stringAtBit
+	case t.kind == kindInt:
+		p.addNumber(t.size&7, at)
 	case t.kind == kindUint:
-		number |= unsigned
+		p.addNumber(t.size&7|unsigned, at)
 	case t.kind == kindBool:
-		number = numberBool
+		p.addNumber(numberBool, at)
 	case t.kind == kindFloat && t.size == 8:
-		number = numberFloat
-	case t.kind != kindInt:
-		return false
+		p.addNumber(numberFloat, at)
+	default:
+		p.addNested(t, at)
 	}
-	*c.without(hasNumber) |= hasNumber | part<<numberPartBit | number<<numberKindBit | step(at)<<numberAtBit
 	return true
-}
-
-// The hot loops hold addresses as integers, which cost no write barriers and may point past the end of
-// an object. Each is of memory that stays put, and that something else keeps alive.
-
-// Load reads eight bytes, little-endian.
-//
-//go:nocheckptr
-//go:norace
-func Load(at uintptr) uint64 { return *(*uint64)(unsafe.Add(nil, at)) }
-
-// LoadFrom is Load for memory that may be on a stack, and so may move.
-//
-//go:nocheckptr
-//go:norace
-func LoadFrom(p unsafe.Pointer, offset uintptr) uint64 { return *(*uint64)(unsafe.Add(p, offset)) }
-
-// Store writes eight bytes, little-endian.
-//
-//go:nocheckptr
-func Store(at uintptr, w uint64) { *(*uint64)(unsafe.Add(nil, at)) = w }
-
-// At returns a pointer to an address.
-//
-//go:nocheckptr
-func At(at uintptr) unsafe.Pointer { return unsafe.Add(nil, at) }
-
-// Address returns where a string's bytes are.
-func Address(s string) uintptr { return uintptr(unsafe.Pointer(unsafe.StringData(s))) }
-
-// Overhang is 0 if the n bytes from an address lie in one page, so that they can be loaded even when
-// an object ends among them.
-func Overhang(at, n uintptr) uintptr { return (at&(pageSize-1) + (n - 1)) / pageSize }
-
-// swap64 reverses bytes in fewer steps than bits.ReverseBytes64. WebAssembly has no instruction for it.
-func swap64(x uint64) uint64 {
-	const pairs, bytes = 0x0000ffff0000ffff, 0x00ff00ff00ff00ff
-	x = bits.RotateLeft64(x&pairs, -16) | bits.RotateLeft64(x&^pairs, 16)
-	return x&bytes<<8 | x>>8&bytes
-}
-
-// swap32 reverses the low four bytes into the high four.
-func swap32(x uint64) uint64 {
-	x = x&0xff00ff<<8 | x>>8&0xff00ff
-	return x<<48 | x>>16<<32
 }

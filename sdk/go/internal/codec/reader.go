@@ -44,8 +44,8 @@ type Reader struct {
 	stride uintptr
 	marked bool
 	parts  []Part
-	steps  []step  // for a whole record, and then for one that has the mark abi.SameKey
-	second uintptr // bytes into steps of the latter
+	whole  *program // nil if the record is too large for one
+	second *program // for a record with the mark abi.SameKey
 }
 
 // NewReader returns a Reader of single values into slots of stride bytes.
@@ -54,16 +54,13 @@ func NewReader(slots unsafe.Pointer, stride uintptr, record *Type) *Reader {
 	if stride == 0 { // nothing is stored, but slots must still be counted
 		slots, stride = unsafe.Pointer(new([MaxSlots]byte)), 1
 	}
-	return &Reader{slots: slots, stride: stride, parts: parts, steps: compile(parts)}
+	return &Reader{slots: slots, stride: stride, parts: parts, whole: compile(parts...)}
 }
 
 // NewGroupReader returns a Reader of marked records, whose slots start with a Header.
 func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Reader {
-	r := &Reader{slots: slots, stride: stride, parts: []Part{key, value}, marked: true}
-	if whole := compile(r.parts); whole != nil {
-		r.steps, r.second = append(whole, compile(r.parts[1:])...), uintptr(8*len(whole))
-	}
-	return r
+	return &Reader{slots: slots, stride: stride, parts: []Part{key, value}, marked: true,
+		whole: compile(key, value), second: compile(value)}
 }
 
 // Reset starts on a batch of whole, well-formed records, which must never change afterwards.
@@ -81,10 +78,16 @@ func (r *Reader) Done() bool { return r.pos == uintptr(len(r.batch)) }
 func (r *Reader) Read(from, limit int) (int, error) {
 	at, end, keyAt := uintptr(from)*r.stride, uintptr(limit)*r.stride, uintptr(0)
 	for at < end && !r.Done() {
-		if r.steps != nil && r.marked {
-			at, keyAt = readFlat[byte](r, at, end, keyAt)
-		} else if r.steps != nil {
-			at, _ = readFlat[struct{}](r, at, end, 0)
+		switch {
+		case r.whole == nil:
+		case r.marked && r.whole.nested != nil:
+			at, keyAt = readFlat[yes, yes](r, at, end, keyAt)
+		case r.marked:
+			at, keyAt = readFlat[yes, no](r, at, end, keyAt)
+		case r.whole.nested != nil:
+			at, _ = readFlat[no, yes](r, at, end, 0)
+		default:
+			at, _ = readFlat[no, no](r, at, end, 0)
 		}
 		if at == end || r.Done() {
 			break
@@ -122,18 +125,16 @@ func (r *Reader) readParts(slot unsafe.Pointer, parts []Part, i int) (failure er
 	return failure
 }
 
-// readFlat decodes records until the slots or the batch end, or one needs the general path. The size of
-// Mark says whether records have one, so that each kind of batch gets code without that test.
-func readFlat[Mark byte | struct{}](r *Reader, at, end, keyAt uintptr) (uintptr, uintptr) {
-	var mark Mark
+// readFlat decodes records until the slots or the batch end, or one needs the general path.
+func readFlat[Marked, Nested flag](r *Reader, at, end, keyAt uintptr) (uintptr, uintptr) {
 	base, slots := uintptr(unsafe.Pointer(&r.batch[0])), uintptr(r.slots)
-	steps, second, stride := uintptr(unsafe.Pointer(&r.steps[0])), r.second, r.stride
+	steps, second, stride := r.whole.start(), r.second.start()-r.whole.start(), r.stride
 	record, last, slot := base+r.pos, base+uintptr(len(r.batch)), slots+at
 	end += slots
 records:
 	for {
 		p, next := record, steps
-		if unsafe.Sizeof(mark) == 1 {
+		if is[Marked]() {
 			mark := uintptr(Load(p) & 0xff)
 			same := uintptr(int64(mark-1) >> 63)
 			p, next = p+1, next+second&same
@@ -181,6 +182,12 @@ records:
 					p += size
 				}
 			}
+			if is[Nested]() && s&hasNested != 0 {
+				if p = r.readNested((*nested)(At(uintptr(Load(next)))), p, slot); p == 0 {
+					break records
+				}
+				next += 8
+			}
 			if s&lastStep != 0 {
 				break
 			}
@@ -191,6 +198,35 @@ records:
 	}
 	r.pos = record - base
 	return slot - slots, keyAt
+}
+
+// readNested stores the field at p in a slot. It returns the address after it, or 0 to leave the record
+// to the general path.
+func (r *Reader) readNested(n *nested, p, slot uintptr) uintptr {
+	t, to, base := n.Type, At(slot+n.Offset), uintptr(unsafe.Pointer(&r.batch[0]))
+	if t.kind == kindOptional && uint8(Load(p)) == abi.NilByte {
+		*(*unsafe.Pointer)(to) = nil
+		return p + 1
+	}
+	h, i := abi.Head{Kind: abi.KindArray, N: 1}, int(p-base)
+	if t.kind == kindList {
+		h, i = abi.ReadHead(r.batch, i)
+	}
+	if n.element == nil || h.Kind != abi.KindArray || h.N > uint64(len(r.batch)) {
+		if end, err := t.Decode(r.batch, int(p-base), to); err == nil {
+			return base + uintptr(end)
+		}
+		return 0
+	}
+	if n.reader == nil {
+		n.reader = &Reader{stride: t.fields[0].size, parts: []Part{{Type: t.fields[0]}}, whole: n.element}
+	}
+	elements := n.reader
+	elements.batch, elements.pos, elements.slots = r.batch, uintptr(i), t.allocate(to, int(h.N), r.batch)
+	if count, err := elements.Read(0, int(h.N)); err != nil || count < int(h.N) {
+		return 0
+	}
+	return base + elements.pos
 }
 
 // readNumber stores the value at p, which is n if its size is known. It returns the size, or 0 to leave
@@ -210,7 +246,7 @@ func readNumber(to uintptr, kind uint64, p uintptr, n uint64, size uintptr) uint
 			return 0
 		}
 	}
-	width := uintptr(kind-1)&7 + 1
+	width := intSize(kind)
 	if least, span := intRange(width, kind >= unsigned); kind == numberFloat || n-least > span {
 		return 0
 	}

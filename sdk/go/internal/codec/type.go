@@ -1,8 +1,8 @@
 // Package codec moves Go values to and from MessagePack. It reflects on each type once; records use
 // only the resulting tables.
 //
-// There are two paths. Type handles every value, by recursion. Reader and Writer first try a flat
-// program, which makes few calls and touches little memory, since those are what the sandbox makes costly.
+// There are two paths. Type handles every value, by recursion, and words the errors. Reader and Writer first try
+// a flat program, which makes few calls and touches little memory, since those are what the sandbox makes costly.
 package codec
 
 import (
@@ -44,6 +44,7 @@ type Type struct {
 	scale   int
 	fields  []*Type // of a tuple; for a list or an optional, the element
 	goType  reflect.Type
+	slab    slab // of a list or an optional: where its elements come from
 }
 
 // For returns the layout of T.

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"reflect"
 	"strconv"
 	"unsafe"
 
@@ -83,9 +82,7 @@ func (t *Type) Decode(b []byte, i int, p unsafe.Pointer) (int, error) {
 	case t.kind == kindOptional && h.Kind == abi.KindNil:
 		*(*unsafe.Pointer)(p) = nil
 	case t.kind == kindOptional:
-		target := reflect.New(t.fields[0].goType).UnsafePointer()
-		*(*unsafe.Pointer)(p) = target
-		return t.fields[0].Decode(b, i, target)
+		return t.fields[0].Decode(b, i, t.allocate(p, 1, b))
 	case h.Kind == abi.KindString:
 		end := next + int(h.N)
 		return end, t.setString(p, b[next:end:end], h)
@@ -123,8 +120,7 @@ func (t *Type) decodeArray(b []byte, i int, p unsafe.Pointer, h abi.Head) (_ int
 		}
 	case t.kind == kindList && h.N <= uint64(len(b)-i):
 		n, elem := int(h.N), t.fields[0]
-		data := reflect.MakeSlice(t.goType, n, n).UnsafePointer()
-		*(*slice)(p) = slice{data, n, n}
+		data := t.allocate(p, n, b)
 		for at := uintptr(0); at < uintptr(n) && err == nil; at++ {
 			i, err = elem.Decode(b, i, unsafe.Add(data, at*elem.size))
 		}
