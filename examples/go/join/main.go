@@ -3,7 +3,11 @@
 //	wasmr submit join.wasm -i customers=customers.tsv -i orders=orders.tsv
 package main
 
-import mr "wasmr/sdk/go"
+import (
+	"errors"
+
+	mr "wasmr/sdk/go"
+)
 
 type Customer struct{ ID, Name string }
 
@@ -37,10 +41,13 @@ func main() {
 	sales := mr.Reduce(mr.Union(customers, orders), func(g *mr.Group[string, Row], out *mr.Out[string, Sale]) error {
 		name, known := "", false
 		for row := range g.Values() {
-			if !row.IsOrder {
-				name, known = row.Label, true
-			} else if known {
+			switch {
+			case row.IsOrder && known:
 				out.Emit(name, Sale{row.Label, row.Cents})
+			case known:
+				return errors.New("two customers have the id " + g.Key())
+			case !row.IsOrder:
+				name, known = row.Label, true
 			}
 		}
 		return nil
