@@ -1,5 +1,5 @@
 use crate::simd::SLACK;
-use crate::{Reader, sys, task};
+use crate::{Reader, counter, sys};
 use std::ptr;
 
 /// Bytes in a batch, either way: small enough for both batches to stay in the core's own cache.
@@ -43,7 +43,7 @@ impl Feed {
         if self.ended {
             return Batch::EMPTY;
         }
-        task::report_counters();
+        counter::report_counters();
         let kept_first =
             keep.addr().wrapping_sub(self.buffers[0].as_ptr().addr()) < self.buffers[0].capacity();
         let buffer = &mut self.buffers[usize::from(kept_first)];

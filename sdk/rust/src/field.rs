@@ -61,6 +61,10 @@ impl Field {
         (descending.collect(), last_grouped.map_or(0, |i| i + 1))
     }
 
+    pub(crate) fn may_hold_floats(&self) -> bool {
+        matches!(self.kind, "float" | "any") || self.fields.iter().any(Field::may_hold_floats)
+    }
+
     fn refuse_nested_order(&self) {
         for field in &self.fields {
             let plain = !field.descending && !field.ends_group;

@@ -1,5 +1,5 @@
 use crate::feed::{Batch, Feed};
-use crate::{Data, Error, Owned, Reader, Result, sys, task};
+use crate::{Data, Error, Owned, Reader, Result, instance, sys};
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -193,6 +193,6 @@ pub(crate) fn each<K: Data, V: Data>(
 #[inline(never)]
 fn report(source: &mut Source, outcome: Result) {
     if let Some(why) = source.fault.take().or(outcome.err()) {
-        task::bad(why);
+        instance::bad(why);
     }
 }

@@ -130,10 +130,8 @@ impl<T> Input<T> {
         self
     }
 
-    /// Whether the host's identity mapper takes a pair in this format for a key and a value.
     fn holds_pairs(self) -> bool {
-        let format = plan::with(|plan| plan.inputs[self.index].settings[0].1.clone());
-        ["keyvalue", "sequencefile", "msgpack"].map(Value::from).contains(&format)
+        plan::with(|plan| plan::holds_pairs(&plan.inputs[self.index].settings[0].1))
     }
 
     /// Names the input, for `-i NAME=PATH`.

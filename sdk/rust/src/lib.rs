@@ -31,19 +31,24 @@
 
 #![warn(missing_docs)]
 
+mod counter;
 mod data;
 mod error;
 mod feed;
 mod field;
 mod group;
 mod input;
+mod instance;
 mod mapped;
 mod mapper;
 mod out;
 mod output;
+mod param;
 mod plan;
+mod random;
 mod raw;
 mod reader;
+mod reduce;
 mod side;
 mod simd;
 mod stage;
@@ -56,20 +61,21 @@ mod text;
 mod value;
 mod wire;
 
+pub use counter::{Counter, counter};
 pub use data::{Data, Owned};
 pub use error::{Error, Result};
 pub use group::Group;
 pub use input::*;
-pub use mapped::{Fold, Mapped};
+pub use mapped::Mapped;
 pub use out::{Combined, Out};
 pub use output::{Format, Output, output};
+pub use param::{param, required_param};
+pub use random::{Random, random};
 pub use raw::RawFile;
+pub use reduce::Fold;
 pub use side::{Broadcast, Records, SideFile, SideReader, side_file};
 pub use stage::Stage;
-pub use task::{
-    Counter, Position, Random, Task, about, counter, log, param, position, random, required_param, status,
-    task,
-};
+pub use task::{Position, Task, about, log, position, status, task};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{Outcome, Test};
 pub use text::{Split, Text, Words};

@@ -2,7 +2,7 @@
 
 use crate::feed::Feed;
 use crate::out::{Buffer, Route};
-use crate::{Data, Out, Result, sys, task};
+use crate::{Data, Out, Result, instance, sys};
 use std::ptr;
 
 /// A mapper, waiting to learn where its records go.
@@ -19,10 +19,10 @@ pub(crate) fn with_hooks<K: Data, V: Data, S>(
     let mut buffer = Buffer::default();
     // SAFETY: both live to the end of this function, and user code only borrows `out`.
     let mut out = unsafe { Out::new(&mut buffer, route.as_mut()) };
-    let mut state = setup(&mut out).unwrap_or_else(|why| task::fail("set-up", why));
+    let mut state = setup(&mut out).unwrap_or_else(|why| instance::fail("set-up", why));
     records(&mut state, &mut out);
     sys::begin_finish();
-    finish(state, &mut out).unwrap_or_else(|why| task::fail("finish", why));
+    finish(state, &mut out).unwrap_or_else(|why| instance::fail("finish", why));
     out.close();
 }
 
@@ -60,7 +60,7 @@ fn each_record<T: Data>(mut map: impl FnMut(T::At<'_>) -> Result) {
             };
             batch.at = reader.at;
             if let Err(why) = outcome {
-                task::bad(why);
+                instance::bad(why);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Output formats, and outputs besides the main one.
 
 use crate::feed::BATCH;
-use crate::{Data, Field, Value, plan, sys, task, wire};
+use crate::{Data, Field, Value, instance, plan, sys, wire};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
@@ -143,7 +143,7 @@ pub(crate) struct Pending {
 
 #[inline(never)]
 pub(crate) fn write<K: Data, V: Data>(path: &[u8], key: K::At<'_>, value: V::At<'_>) {
-    let instance = task::instance();
+    let instance = instance::instance();
     let pending = &mut *instance.named.borrow_mut();
     let records = match pending.paths.get_mut(path) {
         Some(records) => records,
@@ -171,5 +171,5 @@ impl Pending {
 }
 
 pub(crate) fn flush() {
-    task::instance().named.borrow_mut().send();
+    instance::instance().named.borrow_mut().send();
 }

@@ -1,7 +1,7 @@
 //! The plan that `main` builds: described to the host, or searched for the one task to run.
 
 use crate::output::Schema;
-use crate::{Counter, Field, Fold, Value, output, sys, task};
+use crate::{Counter, Field, Fold, Value, counter, instance, output, sys};
 
 /// The user's code for one step of one stage.
 pub(crate) type Code = Box<dyn FnOnce()>;
@@ -50,7 +50,7 @@ pub(crate) struct Shuffle {
 }
 
 pub(crate) fn with<R>(f: impl FnOnce(&mut Plan) -> R) -> R {
-    f(&mut task::instance().plan.borrow_mut())
+    f(&mut instance::instance().plan.borrow_mut())
 }
 
 /// Adds an entry to a list of the manifest, unless it is there already.
@@ -58,6 +58,11 @@ pub(crate) fn declare(list: &mut Vec<Value>, entry: Value) {
     if !list.contains(&entry) {
         list.push(entry);
     }
+}
+
+/// Whether the host's identity mapper takes a pair in this format for a key and a value.
+pub(crate) fn holds_pairs(format: &Value) -> bool {
+    ["keyvalue", "sequencefile", "msgpack"].map(Value::from).contains(format)
 }
 
 pub(crate) fn columns(record: Field) -> Value {
@@ -69,12 +74,12 @@ pub(crate) fn columns(record: Field) -> Value {
 
 /// Does what the host asked of this instance, for a job whose output is stage `last`.
 pub(crate) fn run(last: usize) {
-    let instance = task::instance();
+    let instance = instance::instance();
     let asked = instance.task();
     let step = asked["step"].as_text().unwrap_or_default();
     if step == "describe" {
         let manifest = with(|plan| plan.manifest(last));
-        return task::report(Value::map([("manifest", manifest), ("done", true.into())]));
+        return instance::report(Value::map([("manifest", manifest), ("done", true.into())]));
     }
     let number = |key: &str| asked[key].as_int::<usize>().unwrap_or(0);
     let code = with(|plan| {
@@ -93,8 +98,8 @@ pub(crate) fn run(last: usize) {
     unsafe { sys::cursor(sys::cursor_cell()) };
     code();
     output::flush();
-    task::report_counters();
-    task::report(Value::map([("done", true.into())]));
+    counter::report_counters();
+    instance::report(Value::map([("done", true.into())]));
 }
 
 impl Plan {

@@ -1,5 +1,5 @@
 use crate::feed::{Batch, Feed};
-use crate::{Result, sys, task};
+use crate::{Result, instance, sys};
 use std::io::{self, BufRead, Read};
 use std::ptr;
 
@@ -62,7 +62,7 @@ pub(crate) fn each_file(mut map: impl FnMut(&mut RawFile) -> Result) {
     let mut file = RawFile { feed: Feed::default(), batch: Batch::EMPTY, chunk: &[], ended: true };
     while file.advance() {
         if let Err(why) = map(&mut file) {
-            task::bad(why);
+            instance::bad(why);
         }
         while !file.ended {
             file.advance();

@@ -2,7 +2,7 @@
 
 use crate::feed::BATCH;
 use crate::simd::SLACK;
-use crate::{Data, Reader, Result, Text, Value, plan, sys, task};
+use crate::{Data, Reader, Result, Text, Value, instance, plan, sys};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
 
@@ -22,7 +22,7 @@ pub struct SideFile {
 ///     let stop = mr::side_file("stop", "words to leave out");
 ///     mr::lines()
 ///         .map_with(
-///             move |_: &mut Out<&Text, ()>| Ok(stop.load()?.words().collect::<HashSet<_>>()),
+///             move |_: &mut Out<&Text, ()>| Ok(stop.lines()?.collect::<HashSet<_>>()),
 ///             |stop, line, out| {
 ///                 line.words().filter(|w| !stop.contains(w)).for_each(|w| out.emit(w, ()));
 ///                 Ok(())
@@ -31,7 +31,7 @@ pub struct SideFile {
 ///         )
 ///         .run()
 /// }
-/// let result = mr::Test::new(job).side_file("stop", "a the").input("the end").run();
+/// let result = mr::Test::new(job).side_file("stop", "a\nthe").input("the end").run();
 /// assert_eq!(result.lines(), ["end"]);
 /// ```
 pub fn side_file(name: &str, help: &str) -> SideFile {
@@ -45,6 +45,23 @@ impl SideFile {
     /// from it. Each call reads it again.
     pub fn load(self) -> Result<&'static Text> {
         Ok(Text::new(self.reader()?.load()?))
+    }
+
+    /// Loads the file, and gives its lines as [`lines`](crate::lines) would: without LF, CRLF, CR or
+    /// a UTF-8 byte order mark.
+    pub fn lines(self) -> Result<impl Iterator<Item = &'static Text>> {
+        let mut rest = match self.load()?.as_bytes() {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                return Err(format!("side file {} is UTF-16; save it as UTF-8", self.name).into());
+            }
+            [0xef, 0xbb, 0xbf, rest @ ..] | rest => rest,
+        };
+        Ok(std::iter::from_fn(move || {
+            let end = rest.iter().position(|b| b"\r\n".contains(b)).unwrap_or(rest.len());
+            let (line, ending) = (!rest.is_empty()).then(|| rest.split_at(end))?;
+            rest = ending.strip_prefix(b"\r\n").or(ending.get(1..)).unwrap_or_default();
+            Some(Text::new(line))
+        }))
     }
 
     /// Opens the file, to stream it or to seek in it.
@@ -68,7 +85,7 @@ pub struct SideReader {
 
 impl SideReader {
     fn find(name: &str, broadcast: bool) -> Option<SideReader> {
-        let instance = task::instance();
+        let instance = instance::instance();
         let sides = instance.task()["sides"].items();
         let side =
             sides.iter().position(|s| s["name"] == name.into() && s["broadcast"].is_true() == broadcast)?;

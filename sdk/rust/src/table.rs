@@ -1,7 +1,7 @@
 //! Folds a mapper's records by key before they leave the guest.
 
 use crate::out::{Route, Sink};
-use crate::{Data, Owned, Pen, Value, simd, task, wire};
+use crate::{Data, Owned, Pen, Value, instance, simd, wire};
 use std::mem::{self, MaybeUninit};
 
 /// The most that the slots may take, and the most that keys and values may hold besides, if the
@@ -162,7 +162,7 @@ impl<V: Owned, F: Fn(V, V) -> V> Table<V, F> {
         self.long_keys.clear();
         (self.used, self.held) = (0, 0);
         if self.folded > 0 {
-            task::report(Value::map([("folded", mem::take(&mut self.folded).into())]));
+            instance::report(Value::map([("folded", mem::take(&mut self.folded).into())]));
         }
     }
 }

@@ -152,6 +152,37 @@ fn a_fold_in_the_mapper_keeps_every_value_in_order() {
 }
 
 #[test]
+fn a_fold_keeps_the_order_of_keys_that_are_equal_but_not_identical() {
+    let job = || {
+        mr::range(0, 0)
+            .map(|_, out: &mut Out<f64, String>| {
+                [(0.0, "a"), (-0.0, "b"), (0.0, "c")].into_iter().for_each(|(k, v)| out.emit(k, v.into()));
+                Ok(())
+            })
+            .fold(|a, b| a + &b)
+            .run()
+    };
+    assert_eq!(Test::new(job).run().lines(), ["0.0\tabc"]);
+}
+
+#[test]
+fn a_side_file_has_the_same_lines_however_it_was_saved() {
+    let job = || {
+        let side = mr::side_file("side", "");
+        mr::range(0, 0)
+            .map(move |_, out: &mut Out<&Text, ()>| {
+                side.lines()?.for_each(|line| out.emit(line, ()));
+                Ok(())
+            })
+            .run()
+    };
+    for saved in ["a\n\nb\n", "\u{feff}a\r\n\r\nb", "a\r\rb\r"] {
+        assert_eq!(Test::new(job).side_file("side", saved).run().lines(), ["a", "", "b"]);
+    }
+    fails(Test::new(job).side_file("side", b"\xff\xfea\0"), "is UTF-16");
+}
+
+#[test]
 fn raw_files_and_side_files_read_as_streams() {
     let job = || {
         let side = mr::side_file("side", "");

@@ -1,22 +1,12 @@
 //! Runs a manifest's stages, in the plainest way that gives the real host's answers.
 
-use super::formats::{self, Located};
-use super::host::{Exchange, RECORDS_PER_BATCH, encode_all};
-use super::order::{self, Order, SortKey};
-use super::{Content, Outcome, Test};
-use crate::Value;
+use super::host::{Exchange, encode_all};
+use super::order::SortKey;
+use super::shuffle::{Sorted, fold, grouped, partition};
+use super::splits::{self, Split};
+use super::{Outcome, Record, Result, Test, text};
+use crate::{Value, plan};
 use std::collections::BTreeMap;
-
-type Result<T> = std::result::Result<T, String>;
-
-pub(super) type Record = (Value, Value);
-
-type Sorted = Vec<(SortKey, Record)>;
-
-/// Records, each with the name of its file.
-type Split = Vec<(String, Located)>;
-
-const SPLITS_PER_FILE: usize = 3;
 
 pub(super) struct Engine<'t> {
     test: &'t Test,
@@ -35,10 +25,6 @@ struct Round<'m> {
     stage_index: usize,
     number: usize,
     reducers: usize,
-}
-
-fn text(value: &Value) -> String {
-    value.as_text().unwrap_or_default().to_string()
 }
 
 fn pairs(values: &[Value]) -> Vec<Record> {
@@ -130,64 +116,25 @@ impl<'t> Engine<'t> {
         Ok(parts)
     }
 
+    /// The manifest's entry for the input that a source reads, unless it reads a stage.
+    fn input_of(&self, source: &Value) -> Option<&Value> {
+        self.manifest["inputs"].items().iter().find(|input| input["name"] == source["input"])
+    }
+
     fn splits(&self, round: Round, source: usize) -> Result<Vec<Split>> {
         let from = &round.stage["sources"][source];
-        let inputs = self.manifest["inputs"].items();
-        let input = inputs.iter().find(|input| input["name"] == from["input"]).unwrap_or(&Value::Nil);
-        let format = text(&input["format"]);
-        let mut files: Vec<(String, Vec<Located>)> = Vec::new();
-        if *input == Value::Nil {
-            let name =
-                text(if round.number > 0 && source == 0 { &round.stage["name"] } else { &from["stage"] });
-            let records = self.stages[&name].concat().into_iter().map(|(k, v)| Value::Array(vec![k, v]));
-            files.push((name, records.enumerate().collect()));
-        } else if format == "range" {
-            let bound = |key: &str| input[key].as_int::<i64>().unwrap_or(0);
-            files.push((
-                format.clone(),
-                (bound("first")..=bound("last")).map(Value::from).enumerate().collect(),
-            ));
-        } else {
-            let name = text(&input["name"]);
-            for file in self.test.files.iter().filter(|file| file.input.as_ref().is_none_or(|i| *i == name)) {
-                let records = match &file.content {
-                    Content::Bytes(bytes) => {
-                        formats::parse(input, bytes).map_err(|why| format!("{}: {why}", file.name))?
-                    }
-                    Content::Records(records) => records.iter().cloned().enumerate().collect(),
-                };
-                files.push((file.name.clone(), records));
-            }
-            if files.is_empty() {
-                return Err(format!("the test gives no file for input {name}"));
-            }
+        if let Some(input) = self.input_of(from) {
+            return splits::of_input(input, &self.test.files);
         }
-        if format == "raw" {
-            // Small files share a split, and a raw mapper has to tell them apart.
-            let located = files
-                .into_iter()
-                .flat_map(|(name, records)| records.into_iter().map(move |r| (name.clone(), r)));
-            return Ok(vec![located.collect()]);
-        }
-        let mut splits = Vec::new();
-        for (name, records) in files {
-            let count = if input["unsplit"].is_true() { 1 } else { SPLITS_PER_FILE };
-            let size = input["lines"].as_int().unwrap_or(records.len().div_ceil(count)).max(1);
-            splits.extend(
-                records.chunks(size).map(|split| split.iter().map(|r| (name.clone(), r.clone())).collect()),
-            );
-        }
-        Ok(splits)
+        let name = text(if round.number > 0 && source == 0 { &round.stage["name"] } else { &from["stage"] });
+        let records = self.stages[&name].concat().into_iter().map(|(k, v)| Value::Array(vec![k, v]));
+        Ok(splits::of_records(&name, records))
     }
 
     fn map(&mut self, round: Round, source: usize, index: usize, split: Split) -> Result<Vec<Value>> {
         let from = &round.stage["sources"][source];
         if from["identity"].is_true() {
-            let pair_formats = ["keyvalue", "sequencefile", "msgpack"].map(Value::from);
-            let mut inputs = self.manifest["inputs"].items().iter();
-            let holds_pairs = inputs
-                .find(|i| i["name"] == from["input"])
-                .is_none_or(|i| pair_formats.contains(&i["format"]));
+            let holds_pairs = self.input_of(from).is_none_or(|input| plan::holds_pairs(&input["format"]));
             let emitted = split.into_iter().flat_map(|(_, (_, record))| match record {
                 Value::Array(pair) if holds_pairs && pair.len() == 2 => pair,
                 other => vec![other, Value::Nil],
@@ -269,65 +216,4 @@ impl<'t> Engine<'t> {
         }
         Ok(exchange.emitted)
     }
-}
-
-/// Deals each map's output into a run for each partition.
-fn partition(shuffle: &Value, reducers: usize, mapped: &[Vec<Value>]) -> Result<Vec<Vec<Sorted>>> {
-    let (order, partitioner) = (Order(shuffle), text(&shuffle["partitioner"]));
-    let width = if partitioner == "guest" { 3 } else { 2 };
-    let mut boundaries: Vec<_> =
-        shuffle["boundaries"].items().iter().map(|key| order.key(key)).collect::<Result<_>>()?;
-    if !boundaries.is_sorted() {
-        return Err("the boundaries are not in key order".into());
-    }
-    if partitioner == "range" && boundaries.is_empty() {
-        let mut keys: Vec<_> =
-            mapped.iter().flatten().step_by(2).map(|key| order.key(key)).collect::<Result<_>>()?;
-        keys.sort();
-        boundaries.extend((1..reducers).filter_map(|i| keys.get(i * keys.len() / reducers).cloned()));
-    }
-    let mut parts = vec![vec![Vec::new(); mapped.len()]; reducers];
-    for (map, values) in mapped.iter().enumerate() {
-        for record in values.chunks(width) {
-            let (key, value) = (&record[width - 2], &record[width - 1]);
-            let sort_key = order.key(key)?;
-            let part = match partitioner.as_str() {
-                "guest" => record[0].as_int().expect("the SDK emits a partition"),
-                "range" => boundaries.partition_point(|boundary| boundary.group() <= sort_key.group()),
-                _ => sort_key.partition(reducers),
-            };
-            parts[part][map].push((sort_key, (key.clone(), value.clone())));
-        }
-    }
-    Ok(parts)
-}
-
-fn fold(folds: &[Value], records: Sorted) -> Result<Sorted> {
-    let mut folded: Sorted = Vec::new();
-    for (sort_key, record) in records {
-        match folded.last_mut() {
-            Some((last, (_, value))) if *last == sort_key && !folds.is_empty() => {
-                *value = order::fold(folds, value, &record.1)?
-            }
-            _ => folded.push((sort_key, record)),
-        }
-    }
-    Ok(folded)
-}
-
-/// Marks sorted records for a reducer or a combiner.
-fn grouped(records: &Sorted, group: impl Fn(&SortKey) -> &[u8]) -> Exchange {
-    let mut exchange = Exchange::default();
-    for (i, (sort_key, (key, value))) in records.iter().enumerate() {
-        let last = i.checked_sub(1).map(|before| &records[before].0);
-        exchange.records.push_back(if last.is_none_or(|last| group(last) != group(sort_key)) {
-            exchange.groups.push(key.clone());
-            vec![2.into(), key.clone(), value.clone()]
-        } else if last != Some(sort_key) || i.is_multiple_of(RECORDS_PER_BATCH) {
-            vec![1.into(), key.clone(), value.clone()]
-        } else {
-            vec![0.into(), value.clone()]
-        });
-    }
-    exchange
 }

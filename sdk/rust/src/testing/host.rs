@@ -1,6 +1,6 @@
 //! One instance of a job, and the host's side of its imports.
 
-use crate::{Reader, Text, Value, sys, task, wire};
+use crate::{Reader, Text, Value, instance, sys, wire};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
@@ -39,10 +39,10 @@ impl Exchange {
     /// Calls `main` as a new instance.
     pub fn run(self, main: &dyn Fn()) -> Result<Exchange, String> {
         EXCHANGE.set(Some(self));
-        task::INSTANCE.take();
+        instance::INSTANCE.take();
         sys::set_cursor(0);
         let ending = panic::catch_unwind(AssertUnwindSafe(main));
-        task::INSTANCE.take();
+        instance::INSTANCE.take();
         let exchange = EXCHANGE.take().expect("tests do not nest");
         if let Err(payload) = ending {
             let formatted = payload.downcast_ref::<String>().map(String::as_str);

@@ -4,12 +4,22 @@ mod engine;
 mod formats;
 pub(crate) mod host;
 mod order;
+mod shuffle;
+mod splits;
 #[cfg(test)]
 mod vectors;
 
 use crate::{Data, Value, wire};
-use engine::{Engine, Record};
+use engine::Engine;
 use std::collections::BTreeMap;
+
+type Result<T, E = String> = std::result::Result<T, E>;
+
+type Record = (Value, Value);
+
+fn text(value: &Value) -> String {
+    value.as_text().unwrap_or_default().to_string()
+}
 
 /// Runs a job natively, where a debugger can follow it.
 ///
