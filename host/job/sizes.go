@@ -69,6 +69,11 @@ func sampledSplits(reducers int) int {
 	return max(2*reducers, minSampledSplits)
 }
 
+// sampledHead is several times what a sample maps of each of its splits.
+func sampledHead(reducers, splits int) int64 {
+	return max(max(16*mib, int64(reducers)<<16)/int64(splits), mib)
+}
+
 func limitWindow(records int64) int64 {
 	return max(min(records, math.MaxInt64/limitBytesPerRecord)*limitBytesPerRecord, limitBytes)
 }

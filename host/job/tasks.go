@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"wasmr/abi"
+	"wasmr/host/input"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )
@@ -121,8 +122,24 @@ func (d *Driver) addSample(p *phase) {
 	chosen := make([]split, count)
 	for i := range chosen {
 		chosen[i] = all[(2*i+1)*len(all)/(2*count)]
+		chosen[i].Pieces = headOf(chosen[i].Pieces, sampledHead(p.step.reducers, count))
 	}
 	d.addUnit(p, chosen, 0)
+}
+
+// headOf shortens a split to about size bytes, so that a sample need not fetch all of it from a store.
+// Only plain lines are cut within a piece: a sample seldom gets as far as the torn one, and any key will do.
+func headOf(pieces []input.Piece, size int64) (head []input.Piece) {
+	for _, p := range pieces {
+		if size <= 0 {
+			break
+		}
+		if p.Codec == "" && (p.Format == abi.FormatLines || p.Format == abi.FormatKeyValue) {
+			p.Length = min(p.Length, size)
+		}
+		head, size = append(head, p), size-p.Length
+	}
+	return head
 }
 
 // addMaps cuts the splits into runs. It looks at no split past the end of a run, so that the cuts do
@@ -138,7 +155,7 @@ func (d *Driver) addMaps(p *phase, complete bool) {
 		if goal >= p.step.bytes && p.bytes+bytes < p.step.bytes {
 			goal = math.MaxInt64 // the last task takes a short last split too
 		}
-		if target == 1 || placed(s) || p.bytes+bytes+s.bytes/2 >= goal || complete && i == len(all)-1 {
+		if target == 1 || d.placer != nil && placed(s) || p.bytes+bytes+s.bytes/2 >= goal || complete && i == len(all)-1 {
 			d.addUnit(p, all[p.grouped:i+1], bytes)
 			p.grouped, p.bytes, bytes = i+1, p.bytes+bytes, 0
 		}

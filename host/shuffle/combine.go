@@ -107,6 +107,13 @@ func (c *Collector) applyProbes(batch []byte, probes []probe) error {
 	for i := range probes {
 		touched += slots[int(probes[i].hash)&(len(slots)-1)].meta
 	}
+	if memory := c.table.memory; !c.sumsInts {
+		for i := range probes {
+			if s := &slots[int(probes[i].hash)&(len(slots)-1)]; s.meta&boxed != 0 {
+				touched += uint64(memory[uint32(s.value)])
+			}
+		}
+	}
 	c.sink = touched
 	for i := 0; ; i++ {
 		if c.sumsInts {

@@ -2,7 +2,6 @@ package shuffle
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
@@ -11,39 +10,12 @@ import (
 	"wasmr/abi/order"
 )
 
-// For a guest combiner, a slot's value is the offsets of the first and the last link of a chain.
-// A link is the offset of the next one, the size of a value, and the value.
-const linkHead = 8
-
-// chain adds a value to a slot's chain. It reports false if the table is full.
-func (t *table) chain(s *slot, value []byte) bool {
-	at := t.alloc(linkHead + len(value))
-	if at < 0 {
-		return false
-	}
-	binary.LittleEndian.PutUint64(t.memory[at:], uint64(len(value))<<32)
-	copy(t.memory[at+linkHead:], value)
-	first := int64(at)
-	if s.meta&boxed != 0 {
-		first = s.value >> 32
-		binary.LittleEndian.PutUint32(t.memory[uint32(s.value):], uint32(at))
-	}
-	s.value, s.meta = first<<32|int64(at), s.meta|boxed
-	return true
-}
-
-// link returns the value at a link, and the next link or 0.
-func (t *table) link(at int) (value []byte, next int) {
-	head := binary.LittleEndian.Uint64(t.memory[at:])
-	return t.memory[at+linkHead:][:head>>32], int(uint32(head))
-}
-
 // Pass is one run of a guest combiner over the groups in the table.
 type Pass struct {
 	c       *Collector
 	slots   []slot // the full ones, in the order that their keys first came
 	begun   int    // groups
-	link    int    // the next value of the last group begun, or 0
+	link    int    // the next link of the last group begun, or 0
 	emitted int    // the last group that the guest emitted for
 	key     []byte
 	packed  []byte
@@ -78,7 +50,7 @@ func (p *Pass) Fill(buf []byte) (n, groups int, err error) {
 				}
 				return n, groups, err
 			}
-			mark, link, begun = abi.NewGroup, int(p.slots[begun].value>>32), begun+1
+			mark, link, begun = abi.NewGroup, p.slots[begun].firstLink(), begun+1
 		} else if n == 0 {
 			mark = abi.NewKey
 		}
@@ -88,15 +60,16 @@ func (p *Pass) Fill(buf []byte) (n, groups int, err error) {
 			key, _ := p.c.splitTableKey(p.key)
 			p.packed = order.Decode(p.packed, key)
 		}
-		value, next := t.link(link)
-		if size := len(p.packed) + len(value); size > len(buf)-n {
+		values, next := t.link(&p.slots[begun-1], link)
+		values = values[1:] // the first one's mark is in p.packed
+		if size := len(p.packed) + len(values); size > len(buf)-n {
 			if n == 0 {
 				err = &abi.TooSmallError{Need: size}
 			}
 			return n, groups, err
 		}
 		n += copy(buf[n:], p.packed)
-		n += copy(buf[n:], value)
+		n += copy(buf[n:], values)
 		groups += begun - p.begun
 		p.link, p.begun = next, begun
 	}
