@@ -4,6 +4,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME ?= 1m
 KILLS ?= 200
 
+# Built examples are looked for in their crate's own directory.
+unexport CARGO_TARGET_DIR
+
 # scripts/tools.sh installs the pinned tools here.
 WITH_TOOLS = PATH="$(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/lint/bin:$$PATH"
 
@@ -45,9 +48,10 @@ assemblyscript-examples: bin/examples/assemblyscript/wordcount.wasm
 bin/examples/assemblyscript/%.wasm: examples/assemblyscript/%.ts sdk/assemblyscript/wasmr.ts $(wildcard examples/assemblyscript/*.json)
 	cd examples/assemblyscript && npm ci --silent --no-audit --no-fund && node_modules/.bin/asc $*.ts -o ../../$@
 
+# Go's test cache cannot see the programs that e2e builds, hence -count.
 test: examples
 	scripts/tools.sh rust wabt chromium
-	$(WITH_TOOLS) go test -timeout 20m ./...
+	$(WITH_TOOLS) go test -count 1 -timeout 20m ./...
 	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
 
 # The linter's cache holds file paths, so one shared with another checkout reports on that one's files.

@@ -104,7 +104,7 @@ type local struct {
 	*Session
 	dir   string
 	abort context.CancelCauseFunc
-	cache pageCache
+	cache *pageCache
 }
 
 func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress)) (result *task.Result, err error) {
@@ -127,7 +127,9 @@ func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress
 		return nil, err
 	}
 	evict(l.cache.spent(work, result))
-	if attempt, ok := work.Delivers(result); ok {
+	// A sync holds up the disk, so it waits for the commit if reducers may be reading from there.
+	syncLater := l.cache.crowded.Load() && l.Committer.Durable() && work.Order >= 0
+	if attempt, ok := work.Delivers(result); ok && !syncLater {
 		if err := l.Committer.Accept(ctx, attempt); err != nil {
 			if l.Plan.Output == "" { // no retry can mend stdout
 				l.abort(err)

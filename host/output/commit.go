@@ -41,7 +41,7 @@ type Attempt struct {
 type Committer interface {
 	// AttemptDir is the local directory where an attempt writes, or where its files are fetched to.
 	AttemptDir(attempt string) string
-	// Durable is the value for Spec.Durable.
+	// Durable is the value for Spec.Durable. If it is true, Accept may be left to Commit.
 	Durable() bool
 	// Accept takes a finished attempt, which may yet lose. A remote store uploads it here.
 	Accept(ctx context.Context, a Attempt) error
@@ -97,14 +97,6 @@ func (a Attempt) check(dir string) error {
 		}
 	}
 	return nil
-}
-
-func (a Attempt) paths(dir string) []string {
-	paths := make([]string, len(a.Files))
-	for i, f := range a.Files {
-		paths[i] = filepath.Join(dir, f.Name)
-	}
-	return paths
 }
 
 // checkDistinct refuses winners that would overwrite each other.

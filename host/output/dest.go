@@ -98,5 +98,5 @@ func mkdirAllSynced(dir string) error {
 	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncPaths(filepath.Dir(dir))
+	return syncPath(filepath.Dir(dir))
 }

@@ -3,21 +3,19 @@ package output
 import (
 	"errors"
 	"os"
+	"slices"
 	"syscall"
 
 	"wasmr/host/offheap"
 )
 
-// directPages may wait for the disk at once.
-const directPages = 4
-
 // directWriter writes a file around the page cache, in the background. For a file that must reach
 // the disk anyway, filling the cache with fresh pages costs more CPU time than formatting its records.
 //
-// It writes huge pages. Being contiguous, each goes to the disk as one request.
+// It writes huge pages. Being contiguous, each goes to the disk as one request. Many can wait, so that
+// the task goes on while the disk is busy syncing another's file.
 type directWriter struct {
 	file       *os.File
-	memory     []byte
 	filling    []byte
 	full, free chan []byte
 	failed     chan struct{} // closed once err is set
@@ -25,22 +23,18 @@ type directWriter struct {
 	err        error
 }
 
-// newDirectWriter returns nil if the file cannot be written directly.
-func newDirectWriter(file *os.File) *directWriter {
-	memory, err := offheap.Map(directPages * offheap.HugePage)
-	if err != nil {
-		return nil
-	}
-	if setDirect(file, true) != nil {
-		offheap.Unmap(memory)
+// newDirectWriter returns nil if the file cannot be written directly from that memory.
+func newDirectWriter(file *os.File, memory []byte) *directWriter {
+	pages := len(memory) / offheap.HugePage
+	if pages < 2 || setDirect(file, true) != nil {
 		return nil
 	}
 	d := &directWriter{
-		file: file, memory: memory, full: make(chan []byte, directPages), free: make(chan []byte, directPages),
+		file: file, full: make(chan []byte, pages), free: make(chan []byte, pages),
 		failed: make(chan struct{}), done: make(chan struct{}),
 	}
-	for at := 0; at < len(memory); at += offheap.HugePage {
-		d.free <- memory[at : at : at+offheap.HugePage]
+	for page := range slices.Chunk(memory[:pages*offheap.HugePage], offheap.HugePage) {
+		d.free <- page[:0]
 	}
 	d.filling = <-d.free
 	go d.drain()
@@ -82,7 +76,6 @@ func (d *directWriter) drain() {
 
 // finish writes the tail, which is no whole number of blocks, through the cache.
 func (d *directWriter) finish() error {
-	defer offheap.Unmap(d.memory)
 	close(d.full)
 	if <-d.done; d.err != nil {
 		return d.err

@@ -11,6 +11,7 @@ const writeSize = 256 << 10
 type diskWriter struct {
 	file    *os.File
 	durable bool
+	queue   []byte // memory for a directWriter
 	buf     []byte
 	written int64
 	direct  *directWriter // nil unless the file is durable and large, and the system allows it
@@ -28,7 +29,7 @@ func (w *diskWriter) advance(buf []byte) error {
 		return nil
 	}
 	if w.durable && w.written == 0 {
-		w.direct = newDirectWriter(w.file)
+		w.direct = newDirectWriter(w.file, w.queue)
 	}
 	return w.flush()
 }

@@ -25,7 +25,8 @@ type localCommitter struct {
 	lock          *os.File
 
 	mu       sync.Mutex
-	accepted map[string]bool
+	accepted map[string]func() error // waits until the attempt's files are on disk
+	syncing  chan struct{}
 }
 
 func beginLocal(dest string, opts Options) (Committer, error) {
@@ -35,7 +36,7 @@ func beginLocal(dest string, opts Options) (Committer, error) {
 	}
 	c := &localCommitter{
 		dest: dest, staging: filepath.Join(filepath.Dir(dest), stagingName(filepath.Base(dest))), opts: opts,
-		accepted: map[string]bool{},
+		accepted: map[string]func() error{}, syncing: make(chan struct{}, syncsAtOnce),
 	}
 	if err := c.takeLock(); err != nil {
 		_, refusal := checkDest(dest, opts)
@@ -90,47 +91,47 @@ func (c *localCommitter) AttemptDir(attempt string) string {
 
 func (c *localCommitter) Durable() bool { return true }
 
-// Accept leaves the last stage's files for Commit to sync, since each sync flushes the disk's cache and
-// holds up the tasks that are writing. A resumed job will trust those of earlier stages, so they cannot wait.
+// Accept syncs the last stage's files in the background, so that the next task need not wait for the
+// disk. Those of an earlier stage cannot wait, since a resumed job will trust them.
 func (c *localCommitter) Accept(_ context.Context, a Attempt) error {
 	dir := c.AttemptDir(a.ID)
 	if err := a.check(dir); err != nil {
 		return err
 	}
-	send := sendToDisk
-	if a.Order < 0 {
-		send = (*os.File).Sync
+	paths := make([]string, len(a.Files))
+	for i, f := range a.Files {
+		paths[i] = filepath.Join(dir, f.Name)
 	}
-	if err := eachFile(a.paths(dir), send); err != nil {
-		return err
-	}
+	synced := sync.OnceValue(func() error { return c.syncAll(paths) })
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.accepted[a.ID] = true
+	c.accepted[a.ID] = synced
+	c.mu.Unlock()
+	if a.Order < 0 {
+		return synced()
+	}
+	go func() { _ = synced() }() // Commit asks again
 	return nil
 }
 
-func sendToDisk(f *os.File) error {
-	startWriteback(f)
-	return nil
-}
-
-func eachFile(paths []string, do func(*os.File) error) error {
+func (c *localCommitter) syncAll(paths []string) error {
 	var group errgroup.Group
-	group.SetLimit(syncsAtOnce)
 	for _, path := range paths {
+		c.syncing <- struct{}{}
 		group.Go(func() error {
-			f, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			return errors.Join(do(f), f.Close())
+			defer func() { <-c.syncing }()
+			return syncPath(path)
 		})
 	}
 	return group.Wait()
 }
 
-func syncPaths(paths ...string) error { return eachFile(paths, (*os.File).Sync) }
+func syncPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
 
 func (c *localCommitter) Commit(ctx context.Context, winners []Attempt) error {
 	whole := filepath.Join(c.staging, "output")
@@ -150,16 +151,14 @@ func (c *localCommitter) assemble(ctx context.Context, whole string, winners []A
 	if err := checkDistinct(winners); err != nil {
 		return err
 	}
+	if err := c.awaitSyncs(ctx, winners); err != nil {
+		return err
+	}
 	if err := os.Mkdir(whole, 0o777); err != nil {
 		return err
 	}
 	dirs := map[string]bool{whole: true}
-	var files []string
 	for _, a := range winners {
-		if err := errors.Join(a.check(c.AttemptDir(a.ID)), ctx.Err()); err != nil {
-			return err
-		}
-		files = append(files, a.paths(whole)...)
 		for _, f := range a.Files {
 			to := filepath.Join(whole, f.Name)
 			if dir := filepath.Dir(to); !dirs[dir] {
@@ -179,7 +178,29 @@ func (c *localCommitter) assemble(ctx context.Context, whole string, winners []A
 	if err := os.WriteFile(success, nil, 0o666); err != nil {
 		return err
 	}
-	return errors.Join(syncPaths(slices.AppendSeq(append(files, success), maps.Keys(dirs))...), ctx.Err())
+	return errors.Join(c.syncAll(append(slices.Collect(maps.Keys(dirs)), success)), ctx.Err())
+}
+
+// awaitSyncs first accepts the winners that have not been.
+func (c *localCommitter) awaitSyncs(ctx context.Context, winners []Attempt) error {
+	syncOf := func(a Attempt) func() error {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.accepted[a.ID]
+	}
+	for _, a := range winners {
+		if syncOf(a) == nil {
+			if err := c.Accept(ctx, a); err != nil {
+				return err
+			}
+		}
+	}
+	for _, a := range winners {
+		if err := errors.Join(syncOf(a)(), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // publish is the one step that readers can see.
@@ -195,7 +216,7 @@ func (c *localCommitter) publish(whole string) error {
 	if err := move(whole, c.dest); err != nil {
 		return fmt.Errorf("moving it to %s: %w", c.dest, err)
 	}
-	if err := syncPaths(filepath.Dir(c.dest)); err != nil {
+	if err := syncPath(filepath.Dir(c.dest)); err != nil {
 		return errors.Join(err, move(c.dest, whole)) // a job that fails must leave no output
 	}
 	return nil

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"wasmr/host/offheap"
 )
 
 // Limits on the paths that one task emits to.
@@ -32,6 +34,7 @@ type Parts struct {
 	dir, part string
 	spec      Spec
 	ownsMain  bool
+	queue     []byte
 
 	formats map[string]*format // by the name of the output
 	main    *partFile
@@ -48,6 +51,20 @@ func NewParts(dir, part string, spec Spec, main bool) *Parts {
 		dir: dir, part: part, spec: spec, ownsMain: main,
 		formats: map[string]*format{}, named: map[string]*spooled{}, spool: spool{dir: dir},
 	}
+}
+
+// maxQueue is what a task formats in the time that a sync holds up the disk.
+const maxQueue = 32 << 20
+
+// Borrow takes some memory, which must start on a page, for output that waits for the disk. It
+// returns the rest. The memory is in use until Close or Abort.
+func (p *Parts) Borrow(memory []byte) (rest []byte) {
+	size := min(len(memory)/2, maxQueue) &^ (offheap.HugePage - 1)
+	if !p.spec.Durable {
+		size = 0
+	}
+	p.queue = memory[:size]
+	return memory[size:]
 }
 
 // Write takes an untrusted ABI batch of `key value` records for the main output, whose path is "",
@@ -150,7 +167,7 @@ func (p *Parts) create(dir string, f *format) (*partFile, error) {
 		return nil, err
 	}
 	p.made = append(p.made, local)
-	return newPartFile(name, f, &diskWriter{file: file, durable: p.spec.Durable})
+	return newPartFile(name, f, &diskWriter{file: file, durable: p.spec.Durable, queue: p.queue})
 }
 
 // Reject is a record that was set aside, and why.

@@ -152,6 +152,7 @@ func TestAFullDiskIsNotARecordsFault(t *testing.T) {
 		for _, path := range []string{"", "named"} {
 			dir := t.TempDir()
 			p := NewParts(dir, "part-r-00000", Spec{Main: as(format, wordCount), Codec: noCodec, Durable: true}, true)
+			p.Borrow(mapped(t, 8<<20))
 			_, err := p.Write(path, slices.Concat(records...))
 			if err == nil {
 				_, err = p.Close()

@@ -49,6 +49,7 @@ func (a *attempt) mapSplits() error {
 	}
 	for i, split := range a.spec.Splits {
 		err := a.withOutput(abi.StepMap, split.Index, counter.MapOutputRecords, func(emit sink, parts *output.Parts) error {
+			parts.Borrow(a.Memory)
 			return a.mapSplit(i, a.withoutPartitions(emit), parts)
 		})
 		if err != nil {

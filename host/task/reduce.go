@@ -10,10 +10,12 @@ import (
 func (a *attempt) reduce() error {
 	return a.withOutput(abi.StepReduce, a.spec.Partition, counter.ReduceOutputRecords, func(emit sink, parts *output.Parts) error {
 		var groups *shuffle.Groups
+		config := a.shuffleConfig()
+		config.Memory = parts.Borrow(config.Memory)
 		guestReduces := a.stage.Shuffle.Reducer
 		s := step{parts: parts, finished: func(supply *supply) { a.countReduce(groups, supply) }}
 		s.open = func() (_ *supply, _ func(), err error) {
-			if groups, err = shuffle.OpenGroups(a.shuffleConfig(), a.spec.Segments, guestReduces); err != nil {
+			if groups, err = shuffle.OpenGroups(config, a.spec.Segments, guestReduces); err != nil {
 				return nil, nil, err
 			}
 			return &supply{feed: groups, grouped: true, onBatch: func() {
