@@ -11,6 +11,7 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/manifest"
 	"wasmr/host/output"
+	"wasmr/host/shuffle"
 )
 
 // checkTuning fills in the defaults.
@@ -20,10 +21,7 @@ func checkTuning(t *Tuning) error {
 	if t.Reducers > manifest.MaxReducers {
 		return fmt.Errorf("--reducers %d is over the fixed limit of %d", t.Reducers, manifest.MaxReducers)
 	}
-	if !slices.Contains([]string{"", "none", "s2", "zstd"}, t.SpillCodec) {
-		return fmt.Errorf("unknown spill codec %q: choose none, s2 or zstd", t.SpillCodec)
-	}
-	return nil
+	return shuffle.CheckCodec(t.SpillCodec)
 }
 
 // layStages settles which stage gives the output, and in what form.

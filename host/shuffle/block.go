@@ -56,6 +56,12 @@ const (
 	codecZstd
 )
 
+// CheckCodec refuses a name that Config.Codec cannot have.
+func CheckCodec(name string) error {
+	_, err := codecNamed(name)
+	return err
+}
+
 func codecNamed(name string) (codec, error) {
 	switch name {
 	case "", "none":

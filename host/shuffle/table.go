@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"wasmr/abi"
 	"wasmr/host/offheap"
 )
 
@@ -151,5 +152,28 @@ func (t *table) grow() bool {
 		}
 		t.slots[at&mask] = *s
 	}
+	return true
+}
+
+// value returns a slot's folded value, which it builds in scratch if it is not boxed.
+func (t *table) value(scratch []byte, s *slot) []byte {
+	if s.meta&boxed == 0 {
+		return abi.AppendInt(scratch, s.value)
+	}
+	return t.memory[s.value:][:s.meta>>32]
+}
+
+// box sets a slot's value, in place if it can. Boxes have room to grow, as sums do.
+func (t *table) box(s *slot, value []byte) bool {
+	const spare = 15
+	if s.meta&boxed == 0 || len(value) > int(s.meta>>32)|spare {
+		at := t.alloc(len(value) | spare)
+		if at < 0 {
+			return false
+		}
+		s.value = int64(at)
+	}
+	copy(t.memory[s.value:], value)
+	s.meta = s.meta&keySizeMask | boxed | uint64(len(value))<<32
 	return true
 }
