@@ -134,7 +134,7 @@ func fill(rng *rand.Rand, v reflect.Value) {
 	case v.Kind() == reflect.Bool:
 		v.SetBool(rng.IntN(2) == 0)
 	case v.Kind() == reflect.String:
-		size := []int{rng.IntN(18), rng.IntN(18), rng.IntN(40), rng.IntN(300)}[rng.IntN(4)]
+		size := []int{rng.IntN(18), rng.IntN(18), rng.IntN(40), rng.IntN(300), rng.IntN(1200)}[rng.IntN(5)]
 		if rng.IntN(500) == 0 {
 			size = rng.IntN(2 * BatchSize)
 		}

@@ -49,15 +49,6 @@ func (s step) numberKind() uint64  { return uint64(s >> numberKindBit & 15) }
 func (s step) stringAt() uintptr   { return uintptr(s >> (stringAtBit - 3) & (255 << 3)) }
 func (s step) numberAt() uintptr   { return uintptr(s >> numberAtBit & maxOffset) }
 
-// A flag is a type parameter that stands for a constant, so that each case gets code without the test.
-type (
-	flag interface{ yes | no }
-	yes  byte
-	no   struct{}
-)
-
-func is[F flag]() bool { return unsafe.Sizeof(*new(F)) != 0 }
-
 // program is the steps for a record.
 type program struct {
 	steps  []step
@@ -68,6 +59,7 @@ type program struct {
 // nested is a field that steps cannot spell out, such as a list or an optional.
 type nested struct {
 	Part
+	after   uintptr  // bytes into the program of the next step
 	element *program // of a list or an optional, unless it has no size
 	reader  *Reader  // of elements
 }
@@ -117,6 +109,7 @@ func (p *program) addNested(t *Type, at uintptr) {
 	*p.without(0) |= hasNested
 	p.nested = append(p.nested, n)
 	p.steps = append(p.steps, step(uintptr(unsafe.Pointer(n))))
+	n.after = 8 * uintptr(len(p.steps))
 }
 
 func (p *program) add(t *Type, at uintptr) bool {

@@ -5,6 +5,9 @@ import (
 	"unsafe"
 )
 
+// inline is the twin of package mr's, which the compiler would not inline into itself.
+func inline(fn func()) { fn() }
+
 // The hot loops hold addresses as integers, which cost no write barriers and may point past the end of
 // an object. Each is of memory that stays put, and that something else keeps alive.
 
@@ -24,6 +27,12 @@ func LoadFrom(p unsafe.Pointer, offset uintptr) uint64 { return *(*uint64)(unsaf
 //
 //go:nocheckptr
 func Store(at uintptr, w uint64) { *(*uint64)(unsafe.Add(nil, at)) = w }
+
+func copy16(to, from uintptr) {
+	head, tail := Load(from), Load(from+8)
+	Store(to, head)
+	Store(to+8, tail)
+}
 
 // At returns a pointer to an address.
 //
