@@ -91,7 +91,7 @@ func (c codec) compress(scratch, raw []byte) []byte {
 	if c == codecZstd {
 		return zstdEncoder().EncodeAll(raw, scratch[:0])
 	}
-	return s2.Encode(scratch[:cap(scratch)], raw)
+	return s2.Encode(scratch[:cap(scratch)], raw) //nolint:staticcheck // its successor would be one more library, for blocks that no job keeps
 }
 
 // decompress reports whether stored held exactly len(raw) bytes.
