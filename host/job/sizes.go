@@ -13,7 +13,7 @@ const (
 	minSplit       = 2 * mib
 	usualSplit     = 32 * mib
 	maxSplit       = 256 * mib
-	smallSplits    = 4       // an input under smallSplits*usualSplit is still cut this many times
+	evenSplits     = 4       // an input is cut a multiple of this many times, so that few slots share it evenly
 	usualMaxSplits = 1 << 14 // past this many, splits grow
 
 	oneReducerUpTo     = 4 * mib
@@ -46,7 +46,8 @@ func SplitSize(chosen, input int64) int64 {
 	if input > usualMaxSplits*usualSplit {
 		return min(ceilDiv(input, usualMaxSplits), maxSplit)
 	}
-	return min(max(ceilDiv(input, smallSplits), minSplit), usualSplit)
+	splits := evenSplits * max(ceilDiv(input, evenSplits*usualSplit), 1)
+	return max(ceilDiv(input, splits), minSplit)
 }
 
 func defaultReducers(input int64) int {
