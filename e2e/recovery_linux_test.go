@@ -69,6 +69,14 @@ func (u *user) flipByte(path string) error {
 	return os.WriteFile(path, content, 0o600)
 }
 
+func (u *user) halveFile(_ *os.Process, op fileOp) syscall.Errno {
+	info, err := os.Stat(u.fileOf(op))
+	if err == nil {
+		err = os.Truncate(u.fileOf(op), info.Size()/2)
+	}
+	return u.check(err)
+}
+
 func recordCounters(r report) map[string]int64 {
 	counters := maps.Clone(r.Counters["task"])
 	maps.DeleteFunc(counters, func(name string, _ int64) bool {
@@ -88,11 +96,13 @@ func TestPassingFaultCostsOnlyARetry(t *testing.T) {
 	same(t, sortedLines(clean.parts("out")), counts)
 
 	for name, fault := range map[string]func(u *user) decider{
-		"a worker dies in a map":    func(u *user) decider { return u.nth(1, "write", "s0-m-00000", u.killCaller) },
-		"a worker dies in a reduce": func(u *user) decider { return u.nth(1, "write", "s0-r-00001", u.killCaller) },
-		"a worker dies in a part":   func(u *user) decider { return u.nth(1, "write", "part-m-", u.killCaller) },
-		"map output is lost":        func(u *user) decider { return u.nth(2, "open", "s0-m-00000-a1/pass-0/", u.removeFile) },
-		"a stage's output is lost":  func(u *user) decider { return u.nth(1, "open", "/records", u.removeFile) },
+		"a worker dies in a map":        func(u *user) decider { return u.nth(1, "write", "s0-m-00000", u.killCaller) },
+		"a worker dies in a reduce":     func(u *user) decider { return u.nth(1, "write", "s0-r-00001", u.killCaller) },
+		"a worker dies in a part":       func(u *user) decider { return u.nth(1, "write", "part-m-", u.killCaller) },
+		"map output is lost":            func(u *user) decider { return u.nth(2, "open", "s0-m-00000-a1/pass-0/", u.removeFile) },
+		"a stage's output is lost":      func(u *user) decider { return u.nth(1, "open", "/records", u.removeFile) },
+		"a segment is cut short":        func(u *user) decider { return u.nth(1, "open", "s0-m-00000-a1/pass-0/", u.halveFile) },
+		"a stage's output is cut short": func(u *user) decider { return u.nth(1, "open", "/records", u.halveFile) },
 		"a segment is corrupt": func(u *user) decider {
 			return u.nth(1, "open", "s0-m-00000-a1/pass-0/", func(_ *os.Process, op fileOp) syscall.Errno { return u.check(u.flipByte(u.fileOf(op))) })
 		},

@@ -121,7 +121,7 @@ func readCase(ctx context.Context, reader *input.Reader, c *task.Case) error {
 			buf = make([]byte, small.Need)
 		} else if refused, ok := errors.AsType[*input.BadRecordError](err); ok && refused.Offset == c.Offset {
 			return &task.Failure{Cause: task.BadRecord, Message: refused.Reason, Case: c}
-		} else if errors.Is(err, io.EOF) {
+		} else if err == io.EOF {
 			return Usagef("%s has changed: no record starts at offset %d", c.File, c.Offset)
 		} else if err != nil && !ok {
 			return err

@@ -291,6 +291,11 @@ func TestStdoutLosesNothingSilently(t *testing.T) {
 	accept(t, c, "a", 0, "a")
 	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "rerun", 0, "other")}), "gave other records")
 
+	c = begin(t, "", Options{Stdout: io.Discard})
+	waiting := accept(t, c, "second", 1, "cut short")
+	must(t, os.Truncate(filepath.Join(c.AttemptDir(waiting.ID), waiting.Files[0].Name), 3))
+	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "first", 0, "a"), waiting}), "unexpected EOF")
+
 	_, err = Begin(t.Context(), "", Options{Spec: Spec{Main: abi.Output{Format: "parquet"}}})
 	wantError(t, err, "cannot go to stdout")
 }

@@ -154,7 +154,10 @@ func copyRange(w io.Writer, path string, from, to int64) error {
 		return err
 	}
 	buf := make([]byte, min(to-from+1, 256<<10))
-	_, err = io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(f, from, to-from), buf)
+	n, err := io.CopyBuffer(struct{ io.Writer }{w}, io.NewSectionReader(f, from, to-from), buf)
+	if err == nil && n < to-from {
+		err = fmt.Errorf("%s: %w", path, io.ErrUnexpectedEOF)
+	}
 	return errors.Join(err, f.Close())
 }
 

@@ -3,7 +3,6 @@ package shuffle
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 	"math/bits"
 )
@@ -97,7 +96,7 @@ func (m *merger) load(i uint32) {
 	if s.end == len(s.block) {
 		block, records, err := s.reader.Next()
 		if err != nil {
-			if !errors.Is(err, io.EOF) {
+			if err != io.EOF {
 				m.err = err
 			}
 			m.heads[i] = exhausted

@@ -33,7 +33,7 @@ func batches(fill func([]byte) (int, int, error), size int, visit func([]byte)) 
 		n, _, err := fill(buf)
 		if small, ok := errors.AsType[*abi.TooSmallError](err); ok {
 			buf = make([]byte, small.Need)
-		} else if errors.Is(err, io.EOF) {
+		} else if err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err

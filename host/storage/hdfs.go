@@ -149,7 +149,7 @@ func (s *hdfsStore) create(ctx context.Context, name string, data *io.SectionRea
 	}
 	const step = 1 << 20
 	for offset := int64(0); offset < data.Size() && err == nil; offset += step {
-		_, err = io.Copy(w, io.NewSectionReader(data, offset, step))
+		_, err = io.CopyN(w, io.NewSectionReader(data, offset, step), min(step, data.Size()-offset))
 		err = cmp.Or(err, ctx.Err())
 	}
 	closed := w.Close()

@@ -112,7 +112,7 @@ func (g *guest) Next(buf []byte) (int, error) {
 	if small, ok := errors.AsType[*abi.TooSmallError](err); ok {
 		return -small.Need, nil
 	}
-	if g.ended = errors.Is(err, io.EOF); g.ended {
+	if g.ended = err == io.EOF; g.ended {
 		err = nil
 	}
 	g.cursor.Deliver(g.supply.delivered)

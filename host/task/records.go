@@ -1,7 +1,6 @@
 package task
 
 import (
-	"errors"
 	"io"
 
 	"wasmr/abi"
@@ -109,7 +108,7 @@ func (f *recordFeed) nextBlock() (err error) {
 		}
 		f.segments = f.segments[1:]
 	}
-	if f.block, f.records, err = f.reader.Next(); errors.Is(err, io.EOF) {
+	if f.block, f.records, err = f.reader.Next(); err == io.EOF {
 		f.done += f.reader.BytesRead()
 		return f.Close()
 	}

@@ -2,7 +2,6 @@ package task
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"slices"
 
@@ -72,7 +71,7 @@ func (f *headsFeed) Fill(buf []byte) (n, records int, err error) {
 			}
 			f.current, f.left, f.splits = f.attempt.openSplit(f.splits[0]), f.share, f.splits[1:]
 		}
-		if n, records, err = f.current.Fill(buf); !errors.Is(err, io.EOF) {
+		if n, records, err = f.current.Fill(buf); err != io.EOF {
 			break
 		}
 		f.left = 0

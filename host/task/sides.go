@@ -2,7 +2,6 @@ package task
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,7 +52,7 @@ func openSide(side Side, dir string) (*os.File, error) {
 			block = block[end:]
 		}
 	}
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF {
 		err = w.Flush()
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 )
 
 // feed yields batches, and counts the units that start in each: records for a map, groups otherwise.
+// Only a bare io.EOF is its end. A wrapped one is a file that was cut short.
 type feed interface {
 	Fill(buf []byte) (n, units int, err error)
 }
@@ -191,7 +192,7 @@ func (s *supply) drain(visit sink) error {
 			buf = make([]byte, small.Need)
 			continue
 		}
-		if errors.Is(err, io.EOF) {
+		if err == io.EOF {
 			return nil
 		}
 		if err == nil {

@@ -1,0 +1,34 @@
+package shuffle
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"testing"
+
+	"wasmr/abi"
+)
+
+func TestASpillThatIsCutShortIsLost(t *testing.T) {
+	var batch []byte
+	for i := range 30_000 {
+		batch = abi.AppendInt(abi.AppendString(batch, fmt.Sprint("key ", i)), 1)
+	}
+	for _, kept := range []int64{0, 5, headerSize, 1000, blockSize + 100, 300_000} {
+		config := testConfig(t, &abi.Shuffle{}, 1, 16<<20)
+		c := NewCollector(config)
+		err := c.Collect(batch)
+		runs, _, finishErr := c.Finish()
+		if err := errors.Join(err, finishErr, os.Truncate(runs[0].Path, kept)); err != nil {
+			t.Fatal(err)
+		}
+		g, err := OpenGroups(config, []Segment{runs[0].Segment(0)}, true)
+		if err == nil {
+			err = batches(g.Fill, 5000, func([]byte) {})
+			g.Close()
+		}
+		if _, lost := errors.AsType[*LostError](err); !lost {
+			t.Errorf("with %d bytes left: %v", kept, err)
+		}
+	}
+}
