@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"wasmr/abi"
 )
@@ -205,6 +206,7 @@ func TestResumeOnlyTheSameJob(t *testing.T) {
 		"unchanged":       {func(*user) []string { return nil }, true},
 		"another param":   {func(*user) []string { return []string{"-p", "partition=hash"} }, false},
 		"a changed input": {func(u *user) []string { u.write("in", "second error\na\n"); return nil }, false},
+		"another wasmr":   {func(u *user) []string { u.must(os.Chtimes(u.path("wasmr"), time.Time{}, time.Unix(1, 0))); return nil }, false},
 		"another module": {func(u *user) []string {
 			u.write("job.wasm", u.read("job.wasm")+"\x00\x02\x01x") // a custom section
 			return nil
@@ -214,8 +216,10 @@ func TestResumeOnlyTheSameJob(t *testing.T) {
 			t.Parallel()
 			u := newUser(t)
 			job := []string{"submit", u.write("job.wasm", u.read(goPlugin(t, "faulty"))), u.write("in", "a\nsecond error\n"), "-p", "second=true", "-o", "out"}
-			u.run(job...).exits(1, "--resume")
-			r := u.run(slices.Concat(job, test.change(u), []string{"--resume", "--skip-bad-records", "1", "--report", "report.json"})...).ok()
+			u.start(u.program("cp", binary, "wasmr")).wait().ok()
+			run := func(args []string) result { return u.start(u.program(u.path("wasmr"), args...)).wait() }
+			run(job).exits(1, "--resume")
+			r := run(slices.Concat(job, test.change(u), []string{"--resume", "--skip-bad-records", "1", "--report", "report.json"})).ok()
 			same(t, u.parts("out"), "a\t1\n")
 			if first := u.report("report.json").Attempts[0]; (first.Stage == "copy") != test.reuses || strings.Contains(r.stderr, "from the beginning") == test.reuses {
 				t.Errorf("it began with %v, and said %s", first, r.stderr)

@@ -101,6 +101,39 @@ func TestEveryFileOperationMayFail(t *testing.T) {
 	}
 }
 
+// A file that ends early gives no error from the system, so failing each operation does not cover it.
+func TestEveryFileOperationMayFindItsFileCutShort(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.env = append(u.env, "WASMR_CACHE="+u.path("../cache"))
+	input, _ := numbers(300)
+	for _, plugin := range []string{"wordcount", "tfidf"} { // the second has stages and a broadcast
+		job := []string{"submit", example(t, "rust", plugin), "--slots", "1", "--reducers", "2"}
+		want := u.pipe(input, job...).ok().stdout
+		for n, seen := 1, 1; seen >= n-1; n++ {
+			var hit fileOp
+			cmd := u.command(job...)
+			cmd.Stdin, seen = strings.NewReader(input), 0
+			r := u.trapCommand(cmd, func(job *os.Process, op fileOp) syscall.Errno {
+				if info, err := os.Stat(u.fileOf(op)); err != nil || !info.Mode().IsRegular() || op.name != "read" && op.name != "open" {
+					return 0
+				}
+				if seen++; seen != n {
+					return 0
+				}
+				hit = op
+				return u.halveFile(job, op)
+			}).wait()
+			if r.status == 0 && r.stdout != want || r.status > 2 || r.status < 0 {
+				t.Errorf("%s, cut at %v: exit status %d, with %d of %d bytes\n%s", plugin, hit, r.status, len(r.stdout), len(want), r.stderr)
+			}
+			if seen < n && n < 10 {
+				t.Fatalf("the trap saw only %d reads", seen)
+			}
+		}
+	}
+}
+
 func TestKilledAtEveryFileOperation(t *testing.T) {
 	t.Parallel()
 	atEachOperation(t, true,

@@ -45,6 +45,15 @@ func (s *Session) journalHead() (journalHead, error) {
 	if !s.resumable() {
 		return head, nil
 	}
+	// Another build may cut the input elsewhere, and its tasks of the same names would hold other records.
+	executable, err := os.Executable()
+	if err != nil {
+		return head, err
+	}
+	build, err := os.Stat(executable)
+	if err != nil {
+		return head, err
+	}
 	sum := sha256.New()
 	var boundaries []any // which JSON leaves out of a manifest
 	for _, stage := range plan.Manifest.Stages {
@@ -52,7 +61,8 @@ func (s *Session) journalHead() (journalHead, error) {
 			boundaries = append(boundaries, stage.Shuffle.Boundaries)
 		}
 	}
-	err := json.NewEncoder(sum).Encode([]any{
+	err = json.NewEncoder(sum).Encode([]any{
+		build.Size(), build.ModTime().UnixNano(),
 		plan.Code.Hash, plan.Manifest, boundaries, plan.Params, s.inputs, s.sides, plan.Parts.Main, plan.Parts.Codec, plan.Last,
 		plan.Reducers, plan.SplitSize, plan.NoCombine, plan.Limit, plan.ShowMap, plan.MaxFailedPercent > 0,
 	})
@@ -182,7 +192,7 @@ func (s *Session) sweep(resume bool) error {
 			_ = lock.Close()
 			continue
 		case old != nil:
-			note = "the plugin, its parameters, its inputs or its flags have changed, so the job starts from the beginning"
+			note = "the plugin, its parameters, its inputs, its flags or wasmr itself have changed, so the job starts from the beginning"
 		}
 		s.scratch.background(func() {
 			_ = os.RemoveAll(dir)
