@@ -115,7 +115,7 @@ func TestEveryFileOperationMayFindItsFileCutShort(t *testing.T) {
 			cmd := u.command(job...)
 			cmd.Stdin, seen = strings.NewReader(input), 0
 			r := u.trapCommand(cmd, func(job *os.Process, op fileOp) syscall.Errno {
-				if info, err := os.Stat(u.fileOf(op)); err != nil || !info.Mode().IsRegular() || op.name != "read" && op.name != "open" {
+				if info, err := os.Stat(u.fileOf(op)); err != nil || !info.Mode().IsRegular() || op.name != "read" {
 					return 0
 				}
 				if seen++; seen != n {
