@@ -56,14 +56,16 @@ func (d *Driver) beginStep(index, round int) {
 		if i == 0 && round > 0 {
 			source.Stage = stage.Name
 		}
+		var from *step
+		var bytes int64
 		if source.Stage == "" {
-			st.sources = append(st.sources, nil)
-			st.bytes += d.input(source.Input).Bytes
-			continue
+			bytes = d.input(source.Input).Bytes
+		} else {
+			from = d.latest(source.Stage)
+			bytes = recordBytes(from)
 		}
-		from := d.latest(source.Stage)
-		st.sources = append(st.sources, from)
-		st.bytes += recordBytes(from)
+		st.sources, st.sourceBytes = append(st.sources, from), append(st.sourceBytes, bytes)
+		st.bytes += bytes
 	}
 	for _, name := range stage.Broadcasts {
 		st.broadcasts = append(st.broadcasts, d.latest(name))
@@ -92,7 +94,7 @@ func reducerCount(s *abi.Shuffle, flag int, input int64) int {
 }
 
 func (d *Driver) beginPhase(st *step, kind task.Kind) {
-	p := &phase{index: len(d.phases), step: st, kind: kind, counters: counter.Set{}}
+	p := &phase{index: len(d.phases), step: st, kind: kind, counters: counter.Set{}, sourceBytes: make([]int64, len(st.sources))}
 	if p.index > 0 {
 		p.basis = basisAfter(d.phases[p.index-1])
 	}

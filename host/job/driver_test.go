@@ -234,3 +234,18 @@ func TestMapTasksTakeEverySplitOnceAndFillTheSlots(t *testing.T) {
 		}
 	}
 }
+
+func TestEachInputIsSharedEvenlyAmongTheSlots(t *testing.T) {
+	join := stage("join", "", 1)
+	join.Sources = append(join.Sources, abi.Source{Input: "orders"})
+	plan := planOf(4, 5*mib, join)
+	plan.Manifest.Inputs = append(plan.Manifest.Inputs, abi.Input{Name: "orders"})
+	plan.Inputs = append(plan.Inputs, planOf(8, 28*mib).Inputs...)
+	p := &paper{}
+	p.expect(t, plan, DriverConfig{}, "s0-m-2 s0-m-3 s0-m-4 s0-m-5 s0-m-0 s0-m-1 s0-r-0")
+	for i, want := range []int64{56, 56, 56, 56, 10, 10} {
+		if got := p.ran[i].Bytes / mib; got != want {
+			t.Errorf("%s has %d MiB, want %d", p.ran[i].Task, got, want)
+		}
+	}
+}

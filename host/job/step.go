@@ -16,8 +16,9 @@ type step struct {
 	final          bool    // it makes the job's main output
 	sources        []*step // for each of the stage's sources; nil for an input
 	broadcasts     []*step
-	bytes          int64
-	reducers       int // 0 if it is map-only
+	sourceBytes    []int64
+	bytes          int64 // of all sources
+	reducers       int   // 0 if it is map-only
 	phases         []*phase
 	started, ended time.Time
 
@@ -28,6 +29,15 @@ type step struct {
 
 // last returns the phase that was added last: once the step has ended, the one with its records.
 func (st *step) last() *phase { return st.phases[len(st.phases)-1] }
+
+// endsSource reports whether a split is known to be the last of its source.
+func (st *step) endsSource(split int) bool {
+	next := st.source
+	if split+1 < len(st.splits) {
+		next = st.splits[split+1].Source
+	}
+	return next > st.splits[split].Source
+}
 
 func (st *step) phase(kind task.Kind) *phase {
 	for _, p := range st.phases {
@@ -40,15 +50,16 @@ func (st *step) phase(kind task.Kind) *phase {
 
 // phase mirrors a phase of the scheduler.
 type phase struct {
-	index    int
-	step     *step
-	kind     task.Kind
-	basis    uint64
-	units    []*unit
-	sealed   bool
-	released bool
-	grouped  int   // map: the splits that are in tasks,
-	bytes    int64 // and the size of those
+	index       int
+	step        *step
+	kind        task.Kind
+	basis       uint64
+	units       []*unit
+	sealed      bool
+	released    bool
+	grouped     int     // map: the splits that are in tasks,
+	bytes       int64   // the size of those,
+	sourceBytes []int64 // and that for each source
 
 	done, failed, restored int
 	doneBytes, records     int64

@@ -101,7 +101,7 @@ func (d *Driver) fill(p *phase) bool {
 	complete := d.gather(st)
 	switch {
 	case p.kind == task.Map:
-		d.addMaps(p, complete)
+		d.addMaps(p)
 	case p.kind == task.Reduce:
 		for _, size := range partitionBytes(st) {
 			d.addUnit(p, nil, size)
@@ -143,20 +143,25 @@ func headOf(pieces []input.Piece, size int64) (head []input.Piece) {
 }
 
 // addMaps cuts the splits into runs. It looks at no split past the end of a run, so that the cuts do
-// not depend on how fast the splits come.
-func (d *Driver) addMaps(p *phase, complete bool) {
-	all, target := p.step.splits, d.mapTarget(p.step)
+// not depend on how fast the splits come. Sources differ in their cost for each byte, so each is
+// shared among the slots by itself.
+func (d *Driver) addMaps(p *phase) {
+	st := p.step
+	longest := d.longestMap(st)
 	var bytes int64
-	for i := p.grouped; i < len(all); i++ {
-		s := all[i]
+	for i := p.grouped; i < len(st.splits); i++ {
+		s := st.splits[i]
 		bytes += s.bytes
+		total, done := st.sourceBytes[s.Source], p.sourceBytes[s.Source]
+		target := mapTaskSize(total, longest, d.plan.Slots)
 		// Aiming at multiples of the target keeps rounding errors from adding up.
-		goal := (p.bytes+target/2)/target*target + target
-		if goal >= p.step.bytes && p.bytes+bytes < p.step.bytes {
+		goal := (done+target/2)/target*target + target
+		if goal >= total && done+bytes < total {
 			goal = math.MaxInt64 // the last task takes a short last split too
 		}
-		if target == 1 || d.placer != nil && placed(s) || p.bytes+bytes+s.bytes/2 >= goal || complete && i == len(all)-1 {
-			d.addUnit(p, all[p.grouped:i+1], bytes)
+		if longest == 1 || d.placer != nil && placed(s) || done+bytes+s.bytes/2 >= goal || st.endsSource(i) {
+			d.addUnit(p, st.splits[p.grouped:i+1], bytes)
+			p.sourceBytes[s.Source] += bytes
 			p.grouped, p.bytes, bytes = i+1, p.bytes+bytes, 0
 		}
 	}
@@ -165,8 +170,8 @@ func (d *Driver) addMaps(p *phase, complete bool) {
 // placed reports whether a split lies on certain machines, and so is better mapped by itself.
 func placed(s split) bool { return len(s.Pieces) > 0 && len(s.Pieces[0].Hosts) > 0 }
 
-// mapTarget is the input size to aim at for a step's maps; 1 gives each split its own task.
-func (d *Driver) mapTarget(st *step) int64 {
+// longestMap is the most input that one of a step's maps should have; 1 gives each split its own task.
+func (d *Driver) longestMap(st *step) int64 {
 	// What a tolerated failure leaves out must not depend on the machine.
 	if !d.reduces(st) || d.plan.Limit > 0 || d.plan.MaxFailedPercent > 0 {
 		return 1
@@ -180,7 +185,7 @@ func (d *Driver) mapTarget(st *step) int64 {
 	if size := d.plan.SplitSize; size > 0 && size < usualSplit {
 		longest = max(longest/usualSplit*size, 1)
 	}
-	return mapTaskSize(st.bytes, longest, d.plan.Slots)
+	return longest
 }
 
 func partitionBytes(st *step) []int64 {
