@@ -166,12 +166,21 @@ func storeCases() (all []benchCase) {
 }
 
 func scalingCases() []benchCase {
-	slots := func(plugin, input, answer string) benchCase {
-		return newCase("slots/"+plugin, input, answer, submit("rust", plugin, input+" --slots 1").named("one"), submit("rust", plugin, input+" --slots 2").named("two"))
+	slots := func(plugin, inputs, args, answer string) benchCase {
+		c := newCase("slots/"+plugin, inputs, answer)
+		for _, language := range []string{"go", "rust"} {
+			for _, n := range []string{"1", "2"} {
+				c.commands = append(c.commands, submit(language, plugin, args+" --slots "+n).named(language+", "+n))
+			}
+		}
+		return c
 	}
 	return []benchCase{
-		slots("wordcount", "text", anyOrder),
-		slots("sort", "lines", inOrder),
+		slots("wordcount", "text", "text", anyOrder),
+		slots("stats", "readings", "readings", anyOrder),
+		slots("sort", "lines", "lines", inOrder),
+		slots("sessions", "clicks", "clicks", anyOrder),
+		slots("join", "customers orders", joinInputs, anyOrder),
 		newCase("memory/sort-256MiB", "lines", inOrder, plugins("sort", "lines --memory 256MiB")...),
 		newCase(onRequest+"/wordcount", "text-5g", anyOrder, plugins("wordcount", "text-5g")...),
 		newCase(onRequest+"/sort", "lines-10g", inOrder, plugins("sort", "lines-10g")...),
