@@ -64,7 +64,7 @@ type List struct {
 	self    Member
 	peers   map[string]remembered
 	joining map[string]bool
-	stale   bool // the file is
+	stale   chan struct{} // holds a token while the file is
 }
 
 // Start starts gossiping, and keeps trying to join the seeds and all peers that it has known.
@@ -73,7 +73,7 @@ func Start(config Config) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &List{config: config, self: config.Self, stop: make(chan struct{}), peers: recall(config.File), joining: map[string]bool{}}
+	l := &List{config: config, self: config.Self, stop: make(chan struct{}), peers: recall(config.File), joining: map[string]bool{}, stale: make(chan struct{}, 1)}
 	c := memberlist.DefaultLANConfig()
 	c.Name, c.SecretKey, c.Label = config.Self.Name, config.Key, "wasmr"
 	c.BindAddr, c.BindPort = config.Bind, int(addr.Port())+1
@@ -195,7 +195,7 @@ func (l *List) note(node *memberlist.Node, alive bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if was := l.peers[m.Name]; was.State != now.State || was.Boot != now.Boot {
-		l.stale = true
+		l.markStale()
 		l.config.Log.Info("peer", "peer", m.Name, "state", now.State, "boot", m.Boot)
 	}
 	l.peers[m.Name] = now

@@ -49,17 +49,38 @@ func (l *List) maintain() {
 	defer ticker.Stop()
 	for told := l.Self(); ; {
 		l.knock()
-		select {
-		case <-l.stop:
-			l.save()
+		if !l.saveUntil(ticker.C) {
 			return
-		case <-ticker.C:
 		}
-		l.save()
 		if self := l.Self(); self != told {
 			told = self
 			_ = l.gossip.UpdateNode(announceFor) // it is gossiped on, whether or not the wait runs out
 		}
+	}
+}
+
+// saveUntil writes each change at once, since a node that is killed before it has saved its peers
+// comes back alone. It reports false if the list has stopped.
+func (l *List) saveUntil(tick <-chan time.Time) bool {
+	for {
+		select {
+		case <-l.stale:
+			l.save()
+		case <-l.stop:
+			if len(l.stale) > 0 {
+				l.save()
+			}
+			return false
+		case <-tick:
+			return true
+		}
+	}
+}
+
+func (l *List) markStale() {
+	select {
+	case l.stale <- struct{}{}:
+	default:
 	}
 }
 
@@ -99,13 +120,8 @@ func (l *List) knock() {
 
 func (l *List) save() {
 	l.mu.Lock()
-	stale := l.stale
 	data, err := json.Marshal(peersFile{fileVersion, l.peers})
-	l.stale = false
 	l.mu.Unlock()
-	if !stale {
-		return
-	}
 	if err == nil {
 		err = os.WriteFile(l.config.File+".new", data, 0o600)
 	}
