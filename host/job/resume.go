@@ -14,6 +14,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/host/storage"
+	"wasmr/host/worker"
 )
 
 // A job with several stages keeps a journal of the finished ones in its scratch directory. If it
@@ -46,7 +47,7 @@ func (s *Session) journalHead() (journalHead, error) {
 		return head, nil
 	}
 	// Another build may cut the input elsewhere, and its tasks of the same names would hold other records.
-	executable, err := os.Executable()
+	executable, err := worker.SelfPath()
 	if err != nil {
 		return head, err
 	}

@@ -41,7 +41,7 @@ func (b *headBuffer) Write(p []byte) (int, error) {
 }
 
 func startProcess(s setup, scratchDir string) (*process, error) {
-	self, err := selfPath()
+	self, err := SelfPath()
 	if err != nil {
 		return nil, err
 	}

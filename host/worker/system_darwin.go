@@ -17,7 +17,8 @@ const watchInterval = 250 * time.Millisecond
 // maxrssUnit is the bytes in one unit of getrusage's peak.
 const maxrssUnit = 1
 
-func selfPath() (string, error) { return os.Executable() }
+// SelfPath names the running binary.
+func SelfPath() (string, error) { return os.Executable() }
 
 // childAttributes keeps Ctrl-C for the parent to handle. macOS has no parent-death signal, so a
 // worker ends when its stdin does.

@@ -16,8 +16,8 @@ const watchInterval = 20 * time.Millisecond
 // maxrssUnit is the bytes in one unit of getrusage's peak.
 const maxrssUnit = 1024
 
-// selfPath works even if the binary has been replaced since it started.
-func selfPath() (string, error) { return "/proc/self/exe", nil }
+// SelfPath names the running binary, even if it has been replaced since it started.
+func SelfPath() (string, error) { return "/proc/self/exe", nil }
 
 // childAttributes has the kernel kill a worker with its parent: a spinning one would not notice.
 // Its own process group keeps Ctrl-C for the parent to handle.
