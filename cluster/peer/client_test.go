@@ -18,8 +18,11 @@ func TestACallWaitsForASlowAnswerButNotForOneThatStalls(t *testing.T) {
 	secret, want := NewSecret(), strings.Repeat("x", 25)
 	server, client := NewServer("test", secret, "v", slog.New(slog.DiscardHandler)), NewClient(secret, "v")
 	defer server.Close()
+	// The caller's hanging up must not end a pause, or the rest of the answer could still reach it.
+	ended := make(chan struct{})
+	defer close(ended)
 	trickle := Endpoint[time.Duration, string]{Path: "/trickle", Timeout: time.Second}
-	trickle.Stream(server, func(ctx context.Context, pause time.Duration, x *Exchange) error {
+	trickle.Stream(server, func(_ context.Context, pause time.Duration, x *Exchange) error {
 		var answer bytes.Buffer
 		err := writeMessage(&answer, want)
 		for err == nil && answer.Len() > 0 {
@@ -28,7 +31,7 @@ func TestACallWaitsForASlowAnswerButNotForOneThatStalls(t *testing.T) {
 			}
 			select {
 			case <-time.After(pause):
-			case <-ctx.Done():
+			case <-ended:
 			}
 		}
 		return err
