@@ -13,7 +13,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
 

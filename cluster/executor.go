@@ -7,8 +7,8 @@ import (
 
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
-	"wasmr/host/counter"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

@@ -16,8 +16,8 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/shuffle"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // localFiles points a spec at files on this node. No path in a request is used as it stands.

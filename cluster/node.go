@@ -20,8 +20,8 @@ import (
 	"wasmr/cluster/client"
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
-	"wasmr/host/history"
 	"wasmr/host/job"
+	"wasmr/host/report/history"
 	"wasmr/host/worker"
 )
 

@@ -12,9 +12,9 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/shuffle"
-	"wasmr/host/storage"
 	"wasmr/host/task"
 	"wasmr/host/worker"
+	"wasmr/internal/storage"
 )
 
 func TestMain(m *testing.M) {

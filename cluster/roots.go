@@ -16,7 +16,7 @@ import (
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 func (n *Node) openRoots() error {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wasmr/cluster/wire"
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

@@ -14,8 +14,8 @@ import (
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // blobs holds, by hash, the pieces of local files that each blob is made of. A split is one blob,

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"wasmr/host/input"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // piecesReader reads pieces end to end. It keeps its first error, to tell it from the network's.

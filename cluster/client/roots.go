@@ -14,7 +14,7 @@ import (
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // batch is files, adjacent in input order, that the same nodes hold.

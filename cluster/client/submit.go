@@ -11,7 +11,7 @@ import (
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // Run is a job.Runner: it runs a job on the cluster. Under Spec.Detach it may return a report whose

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"wasmr/cluster/member"
-	"wasmr/host/counter"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

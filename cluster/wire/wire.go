@@ -15,8 +15,8 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/output"
 	"wasmr/host/shuffle"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // A party that misses Misses calls in a row, each of Patience, is given up. Counting calls and not

@@ -12,7 +12,7 @@ import (
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/input"
 	"wasmr/host/job"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 func catCommand() *cli.Command {

@@ -7,8 +7,8 @@ import (
 
 	"wasmr/cluster/client"
 	"wasmr/cluster/peer"
-	"wasmr/host/history"
 	"wasmr/host/job"
+	"wasmr/host/report/history"
 )
 
 // clusterFlags are the flags of every command that can talk to a cluster.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"wasmr/cmd/wasmr/internal/conform"
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/conformance"
 )
 
 func conformCommand() *cli.Command {
@@ -24,7 +24,7 @@ Example:
 				return err
 			}
 			checks, failed := 0, 0
-			err := conformance.Run(c.Context, c.Args().First(), func(check string, fault error) {
+			err := conform.Run(c.Context, c.Args().First(), func(check string, fault error) {
 				if checks++; fault == nil {
 					fmt.Println("ok  ", check)
 					return

@@ -15,10 +15,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster/web"
+	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/cmd/wasmr/internal/watch"
 	"wasmr/host/job"
-	"wasmr/host/project"
 )
 
 // sampleDir is where a project keeps the input that dev mode reads if it is given none.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/host/input"
-	"wasmr/host/project"
 )
 
 // keepStdin copies a piped input to a file, since every run reads it.

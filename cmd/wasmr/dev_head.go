@@ -9,7 +9,7 @@ import (
 	"wasmr/cmd/wasmr/internal/cat"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/input"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // lineWidth is the most bytes shown of a line.

@@ -15,8 +15,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster"
-	"wasmr/host/history"
 	"wasmr/host/job"
+	"wasmr/host/report/history"
 )
 
 // parseLoopback reads [HOST:]PORT.

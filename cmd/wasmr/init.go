@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
-	"wasmr/host/project"
 )
 
 func initCommand() *cli.Command {

@@ -15,8 +15,8 @@ import (
 
 	"wasmr/abi"
 	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/hadoop/pipe"
 	"wasmr/host/job"
-	"wasmr/host/pipe"
 )
 
 func pipeCommand() *cli.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/history"
 	"wasmr/host/job"
+	"wasmr/host/report/history"
 )
 
 func replayCommand() *cli.Command {

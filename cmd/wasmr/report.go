@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/host/counter"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 )
 
 // checkReportPath refuses a --report that could not be written, before the job has cost anything.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"wasmr/host/hadoop/streaming"
 	"wasmr/host/job"
-	"wasmr/host/streaming"
 )
 
 func streamingCommand() *cli.Command {

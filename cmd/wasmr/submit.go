@@ -13,8 +13,8 @@ import (
 	"golang.org/x/term"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/history"
 	"wasmr/host/job"
+	"wasmr/host/report/history"
 )
 
 func submitCommand() *cli.Command {

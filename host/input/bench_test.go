@@ -11,9 +11,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/seqfile"
-	"wasmr/host/storage"
+	"wasmr/host/format/seqfile"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 func drain(b *testing.B, in abi.Input, files []storage.File) (records int) {

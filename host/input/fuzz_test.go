@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 // fuzzFormat checks that any file either fails by name or reads alike, uncut in a large buffer,

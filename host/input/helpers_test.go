@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/storage"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 func check(t testing.TB, err error) {

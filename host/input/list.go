@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 const hiddenRule = "names that start with _ or . are skipped"

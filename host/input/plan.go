@@ -8,8 +8,8 @@ import (
 	"math"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/storage"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 // PlanOptions are the job's flags that bear on splits.

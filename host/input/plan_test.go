@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/storage"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 // splitTexts prints each split's records, with " | " between splits.

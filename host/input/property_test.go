@@ -15,9 +15,9 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/seqfile"
-	"wasmr/host/storage"
+	"wasmr/host/format/seqfile"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 // item is one row of a sample, which every format can hold.

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"wasmr/abi"
-	"wasmr/host/seqfile"
+	"wasmr/host/format/seqfile"
 )
 
 // sequenceRecords decodes with a reader that cannot take a record back, so it holds one that does not fit.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 const sniffSize = 64

@@ -1,7 +1,7 @@
 // Package input lists files, cuts them into splits, and reads their records as ABI batches.
 package input
 
-import "wasmr/host/storage"
+import "wasmr/internal/storage"
 
 // Split is the input of one instance of a mapper.
 type Split struct {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // A copy of a pipe is named spoolPrefix, a random part, "-", and the pipe's name, escaped.

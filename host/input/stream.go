@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/storage"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 // section reads the stored bytes of a piece.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
 )

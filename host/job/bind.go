@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // stdinPath names stdin as an input.

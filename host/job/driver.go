@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/host/counter"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )

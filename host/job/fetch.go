@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wasmr/host/input"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // fetchesAtOnce hides a store's latency when a split holds many small files.

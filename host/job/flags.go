@@ -9,8 +9,8 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/input"
-	"wasmr/host/manifest"
 	"wasmr/host/output"
+	"wasmr/host/plan/manifest"
 	"wasmr/host/shuffle"
 )
 

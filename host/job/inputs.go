@@ -12,7 +12,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/input"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // listing is the files of one input.

@@ -3,8 +3,8 @@ package job
 import (
 	"testing"
 
-	"wasmr/host/counter"
 	"wasmr/host/input"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

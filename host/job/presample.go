@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 
 	"wasmr/host/output"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // Presample ends the session's own use of the plugin. If the job starts by sampling this machine's

@@ -14,8 +14,8 @@ import (
 	"wasmr/abi"
 	"wasmr/host/input"
 	"wasmr/host/output"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // Replay runs the record or group of a Failure.Replay again, and prints what it emits to

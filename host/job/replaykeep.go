@@ -11,8 +11,8 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/input"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 func replaySpec(failed *task.Spec, c *task.Case) *task.Spec {

@@ -3,7 +3,7 @@ package job
 import (
 	"time"
 
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"wasmr/host/storage"
 	"wasmr/host/worker"
+	"wasmr/internal/storage"
 )
 
 // A job with several stages keeps a journal of the finished ones in its scratch directory. If it

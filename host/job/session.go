@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
 	"wasmr/host/output"
-	"wasmr/host/storage"
-	"wasmr/host/streaming/command"
 	"wasmr/host/task"
 	"wasmr/host/worker"
+	"wasmr/internal/storage"
 )
 
 // Options adapts a Session to a job that will run elsewhere.

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/storage"
-	"wasmr/host/streaming/command"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // Spec is a job as the user asked for it. Zero values are the defaults.

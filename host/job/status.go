@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

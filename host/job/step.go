@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
 )

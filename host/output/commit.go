@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // SuccessFile marks an output as whole.

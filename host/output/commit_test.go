@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 func begin(t testing.TB, dest string, opts Options) Committer {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"wasmr/abi"
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 func (t *table) csvHeader() (header []byte) {

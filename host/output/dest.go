@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // resolve makes a path absolute and follows its symbolic links, as far as it exists. So two names

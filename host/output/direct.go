@@ -6,7 +6,7 @@ import (
 	"slices"
 	"syscall"
 
-	"wasmr/host/offheap"
+	"wasmr/internal/offheap"
 )
 
 // directWriter writes a file around the page cache, in the background. For a file that must reach

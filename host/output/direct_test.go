@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"wasmr/host/offheap"
+	"wasmr/internal/offheap"
 )
 
 func mapped(t *testing.T, size int) []byte {

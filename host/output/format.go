@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 // A format writes in two steps, so that records are refused as they are emitted even when their

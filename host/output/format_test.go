@@ -19,8 +19,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/seqfile"
+	"wasmr/host/format/seqfile"
+	"wasmr/internal/codec"
 )
 
 var (

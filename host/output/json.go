@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"wasmr/abi"
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // A ledger settles who writes to a remote destination, using nothing but create-if-absent. Jobs

@@ -12,8 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/overcopy"
+	"wasmr/internal/codec"
+	"wasmr/internal/overcopy"
 )
 
 // quickSnappy compresses at the level that other writers use, where the library takes a slower one.

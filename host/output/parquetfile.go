@@ -10,7 +10,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"

@@ -13,7 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"wasmr/host/offheap"
+	"wasmr/internal/offheap"
 )
 
 // Limits on the paths that one task emits to.

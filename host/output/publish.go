@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 type move struct {

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"io"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
-	"wasmr/host/seqfile"
+	"wasmr/host/format/seqfile"
+	"wasmr/internal/codec"
 )
 
 func sequenceFormat(out abi.Output, compression string) (*format, error) {

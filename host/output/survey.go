@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // survey refuses a destination that may not be replaced. Otherwise it lists what must be removed

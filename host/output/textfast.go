@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"wasmr/abi"
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 const (

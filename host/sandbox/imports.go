@@ -9,7 +9,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 
 	"wasmr/abi"
-	"wasmr/host/board"
+	"wasmr/host/worker/board"
 )
 
 // Host answers a guest's calls, as docs/abi.md describes them. Slices are the guest's memory, valid

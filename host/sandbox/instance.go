@@ -13,8 +13,8 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/sys"
 
-	"wasmr/host/board"
-	"wasmr/host/offheap"
+	"wasmr/host/worker/board"
+	"wasmr/internal/offheap"
 )
 
 // Env is all that an instance sees of the world, besides its Host.

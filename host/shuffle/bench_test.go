@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"wasmr/abi"
-	"wasmr/host/offheap"
+	"wasmr/internal/offheap"
 )
 
 var benchShapes = []struct {

@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"wasmr/abi"
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 // A block is a header and the bytes of whole records. The format is private to one version of wasmr.

@@ -1,8 +1,8 @@
 package shuffle
 
 import (
-	"wasmr/host/offheap"
-	"wasmr/host/overcopy"
+	"wasmr/internal/offheap"
+	"wasmr/internal/overcopy"
 )
 
 // buffer holds records until they are sorted and written. Each partition has its own chunks of the

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"wasmr/abi"
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 // For a guest combiner, each key has a chain of links. A link holds values as they stand in a combine

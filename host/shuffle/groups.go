@@ -9,7 +9,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/abi/order"
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 // largestKept is how many of the largest groups a reduce remembers.

@@ -3,7 +3,7 @@ package shuffle
 import (
 	"encoding/binary"
 
-	"wasmr/host/overcopy"
+	"wasmr/internal/overcopy"
 )
 
 // A sorted record is the sizes of a sort key and a MessagePack value, then their bytes. It has this

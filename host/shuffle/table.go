@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 
 	"wasmr/abi"
-	"wasmr/host/offheap"
+	"wasmr/internal/offheap"
 )
 
 // table finds the slot of a key, by open addressing. Slots fill its memory from the start, with each

@@ -8,12 +8,12 @@ import (
 	"path/filepath"
 
 	"wasmr/abi"
-	"wasmr/host/board"
-	"wasmr/host/counter"
-	"wasmr/host/manifest"
 	"wasmr/host/output"
+	"wasmr/host/plan/manifest"
+	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
+	"wasmr/host/worker/board"
 )
 
 // Runner is what a worker lends to its attempts, one at a time.

@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 )
 

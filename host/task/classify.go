@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
-	"wasmr/host/streaming/command"
 )
 
 // FailureOf says what kind of failure an error is.

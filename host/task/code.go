@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/sandbox"
-	"wasmr/host/streaming/command"
 )
 
 // Program is loaded user code. A plugin's is a *sandbox.Module.

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
+	"wasmr/host/hadoop/streaming/command"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
-	"wasmr/host/streaming/command"
 )
 
 // Site makes a guest a command.Host.

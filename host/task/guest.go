@@ -10,10 +10,10 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/abi"
-	"wasmr/host/board"
-	"wasmr/host/counter"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
+	"wasmr/host/worker/board"
 )
 
 // sink takes a batch of emitted records.

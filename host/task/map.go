@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/input"
-	"wasmr/host/manifest"
 	"wasmr/host/output"
+	"wasmr/host/plan/manifest"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 )
 

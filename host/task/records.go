@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 )
 

@@ -2,8 +2,8 @@ package task
 
 import (
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 )
 
 // A bad record may already have emitted, counted or changed the plugin's state. So once the guest

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
-	"wasmr/host/streaming/command"
 )
 
 // Kind is the work that an attempt does.

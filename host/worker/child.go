@@ -11,11 +11,11 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"wasmr/host/board"
-	"wasmr/host/counter"
-	"wasmr/host/offheap"
+	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
 	"wasmr/host/task"
+	"wasmr/host/worker/board"
+	"wasmr/internal/offheap"
 )
 
 // RunIfChild does not return in a worker process. A program that makes a Pool must call it first.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/sandbox"
-	"wasmr/host/streaming/command"
 	"wasmr/host/task"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"wasmr/host/board"
 	"wasmr/host/task"
+	"wasmr/host/worker/board"
 )
 
 // process is the supervisor's side of one worker.

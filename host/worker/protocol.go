@@ -3,7 +3,7 @@
 package worker
 
 import (
-	"wasmr/host/streaming/command"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/task"
 )
 

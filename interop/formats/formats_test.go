@@ -15,9 +15,9 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/abi"
+	"wasmr/host/format/seqfile"
 	"wasmr/host/input"
 	"wasmr/host/output"
-	"wasmr/host/seqfile"
 	"wasmr/interop/servers"
 )
 

@@ -22,7 +22,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/output"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 func begin(t testing.TB, dest string, opts output.Options) output.Committer {

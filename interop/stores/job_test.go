@@ -19,7 +19,7 @@ import (
 	"wasmr/cluster/member"
 	"wasmr/host/job"
 	"wasmr/host/output"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
 

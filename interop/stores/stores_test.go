@@ -19,7 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 const magic = "PAR1"

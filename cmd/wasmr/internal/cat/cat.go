@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
 	"wasmr/host/input"
 	"wasmr/host/output"
-	"wasmr/host/storage"
+	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 const batchSize = 256 << 10

@@ -12,7 +12,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/input"
 	"wasmr/host/output"
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 func (p *Printer) printRecords(ctx context.Context, in abi.Input, file storage.File) error {

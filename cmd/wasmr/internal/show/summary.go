@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"wasmr/host/counter"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 )
 
 // A task or group is skewed if it is this many times its peers, and large enough to cost time.

@@ -18,12 +18,12 @@ import (
 
 	"wasmr/abi"
 	"wasmr/abi/order"
-	"wasmr/host/counter"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // DefaultMemory fits in YARN's usual container of 1 GiB, beside the task's JVM.

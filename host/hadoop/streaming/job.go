@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/job"
-	"wasmr/host/manifest"
-	"wasmr/host/streaming/command"
+	"wasmr/host/plan/manifest"
 	"wasmr/host/task"
+	"wasmr/internal/codec"
 )
 
 // Job is a Streaming job that is ready to run.

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/job"
-	"wasmr/host/storage"
-	"wasmr/host/streaming/command"
+	"wasmr/internal/storage"
 )
 
 // maxSides bounds the files that a job with a WASI command ships, since each task keeps them open.

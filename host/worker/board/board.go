@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"wasmr/host/offheap"
+	"wasmr/internal/offheap"
 )
 
 // The file has a header, then one page for each cursor.

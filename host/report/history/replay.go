@@ -12,8 +12,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/host/job"
-	"wasmr/host/storage"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
 
 // MaxCopiedBytes is the size of the largest side file that a replay keeps a copy of. A larger one

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"wasmr/host/counter"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 

@@ -10,7 +10,7 @@ import (
 	"math"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 // As in Hadoop.

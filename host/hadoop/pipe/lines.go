@@ -16,7 +16,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/abi/order"
-	"wasmr/host/streaming/command"
+	"wasmr/host/hadoop/streaming/command"
 )
 
 // A record on its way to a reducer is a line of four fields, with tabs between them:

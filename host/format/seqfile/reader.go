@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 // The buffers of a block, in the order that they are stored.

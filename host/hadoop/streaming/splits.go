@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"wasmr/host/storage"
+	"wasmr/internal/storage"
 )
 
 // Hadoop cuts files at their blocks, but lets the last split be a tenth larger.

@@ -16,7 +16,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
-	"wasmr/host/codec/bzip2"
+	"wasmr/internal/codec/bzip2"
 )
 
 // The codecs.

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"testing"
 
-	"wasmr/host/manifest"
-	"wasmr/host/streaming/command"
+	"wasmr/host/hadoop/streaming/command"
+	"wasmr/host/plan/manifest"
 )
 
 func TestHadoopSendsEachLineToItsPartition(t *testing.T) {

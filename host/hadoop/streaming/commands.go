@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/sandbox"
-	"wasmr/host/streaming/command"
 )
 
 func (j *Job) readCommands(in abi.Input) error {

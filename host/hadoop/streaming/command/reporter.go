@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
+	"wasmr/host/report/counter"
 )
 
 // reporter reads a command's standard error, which holds its counters, its status and its log.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"wasmr/host/streaming/command"
+	"wasmr/host/hadoop/streaming/command"
 )
 
 // The settings that are named in more than one place.

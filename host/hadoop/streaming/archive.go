@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 // unpack makes dir, with the contents of the archive at path. The archive's name tells its kind.

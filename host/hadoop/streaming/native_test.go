@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"wasmr/host/hadoop/streaming"
 	"wasmr/host/job"
-	"wasmr/host/streaming"
 	"wasmr/host/worker"
 )
 

@@ -1,6 +1,6 @@
-// Package conformance checks that a plugin keeps the ABI, for authors of SDKs. The plugin is a word
+// Package conform checks that a plugin keeps the ABI, for authors of SDKs. The plugin is a word
 // count, and runs on the real engine, which refuses malformed calls and a cursor that is out of step.
-package conformance
+package conform
 
 import (
 	"bytes"
@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/counter"
 	"wasmr/host/job"
+	"wasmr/host/report/counter"
 )
 
 // patience stops a plugin that loops. No check needs more than a moment for a record.

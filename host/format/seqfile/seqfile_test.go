@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"wasmr/abi"
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 // write returns a file of count records, and those records.

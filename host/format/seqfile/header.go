@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"wasmr/host/codec"
+	"wasmr/internal/codec"
 )
 
 const magic = "SEQ\x06"
