@@ -12,6 +12,15 @@ type Manifest struct {
 	Named    []Output `msgpack:"named,omitempty" json:"named,omitempty"`
 }
 
+// The later additions that Manifest.Requires may name.
+const (
+	RequiresTypes   = "types"   // the types from TypeUint on, and decimals outside inputs
+	RequiresTables  = "tables"  // Input.Where, FormatPattern, FormatAvro and Output.PartitionBy
+	RequiresJoins   = "joins"   // Source.Join
+	RequiresFolds   = "folds"   // the folds from FoldCount on, Shuffle.Top and Shuffle.Unordered
+	RequiresColumns = "columns" // the guest takes column batches as well as rows
+)
+
 // Param is a value that the user sets with -p.
 type Param struct {
 	Name    string `msgpack:"name" json:"name"`
@@ -39,7 +48,36 @@ type Input struct {
 	First     int64   `msgpack:"first,omitempty" json:"first,omitempty"`     // range: inclusive
 	Last      int64   `msgpack:"last,omitempty" json:"last,omitempty"`       // range: inclusive
 	Unsplit   bool    `msgpack:"unsplit,omitempty" json:"unsplit,omitempty"` // one mapper sees all of a file
+
+	Pattern string      `msgpack:"pattern,omitempty" json:"pattern,omitempty"` // pattern: a regular expression whose named groups are the columns
+	Where   []Condition `msgpack:"where,omitempty" json:"where,omitempty"`     // the guest gets only the rows that meet them all
 }
+
+// Condition is a test of a row. As in SQL, a comparison with a null is neither true nor false.
+type Condition struct {
+	Op     Op          `msgpack:"op" json:"op"`
+	Column string      `msgpack:"column,omitempty" json:"column,omitempty"` // need not be one of Input.Columns
+	Values []Value     `msgpack:"values,omitempty" json:"-"`                // dates, times and decimals are tagged
+	Of     []Condition `msgpack:"of,omitempty" json:"of,omitempty"`         // for OpAnd, OpOr and OpNot
+}
+
+// Op is what a Condition does.
+type Op string
+
+// The operators. A comparison takes one value, and OpIn any number.
+const (
+	OpEq        Op = "="
+	OpNotEq     Op = "!="
+	OpLess      Op = "<"
+	OpLessEq    Op = "<="
+	OpGreater   Op = ">"
+	OpGreaterEq Op = ">="
+	OpIn        Op = "in"
+	OpIsNull    Op = "null"
+	OpAnd       Op = "and"
+	OpOr        Op = "or"
+	OpNot       Op = "not"
+)
 
 // Formats of inputs and outputs.
 const (
@@ -57,33 +95,9 @@ const (
 	FormatMsgpack      = "msgpack"
 	FormatSequenceFile = "sequencefile"
 	FormatParquet      = "parquet"
+	FormatAvro         = "avro"
+	FormatPattern      = "pattern"
 )
-
-// Type is the type of a column, parameter, key or value.
-type Type string
-
-// The types.
-const (
-	TypeString  Type = "string"
-	TypeBytes   Type = "bytes" // a string that is not meant as text
-	TypeInt     Type = "int"
-	TypeFloat   Type = "float"
-	TypeBool    Type = "bool"
-	TypeDecimal Type = "decimal" // input only: an int, the number times 10^Scale
-	TypeNil     Type = "nil"     // always nil; as a column, one that is passed over
-	TypeTuple   Type = "tuple"   // an array of Fields
-	TypeList    Type = "list"    // an array of any number of Fields[0]
-	TypeAny     Type = "any"
-)
-
-// Field gives a name and a type to a position in an array.
-type Field struct {
-	Name     string  `msgpack:"name,omitempty" json:"name,omitempty"`
-	Type     Type    `msgpack:"type,omitempty" json:"type,omitempty"`         // any, if absent
-	Optional bool    `msgpack:"optional,omitempty" json:"optional,omitempty"` // may be nil
-	Scale    int     `msgpack:"scale,omitempty" json:"scale,omitempty"`
-	Fields   []Field `msgpack:"fields,omitempty" json:"fields,omitempty"`
-}
 
 // Output describes the records of the job's output, or of a named one.
 type Output struct {
@@ -92,59 +106,9 @@ type Output struct {
 	Lazy   bool   `msgpack:"lazy,omitempty" json:"lazy,omitempty"`     // no file for an empty part
 	Key    Field  `msgpack:"key,omitempty" json:"key"`
 	Value  Field  `msgpack:"value,omitempty" json:"value"`
-}
 
-// Stage is one round of map, shuffle and reduce.
-type Stage struct {
-	Name       string   `msgpack:"name" json:"name"`
-	Sources    []Source `msgpack:"sources" json:"sources"`
-	Shuffle    *Shuffle `msgpack:"shuffle,omitempty" json:"shuffle,omitempty"`       // absent if map-only
-	Broadcasts []string `msgpack:"broadcasts,omitempty" json:"broadcasts,omitempty"` // earlier stages, read whole
-	Repeat     *Repeat  `msgpack:"repeat,omitempty" json:"repeat,omitempty"`
-}
-
-// Source is an input or an earlier stage that a stage maps.
-type Source struct {
-	Input    string `msgpack:"input,omitempty" json:"input,omitempty"`
-	Stage    string `msgpack:"stage,omitempty" json:"stage,omitempty"`
-	Identity bool   `msgpack:"identity,omitempty" json:"identity,omitempty"` // no guest mapper
-}
-
-// Shuffle says how map output is combined, partitioned, ordered and reduced.
-type Shuffle struct {
-	Descending  []bool  `msgpack:"descending,omitempty" json:"descending,omitempty"`   // per key field
-	Group       int     `msgpack:"group,omitempty" json:"group,omitempty"`             // leading key fields; 0 is all
-	Fold        []Fold  `msgpack:"fold,omitempty" json:"fold,omitempty"`               // one, or one per value field
-	Combiner    bool    `msgpack:"combiner,omitempty" json:"combiner,omitempty"`       // the guest has one
-	Reducer     bool    `msgpack:"reducer,omitempty" json:"reducer,omitempty"`         // the guest has one
-	Partitioner string  `msgpack:"partitioner,omitempty" json:"partitioner,omitempty"` // hash, if absent
-	Boundaries  []Value `msgpack:"boundaries,omitempty" json:"-"`                      // range: sampled, if absent
-	Reducers    int     `msgpack:"reducers,omitempty" json:"reducers,omitempty"`       // 0 leaves it to the host
-}
-
-// Partitioners.
-const (
-	PartitionHash  = "hash"
-	PartitionRange = "range"
-	PartitionGuest = "guest"
-)
-
-// Fold is a way to make one value of two, which the host runs itself.
-type Fold string
-
-// The folds.
-const (
-	FoldSum   Fold = "sum"
-	FoldMin   Fold = "min"
-	FoldMax   Fold = "max"
-	FoldFirst Fold = "first"
-	FoldLast  Fold = "last"
-)
-
-// Repeat runs a stage again, with its last output in place of its first source, until a round
-// leaves the counter at zero or Max rounds have run.
-type Repeat struct {
-	Max     int    `msgpack:"max" json:"max"`
-	Group   string `msgpack:"group,omitempty" json:"group,omitempty"`
-	Counter string `msgpack:"counter,omitempty" json:"counter,omitempty"` // absent: always Max rounds
+	// Columns names the columns of an output whose types are inferred: the key's, then the value's.
+	Columns []string `msgpack:"columns,omitempty" json:"columns,omitempty"`
+	// PartitionBy names the columns that become Hive-style directories, outermost first.
+	PartitionBy []string `msgpack:"partition_by,omitempty" json:"partition_by,omitempty"`
 }

@@ -24,6 +24,9 @@ type Task struct {
 	Sides    []Side           `msgpack:"sides"`
 	Memory   int64            `msgpack:"memory"` // bytes that the instance may grow to
 	Seed     uint64           `msgpack:"seed"`   // the same for every attempt at a split or partition
+
+	// Columns has, for each input that reads rows, the columns that its files turned out to have.
+	Columns map[string][]Field `msgpack:"columns,omitempty"`
 }
 
 // Side is read-only data that a guest reads by its index in Task.Sides.
