@@ -10,8 +10,8 @@ import (
 
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
+	"wasmr/host/commit"
 	"wasmr/host/job"
-	"wasmr/host/output"
 	"wasmr/host/task"
 )
 
@@ -130,9 +130,9 @@ func (n *Node) attempt(ctx context.Context, h *hosted, attempt wire.Attempt, pro
 		return nil, err
 	}
 	spec.OutputDir, _ = h.attemptDir(work.Attempt, outputDir)
-	var store output.Committer
+	var store commit.Committer
 	if attempt.Output != "" {
-		if store, err = output.Join(ctx, attempt.Output, output.Options{Job: h.id, ScratchDir: spec.OutputDir}); err != nil {
+		if store, err = commit.Join(ctx, attempt.Output, commit.Options{Job: h.id, ScratchDir: spec.OutputDir}); err != nil {
 			return nil, err
 		}
 		defer h.removeLater(work.Attempt, outputDir)

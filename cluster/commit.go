@@ -5,19 +5,19 @@ import (
 	"sync"
 
 	"wasmr/cluster/wire"
-	"wasmr/host/output"
+	"wasmr/host/commit"
 )
 
 // openStore takes up the claim on a shared output, or finishes a commit that has been decided.
 func (c *coordinator) openStore() (committed bool, err error) {
 	plan := c.submission.Plan
-	options := output.Options{Job: c.id, Overwrite: c.submission.Overwrite, Spec: plan.Parts, ScratchDir: c.node.scratch}
+	options := commit.Options{Job: c.id, Overwrite: c.submission.Overwrite, Spec: plan.Parts, ScratchDir: c.node.scratch}
 	if c.term.Epoch > 1 {
-		if committed, err = output.Finish(c.ctx, plan.Output, options); committed || err != nil {
+		if committed, err = commit.Finish(c.ctx, plan.Output, options); committed || err != nil {
 			return committed, err
 		}
 	}
-	c.store, err = output.Begin(c.ctx, plan.Output, options)
+	c.store, err = commit.Begin(c.ctx, plan.Output, options)
 	return false, err
 }
 
@@ -34,7 +34,7 @@ func (c *coordinator) closeStore(abort bool) {
 	}
 }
 
-func (c *coordinator) commitToStore(ctx context.Context, winners []output.Attempt) error {
+func (c *coordinator) commitToStore(ctx context.Context, winners []commit.Attempt) error {
 	briefing := wire.Briefing{Job: c.id, Term: c.term, Decided: c.report()}
 	briefCtx, cancel := context.WithTimeout(ctx, wire.Patience)
 	defer cancel()
@@ -48,6 +48,6 @@ func (c *coordinator) commitToStore(ctx context.Context, winners []output.Attemp
 	return c.store.Commit(ctx, winners)
 }
 
-func (c *coordinator) commitOnClient(ctx context.Context, winners []output.Attempt) error {
+func (c *coordinator) commitOnClient(ctx context.Context, winners []commit.Attempt) error {
 	return c.errands.send(ctx, wire.Errand{Commit: c.report(), Winners: winners})
 }

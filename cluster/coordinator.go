@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 
 	"wasmr/cluster/wire"
+	"wasmr/host/commit"
 	"wasmr/host/job"
-	"wasmr/host/output"
+	"wasmr/host/report"
 )
 
 var (
@@ -25,18 +26,18 @@ type coordinator struct {
 	term        wire.Term
 	predecessor string
 	submission  *wire.Submission
-	decided     *job.Report // from a predecessor that began to commit
+	decided     *report.Report // from a predecessor that began to commit
 	ctx         context.Context
 	stop        context.CancelCauseFunc
 	helpers     sync.WaitGroup
 	errands     errands
 	detached    atomic.Bool      // the job can do without its client
 	briefing    sync.Mutex       // held while a successor is chosen
-	store       output.Committer // if the output is shared
+	store       commit.Committer // if the output is shared
 
 	driver atomic.Pointer[job.Driver] // set once the nodes have said what they hold
 	done   chan struct{}
-	final  *job.Report // nil if another term goes on with the job; read after done
+	final  *report.Report // nil if another term goes on with the job; read after done
 
 	mu      sync.Mutex
 	links   map[string]*link // also those still being made
@@ -95,19 +96,19 @@ func (c *coordinator) active() bool {
 	}
 }
 
-func (c *coordinator) status() job.Status {
+func (c *coordinator) status() report.Status {
 	if driver := c.driver.Load(); driver != nil {
 		return driver.Status()
 	}
 	plan := c.submission.Plan
-	return job.Status{ID: c.id, Name: plan.Name, State: job.Running, Started: plan.Started, Output: plan.Output, Coordinator: c.node.name}
+	return report.Status{ID: c.id, Name: plan.Name, State: report.Running, Started: plan.Started, Output: plan.Output, Coordinator: c.node.name}
 }
 
-func (c *coordinator) report() *job.Report {
+func (c *coordinator) report() *report.Report {
 	if driver := c.driver.Load(); driver != nil {
 		return driver.Report()
 	}
-	return &job.Report{Status: c.status()}
+	return &report.Report{Status: c.status()}
 }
 
 func (c *coordinator) run() {
@@ -127,21 +128,21 @@ func (c *coordinator) run() {
 
 // conclude ends a job whose term has run its course.
 func (c *coordinator) conclude(err error, linked []string) {
-	n, report := c.node, c.report()
+	n, rep := c.node, c.report()
 	if err == nil && c.driver.Load() == nil && c.decided != nil {
-		report = c.decided
+		rep = c.decided
 	}
-	report.Conclude(err)
-	report.Coordinator = n.name
-	n.log.Info("job ended", "job", c.id, "state", report.State, "error", report.Error)
-	switch report.State {
-	case job.Succeeded:
+	rep.Conclude(err)
+	rep.Coordinator = n.name
+	n.log.Info("job ended", "job", c.id, "state", rep.State, "error", rep.Error)
+	switch rep.State {
+	case report.Succeeded:
 		n.metrics.jobsSucceeded.Add(1)
-	case job.Failed:
+	case report.Failed:
 		n.metrics.jobsFailed.Add(1)
 	}
 	_, byUser := errors.AsType[stopped](err)
-	ending := wire.Ending{Job: c.id, Term: c.term, Final: err == nil || byUser, Report: report}
+	ending := wire.Ending{Job: c.id, Term: c.term, Final: err == nil || byUser, Report: rep}
 	_, _ = n.end(n.ctx, ending)
 	// Successors must hear at once, or they would take the silence for a death.
 	n.tasks.Go(func() { c.announce(ending, linked) })
@@ -149,7 +150,7 @@ func (c *coordinator) conclude(err error, linked []string) {
 	c.closeStore(byUser || err != nil && len(c.lost) == 0)
 	// A client that was only cut off or suspended may come back and have the job taken up again.
 	if !errors.Is(err, errClientGone) || c.submission.Shared() {
-		c.final = report
+		c.final = rep
 	}
 }
 

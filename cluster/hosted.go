@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/shuffle"
 )
 
@@ -39,7 +39,7 @@ type hosted struct {
 	silence    int
 	rank       int
 	submission *wire.Submission
-	decided    *job.Report
+	decided    *report.Report
 
 	mu      sync.Mutex
 	running map[string]bool

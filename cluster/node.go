@@ -23,6 +23,7 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/report/history"
 	"wasmr/host/worker"
+	"wasmr/internal/scratch"
 )
 
 // defaultBlobQuota is how much input a node caches.
@@ -98,7 +99,7 @@ func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup
 func (n *Node) openDir() (err error) {
 	dir := n.config.Dir
 	if dir == "" {
-		parent, remove, err := job.ScratchDir("")
+		parent, remove, err := scratch.Temp("")
 		if err != nil {
 			return err
 		}
@@ -111,7 +112,7 @@ func (n *Node) openDir() (err error) {
 	if err != nil {
 		return &job.UsageError{Err: err}
 	}
-	lock, err := job.LockDir(dir)
+	lock, err := scratch.LockDir(dir)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return job.Usagef("another node is using %s; give each its own --dir", dir)
 	} else if err != nil {

@@ -10,13 +10,14 @@ import (
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // Jobs returns the cluster's recent jobs, newest first.
-func (n *Node) Jobs(ctx context.Context) ([]job.Status, error) { return n.jobs(ctx, wire.Query{}) }
+func (n *Node) Jobs(ctx context.Context) ([]report.Status, error) { return n.jobs(ctx, wire.Query{}) }
 
 // Report returns all that the cluster knows of a job, or nil if that is nothing.
-func (n *Node) Report(ctx context.Context, id string) (*job.Report, error) {
+func (n *Node) Report(ctx context.Context, id string) (*report.Report, error) {
 	return n.report(ctx, wire.Query{Job: id})
 }
 
@@ -45,8 +46,8 @@ func askPeers[Answer any](ctx context.Context, n *Node, e peer.Endpoint[wire.Que
 }
 
 // authority orders accounts of one job, which differ if it has had several coordinators.
-func authority(s job.Status) int {
-	return slices.Index([]job.State{job.Cancelled, job.Failed, job.Running, job.Succeeded}, s.State)
+func authority(s report.Status) int {
+	return slices.Index([]report.State{report.Cancelled, report.Failed, report.Running, report.Succeeded}, s.State)
 }
 
 func (n *Node) coordinator(id string) *coordinator {
@@ -66,21 +67,21 @@ func (n *Node) activeCoordinators() (active []*coordinator) {
 	return active
 }
 
-func (n *Node) jobs(ctx context.Context, query wire.Query) ([]job.Status, error) {
-	var all []job.Status
+func (n *Node) jobs(ctx context.Context, query wire.Query) ([]report.Status, error) {
+	var all []report.Status
 	for _, c := range n.activeCoordinators() {
 		all = append(all, c.status())
 	}
 	past, err := n.history.Jobs(ctx)
 	all = slices.Concat(all, past, slices.Concat(askPeers(ctx, n, wire.Jobs, query)...))
-	slices.SortFunc(all, func(a, b job.Status) int {
+	slices.SortFunc(all, func(a, b report.Status) int {
 		return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID), authority(b)-authority(a))
 	})
-	return slices.CompactFunc(all, func(a, b job.Status) bool { return a.ID == b.ID }), err
+	return slices.CompactFunc(all, func(a, b report.Status) bool { return a.ID == b.ID }), err
 }
 
-func (n *Node) report(ctx context.Context, query wire.Query) (*job.Report, error) {
-	var reports []*job.Report
+func (n *Node) report(ctx context.Context, query wire.Query) (*report.Report, error) {
+	var reports []*report.Report
 	if c := n.coordinator(query.Job); c != nil && c.active() {
 		reports = append(reports, c.report())
 	}
@@ -90,7 +91,7 @@ func (n *Node) report(ctx context.Context, query wire.Query) (*job.Report, error
 	return best(append(reports, askPeers(ctx, n, wire.Report, query)...)), nil
 }
 
-func best(reports []*job.Report) (best *job.Report) {
+func best(reports []*report.Report) (best *report.Report) {
 	for _, r := range reports {
 		if r != nil && (best == nil || authority(r.Status) > authority(best.Status)) {
 			best = r
@@ -107,16 +108,16 @@ func (s stopped) Error() string { return cmp.Or(s.message, "cancelled") }
 // Is makes it a cancellation, unless the client had an error to report.
 func (s stopped) Is(target error) bool { return s.message == "" && errors.Is(target, context.Canceled) }
 
-func (n *Node) cancel(ctx context.Context, query wire.Query) (*job.Report, error) {
+func (n *Node) cancel(ctx context.Context, query wire.Query) (*report.Report, error) {
 	c := n.coordinator(query.Job)
 	if c == nil || !c.active() {
 		// Stopping can take longer than askPeers waits, so only the coordinator is asked to.
-		report := best(askPeers(ctx, n, wire.Report, query))
-		if report == nil || report.State.Ended() {
+		rep := best(askPeers(ctx, n, wire.Report, query))
+		if rep == nil || rep.State.Ended() {
 			return nil, nil
 		}
 		query.Local = true
-		return wire.Cancel.Call(ctx, n.rpc, report.Coordinator, query)
+		return wire.Cancel.Call(ctx, n.rpc, rep.Coordinator, query)
 	}
 	c.stop(stopped{query.Error})
 	select {
@@ -128,13 +129,13 @@ func (n *Node) cancel(ctx context.Context, query wire.Query) (*job.Report, error
 }
 
 // record keeps the report of a job that has ended.
-func (n *Node) record(report *job.Report) {
-	kept := *report
-	if report.Failure != nil {
-		failure := *report.Failure
+func (n *Node) record(rep *report.Report) {
+	kept := *rep
+	if rep.Failure != nil {
+		failure := *rep.Failure
 		failure.Replay, kept.Failure = nil, &failure // only the client has the files that it names
 	}
-	if err := n.history.NewEntry(report.ID).Finish(&kept, job.Spec{}); err != nil {
-		n.log.Warn("cannot keep a job's report", "job", report.ID, "error", err)
+	if err := n.history.NewEntry(rep.ID).Finish(&kept, job.Spec{}); err != nil {
+		n.log.Warn("cannot keep a job's report", "job", rep.ID, "error", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"wasmr/cluster/member"
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // eachWorkload runs a scenario with the i-th workload, or in the long form with all of them.
@@ -29,7 +29,7 @@ func TestClusterSurvivesAKill(t *testing.T) {
 	for i, s := range []struct {
 		name   string
 		victim int
-		when   func(job.Stage) bool
+		when   func(report.Stage) bool
 	}{
 		{"peer while mapping", 1, mapping},
 		{"peer while shuffling", 1, shuffling},
@@ -89,7 +89,7 @@ func TestClusterSurvivesAFreeze(t *testing.T) {
 			c.formed()
 			for _, n := range c.nodes {
 				n.scratchIsFreed()
-				if jobs := askJSON[[]job.Status](n, "jobs"); len(jobs) != 1 || jobs[0].State != job.Succeeded {
+				if jobs := askJSON[[]report.Status](n, "jobs"); len(jobs) != 1 || jobs[0].State != report.Succeeded {
 					t.Errorf("%s lists %+v", n.addr, jobs)
 				}
 			}
@@ -129,7 +129,7 @@ func TestClusterRerunsReadersOfAMapThatChanged(t *testing.T) {
 	}
 	client := c.nodes[0].submitPaced(goPlugin(t, "faulty"), c.write("input", input.String()), "-p", "partition=random",
 		"--split-size", "200", "--reducers", "60", "-o", "out", "--report", "out.json")
-	client.until("reduces have finished", func(s job.Stage) bool { return s.Reduces.Done >= 3 })
+	client.until("reduces have finished", func(s report.Stage) bool { return s.Reduces.Done >= 3 })
 	c.nodes[1].kill()
 	client.finish().ok()
 	same(t, sortedLines(c.parts("out")), want.String())

@@ -16,7 +16,7 @@ import (
 
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // soaking selects the long form of the cluster tests, which make cluster-soak runs.
@@ -141,11 +141,11 @@ func (c *testCluster) formed() {
 }
 
 // newest returns the first stage of the newest job, as a node tells it.
-func (n *testNode) newest() job.Stage {
-	if jobs := askJSON[[]job.Status](n, "jobs"); len(jobs) > 0 && len(jobs[0].Stages) > 0 {
+func (n *testNode) newest() report.Stage {
+	if jobs := askJSON[[]report.Status](n, "jobs"); len(jobs) > 0 && len(jobs[0].Stages) > 0 {
 		return jobs[0].Stages[0]
 	}
-	return job.Stage{}
+	return report.Stage{}
 }
 
 // paced is a client that runs only in short steps. A job cannot get far without its client, which
@@ -167,7 +167,7 @@ func (p paced) step() {
 
 func (p paced) release() { p.via.must(p.Process.Signal(syscall.SIGCONT)) }
 
-func (p paced) until(what string, reached func(job.Stage) bool) {
+func (p paced) until(what string, reached func(report.Stage) bool) {
 	eventually(p.t, what, func() bool {
 		p.step()
 		stage := p.via.newest()
@@ -192,9 +192,9 @@ func (p paced) finish() result {
 	return p.wait()
 }
 
-func mapping(s job.Stage) bool   { return s.Maps.Done >= 12 }
-func shuffling(s job.Stage) bool { return s.Maps.Fraction == 1 }
-func reducing(s job.Stage) bool  { return s.Reduces.Done >= 12 }
+func mapping(s report.Stage) bool   { return s.Maps.Done >= 12 }
+func shuffling(s report.Stage) bool { return s.Maps.Fraction == 1 }
+func reducing(s report.Stage) bool  { return s.Reduces.Done >= 12 }
 
 // workload is one of the five benchmark jobs, with small input that is cut into many tasks.
 type workload string
@@ -239,7 +239,7 @@ func (w workload) prepare(u *user) []string {
 }
 
 // sameAsLocal compares "out" with "local", and their record counters, and returns the report of "out".
-func (u *user) sameAsLocal() (r job.Report) {
+func (u *user) sameAsLocal() (r report.Report) {
 	u.t.Helper()
 	got, want := u.tree("out"), u.tree("local")
 	if !maps.Equal(got, want) {
@@ -261,9 +261,9 @@ func (u *user) sameAsLocal() (r job.Report) {
 }
 
 // succeededOn counts the attempts that succeeded on a node.
-func succeededOn(r job.Report, n *testNode) (count int) {
+func succeededOn(r report.Report, n *testNode) (count int) {
 	for _, a := range r.Attempts {
-		if a.Node == n.addr && a.State == job.Succeeded {
+		if a.Node == n.addr && a.State == report.Succeeded {
 			count++
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"wasmr/cluster/client"
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 func TestClusterGivesTheLocalAnswer(t *testing.T) {
@@ -64,7 +64,7 @@ func TestClusterRunsStagesSidesAndPipes(t *testing.T) {
 	same(t, c.pipe(text, append(piped, "--cluster", n.addr)...).ok().stdout, c.pipe(text, piped...).ok().stdout)
 
 	failed := n.ask("submit", faulty, "input", "-o", "failed").exits(1, "refused: map error", "input", "wasmr replay")
-	if r := askJSON[job.Report](c.nodes[1], "status"); r.State != job.Failed || r.Failure.Case.Text != "map error" || c.exists("failed") {
+	if r := askJSON[report.Report](c.nodes[1], "status"); r.State != report.Failed || r.Failure.Case.Text != "map error" || c.exists("failed") {
 		t.Errorf("after\n%s\na peer says %+v", failed.stderr, r)
 	} else {
 		c.run("replay", r.ID).exits(1, "refused: map error")
@@ -79,12 +79,12 @@ func TestClusterJobsStopAndShareSlots(t *testing.T) {
 	faulty := goPlugin(t, "faulty")
 	begin := func(input string) (*process, string) {
 		p := c.nodes[0].begin("submit", faulty, c.write("input", input), "--split-size", "1", "-o", "out")
-		eventually(t, "maps run", func() bool { s := c.nodes[1].newest(); return s.State == job.Running && s.Maps.Running > 0 })
-		return p, askJSON[[]job.Status](c.nodes[1], "jobs")[0].ID
+		eventually(t, "maps run", func() bool { s := c.nodes[1].newest(); return s.State == report.Running && s.Maps.Running > 0 })
+		return p, askJSON[[]report.Status](c.nodes[1], "jobs")[0].ID
 	}
-	ended := func(id string, want job.State) {
+	ended := func(id string, want report.State) {
 		t.Helper()
-		eventually(t, "the job has ended", func() bool { return askJSON[job.Status](c.nodes[1], "status", id).State == want })
+		eventually(t, "the job has ended", func() bool { return askJSON[report.Status](c.nodes[1], "status", id).State == want })
 		for _, n := range c.nodes {
 			n.scratchIsFreed()
 		}
@@ -93,23 +93,23 @@ func TestClusterJobsStopAndShareSlots(t *testing.T) {
 	// This job would fill both slots for minutes, yet another gets through.
 	long, id := begin(strings.Repeat("map nap\n", 3000))
 	same(t, c.nodes[1].ask("submit", example(t, "rust", "wordcount"), c.write("short", "a a\n")).ok().stdout, "a\t2\n")
-	if status := askJSON[job.Status](c.nodes[1], "cancel", id); status.State != job.Cancelled {
+	if status := askJSON[report.Status](c.nodes[1], "cancel", id); status.State != report.Cancelled {
 		t.Errorf("the job is %s", status.State)
 	}
 	long.wait().exits(1, "cancelled")
-	ended(id, job.Cancelled)
+	ended(id, report.Cancelled)
 	c.nodes[1].ask("cancel", id).exits(1, "no node is running")
 
 	interrupted, id := begin("map loop\n")
 	c.must(interrupted.Process.Signal(syscall.SIGINT))
 	interrupted.wait().exits(130)
-	ended(id, job.Cancelled)
+	ended(id, report.Cancelled)
 	c.noLeftovers()
 
 	killed, id := begin("map loop\n")
 	c.must(killed.Process.Kill())
 	killed.wait()
-	ended(id, job.Failed)
+	ended(id, report.Failed)
 }
 
 func TestClusterMapsFilesWhereTheyLie(t *testing.T) {

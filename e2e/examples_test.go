@@ -14,7 +14,7 @@ type exampleCase struct {
 	args    string
 	ordered bool                    // whether the example defines the order of its lines
 	text    func(u *user) string    // the result, if it is not simply the parts
-	more    func(u *user, r report) // further checks
+	more    func(u *user, r jobReport) // further checks
 	oneOff  bool                    // there is no expected file; more does all the checking
 }
 
@@ -95,19 +95,19 @@ func filesUnder(u *user, dir string) string {
 	return all
 }
 
-func flowHasFourParts(u *user, _ report) {
+func flowHasFourParts(u *user, _ jobReport) {
 	if !u.exists("out/part-r-00003") || u.exists("out/part-r-00004") {
 		u.t.Error("flow did not write four parts")
 	}
 }
 
-func maxtempCountsWhatItSkips(u *user, r report) {
+func maxtempCountsWhatItSkips(u *user, r jobReport) {
 	if skipped := r.Counters["skipped"]; skipped["missing"] != 2 || skipped["suspect"] != 3 {
 		u.t.Errorf("skipped %v, want 2 missing and 3 suspect", skipped)
 	}
 }
 
-func bystationFilesEveryRecord(u *user, _ report) {
+func bystationFilesEveryRecord(u *user, _ jobReport) {
 	want := map[string]string{}
 	for line := range strings.Lines(u.read("data/weather.txt")) {
 		want["out/"+line[4:15]+"/"+line[15:19]] += line
@@ -129,7 +129,7 @@ func tfidfByBaseName(u *user) (text string) {
 	return text
 }
 
-func enrichSetsAsideUnmatched(u *user, _ report) {
+func enrichSetsAsideUnmatched(u *user, _ jobReport) {
 	if got := filesUnder(u, "out/unmatched"); !strings.HasPrefix(got, "A103\tZZ\t") || strings.Count(got, "\tZZ\t") != 2 {
 		u.t.Errorf("unmatched orders are %q", got)
 	}
@@ -139,12 +139,12 @@ func dedupAsText(u *user) string {
 	return strings.NewReplacer(`{"id":"`, "", `","text":"`, "\t", `"}`, "").Replace(u.parts("out"))
 }
 
-func dedupListsWhatItRemoves(u *user, _ report) {
+func dedupListsWhatItRemoves(u *user, _ jobReport) {
 	same(u.t, sortedLines(filesUnder(u, "out/removed")),
 		`{"id":"d3","same_as":"d1"}`+"\n"+`{"id":"d6","same_as":"d2"}`+"\n"+`{"id":"d7","same_as":"d1"}`+"\n")
 }
 
-func packHoldsEveryFile(u *user, _ report) {
+func packHoldsEveryFile(u *user, _ jobReport) {
 	packed := u.parts("out")
 	if !strings.HasPrefix(packed, "SEQ") || len(u.tree("out")) != 2 {
 		u.t.Fatalf("wrote %.40q, want one SequenceFile", packed)

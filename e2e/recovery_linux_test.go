@@ -77,7 +77,7 @@ func (u *user) halveFile(_ *os.Process, op fileOp) syscall.Errno {
 	return u.check(err)
 }
 
-func recordCounters(r report) map[string]int64 {
+func recordCounters(r jobReport) map[string]int64 {
 	counters := maps.Clone(r.Counters["task"])
 	maps.DeleteFunc(counters, func(name string, _ int64) bool {
 		return !strings.HasSuffix(name, "_RECORDS") && !strings.HasSuffix(name, "_GROUPS")

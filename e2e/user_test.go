@@ -116,15 +116,15 @@ func (u *user) noLeftovers() {
 	}
 }
 
-// report is a part of a --report file.
-type report struct {
+// jobReport is a part of a --report file.
+type jobReport struct {
 	State    string
 	Error    string
 	Counters map[string]map[string]int64
 	Attempts []struct{ ID, Stage, State string }
 }
 
-func (u *user) report(name string) (r report) {
+func (u *user) report(name string) (r jobReport) {
 	u.t.Helper()
 	u.must(json.Unmarshal([]byte(u.read(name)), &r))
 	return r

@@ -11,6 +11,7 @@ import (
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // Client talks to the cluster of one node. It is safe for concurrent use.
@@ -43,25 +44,25 @@ func (c *Client) Nodes(ctx context.Context) ([]member.Member, error) {
 }
 
 // Jobs returns the cluster's recent jobs, newest first.
-func (c *Client) Jobs(ctx context.Context) ([]job.Status, error) {
+func (c *Client) Jobs(ctx context.Context) ([]report.Status, error) {
 	jobs, err := wire.Jobs.Call(ctx, c.rpc, c.addr, wire.Query{})
 	return jobs, refused(err)
 }
 
 // Report returns all that is known of a job.
-func (c *Client) Report(ctx context.Context, id string) (*job.Report, error) {
-	report, err := wire.Report.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
-	if err == nil && report == nil {
+func (c *Client) Report(ctx context.Context, id string) (*report.Report, error) {
+	rep, err := wire.Report.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
+	if err == nil && rep == nil {
 		err = job.Usagef("the cluster knows no job %s", id)
 	}
-	return report, refused(err)
+	return rep, refused(err)
 }
 
 // Cancel stops a running job, and returns its last report. A job that was committing may succeed.
-func (c *Client) Cancel(ctx context.Context, id string) (*job.Report, error) {
-	report, err := wire.Cancel.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
-	if err == nil && report == nil {
+func (c *Client) Cancel(ctx context.Context, id string) (*report.Report, error) {
+	rep, err := wire.Cancel.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
+	if err == nil && rep == nil {
 		err = fmt.Errorf("no node is running job %s", id)
 	}
-	return report, refused(err)
+	return rep, refused(err)
 }

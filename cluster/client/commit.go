@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
-// commit is the client's commit. Once begun it decides the job's outcome, whatever becomes of the
+// finalCommit is the client's commit. Once begun it decides the job's outcome, whatever becomes of the
 // coordinator.
-type commit struct {
-	report *job.Report
+type finalCommit struct {
+	report *report.Report
 	cancel context.CancelCauseFunc
 	done   chan struct{}
 	err    error
@@ -18,7 +18,7 @@ type commit struct {
 
 func (f *follower) beginCommit(ctx context.Context, errand wire.Errand) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	c := &commit{report: errand.Commit, cancel: cancel, done: make(chan struct{})}
+	c := &finalCommit{report: errand.Commit, cancel: cancel, done: make(chan struct{})}
 	f.commit = c
 	go func() {
 		defer close(c.done)
@@ -29,14 +29,14 @@ func (f *follower) beginCommit(ctx context.Context, errand wire.Errand) {
 }
 
 // concludeCommit waits for the commit, and sets the cluster right if its last report says otherwise.
-func (f *follower) concludeCommit(ctx context.Context, last *job.Report) (*job.Report, error) {
+func (f *follower) concludeCommit(ctx context.Context, last *report.Report) (*report.Report, error) {
 	c := f.commit
-	if last != nil && last.State == job.Cancelled {
+	if last != nil && last.State == report.Cancelled {
 		c.cancel(context.Canceled)
 	}
 	<-c.done
 	c.cancel(nil)
-	if last != nil && last.State == job.StateOf(c.err) {
+	if last != nil && last.State == report.StateOf(c.err) {
 		return last, c.err
 	}
 	c.report.Conclude(c.err)

@@ -10,6 +10,7 @@ import (
 
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
+	"wasmr/host/commit"
 	"wasmr/host/job"
 	"wasmr/host/output"
 )
@@ -66,7 +67,7 @@ func (f *follower) collect(ctx context.Context, errand wire.Errand) (err error) 
 		return err
 	}
 	if err == nil {
-		err = committer.Accept(ctx, output.Attempt{ID: finished.Attempt, Order: errand.Order, Files: files})
+		err = committer.Accept(ctx, commit.Attempt{ID: finished.Attempt, Order: errand.Order, Files: files})
 	}
 	if err != nil {
 		f.abort(err)

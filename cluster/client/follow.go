@@ -11,6 +11,7 @@ import (
 
 	"wasmr/cluster/wire"
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 const (
@@ -26,33 +27,33 @@ type follower struct {
 	*Client
 	session *job.Session
 	blobs   blobs
-	watch   func(job.Status)
+	watch   func(report.Status)
 	watched time.Time
 	peers   []string
 	term    wire.Term
 	unheard int // terms since a coordinator last answered
-	status  job.Status
+	status  report.Status
 	abort   context.CancelCauseFunc // ends the job for a fault on this machine
 
 	mu         sync.Mutex
 	submission wire.Submission
-	commit     *commit
+	commit     *finalCommit
 }
 
-func (f *follower) follow(ctx context.Context) (*job.Report, error) {
+func (f *follower) follow(ctx context.Context) (*report.Report, error) {
 	ctx, f.abort = context.WithCancelCause(ctx)
 	defer f.abort(nil)
-	var report *job.Report
+	var rep *report.Report
 	var err error
-	for report == nil && err == nil && f.commit == nil {
+	for rep == nil && err == nil && f.commit == nil {
 		if err = f.findCoordinator(ctx); err == nil && f.term.Coordinator == "" {
-			report, err = f.pastReport(ctx)
+			rep, err = f.pastReport(ctx)
 		} else if err == nil {
-			report, err = f.followTerm(ctx)
+			rep, err = f.followTerm(ctx)
 		}
 	}
 	if f.commit != nil {
-		return f.concludeCommit(ctx, report)
+		return f.concludeCommit(ctx, rep)
 	}
 	if err != nil && f.term.Epoch == 0 && ctx.Err() == nil { // a submission that was interrupted may have arrived
 		return nil, err
@@ -60,21 +61,21 @@ func (f *follower) follow(ctx context.Context) (*job.Report, error) {
 	if err != nil {
 		return f.stop(ctx, err)
 	}
-	return report, errorOf(report)
+	return rep, errorOf(rep)
 }
 
-func errorOf(report *job.Report) error {
+func errorOf(rep *report.Report) error {
 	switch {
-	case report.Failure != nil:
-		return report.Failure
-	case report.State == job.Failed || report.State == job.Cancelled:
-		return errors.New(report.Error)
+	case rep.Failure != nil:
+		return rep.Failure
+	case rep.State == report.Failed || rep.State == report.Cancelled:
+		return errors.New(rep.Error)
 	}
 	return nil
 }
 
 // followTerm returns neither a report nor an error if the coordinator is lost.
-func (f *follower) followTerm(ctx context.Context) (*job.Report, error) {
+func (f *follower) followTerm(ctx context.Context) (*report.Report, error) {
 	following := wire.Following{Job: f.status.ID, Term: f.term}
 	running := map[int]context.CancelFunc{}
 	var errands sync.WaitGroup
@@ -89,7 +90,7 @@ func (f *follower) followTerm(ctx context.Context) (*job.Report, error) {
 		case update.Gone || update.Report != nil:
 			return update.Report, nil
 		case update.Detachable && !update.Status.State.Ended():
-			return &job.Report{Status: update.Status}, nil
+			return &report.Report{Status: update.Status}, nil
 		}
 		f.note(update)
 		for number, cancel := range running {
@@ -139,36 +140,36 @@ func (f *follower) note(update wire.Update) {
 }
 
 // stop ends the job from this side, and returns the best report to be had at once.
-func (f *follower) stop(ctx context.Context, cause error) (*job.Report, error) {
+func (f *follower) stop(ctx context.Context, cause error) (*report.Report, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
 	query := wire.Query{Job: f.status.ID}
-	if job.StateOf(cause) == job.Failed {
+	if report.StateOf(cause) == report.Failed {
 		query.Error = cause.Error()
 	}
-	report, err := wire.Cancel.Call(ctx, f.rpc, cmp.Or(f.term.Coordinator, f.addr), query)
-	if err == nil && report != nil && report.State == job.Succeeded {
-		return report, nil // a shared output was already being committed
+	rep, err := wire.Cancel.Call(ctx, f.rpc, cmp.Or(f.term.Coordinator, f.addr), query)
+	if err == nil && rep != nil && rep.State == report.Succeeded {
+		return rep, nil // a shared output was already being committed
 	}
-	if report == nil {
-		report = &job.Report{Status: f.status}
+	if rep == nil {
+		rep = &report.Report{Status: f.status}
 	}
-	report.Failure = nil
-	report.Conclude(cause)
+	rep.Failure = nil
+	rep.Conclude(cause)
 	if err != nil { // the coordinator may be dead, and a successor would go on with the job
 		f.announce(ctx, nil)
 	}
-	return report, cause
+	return rep, cause
 }
 
 // announce tells the nodes that the job has ended for good, and gives them its report, if not nil.
-func (f *follower) announce(ctx context.Context, report *job.Report) {
+func (f *follower) announce(ctx context.Context, rep *report.Report) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()
 	var calls sync.WaitGroup
 	for _, addr := range f.peers {
 		calls.Go(func() {
-			_, _ = wire.End.Call(ctx, f.rpc, addr, wire.Ending{Job: f.status.ID, Term: f.term, Final: true, Report: report})
+			_, _ = wire.End.Call(ctx, f.rpc, addr, wire.Ending{Job: f.status.ID, Term: f.term, Final: true, Report: rep})
 		})
 	}
 	calls.Wait()

@@ -10,7 +10,7 @@ import (
 
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // findCoordinator submits the job. A node that knows of a later term than the one lost names that.
@@ -75,10 +75,10 @@ func (f *follower) candidates(ctx context.Context) []string {
 }
 
 // pastReport finds the report of a job that ended while the client was out of touch.
-func (f *follower) pastReport(ctx context.Context) (*job.Report, error) {
+func (f *follower) pastReport(ctx context.Context) (*report.Report, error) {
 	for _, addr := range f.candidates(ctx) {
-		if report, err := wire.Report.Call(ctx, f.rpc, addr, wire.Query{Job: f.status.ID}); err == nil && report != nil && report.State.Ended() {
-			return report, nil
+		if rep, err := wire.Report.Call(ctx, f.rpc, addr, wire.Query{Job: f.status.ID}); err == nil && rep != nil && rep.State.Ended() {
+			return rep, nil
 		}
 	}
 	return nil, errors.New("the job has ended, but no node that answers has its report")

@@ -11,12 +11,13 @@ import (
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/internal/storage"
 )
 
 // Run is a job.Runner: it runs a job on the cluster. Under Spec.Detach it may return a report whose
 // job is still running.
-func (c *Client) Run(ctx context.Context, spec job.Spec, watch func(job.Status)) (*job.Report, error) {
+func (c *Client) Run(ctx context.Context, spec job.Spec, watch func(report.Status)) (*report.Report, error) {
 	switch {
 	case spec.Resume:
 		return nil, job.Usagef("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
@@ -40,12 +41,12 @@ func (c *Client) Run(ctx context.Context, spec job.Spec, watch func(job.Status))
 	if err := f.prepare(ctx, spec, nodes); err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	report, err := f.follow(ctx)
-	if report != nil && report.Failure != nil {
-		report.Failure.Replay = f.blobs.localReplay(report.Failure.Replay)
-		session.KeepReplay(report.Failure)
+	rep, err := f.follow(ctx)
+	if rep != nil && rep.Failure != nil {
+		rep.Failure.Replay = f.blobs.localReplay(rep.Failure.Replay)
+		session.KeepReplay(rep.Failure)
 	}
-	return report, err
+	return rep, err
 }
 
 // prepare makes the submission: the whole plan, with this machine's files as blobs.
@@ -78,6 +79,6 @@ func (f *follower) prepare(ctx context.Context, spec job.Spec, nodes []member.Me
 	f.submission = wire.Submission{Overwrite: spec.Overwrite, Detach: spec.Detach, Done: f.session.Presample(ctx)}
 	f.submission.Plan, f.blobs, err = withBlobs(ctx, plan, f.hasher)
 	f.submission.Blobs = f.blobs.sizes()
-	f.status = job.Status{ID: plan.ID, Name: plan.Name, State: job.Running, Started: plan.Started, Output: plan.Output}
+	f.status = report.Status{ID: plan.ID, Name: plan.Name, State: report.Running, Started: plan.Started, Output: plan.Output}
 	return err
 }

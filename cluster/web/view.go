@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"wasmr/cluster/member"
-	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
@@ -30,14 +30,14 @@ type overview struct {
 }
 
 type listedJob struct {
-	ID      string    `json:"id"`
-	Name    string    `json:"name"`
-	State   job.State `json:"state"`
-	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended,omitzero"`
+	ID      string       `json:"id"`
+	Name    string       `json:"name"`
+	State   report.State `json:"state"`
+	Started time.Time    `json:"started"`
+	Ended   time.Time    `json:"ended,omitzero"`
 }
 
-func listJobs(jobs []job.Status) []listedJob {
+func listJobs(jobs []report.Status) []listedJob {
 	list := make([]listedJob, len(jobs))
 	for i, s := range jobs {
 		list[i] = listedJob{s.ID, s.Name, s.State, s.Started, s.Ended}
@@ -47,19 +47,19 @@ func listJobs(jobs []job.Status) []listedJob {
 
 // jobView is a report, cut down to a size that does not grow with the job.
 type jobView struct {
-	job.Status
-	Until     time.Time     `json:"until"` // its end, or now
-	Counters  []counterView `json:"counters"`
-	Stages    []stageView   `json:"stages"`
-	Failure   *job.Failure  `json:"failure,omitempty"`
-	Tolerated int           `json:"tolerated"`
+	report.Status
+	Until     time.Time       `json:"until"` // its end, or now
+	Counters  []counterView   `json:"counters"`
+	Stages    []stageView     `json:"stages"`
+	Failure   *report.Failure `json:"failure,omitempty"`
+	Tolerated int             `json:"tolerated"`
 
-	Attempts      []job.Attempt `json:"attempts"` // without their logs
-	TotalAttempts int           `json:"total_attempts"`
-	Logs          []job.Attempt `json:"logs"`
-	TotalLogs     int           `json:"total_logs"`
-	MapRate       []float64     `json:"map_rate"` // records a second, in equal steps of the job's time
-	ReduceRate    []float64     `json:"reduce_rate"`
+	Attempts      []report.Attempt `json:"attempts"` // without their logs
+	TotalAttempts int              `json:"total_attempts"`
+	Logs          []report.Attempt `json:"logs"`
+	TotalLogs     int              `json:"total_logs"`
+	MapRate       []float64        `json:"map_rate"` // records a second, in equal steps of the job's time
+	ReduceRate    []float64        `json:"reduce_rate"`
 }
 
 type counterView struct {
@@ -70,7 +70,7 @@ type counterView struct {
 }
 
 type stageView struct {
-	job.Stage
+	report.Stage
 	Partitions *partitionsView `json:"partitions,omitempty"`
 	Reduced    int64           `json:"reduced"` // records
 }
@@ -82,42 +82,42 @@ type partitionsView struct {
 	Bars   []int64 `json:"bars"` // the largest of each PerBar partitions
 }
 
-func viewJob(report *job.Report, now time.Time) jobView {
+func viewJob(rep *report.Report, now time.Time) jobView {
 	view := jobView{
-		Status: report.Status, Until: cmp.Or(report.Ended, now), Failure: report.Failure, Tolerated: len(report.Tolerated),
-		Counters: []counterView{}, Stages: []stageView{}, TotalAttempts: len(report.Attempts),
+		Status: rep.Status, Until: cmp.Or(rep.Ended, now), Failure: rep.Failure, Tolerated: len(rep.Tolerated),
+		Counters: []counterView{}, Stages: []stageView{}, TotalAttempts: len(rep.Attempts),
 	}
-	for _, group := range slices.Sorted(maps.Keys(report.Counters)) {
-		for _, name := range slices.Sorted(maps.Keys(report.Counters[group])) {
-			view.Counters = append(view.Counters, counterView{group, name, report.Counters[group][name], counter.Builtin(group)})
+	for _, group := range slices.Sorted(maps.Keys(rep.Counters)) {
+		for _, name := range slices.Sorted(maps.Keys(rep.Counters[group])) {
+			view.Counters = append(view.Counters, counterView{group, name, rep.Counters[group][name], counter.Builtin(group)})
 		}
 	}
-	for _, stage := range report.Stages {
+	for _, stage := range rep.Stages {
 		v := stageView{stage, viewPartitions(stage.PartitionBytes), stage.Counters.Get(counter.ReduceInputRecords)}
 		v.Counters, v.PartitionBytes = nil, nil
 		view.Stages = append(view.Stages, v)
 	}
-	view.MapRate = rate(report.Attempts, task.Map, report.Started, view.Until)
-	view.ReduceRate = rate(report.Attempts, task.Reduce, report.Started, view.Until)
+	view.MapRate = rate(rep.Attempts, task.Map, rep.Started, view.Until)
+	view.ReduceRate = rate(rep.Attempts, task.Reduce, rep.Started, view.Until)
 
-	ranked := mostTelling(report.Attempts)
+	ranked := mostTelling(rep.Attempts)
 	view.Logs, view.TotalLogs = logs(ranked)
 	view.Attempts = ranked[:min(len(ranked), maxAttempts)]
 	for i := range view.Attempts {
 		view.Attempts[i].Log, view.Attempts[i].Error = "", ""
 	}
-	for _, list := range [][]job.Attempt{view.Attempts, view.Logs} {
-		slices.SortStableFunc(list, func(a, b job.Attempt) int { return a.Started.Compare(b.Started) })
+	for _, list := range [][]report.Attempt{view.Attempts, view.Logs} {
+		slices.SortStableFunc(list, func(a, b report.Attempt) int { return a.Started.Compare(b.Started) })
 	}
 	return view
 }
 
 // mostTelling returns a copy of the attempts with those that did not succeed first, and then the latest.
-func mostTelling(attempts []job.Attempt) []job.Attempt {
-	ranked := make([]job.Attempt, 0, len(attempts))
+func mostTelling(attempts []report.Attempt) []report.Attempt {
+	ranked := make([]report.Attempt, 0, len(attempts))
 	for _, succeeded := range []bool{false, true} {
 		for _, a := range slices.Backward(attempts) {
-			if (a.State == job.Succeeded) == succeeded {
+			if (a.State == report.Succeeded) == succeeded {
 				ranked = append(ranked, a)
 			}
 		}
@@ -125,8 +125,8 @@ func mostTelling(attempts []job.Attempt) []job.Attempt {
 	return ranked
 }
 
-func logs(attempts []job.Attempt) (kept []job.Attempt, total int) {
-	kept = []job.Attempt{}
+func logs(attempts []report.Attempt) (kept []report.Attempt, total int) {
+	kept = []report.Attempt{}
 	bytes := 0
 	for _, a := range attempts {
 		if a.Log == "" && a.Error == "" {
@@ -151,7 +151,7 @@ func viewPartitions(sizes []int64) *partitionsView {
 }
 
 // rate spreads the records of each attempt evenly over the time for which it ran.
-func rate(attempts []job.Attempt, kind task.Kind, start, end time.Time) []float64 {
+func rate(attempts []report.Attempt, kind task.Kind, start, end time.Time) []float64 {
 	rates := make([]float64, rateSteps)
 	step := end.Sub(start).Seconds() / rateSteps
 	for _, a := range attempts {

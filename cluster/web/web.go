@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"wasmr/cluster/member"
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 //go:embed static
@@ -33,8 +33,8 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // Source knows of jobs, past and present.
 type Source interface {
-	Jobs(ctx context.Context) ([]job.Status, error)             // newest first
-	Report(ctx context.Context, id string) (*job.Report, error) // nil if it knows no such job
+	Jobs(ctx context.Context) ([]report.Status, error)             // newest first
+	Report(ctx context.Context, id string) (*report.Report, error) // nil if it knows no such job
 }
 
 // Config says what a page shows.
@@ -157,9 +157,9 @@ func (s *Server) overview(r *http.Request) (any, error) {
 }
 
 func (s *Server) job(r *http.Request) (any, error) {
-	report, err := s.config.Source.Report(r.Context(), r.PathValue("id"))
-	if report == nil {
+	rep, err := s.config.Source.Report(r.Context(), r.PathValue("id"))
+	if rep == nil {
 		return nil, cmp.Or(err, fs.ErrNotExist)
 	}
-	return viewJob(report, time.Now()), nil
+	return viewJob(rep, time.Now()), nil
 }

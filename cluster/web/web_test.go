@@ -14,23 +14,23 @@ import (
 	"time"
 
 	"wasmr/cluster/member"
-	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/task"
 )
 
-type oneJob struct{ job.Status }
+type oneJob struct{ report.Status }
 
-func (j oneJob) Jobs(context.Context) ([]job.Status, error) { return []job.Status{j.Status}, nil }
+func (j oneJob) Jobs(context.Context) ([]report.Status, error) { return []report.Status{j.Status}, nil }
 
-func (j oneJob) Report(_ context.Context, id string) (*job.Report, error) {
+func (j oneJob) Report(_ context.Context, id string) (*report.Report, error) {
 	if id != j.ID {
 		return nil, nil
 	}
-	return &job.Report{Status: j.Status}, nil
+	return &report.Report{Status: j.Status}, nil
 }
 
 func TestOnlyTheTokenAndAKnownHostGetAnAnswer(t *testing.T) {
-	config := Config{Source: oneJob{job.Status{ID: "one", Name: "private"}}, Members: func() []member.Member { return nil }}
+	config := Config{Source: oneJob{report.Status{ID: "one", Name: "private"}}, Members: func() []member.Member { return nil }}
 	s, err := Start("0", config)
 	if err != nil {
 		t.Fatal(err)
@@ -89,19 +89,19 @@ func TestAPublicPageAnswersToAddressesAndItsOwnNames(t *testing.T) {
 func TestAHugeJobIsCutDownButKeepsWhatMatters(t *testing.T) {
 	const tasks = 100_000
 	start := time.Now()
-	report := &job.Report{Status: job.Status{Started: start, Ended: start.Add((tasks + 1) * time.Second)}}
-	report.Stages = []job.Stage{{PartitionBytes: make([]int64, tasks)}}
-	report.Stages[0].PartitionBytes[tasks-1] = 99
+	rep := &report.Report{Status: report.Status{Started: start, Ended: start.Add((tasks + 1) * time.Second)}}
+	rep.Stages = []report.Stage{{PartitionBytes: make([]int64, tasks)}}
+	rep.Stages[0].PartitionBytes[tasks-1] = 99
 	log := strings.Repeat("x", 64<<10)
 	for i := range tasks {
 		began := start.Add(time.Duration(i) * time.Second)
-		report.Attempts = append(report.Attempts, job.Attempt{
-			ID: fmt.Sprint(i), Kind: task.Map, State: job.Succeeded, Started: began, Ended: began.Add(2 * time.Second), Records: 10, Log: log,
+		rep.Attempts = append(rep.Attempts, report.Attempt{
+			ID: fmt.Sprint(i), Kind: task.Map, State: report.Succeeded, Started: began, Ended: began.Add(2 * time.Second), Records: 10, Log: log,
 		})
 	}
-	report.Attempts[7].State, report.Attempts[7].Error = job.Failed, "why"
+	rep.Attempts[7].State, rep.Attempts[7].Error = report.Failed, "why"
 
-	view := viewJob(report, time.Now())
+	view := viewJob(rep, time.Now())
 	if text, err := json.Marshal(view); err != nil || len(text) > 2<<20 {
 		t.Errorf("%d bytes, %v", len(text), err)
 	}
@@ -118,7 +118,7 @@ func TestAHugeJobIsCutDownButKeepsWhatMatters(t *testing.T) {
 	if math.Abs(records-10*tasks) > 1 || slices.Max(view.ReduceRate) != 0 {
 		t.Errorf("the rates add up to %f records", records)
 	}
-	if report.Attempts[tasks-1].Log != log {
+	if rep.Attempts[tasks-1].Log != log {
 		t.Error("the report has changed")
 	}
 }

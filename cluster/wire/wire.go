@@ -11,9 +11,10 @@ import (
 	"wasmr/abi"
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
+	"wasmr/host/commit"
 	"wasmr/host/input"
 	"wasmr/host/job"
-	"wasmr/host/output"
+	"wasmr/host/report"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
@@ -42,9 +43,9 @@ type None struct{}
 // Anyone asks these of any node.
 var (
 	Nodes  = peer.Endpoint[None, []member.Member]{Path: "/nodes", Timeout: Patience}
-	Jobs   = peer.Endpoint[Query, []job.Status]{Path: "/jobs"}
-	Report = peer.Endpoint[Query, *job.Report]{Path: "/report"} // nil if there is no such job
-	Cancel = peer.Endpoint[Query, *job.Report]{Path: "/cancel"} // nil if no such job is running
+	Jobs   = peer.Endpoint[Query, []report.Status]{Path: "/jobs"}
+	Report = peer.Endpoint[Query, *report.Report]{Path: "/report"} // nil if there is no such job
+	Cancel = peer.Endpoint[Query, *report.Report]{Path: "/cancel"} // nil if no such job is running
 	End    = peer.Endpoint[Ending, None]{Path: "/end", Limit: peer.MaxMessage}
 )
 
@@ -125,12 +126,12 @@ type Following struct {
 // Update is the news.
 type Update struct {
 	Gone       bool // the node is not, or no longer, the coordinator
-	Status     job.Status
+	Status     report.Status
 	Nodes      []string
 	Errands    []Errand
-	Open       []int       // all errands that are still wanted
-	Detachable bool        // the job can do without its client
-	Report     *job.Report // once it has ended
+	Open       []int          // all errands that are still wanted
+	Detachable bool           // the job can do without its client
+	Report     *report.Report // once it has ended
 }
 
 // Errand is something that only the client can do. Nodes never connect to it, so it is told in an Update.
@@ -143,8 +144,8 @@ type Errand struct {
 	Collect *job.Finished
 	Order   int
 
-	Commit  *job.Report // the job so far
-	Winners []output.Attempt
+	Commit  *report.Report // the job so far
+	Winners []commit.Attempt
 }
 
 // Settlement ends an errand.
@@ -205,7 +206,7 @@ type Briefing struct {
 	Term       Term
 	Rank       int // among the successors, from 1
 	Submission *Submission
-	Decided    *job.Report // the job as it stood when its commit began
+	Decided    *report.Report // the job as it stood when its commit began
 }
 
 // Attempt is work for a node.
@@ -240,6 +241,6 @@ type Segments struct {
 type Ending struct {
 	Job    string
 	Term   Term
-	Final  bool        // the job succeeded or its user stopped it, so no other term may go on
-	Report *job.Report // for the node to keep
+	Final  bool           // the job succeeded or its user stopped it, so no other term may go on
+	Report *report.Report // for the node to keep
 }

@@ -14,6 +14,7 @@ import (
 	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
+	"wasmr/internal/scratch"
 )
 
 func buildCommand() *cli.Command {
@@ -103,7 +104,7 @@ func moduleOf(ctx context.Context, path string) (module string, remove func(), e
 	if err != nil {
 		return "", nil, &job.UsageError{Err: err}
 	}
-	dir, remove, err := job.ScratchDir("")
+	dir, remove, err := scratch.Temp("")
 	if err != nil {
 		return "", nil, err
 	}

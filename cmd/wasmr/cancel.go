@@ -7,6 +7,7 @@ import (
 
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 func cancelCommand() *cli.Command {
@@ -34,16 +35,16 @@ Example:
 			if err != nil {
 				return err
 			}
-			report, err := cluster.Cancel(c.Context, id)
+			rep, err := cluster.Cancel(c.Context, id)
 			switch {
 			case err != nil:
 				return err
-			case report.State != job.Cancelled:
-				return fmt.Errorf("job %s %s before it could be cancelled", id, report.State)
+			case rep.State != report.Cancelled:
+				return fmt.Errorf("job %s %s before it could be cancelled", id, rep.State)
 			case c.Bool("json"):
-				return printJSON(report.Status)
+				return printJSON(rep.Status)
 			}
-			return printText(show.Jobs([]job.Status{report.Status}))
+			return printText(show.Jobs([]report.Status{rep.Status}))
 		},
 	}
 }

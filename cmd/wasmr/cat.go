@@ -12,6 +12,7 @@ import (
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/internal/scratch"
 	"wasmr/internal/storage"
 )
 
@@ -39,7 +40,7 @@ Examples:
 			if err != nil {
 				return &job.UsageError{Err: err}
 			}
-			spool, remove, err := job.ScratchDir("")
+			spool, remove, err := scratch.Temp("")
 			if err != nil {
 				return err
 			}

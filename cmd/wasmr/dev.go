@@ -19,6 +19,8 @@ import (
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/cmd/wasmr/internal/watch"
 	"wasmr/host/job"
+	"wasmr/host/report"
+	"wasmr/internal/scratch"
 )
 
 // sampleDir is where a project keeps the input that dev mode reads if it is given none.
@@ -60,7 +62,7 @@ Examples:
 			secretFileFlag(),
 		}, d.options.flags()),
 		Action: func(c *cli.Context) error {
-			dir, remove, err := job.ScratchDir(d.options.spec.Scratch)
+			dir, remove, err := scratch.Temp(d.options.spec.Scratch)
 			if err != nil {
 				return err
 			}
@@ -150,10 +152,10 @@ func (d *devMode) runOnce(ctx context.Context) (err error) {
 		err = build(ctx, d.project, d.options.spec.Module)
 	}
 	if err == nil {
-		err = d.options.run(ctx, func(ctx context.Context, spec job.Spec, watch func(job.Status)) (report *job.Report, err error) {
+		err = d.options.run(ctx, func(ctx context.Context, spec job.Spec, watch func(report.Status)) (rep *report.Report, err error) {
 			outcome.Job = spec.ID
-			report, outcome.Results, err = d.sample(ctx, spec, watch)
-			return report, err
+			rep, outcome.Results, err = d.sample(ctx, spec, watch)
+			return rep, err
 		})
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, errShown) && !closedPipe(err) {
@@ -167,7 +169,7 @@ func (d *devMode) runOnce(ctx context.Context) (err error) {
 }
 
 // sample runs a job to its end, but prints and returns only the start of its output.
-func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(job.Status)) (*job.Report, string, error) {
+func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(report.Status)) (*report.Report, string, error) {
 	stdout, first := spec.Stdout, &firstLines{wanted: d.head}
 	spec.Stdin, spec.Stdout = nil, first
 	if d.stdin != "" {
@@ -178,16 +180,16 @@ func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(job.Stat
 		defer func() { _ = stdin.Close() }() // it is only read
 		spec.Stdin = stdin
 	}
-	report, err := d.runner(ctx, spec, watch)
+	rep, err := d.runner(ctx, spec, watch)
 	if err != nil {
-		return report, "", err
+		return rep, "", err
 	}
 	if spec.Output != "" {
 		d.options.spec.Overwrite = true // what is there now is this run's
 		first.readFrom(ctx, spec.Output)
 	}
 	_, err = io.WriteString(stdout, first.String())
-	return report, first.String(), err
+	return rep, first.String(), err
 }
 
 func (d *devMode) publish(state web.Dev) {

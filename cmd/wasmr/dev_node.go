@@ -15,7 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster"
-	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/history"
 )
 
@@ -70,14 +70,14 @@ type devJobs struct {
 	store history.Store
 
 	mu     sync.Mutex
-	past   []job.Status
+	past   []report.Status
 	listed time.Time
 }
 
 // listHistoryEvery keeps an open page from reading the whole history at each of its requests.
 const listHistoryEvery = 2 * time.Second
 
-func (d *devJobs) Jobs(ctx context.Context) ([]job.Status, error) {
+func (d *devJobs) Jobs(ctx context.Context) ([]report.Status, error) {
 	jobs, err := d.node.Jobs(ctx)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -85,16 +85,16 @@ func (d *devJobs) Jobs(ctx context.Context) ([]job.Status, error) {
 		d.past, _ = d.store.Jobs(ctx) // each run warns of a history that cannot be used
 		d.listed = time.Now()
 	}
-	jobs = append(jobs, slices.DeleteFunc(slices.Clone(d.past), func(past job.Status) bool {
-		return slices.ContainsFunc(jobs, func(s job.Status) bool { return s.ID == past.ID })
+	jobs = append(jobs, slices.DeleteFunc(slices.Clone(d.past), func(past report.Status) bool {
+		return slices.ContainsFunc(jobs, func(s report.Status) bool { return s.ID == past.ID })
 	})...)
-	slices.SortStableFunc(jobs, func(a, b job.Status) int { return b.Started.Compare(a.Started) })
+	slices.SortStableFunc(jobs, func(a, b report.Status) int { return b.Started.Compare(a.Started) })
 	return jobs, err
 }
 
-func (d *devJobs) Report(ctx context.Context, id string) (*job.Report, error) {
-	if report, err := d.node.Report(ctx, id); report != nil {
-		return report, err
+func (d *devJobs) Report(ctx context.Context, id string) (*report.Report, error) {
+	if rep, err := d.node.Report(ctx, id); rep != nil {
+		return rep, err
 	}
 	return d.store.Report(ctx, id)
 }

@@ -9,12 +9,13 @@ import (
 
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // jobSource knows of jobs, past and present.
 type jobSource interface {
-	Jobs(ctx context.Context) ([]job.Status, error) // newest first
-	Report(ctx context.Context, id string) (*job.Report, error)
+	Jobs(ctx context.Context) ([]report.Status, error) // newest first
+	Report(ctx context.Context, id string) (*report.Report, error)
 }
 
 func jobsCommand() *cli.Command {
@@ -37,7 +38,7 @@ func jobsCommand() *cli.Command {
 				return err
 			}
 			if c.Bool("json") {
-				return printJSON(append([]job.Status{}, jobs...))
+				return printJSON(append([]report.Status{}, jobs...))
 			}
 			return printText(show.Jobs(jobs))
 		},
@@ -55,14 +56,14 @@ Example:
   wasmr status 3fa91c`,
 		Flags: append(clusterFlags(), jsonFlag()),
 		Action: func(c *cli.Context) error {
-			report, err := namedReport(c, 1)
+			rep, err := namedReport(c, 1)
 			if err != nil {
 				return err
 			}
 			if c.Bool("json") {
-				return printJSON(forScripts(report))
+				return printJSON(forScripts(rep))
 			}
-			return printText(show.Summary{Report: report, Full: true}.String())
+			return printText(show.Summary{Report: rep, Full: true}.String())
 		},
 	}
 }
@@ -78,12 +79,12 @@ Example:
   wasmr logs 3fa91c s0-m-00003`,
 		Flags: append(clusterFlags(), jsonFlag()),
 		Action: func(c *cli.Context) error {
-			report, err := namedReport(c, 2)
+			rep, err := namedReport(c, 2)
 			if err != nil {
 				return err
 			}
 			only := c.Args().Get(1)
-			attempts := slices.DeleteFunc(append([]job.Attempt{}, report.Attempts...), func(a job.Attempt) bool {
+			attempts := slices.DeleteFunc(append([]report.Attempt{}, rep.Attempts...), func(a report.Attempt) bool {
 				if only != "" {
 					return a.ID != only && a.Task != only
 				}
@@ -91,11 +92,11 @@ Example:
 			})
 			switch {
 			case only != "" && len(attempts) == 0:
-				return job.Usagef("job %s has no task or attempt %q", report.ID, only)
+				return job.Usagef("job %s has no task or attempt %q", rep.ID, only)
 			case c.Bool("json"):
 				return printJSON(attempts)
 			case len(attempts) == 0:
-				warn("job %s has logged nothing", report.ID)
+				warn("job %s has logged nothing", rep.ID)
 			}
 			return printText(show.Logs(attempts))
 		},
@@ -103,7 +104,7 @@ Example:
 }
 
 // namedReport returns the report of the job that the first argument names.
-func namedReport(c *cli.Context, mostArgs int) (*job.Report, error) {
+func namedReport(c *cli.Context, mostArgs int) (*report.Report, error) {
 	if err := wantArgs(c, 0, mostArgs); err != nil {
 		return nil, err
 	}
@@ -124,7 +125,7 @@ func findJob(ctx context.Context, source jobSource, part string) (string, error)
 	if err != nil {
 		return "", err
 	}
-	jobs = slices.DeleteFunc(jobs, func(s job.Status) bool {
+	jobs = slices.DeleteFunc(jobs, func(s report.Status) bool {
 		return !strings.HasPrefix(s.ID, part) && !strings.HasSuffix(s.ID, part)
 	})
 	switch {

@@ -17,6 +17,7 @@ import (
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/hadoop/pipe"
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 func pipeCommand() *cli.Command {
@@ -64,7 +65,7 @@ func runStep(ctx context.Context, spec job.Spec, step pipe.Step) error {
 	stdout, stderr := show.Stdout(), blockWriter{}
 	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
 	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())
-	if failure, ok := errors.AsType[*job.Failure](err); ok {
+	if failure, ok := errors.AsType[*report.Failure](err); ok {
 		fmt.Fprint(os.Stderr, "The ", step.Step, " step failed\n", show.Failure(failure))
 		return errShown
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/output"
+	"wasmr/host/commit"
 )
 
 func jsonFlag() cli.Flag {
@@ -37,7 +37,7 @@ func printText(text string) error {
 // closedPipe reports whether the reader of stdout has left, as head does.
 func closedPipe(err error) bool {
 	var failed *os.PathError
-	return errors.Is(err, output.ErrClosedPipe) ||
+	return errors.Is(err, commit.ErrClosedPipe) ||
 		errors.As(err, &failed) && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE)
 }
 

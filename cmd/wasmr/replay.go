@@ -10,6 +10,7 @@ import (
 
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/history"
 )
 
@@ -52,7 +53,7 @@ Example:
 			spec.Module = module
 
 			result, err := job.Replay(c.Context, spec, saved.Task)
-			if failure, ok := errors.AsType[*job.Failure](err); ok {
+			if failure, ok := errors.AsType[*report.Failure](err); ok {
 				fmt.Fprint(os.Stderr, "It failed again.\n", show.Failure(failure))
 				return errShown
 			} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 )
 
@@ -37,19 +38,19 @@ func checkReportPath(path string, spec job.Spec) error {
 }
 
 // unstarted is the report of a job that was refused or stopped before any work.
-func unstarted(ctx context.Context, id string, err error) *job.Report {
-	status := job.Status{ID: id, State: job.Failed, Error: err.Error(), Started: time.Now()}
+func unstarted(ctx context.Context, id string, err error) *report.Report {
+	status := report.Status{ID: id, State: report.Failed, Error: err.Error(), Started: time.Now()}
 	if ctx.Err() != nil {
-		status.State = job.Cancelled
+		status.State = report.Cancelled
 	}
-	return &job.Report{Status: status}
+	return &report.Report{Status: status}
 }
 
-func writeReport(path string, report *job.Report) error {
+func writeReport(path string, rep *report.Report) error {
 	if path == "" {
 		return nil
 	}
-	text, err := json.MarshalIndent(forScripts(report), "", "  ")
+	text, err := json.MarshalIndent(forScripts(rep), "", "  ")
 	if err == nil {
 		err = os.WriteFile(path, append(text, '\n'), 0o666)
 	}
@@ -60,18 +61,18 @@ func writeReport(path string, report *job.Report) error {
 }
 
 // forScripts gives a report the keys that scripts rely on, even when they are empty.
-func forScripts(report *job.Report) any {
+func forScripts(rep *report.Report) any {
 	full := struct {
-		job.Report
+		report.Report
 		Error *string `json:"error"`
-	}{Report: *report}
-	if report.Error != "" {
-		full.Error = &report.Error
+	}{Report: *rep}
+	if rep.Error != "" {
+		full.Error = &rep.Error
 	}
 	if full.Counters == nil {
 		full.Counters = counter.Set{}
 	}
-	full.Stages = append([]job.Stage{}, full.Stages...)
-	full.Attempts = append([]job.Attempt{}, full.Attempts...)
+	full.Stages = append([]report.Stage{}, full.Stages...)
+	full.Attempts = append([]report.Attempt{}, full.Attempts...)
 	return full
 }

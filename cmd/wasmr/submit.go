@@ -14,6 +14,7 @@ import (
 
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/history"
 )
 
@@ -72,7 +73,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	entry := history.Default().NewEntry(spec.ID)
 	spec.ReplayDir = entry.ReplayDir()
 
-	report, err := run(ctx, spec, func(status job.Status) {
+	rep, err := run(ctx, spec, func(status report.Status) {
 		progress.Update(status)
 		if !spec.Detach {
 			entry.Update(status)
@@ -82,30 +83,30 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	if closeErr := stdout.Close(); err == nil {
 		err = closeErr
 	}
-	if report == nil {
+	if rep == nil {
 		return errors.Join(err, writeReport(o.report, unstarted(ctx, spec.ID, err)))
 	}
 
-	if !report.State.Ended() { // it is detached
-		return errors.Join(writeReport(o.report, report), printText(report.ID+"\n"))
+	if !rep.State.Ended() { // it is detached
+		return errors.Join(writeReport(o.report, rep), printText(rep.ID+"\n"))
 	}
 
-	historyErr := entry.Finish(report, spec)
+	historyErr := entry.Finish(rep, spec)
 	if historyErr != nil && !o.quiet {
 		warn("this job is not in the history: %v", historyErr)
 	}
-	reportErr := writeReport(o.report, report)
+	reportErr := writeReport(o.report, rep)
 	if !closedPipe(err) {
-		summary := show.Summary{Report: report, Quiet: o.quiet}
+		summary := show.Summary{Report: rep, Quiet: o.quiet}
 		if historyErr == nil {
-			summary.Replay = replayArgs(report, cmp.Or(o.source, spec.Module))
+			summary.Replay = replayArgs(rep, cmp.Or(o.source, spec.Module))
 		}
 		fmt.Fprint(os.Stderr, summary)
 	}
 	switch {
 	case reportErr != nil:
 		return reportErr
-	case report.State != job.Succeeded:
+	case rep.State != report.Succeeded:
 		return errors.Join(errShown, err)
 	}
 	return err
@@ -122,9 +123,9 @@ func offersInput(stdin *os.File, inputsNamed bool) bool {
 }
 
 // replayArgs returns the command that runs a failed job's record again, if there is one.
-func replayArgs(report *job.Report, module string) []string {
-	if report.Failure == nil || report.Failure.Replay == nil || module == "" {
+func replayArgs(rep *report.Report, module string) []string {
+	if rep.Failure == nil || rep.Failure.Replay == nil || module == "" {
 		return nil
 	}
-	return []string{"wasmr", "replay", report.ID, show.Operand(module)}
+	return []string{"wasmr", "replay", rep.ID, show.Operand(module)}
 }

@@ -1,4 +1,5 @@
-package output
+// Package commit publishes the files of a job whole or not at all: to a local directory, a store or stdout.
+package commit
 
 import (
 	"context"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"wasmr/host/output"
 	"wasmr/internal/storage"
 )
 
@@ -21,19 +23,19 @@ const SuccessFile = "_SUCCESS"
 type Options struct {
 	Job        string
 	Overwrite  bool
-	Inputs     []string  // every file that the job reads, which Overwrite must not destroy
-	Spec       Spec      // checked against the destination
-	Keep       []string  // attempts of a suspended or killed run to leave in place, for Accept to adopt
-	Stdout     io.Writer // where records go if there is no destination
-	Stderr     io.Writer // where rejects then go; os.Stderr if nil
-	ScratchDir string    // holds attempts that are bound for stdout or a remote store
+	Inputs     []string    // every file that the job reads, which Overwrite must not destroy
+	Spec       output.Spec // checked against the destination
+	Keep       []string    // attempts of a suspended or killed run to leave in place, for Accept to adopt
+	Stdout     io.Writer   // where records go if there is no destination
+	Stderr     io.Writer   // where rejects then go; os.Stderr if nil
+	ScratchDir string      // holds attempts that are bound for stdout or a remote store
 }
 
 // Attempt is a finished attempt and what it wrote.
 type Attempt struct {
 	ID    string
 	Order int // its task's index in the last stage, from 0; negative for any other stage
-	Files []File
+	Files []output.File
 }
 
 // Committer publishes a job's output whole or not at all. AttemptDir and Accept are safe for

@@ -1,4 +1,4 @@
-package output
+package commit
 
 import (
 	"bufio"
@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/output"
 	"wasmr/internal/codec"
 )
 
@@ -33,9 +34,9 @@ func begin(t testing.TB, dest string, opts Options) Committer {
 }
 
 // run writes one line to each path, as an attempt at a task.
-func run(t testing.TB, c Committer, spec Spec, id string, task int, line string, paths ...string) Attempt {
+func run(t testing.TB, c Committer, spec output.Spec, id string, task int, line string, paths ...string) Attempt {
 	t.Helper()
-	p := NewParts(c.AttemptDir(id), fmt.Sprintf("part-r-%05d", task), spec, true)
+	p := output.NewParts(c.AttemptDir(id), fmt.Sprintf("part-r-%05d", task), spec, true)
 	for _, path := range append(paths, "") {
 		write(t, p, path, line, nil)
 	}
@@ -46,7 +47,7 @@ func run(t testing.TB, c Committer, spec Spec, id string, task int, line string,
 
 func accept(t testing.TB, c Committer, id string, task int, line string, paths ...string) Attempt {
 	t.Helper()
-	a := run(t, c, Spec{}, id, task, line, paths...)
+	a := run(t, c, output.Spec{}, id, task, line, paths...)
 	must(t, c.Accept(t.Context(), a))
 	return a
 }
@@ -65,7 +66,7 @@ func TestOnlyWinnersAreCommitted(t *testing.T) {
 	dir := t.TempDir()
 	dest := filepath.Join(dir, "new", "out")
 	c := begin(t, dest, Options{})
-	run(t, c, Spec{}, "killed", 0, "killed", "a")
+	run(t, c, output.Spec{}, "killed", 0, "killed", "a")
 	accept(t, c, "original", 0, "original", "a", "b", "c")
 	winners := []Attempt{accept(t, c, "../speculative", 0, "speculative", "a", "b"), accept(t, c, "other", 1, "other")}
 	wantTree(t, dest, nil)
@@ -86,11 +87,11 @@ func TestTwoWinnersOfOneTaskAreRefused(t *testing.T) {
 
 func TestAcceptChecksTheFiles(t *testing.T) {
 	c := begin(t, filepath.Join(t.TempDir(), "out"), Options{})
-	run(t, c, Spec{}, "a", 0, "a")
-	for want, f := range map[string]File{
+	run(t, c, output.Spec{}, "a", 0, "a")
+	for want, f := range map[string]output.File{
 		"impossible": {Name: "../lock"}, "lost a file": {Name: "part-r-00001"}, "now has 2": {Name: "part-r-00000", Size: 3},
 	} {
-		wantError(t, c.Accept(t.Context(), Attempt{ID: "a", Files: []File{f}}), want)
+		wantError(t, c.Accept(t.Context(), Attempt{ID: "a", Files: []output.File{f}}), want)
 	}
 }
 
@@ -178,8 +179,8 @@ func TestOverwrite(t *testing.T) {
 		{"out", Options{Overwrite: true, Inputs: []string{"link/part-r-00000"}}, "holds the input"},
 		{"out", Options{Overwrite: true, Inputs: []string{"out/through/mine"}}, "holds the input"},
 		{"link", Options{Overwrite: true, Inputs: []string{"out"}}, "holds the input"},
-		{"new", Options{Spec: Spec{Main: abi.Output{Format: "xml"}}}, "unknown output format"},
-		{"new", Options{Spec: Spec{Codec: "rar"}}, "rar"},
+		{"new", Options{Spec: output.Spec{Main: abi.Output{Format: "xml"}}}, "unknown output format"},
+		{"new", Options{Spec: output.Spec{Codec: "rar"}}, "rar"},
 	} {
 		_, err := Begin(t.Context(), c.dest, c.opts)
 		wantError(t, err, c.want)
@@ -259,7 +260,7 @@ func TestStdoutHasOneHeader(t *testing.T) {
 	for _, compression := range []string{"", "gzip", "zstd"} {
 		var out bytes.Buffer
 		c := begin(t, "", Options{Stdout: &out})
-		spec := Spec{Main: abi.Output{Format: "csv"}, Codec: compression}
+		spec := output.Spec{Main: abi.Output{Format: "csv"}, Codec: compression}
 		must(t, c.Commit(t.Context(), []Attempt{run(t, c, spec, "b", 1, "b"), run(t, c, spec, "a", 0, "a")}))
 		got := out.Bytes()
 		if compression != "" {
@@ -277,9 +278,9 @@ func TestStdoutHasOneHeader(t *testing.T) {
 func TestStdoutLosesNothingSilently(t *testing.T) {
 	var out, rejects bytes.Buffer
 	c := begin(t, "", Options{Stdout: &out, Stderr: &rejects})
-	wantError(t, c.Accept(t.Context(), run(t, c, Spec{}, "named", 0, "x", "errors")), `named output "errors"`)
-	p := NewParts(c.AttemptDir("early"), "part-s0-m-00000", Spec{}, false)
-	must(t, p.Reject(Reject{Reason: "why"}))
+	wantError(t, c.Accept(t.Context(), run(t, c, output.Spec{}, "named", 0, "x", "errors")), `named output "errors"`)
+	p := output.NewParts(c.AttemptDir("early"), "part-s0-m-00000", output.Spec{}, false)
+	must(t, p.Reject(output.Reject{Reason: "why"}))
 	files, err := p.Close()
 	must(t, err)
 	must(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, "a"), {ID: "early", Order: -1, Files: files}}))
@@ -296,7 +297,7 @@ func TestStdoutLosesNothingSilently(t *testing.T) {
 	must(t, os.Truncate(filepath.Join(c.AttemptDir(waiting.ID), waiting.Files[0].Name), 3))
 	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "first", 0, "a"), waiting}), "unexpected EOF")
 
-	_, err = Begin(t.Context(), "", Options{Spec: Spec{Main: abi.Output{Format: "parquet"}}})
+	_, err = Begin(t.Context(), "", Options{Spec: output.Spec{Main: abi.Output{Format: "parquet"}}})
 	wantError(t, err, "cannot go to stdout")
 }
 

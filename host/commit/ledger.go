@@ -1,4 +1,4 @@
-package output
+package commit
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"wasmr/host/output"
 	"wasmr/internal/storage"
 )
 
@@ -99,7 +100,7 @@ func readEntry(ctx context.Context, url string) (*entry, error) {
 func (e *entry) staysInside() bool {
 	escapes := func(name string) bool { return name == "." || !fs.ValidPath(name) }
 	return !slices.ContainsFunc(e.Obsolete, escapes) && !slices.ContainsFunc(e.Winners, func(a Attempt) bool {
-		return slices.ContainsFunc(a.Files, func(f File) bool { return escapes(f.Name) })
+		return slices.ContainsFunc(a.Files, func(f output.File) bool { return escapes(f.Name) })
 	})
 }
 

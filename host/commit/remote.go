@@ -1,4 +1,4 @@
-package output
+package commit
 
 import (
 	"context"
@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"wasmr/host/output"
 	"wasmr/internal/storage"
 )
 
@@ -159,7 +160,7 @@ func (c *remoteCommitter) Accept(ctx context.Context, a Attempt) error {
 	if err := a.check(dir); err != nil || len(a.Files) == 0 {
 		return err
 	}
-	err := forEach(ctx, uploadsAtOnce, a.Files, func(ctx context.Context, f File) error {
+	err := forEach(ctx, uploadsAtOnce, a.Files, func(ctx context.Context, f output.File) error {
 		file, err := os.Open(filepath.Join(dir, f.Name))
 		if err != nil {
 			return err

@@ -1,4 +1,4 @@
-package output
+package commit
 
 import (
 	"cmp"
@@ -13,6 +13,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"wasmr/host/output"
 )
 
 // ErrClosedPipe says that whatever read stdout has gone, so the job should stop without a message.
@@ -41,7 +43,7 @@ type sentPart struct {
 }
 
 func beginStream(opts Options) (Committer, error) {
-	if err := checkStreams(opts.Spec.Main); err != nil {
+	if err := output.CheckStreams(opts.Spec.Main); err != nil {
 		return nil, err
 	}
 	dir, err := scratchDir(opts.ScratchDir)
@@ -73,7 +75,7 @@ func (c *streamCommitter) Durable() bool { return false }
 
 func (c *streamCommitter) check(a Attempt) error {
 	for _, f := range a.Files {
-		if dir := path.Dir(f.Name); dir != "." && dir != RejectsDir {
+		if dir := path.Dir(f.Name); dir != "." && dir != output.RejectsDir {
 			return fmt.Errorf("the job writes to the named output %q, which stdout cannot carry: give a directory with -o", dir)
 		}
 	}
@@ -173,7 +175,7 @@ func (c *streamCommitter) settle(a Attempt) (err error) {
 		}
 	}
 	for _, f := range a.Files {
-		if err == nil && path.Dir(f.Name) == RejectsDir {
+		if err == nil && path.Dir(f.Name) == output.RejectsDir {
 			err = copyRange(c.stderr, filepath.Join(c.AttemptDir(a.ID), f.Name), 0, f.Size)
 		}
 	}

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/output"
+	"wasmr/host/commit"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
@@ -195,7 +196,7 @@ func (d *Driver) checkpoint(st *step) {
 	var finished []Finished
 	for _, p := range st.phases {
 		for a := range p.winners {
-			if a.State == Succeeded {
+			if a.State == report.Succeeded {
 				finished = append(finished, Finished{Task: a.Task, Attempt: a.ID, Node: a.Node, Basis: p.basis, Result: a.result})
 			}
 		}
@@ -213,13 +214,13 @@ func (d *Driver) order(u *unit) int {
 }
 
 // winners returns the attempts whose files make up the output.
-func (d *Driver) winners() (winners []output.Attempt) {
+func (d *Driver) winners() (winners []commit.Attempt) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, p := range d.phases {
 		for a := range p.winners {
 			if p.kind != task.Sample && (d.isFinal(p) || len(a.result.Files) > 0) {
-				winners = append(winners, output.Attempt{ID: a.ID, Order: d.order(a.unit), Files: a.result.Files})
+				winners = append(winners, commit.Attempt{ID: a.ID, Order: d.order(a.unit), Files: a.result.Files})
 			}
 		}
 	}

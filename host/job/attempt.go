@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
@@ -13,12 +14,12 @@ import (
 
 // attempt is an Attempt with what only the driver needs.
 type attempt struct {
-	Attempt
+	report.Attempt
 	id      schedule.AttemptID
 	unit    *unit
 	cancel  context.CancelFunc
 	result  *task.Result
-	failure *Failure
+	failure *report.Failure
 }
 
 func (d *Driver) start(ctx context.Context, action schedule.Action) {
@@ -26,7 +27,7 @@ func (d *Driver) start(ctx context.Context, action schedule.Action) {
 	d.tries[u.name]++
 	id := fmt.Sprintf("%s-a%d%s", u.name, d.tries[u.name], d.config.Tag)
 	a := d.newAttempt(u, id, action.Node)
-	a.id, a.State, a.Started, a.Speculative = action.Attempt, Running, time.Now(), action.Speculative
+	a.id, a.State, a.Started, a.Speculative = action.Attempt, report.Running, time.Now(), action.Speculative
 	ctx, a.cancel = context.WithCancel(ctx)
 	d.attempts = append(d.attempts, a)
 	d.running[a] = true
@@ -45,7 +46,7 @@ func (d *Driver) start(ctx context.Context, action schedule.Action) {
 }
 
 func (d *Driver) newAttempt(u *unit, id, node string) *attempt {
-	return &attempt{unit: u, Attempt: Attempt{
+	return &attempt{unit: u, Attempt: report.Attempt{
 		ID: id, Task: u.name, Stage: u.phase.step.stage.Name, Round: u.phase.step.round,
 		Kind: u.phase.kind, Node: node, InputBytes: u.bytes,
 	}}
@@ -64,7 +65,7 @@ func (d *Driver) count(prefix string, a *attempt, n int64) {
 func (d *Driver) progress(a *attempt, p task.Progress) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if a.State != Running {
+	if a.State != report.Running {
 		return
 	}
 	a.Fraction, a.Records = p.Fraction, p.Records
@@ -87,7 +88,7 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 	d.count("MILLIS_", a, a.Ended.Sub(a.Started).Milliseconds())
 	switch {
 	case err == nil && !killed && d.scheduler.Succeeded(a.id, digest(result), time.Since(d.origin)):
-		a.State, a.Fraction = Succeeded, 1
+		a.State, a.Fraction = report.Succeeded, 1
 		d.note(a, result.Status)
 		if d.logBytes += len(result.Log); d.logBytes <= maxLogBytes {
 			a.Log = result.Log
@@ -98,7 +99,7 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 		}
 		d.win(a, result)
 	case err == nil || killed || errors.Is(err, ErrNodeLost):
-		a.State = Killed
+		a.State = report.Killed
 		d.count("NUM_KILLED_", a, 1)
 		d.scheduler.Ended(a.id)
 		if err == nil {
@@ -114,8 +115,8 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 func (d *Driver) failed(a *attempt, spec *task.Spec, err error) {
 	cause := &task.Failure{Cause: task.Crash, Message: err.Error()}
 	errors.As(err, &cause)
-	a.State, a.Error, a.Log = Failed, cause.Message, cause.Log
-	a.failure = &Failure{
+	a.State, a.Error, a.Log = report.Failed, cause.Message, cause.Log
+	a.failure = &report.Failure{
 		Failure: *cause, Stage: a.Stage, Round: a.Round, Task: a.Task,
 		Attempt: a.ID, Attempts: d.tries[a.Task], Node: a.Node, Replay: replaySpec(spec, cause.Case),
 	}
@@ -146,7 +147,7 @@ func (d *Driver) win(a *attempt, result *task.Result) {
 		d.config.Executor.Discard(earlier.Node, earlier.ID)
 		u.phase.recount()
 	}
-	if d.placer != nil && len(result.Runs) > 0 && a.Node != "" && a.State == Succeeded {
+	if d.placer != nil && len(result.Runs) > 0 && a.Node != "" && a.State == report.Succeeded {
 		d.placer.Mapped(st.index, st.round, result)
 	}
 	d.checkLimits()

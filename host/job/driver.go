@@ -6,7 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/host/output"
+	"wasmr/host/commit"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 )
@@ -24,7 +25,7 @@ type DriverConfig struct {
 	// Checkpoint gets the new winners of each finished stage or round but the last.
 	Checkpoint func([]Finished) error
 	// Commit publishes the job's files.
-	Commit func(context.Context, []output.Attempt) error
+	Commit func(context.Context, []commit.Attempt) error
 }
 
 // tick is how often the scheduler is asked about stragglers when nothing happens.
@@ -55,7 +56,7 @@ type Driver struct {
 	text      string
 	finished  bool // every stage has run
 	err       error
-	state     State
+	state     report.State
 	ended     time.Time
 }
 
@@ -67,7 +68,7 @@ func NewDriver(plan *Plan, config DriverConfig) *Driver {
 			MaxAttempts: plan.MaxAttempts, MaxFailedPercent: plan.MaxFailedPercent, Speculate: config.Cluster,
 		}),
 		slots: map[string]int{}, restore: map[string][]Finished{}, running: map[*attempt]bool{},
-		tries: map[string]int{}, writers: map[[2]string]*attempt{}, counters: counter.Set{}, state: Running,
+		tries: map[string]int{}, writers: map[[2]string]*attempt{}, counters: counter.Set{}, state: report.Running,
 	}
 	d.placer, _ = config.Executor.(Placer)
 	for _, f := range config.Restore {
@@ -128,19 +129,8 @@ func (d *Driver) Run(ctx context.Context) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.err, d.state, d.ended = err, StateOf(err), time.Now()
+	d.err, d.state, d.ended = err, report.StateOf(err), time.Now()
 	return err
-}
-
-// StateOf returns the state of a job that ended with err.
-func StateOf(err error) State {
-	switch {
-	case err == nil:
-		return Succeeded
-	case errors.Is(err, context.Canceled), errors.Is(err, output.ErrClosedPipe):
-		return Cancelled
-	}
-	return Failed
 }
 
 func (d *Driver) loop(ctx context.Context) error {

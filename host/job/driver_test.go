@@ -10,8 +10,9 @@ import (
 	"testing"
 
 	"wasmr/abi"
+	"wasmr/host/commit"
 	"wasmr/host/input"
-	"wasmr/host/output"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
@@ -104,24 +105,24 @@ func stage(name, reads string, reducers int) abi.Stage {
 }
 
 // drive runs a plan on one slot, so that the order of its attempts is fixed.
-func (p *paper) drive(t *testing.T, plan *Plan, config DriverConfig) (*Report, error) {
+func (p *paper) drive(t *testing.T, plan *Plan, config DriverConfig) (*report.Report, error) {
 	if p.files == nil {
 		p.files = map[string]bool{}
 	}
-	config.Executor, config.Commit = p, func(context.Context, []output.Attempt) error { return nil }
+	config.Executor, config.Commit = p, func(context.Context, []commit.Attempt) error { return nil }
 	d := NewDriver(plan, config)
 	d.Join("node", 1)
 	err := d.Run(t.Context())
 	return d.Report(), err
 }
 
-func (p *paper) expect(t *testing.T, plan *Plan, config DriverConfig, tasks string) *Report {
+func (p *paper) expect(t *testing.T, plan *Plan, config DriverConfig, tasks string) *report.Report {
 	t.Helper()
-	report, err := p.drive(t, plan, config)
+	rep, err := p.drive(t, plan, config)
 	if got := p.tasks(); err != nil || got != tasks {
 		t.Fatalf("ran %s\nwant %s\nerror: %v", got, tasks, err)
 	}
-	return report
+	return rep
 }
 
 func TestRoundsRepeatUntilTheCounterRests(t *testing.T) {
@@ -149,9 +150,9 @@ func TestLostOutputIsRemadeThroughDiscardedStages(t *testing.T) {
 		delete(p.files, "s0-r-00000-a1")
 		return nil
 	}
-	report := p.expect(t, planOf(2, 1, stage("a", "", 1), stage("b", "a", 0)), DriverConfig{},
+	rep := p.expect(t, planOf(2, 1, stage("a", "", 1), stage("b", "a", 0)), DriverConfig{},
 		"s0-m-0 s0-m-1 s0-r-0 s1-m-0 s0-m-0 s0-m-1 s0-r-0 s1-m-0")
-	if got := fmt.Sprint(report.Counters["test"]); got != "map[map:3 reduce:1]" {
+	if got := fmt.Sprint(rep.Counters["test"]); got != "map[map:3 reduce:1]" {
 		t.Errorf("reruns were counted: %s", got)
 	}
 }
@@ -184,7 +185,7 @@ func TestLimitsHoldOverAllTasks(t *testing.T) {
 	} {
 		plan := planOf(2, 1, stage("a", "", 0))
 		plan.SkipBadRecords = 3
-		if report, err := (&paper{alter: alter}).drive(t, plan, DriverConfig{}); err == nil || !strings.Contains(report.Error, want) {
+		if rep, err := (&paper{alter: alter}).drive(t, plan, DriverConfig{}); err == nil || !strings.Contains(rep.Error, want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -198,12 +199,12 @@ func TestToleratedTaskIsReported(t *testing.T) {
 		return nil
 	}}
 	plan := planOf(4, 1, stage("a", "", 1))
-	if _, err := p.drive(t, plan, DriverConfig{}); !errors.As(err, new(*Failure)) {
+	if _, err := p.drive(t, plan, DriverConfig{}); !errors.As(err, new(*report.Failure)) {
 		t.Fatalf("got %v", err)
 	}
 	p.ran, plan.MaxFailedPercent = nil, 25
-	if report := p.expect(t, plan, DriverConfig{}, "s0-m-0 s0-m-1 s0-m-2 s0-m-3 s0-r-0"); len(report.Tolerated) != 1 || report.Stages[0].Maps.Failed != 1 {
-		t.Errorf("got %+v", report)
+	if rep := p.expect(t, plan, DriverConfig{}, "s0-m-0 s0-m-1 s0-m-2 s0-m-3 s0-r-0"); len(rep.Tolerated) != 1 || rep.Stages[0].Maps.Failed != 1 {
+		t.Errorf("got %+v", rep)
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"wasmr/host/output"
+	"wasmr/host/commit"
 	"wasmr/host/task"
 )
 
@@ -14,7 +14,7 @@ type Work struct {
 	// Basis sums up the output of all earlier phases. A result is good only on the same basis.
 	Basis uint64
 	Bytes int64      // of input, estimated
-	Order int        // as in output.Attempt
+	Order int        // as in commit.Attempt
 	Spec  *task.Spec // without directories
 }
 
@@ -49,7 +49,7 @@ type Finished struct {
 }
 
 // Delivers returns what an executor must have a Committer accept, if anything, for a result.
-func (w *Work) Delivers(result *task.Result) (output.Attempt, bool) {
-	attempt := output.Attempt{ID: w.Attempt, Order: w.Order, Files: result.Files}
+func (w *Work) Delivers(result *task.Result) (commit.Attempt, bool) {
+	attempt := commit.Attempt{ID: w.Attempt, Order: w.Order, Files: result.Files}
 	return attempt, w.Spec.Kind != task.Sample && (w.Order >= 0 || len(result.Files) > 0)
 }

@@ -88,7 +88,7 @@ func (s *Session) planOnNodes(ctx context.Context, i int, paths []string) (err e
 }
 
 // spoolDir holds copies of pipes and of unpacked files.
-func (s *Session) spoolDir() string { return filepath.Join(s.scratch.dir, "input") }
+func (s *Session) spoolDir() string { return filepath.Join(s.scratch.Path, "input") }
 
 func (s *Session) loadInputs(ctx context.Context) (err error) {
 	for i, in := range s.Plan.Manifest.Inputs {

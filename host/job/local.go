@@ -10,12 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/host/output"
+	"wasmr/host/commit"
+	"wasmr/host/report"
 	"wasmr/host/task"
 )
 
 // Runner is the shape of Run, and of a cluster client's.
-type Runner func(ctx context.Context, spec Spec, watch func(Status)) (*Report, error)
+type Runner func(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Report, error)
 
 // LocalNode is the node of every attempt of a local run.
 const LocalNode = "local"
@@ -27,8 +28,8 @@ const WatchEvery = 100 * time.Millisecond
 // second after that, never concurrently and never after it returns.
 //
 // The error is nil only if the job succeeded. It is a *UsageError, with no report, if the job was
-// refused; a *Failure if a task failed it; and the context's if it was cancelled.
-func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
+// refused; a *report.Failure if a task failed it; and the context's if it was cancelled.
+func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Report, error) {
 	if spec.Detach {
 		return nil, Usagef("--detach needs --cluster")
 	}
@@ -43,7 +44,7 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 	s.warm()
 
 	ctx, abort := context.WithCancelCause(ctx)
-	executor := &local{Session: s, dir: cmp.Or(s.resumed, s.scratch.dir), abort: abort, cache: newPageCache(s.Plan)}
+	executor := &local{Session: s, dir: cmp.Or(s.resumed, s.scratch.Path), abort: abort, cache: newPageCache(s.Plan)}
 	config := DriverConfig{Executor: executor, Restore: executor.restore(ctx), Commit: s.Commit}
 	if epoch := s.journal.head.Epoch; epoch > 0 {
 		config.Tag = fmt.Sprint("-e", epoch+1)
@@ -67,15 +68,15 @@ func Run(ctx context.Context, spec Spec, watch func(Status)) (*Report, error) {
 	abort(nil)
 	helpers.Wait()
 
-	report := driver.Report()
-	if errors.Is(err, output.ErrClosedPipe) { // the job ends without a word, so nobody would resume it
+	rep := driver.Report()
+	if errors.Is(err, commit.ErrClosedPipe) { // the job ends without a word, so nobody would resume it
 		s.journal = &journal{}
 	}
 	if err != nil {
-		report.Resumable = len(s.journal.stages)
+		rep.Resumable = len(s.journal.stages)
 	}
-	s.KeepReplay(report.Failure)
-	return report, err
+	s.KeepReplay(rep.Failure)
+	return rep, err
 }
 
 // warm starts the workers that the input will keep busy.
@@ -84,7 +85,7 @@ func (s *Session) warm() {
 	s.pool.Warm(int(min(ceilDiv(bytes, SplitSize(s.Plan.SplitSize, bytes)), int64(s.pool.Slots()))))
 }
 
-func follow(ctx context.Context, driver *Driver, watch func(Status)) {
+func follow(ctx context.Context, driver *Driver, watch func(report.Status)) {
 	ticker := time.NewTicker(WatchEvery)
 	defer ticker.Stop()
 	for {
@@ -112,12 +113,12 @@ func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress
 	spec.ScratchDir, spec.OutputDir = filepath.Join(l.dir, work.Attempt), l.Committer.AttemptDir(work.Attempt)
 	fetched := spec.ScratchDir + "-input"
 	defer func() {
-		l.scratch.remove(fetched)
+		l.scratch.Remove(fetched)
 		if err != nil {
-			l.scratch.remove(spec.OutputDir)
+			l.scratch.Remove(spec.OutputDir)
 		}
 		if err != nil || len(scratchFiles(result)) == 0 {
-			l.scratch.remove(spec.ScratchDir)
+			l.scratch.Remove(spec.ScratchDir)
 		}
 	}()
 	if err := FetchRemote(ctx, &spec, fetched); err != nil {
@@ -140,12 +141,12 @@ func (l *local) Run(ctx context.Context, work *Work, progress func(task.Progress
 	return result, nil
 }
 
-func (l *local) Discard(_, attempt string) { l.scratch.remove(filepath.Join(l.dir, attempt)) }
+func (l *local) Discard(_, attempt string) { l.scratch.Remove(filepath.Join(l.dir, attempt)) }
 
 // restore returns the attempts of the journal that are still of use.
 func (l *local) restore(ctx context.Context) (restored []Finished) {
 	for _, f := range slices.Concat(l.journal.stages...) {
-		if files := f.Result.Files; len(files) > 0 && l.Committer.Accept(ctx, output.Attempt{ID: f.Attempt, Order: -1, Files: files}) != nil {
+		if files := f.Result.Files; len(files) > 0 && l.Committer.Accept(ctx, commit.Attempt{ID: f.Attempt, Order: -1, Files: files}) != nil {
 			continue
 		}
 		for _, run := range scratchFiles(f.Result) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"path/filepath"
 
-	"wasmr/host/output"
+	"wasmr/host/commit"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
@@ -18,7 +18,7 @@ func (s *Session) Presample(ctx context.Context) []Finished {
 	defer stop()
 	sampler := &presampler{Session: s, stop: stop}
 	driver := NewDriver(s.Plan, DriverConfig{
-		Executor: sampler, Tag: "-client", Commit: func(context.Context, []output.Attempt) error { return nil },
+		Executor: sampler, Tag: "-client", Commit: func(context.Context, []commit.Attempt) error { return nil },
 	})
 	driver.Join(LocalNode, 1)
 	_ = driver.Run(ctx) // whatever fails here will fail on the cluster too, and be reported there
@@ -45,7 +45,7 @@ func (p *presampler) Run(ctx context.Context, work *Work, progress func(task.Pro
 			}
 		}
 	}
-	spec.ScratchDir = filepath.Join(p.scratch.dir, work.Attempt)
+	spec.ScratchDir = filepath.Join(p.scratch.Path, work.Attempt)
 	spec.OutputDir = spec.ScratchDir
 	result, err := p.pool.Run(ctx, &spec, progress)
 	if err == nil {

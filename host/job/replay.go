@@ -14,13 +14,14 @@ import (
 	"wasmr/abi"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/report"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
 
 // Replay runs the record or group of a Failure.Replay again, and prints what it emits to
 // spec.Stdout. spec is the job's own, but its Module may be a later build of the plugin. If the
-// record fails again, the error is a *Failure.
+// record fails again, the error is a *report.Failure.
 func Replay(ctx context.Context, spec Spec, failed task.Spec) (*task.Result, error) {
 	s, err := newSession(spec, Options{})
 	if err != nil {
@@ -40,7 +41,7 @@ func Replay(ctx context.Context, spec Spec, failed task.Spec) (*task.Result, err
 		result, err = s.pool.Run(ctx, replay, func(task.Progress) {})
 	}
 	if failure, ok := errors.AsType[*task.Failure](err); ok {
-		return nil, &Failure{Failure: *failure, Stage: stage.Name, Round: replay.Round}
+		return nil, &report.Failure{Failure: *failure, Stage: stage.Name, Round: replay.Round}
 	} else if err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func (s *Session) adapt(ctx context.Context, failed task.Spec) (*task.Spec, erro
 	replay.Code, replay.Manifest, replay.Params, replay.Case = plan.Code, plan.Manifest, plan.Params, &c
 	replay.Timeout, replay.Final, replay.PartTag = max(plan.TaskTimeout, 0), true, ""
 	replay.Output = output.Spec{Main: abi.Output{Format: abi.FormatMsgpack}}
-	replay.ScratchDir, replay.OutputDir = filepath.Join(s.scratch.dir, "replay"), filepath.Join(s.scratch.dir, "emitted")
+	replay.ScratchDir, replay.OutputDir = filepath.Join(s.scratch.Path, "replay"), filepath.Join(s.scratch.Path, "emitted")
 	return &replay, nil
 }
 

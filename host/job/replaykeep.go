@@ -11,6 +11,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/input"
+	"wasmr/host/report"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
@@ -29,7 +30,7 @@ func replaySpec(failed *task.Spec, c *task.Case) *task.Spec {
 }
 
 // KeepReplay moves what a failure's replay needs out of the scratch directory, or else drops the replay.
-func (s *Session) KeepReplay(f *Failure) {
+func (s *Session) KeepReplay(f *report.Failure) {
 	if f != nil && f.Replay != nil && s.keepSides(f.Replay) != nil {
 		f.Replay = nil
 	}
@@ -38,7 +39,7 @@ func (s *Session) KeepReplay(f *Failure) {
 func (s *Session) keepSides(replay *task.Spec) error {
 	count := 0
 	keep := func(path *string) error {
-		if !strings.HasPrefix(*path, s.scratch.root) {
+		if !strings.HasPrefix(*path, s.scratch.Root) {
 			return nil
 		}
 		if s.spec.ReplayDir == "" {

@@ -182,20 +182,20 @@ func (s *Session) sweep(resume bool) error {
 	}
 	s.journal = &journal{head: head}
 	note := "no finished stage of this job was found, so it starts from the beginning"
-	for dir, lock := range s.scratch.abandoned {
+	for dir, lock := range s.scratch.Abandoned {
 		old := readJournal(dir)
 		switch {
 		case old != nil && resume && s.resumed == "" && old.head.Fingerprint == head.Fingerprint:
 			s.journal, s.resumed, s.resumedLock = old, dir, lock
 			continue
 		case old != nil && old.head.Job != head.Job:
-			s.scratch.trim(dir, old.entries())
+			s.scratch.Trim(dir, old.entries())
 			_ = lock.Close()
 			continue
 		case old != nil:
 			note = "the plugin, its parameters, its inputs, its flags or wasmr itself have changed, so the job starts from the beginning"
 		}
-		s.scratch.background(func() {
+		s.scratch.Background(func() {
 			_ = os.RemoveAll(dir)
 			_ = lock.Close()
 		})
@@ -206,7 +206,7 @@ func (s *Session) sweep(resume bool) error {
 		}
 		return nil
 	}
-	s.scratch.trim(s.resumed, s.journal.entries())
+	s.scratch.Trim(s.resumed, s.journal.entries())
 	s.journal.head.Job = head.Job
 	s.journal.head.Epoch++
 	s.Plan.Slots, s.Plan.Started = s.journal.head.Slots, s.journal.head.Started

@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/commit"
 	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
-	"wasmr/host/output"
 	"wasmr/host/task"
 	"wasmr/host/worker"
+	"wasmr/internal/scratch"
 	"wasmr/internal/storage"
 )
 
@@ -31,11 +32,11 @@ const NodeScheme = "node://"
 // input, and holds the scratch space that these need.
 type Session struct {
 	Plan      *Plan
-	Committer output.Committer
+	Committer commit.Committer
 
 	spec    Spec
 	options Options
-	scratch *scratch
+	scratch *scratch.Dir
 	pool    *worker.Pool
 	inputs  []listing
 	sides   []sideFile
@@ -63,12 +64,12 @@ func newSession(spec Spec, options Options) (_ *Session, err error) {
 		plan.Output, err = filepath.Abs(plan.Output)
 	}
 	if err == nil {
-		s.scratch, err = openScratch(spec.Scratch)
+		s.scratch, err = scratch.Open(spec.Scratch)
 	}
 	if err != nil {
 		return nil, &UsageError{err}
 	}
-	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.dir, Machine: spec.Native})
+	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.Path, Machine: spec.Native})
 	if err != nil {
 		s.Close()
 		return nil, &UsageError{err}
@@ -138,9 +139,9 @@ func (s *Session) claimOutput(ctx context.Context) (err error) {
 	for _, side := range s.sides {
 		read = append(read, side.File.Path)
 	}
-	s.Committer, err = output.Begin(ctx, s.spec.Output, output.Options{
+	s.Committer, err = commit.Begin(ctx, s.spec.Output, commit.Options{
 		Job: s.Plan.ID, Overwrite: s.spec.Overwrite, Inputs: read, Spec: s.Plan.Parts,
-		Keep: s.journal.withFiles(), Stdout: s.spec.Stdout, ScratchDir: s.scratch.dir,
+		Keep: s.journal.withFiles(), Stdout: s.spec.Stdout, ScratchDir: s.scratch.Path,
 	})
 	if err == nil {
 		s.Plan.Parts.Durable = s.Committer.Durable() && s.options.Nodes == nil
@@ -154,7 +155,7 @@ func (s *Session) Load(ctx context.Context) error {
 		file := side.File
 		if storage.IsRemote(file.Path) {
 			var err error
-			if file, err = storage.Fetch(ctx, file, nil, filepath.Join(s.scratch.dir, fmt.Sprint("side-", i))); err != nil {
+			if file, err = storage.Fetch(ctx, file, nil, filepath.Join(s.scratch.Path, fmt.Sprint("side-", i))); err != nil {
 				return fmt.Errorf("side file %s: %w", side.Name, err)
 			}
 		}
@@ -164,7 +165,7 @@ func (s *Session) Load(ctx context.Context) error {
 }
 
 // Commit publishes the winners, unless a side file has changed under them.
-func (s *Session) Commit(ctx context.Context, winners []output.Attempt) error {
+func (s *Session) Commit(ctx context.Context, winners []commit.Attempt) error {
 	for _, side := range s.sides {
 		if storage.IsRemote(side.File.Path) {
 			continue // tasks read a copy
@@ -174,10 +175,10 @@ func (s *Session) Commit(ctx context.Context, winners []output.Attempt) error {
 		}
 	}
 	// What the tasks used is given back while the disk is busy with the commit.
-	s.scratch.remove(s.spoolDir())
+	s.scratch.Remove(s.spoolDir())
 	if pool := s.pool; pool != nil {
 		s.pool = nil
-		s.scratch.background(pool.Close)
+		s.scratch.Background(pool.Close)
 	}
 	err := s.Committer.Commit(ctx, winners)
 	s.committed = err == nil
@@ -203,13 +204,13 @@ func (s *Session) Close() {
 	if s.Committer != nil && (s.handedOver || len(s.journal.withFiles()) > 0) {
 		_ = s.Committer.Suspend()
 	} else if s.Committer != nil {
-		s.scratch.background(func() { _ = s.Committer.Abort() })
+		s.scratch.Background(func() { _ = s.Committer.Abort() })
 	}
 	s.closePool()
 	keep := s.journal.entries()
 	if s.resumed != "" {
-		s.scratch.release(s.resumed, s.resumedLock, keep)
+		s.scratch.Release(s.resumed, s.resumedLock, keep)
 		keep = nil
 	}
-	s.scratch.release(s.scratch.dir, s.scratch.lock, keep)
+	s.scratch.Release(s.scratch.Path, s.scratch.Lock, keep)
 }

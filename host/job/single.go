@@ -22,7 +22,7 @@ func OpenSteps(ctx context.Context, spec Spec) (*Session, error) {
 }
 
 // StepDir is scratch space that lasts until Close.
-func (s *Session) StepDir() string { return s.scratch.dir }
+func (s *Session) StepDir() string { return s.scratch.Path }
 
 // RunStep runs one attempt. Its error is a *task.Failure, or that of ctx.
 func (s *Session) RunStep(ctx context.Context, spec *task.Spec, progress func(task.Progress)) (*task.Result, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
@@ -15,30 +16,30 @@ import (
 const largestGroups = 5
 
 // Status returns a snapshot of the job.
-func (d *Driver) Status() Status {
+func (d *Driver) Status() report.Status {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.status()
 }
 
 // Report returns all that is known of the job so far.
-func (d *Driver) Report() *Report {
+func (d *Driver) Report() *report.Report {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	report := &Report{Status: d.status(), Attempts: make([]Attempt, len(d.attempts))}
-	errors.As(d.err, &report.Failure)
+	rep := &report.Report{Status: d.status(), Attempts: make([]report.Attempt, len(d.attempts))}
+	errors.As(d.err, &rep.Failure)
 	for i, st := range d.steps {
-		detail(&report.Stages[i], st)
+		detail(&rep.Stages[i], st)
 	}
 	for _, u := range d.units {
 		if u.failure != nil {
-			report.Tolerated = append(report.Tolerated, *u.failure)
+			rep.Tolerated = append(rep.Tolerated, *u.failure)
 		}
 	}
 	for i, a := range d.attempts {
-		report.Attempts[i] = a.Attempt
+		rep.Attempts[i] = a.Attempt
 	}
-	return report
+	return rep
 }
 
 func (st *step) counters() counter.Set {
@@ -58,8 +59,8 @@ func (d *Driver) total() counter.Set {
 	return total
 }
 
-func (d *Driver) status() Status {
-	status := Status{
+func (d *Driver) status() report.Status {
+	status := report.Status{
 		ID: d.plan.ID, Name: d.plan.Name, State: d.state, Started: d.plan.Started, Ended: d.ended,
 		Output: d.plan.Output, Coordinator: d.config.Coordinator, Text: d.text, Notes: d.plan.Notes, Counters: d.total(),
 	}
@@ -72,7 +73,7 @@ func (d *Driver) status() Status {
 	next := 0
 	for _, st := range d.steps {
 		stage := outline(st.stage)
-		stage.Round, stage.State, stage.Started, stage.Ended = st.round, Succeeded, st.started, st.ended
+		stage.Round, stage.State, stage.Started, stage.Ended = st.round, report.Succeeded, st.started, st.ended
 		if st.ended.IsZero() {
 			stage.State, stage.Ended = d.state, d.ended
 		}
@@ -90,8 +91,8 @@ func (d *Driver) status() Status {
 	return status
 }
 
-func outline(stage *abi.Stage) Stage {
-	out := Stage{Name: stage.Name, State: Waiting, Reads: stagesRead(stage), Broadcasts: stage.Broadcasts}
+func outline(stage *abi.Stage) report.Stage {
+	out := report.Stage{Name: stage.Name, State: report.Waiting, Reads: stagesRead(stage), Broadcasts: stage.Broadcasts}
 	for _, source := range stage.Sources {
 		if source.Stage == "" {
 			out.Inputs = append(out.Inputs, source.Input)
@@ -100,11 +101,11 @@ func outline(stage *abi.Stage) Stage {
 	return out
 }
 
-func (d *Driver) phaseStatus(p *phase) Phase {
+func (d *Driver) phaseStatus(p *phase) report.Phase {
 	if p == nil {
-		return Phase{}
+		return report.Phase{}
 	}
-	out := Phase{Tasks: len(p.units), Done: p.done, Failed: p.failed, Restored: p.restored, Records: p.records}
+	out := report.Phase{Tasks: len(p.units), Done: p.done, Failed: p.failed, Restored: p.restored, Records: p.records}
 	ahead := map[*unit]*attempt{}
 	for a := range d.running {
 		if a.unit.phase != p {
@@ -135,7 +136,7 @@ func (d *Driver) phaseStatus(p *phase) Phase {
 	return out
 }
 
-func detail(stage *Stage, st *step) {
+func detail(stage *report.Stage, st *step) {
 	stage.Counters = st.counters()
 	if st.reducers > 0 && st.phase(task.Map) != nil {
 		stage.PartitionBytes = partitionBytes(st)
@@ -144,7 +145,7 @@ func detail(stage *Stage, st *step) {
 		var timed []*attempt
 		for a := range p.winners {
 			stage.Largest = append(stage.Largest, a.result.Largest...)
-			if a.State == Succeeded && p.kind != task.Sample {
+			if a.State == report.Succeeded && p.kind != task.Sample {
 				timed = append(timed, a)
 			}
 		}
@@ -153,7 +154,7 @@ func detail(stage *Stage, st *step) {
 		}
 		slices.SortStableFunc(timed, func(a, b *attempt) int { return cmp.Compare(b.took(), a.took()) })
 		if seconds := timed[0].took().Seconds(); stage.Slowest == nil || seconds > stage.Slowest.Seconds {
-			stage.Slowest = &Slowest{Task: timed[0].Task, Seconds: seconds, MedianSeconds: timed[len(timed)/2].took().Seconds()}
+			stage.Slowest = &report.Slowest{Task: timed[0].Task, Seconds: seconds, MedianSeconds: timed[len(timed)/2].took().Seconds()}
 		}
 	}
 	slices.SortStableFunc(stage.Largest, func(a, b task.Group) int { return cmp.Compare(b.Records, a.Records) })

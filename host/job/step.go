@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
@@ -70,7 +71,7 @@ func (p *phase) tally(winner *attempt) {
 	p.done++
 	p.doneBytes += winner.InputBytes
 	p.records += winner.Records
-	if winner.State != Succeeded {
+	if winner.State != report.Succeeded {
 		p.restored++
 	}
 	if p.kind != task.Sample {
@@ -105,5 +106,5 @@ type unit struct {
 	splits  []split
 	bytes   int64
 	winner  *attempt
-	failure *Failure // if it was given up
+	failure *report.Failure // if it was given up
 }

@@ -104,7 +104,7 @@ type Printer struct {
 
 // NewPrinter returns a Printer for text, CSV, JSON Lines or MessagePack, and writes any header.
 func NewPrinter(w io.Writer, out abi.Output) (*Printer, error) {
-	if err := checkStreams(out); err != nil {
+	if err := CheckStreams(out); err != nil {
 		return nil, err
 	}
 	f, err := newFormat(out, "")
@@ -123,8 +123,8 @@ func (p *Printer) Write(records []byte) (n int, err error) {
 	return n, err
 }
 
-// checkStreams refuses the formats whose parts cannot be joined end to end.
-func checkStreams(out abi.Output) error {
+// CheckStreams refuses the formats whose parts cannot be joined end to end.
+func CheckStreams(out abi.Output) error {
 	if out.Format == abi.FormatSequenceFile || out.Format == abi.FormatParquet {
 		return fmt.Errorf("%s cannot go to stdout: give a directory with -o, or another --format", out.Format)
 	}

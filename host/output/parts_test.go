@@ -106,10 +106,9 @@ func TestManyPathsNeedFewFilesAndLittleMemory(t *testing.T) {
 		return
 	}
 	const paths, rounds = 10_000, 4
-	dest := filepath.Join(t.TempDir(), "out")
-	c := begin(t, dest, Options{})
-	p := NewParts(c.AttemptDir("a"), "part-r-00000", Spec{Durable: true}, false)
-	want := map[string]string{SuccessFile: ""}
+	dest := t.TempDir()
+	p := NewParts(dest, "part-r-00000", Spec{Durable: true}, false)
+	want := map[string]string{}
 	padding := strings.Repeat("x", 400)
 	for round := range rounds {
 		for i := range paths {
@@ -125,9 +124,8 @@ func TestManyPathsNeedFewFilesAndLittleMemory(t *testing.T) {
 			t.Fatalf("%d bytes wait in memory", held)
 		}
 	}
-	files, err := p.Close()
+	_, err := p.Close()
 	must(t, err)
-	must(t, c.Commit(t.Context(), []Attempt{{ID: "a", Files: files}}))
 	if got := tree(t, dest); !maps.Equal(got, want) {
 		t.Errorf("got %d files, which differ from the %d wanted", len(got), len(want))
 	}

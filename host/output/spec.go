@@ -1,4 +1,4 @@
-// Package output writes records as part files, and commits a job's files whole or not at all.
+// Package output writes records as part files.
 package output
 
 import (

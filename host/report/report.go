@@ -1,8 +1,12 @@
-package job
+// Package report describes a job to its user: its state, stages, attempts and failure.
+package report
 
 import (
+	"context"
+	"errors"
 	"time"
 
+	"wasmr/host/commit"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
@@ -22,6 +26,17 @@ const (
 
 // Ended reports whether the state is final.
 func (s State) Ended() bool { return s != Waiting && s != Running }
+
+// StateOf returns the state of a job that ended with err.
+func StateOf(err error) State {
+	switch {
+	case err == nil:
+		return Succeeded
+	case errors.Is(err, context.Canceled), errors.Is(err, commit.ErrClosedPipe):
+		return Cancelled
+	}
+	return Failed
+}
 
 // Status is a snapshot of a job that is cheap to take. Its texts, like a Report's, come from users'
 // code and data, unescaped.

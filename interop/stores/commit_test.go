@@ -21,29 +21,30 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/commit"
 	"wasmr/host/output"
 	"wasmr/internal/storage"
 )
 
-func begin(t testing.TB, dest string, opts output.Options) output.Committer {
+func begin(t testing.TB, dest string, opts commit.Options) commit.Committer {
 	t.Helper()
 	opts.ScratchDir = t.TempDir()
-	c, err := output.Begin(t.Context(), dest, opts)
+	c, err := commit.Begin(t.Context(), dest, opts)
 	must(t, err)
 	t.Cleanup(func() { must(t, c.Suspend()) })
 	return c
 }
 
-func join(t testing.TB, dest string, opts output.Options) output.Committer {
+func join(t testing.TB, dest string, opts commit.Options) commit.Committer {
 	t.Helper()
 	opts.ScratchDir = t.TempDir()
-	c, err := output.Join(t.Context(), dest, opts)
+	c, err := commit.Join(t.Context(), dest, opts)
 	must(t, err)
 	return c
 }
 
 // attempt writes its id to a main part and under each path.
-func attempt(t testing.TB, c output.Committer, id string, task int, paths ...string) output.Attempt {
+func attempt(t testing.TB, c commit.Committer, id string, task int, paths ...string) commit.Attempt {
 	t.Helper()
 	parts := output.NewParts(c.AttemptDir(id), fmt.Sprintf("part-r-%05d", task), output.Spec{}, true)
 	for _, path := range append(paths, "") {
@@ -52,10 +53,10 @@ func attempt(t testing.TB, c output.Committer, id string, task int, paths ...str
 	}
 	files, err := parts.Close()
 	must(t, err)
-	return output.Attempt{ID: id, Order: task, Files: files}
+	return commit.Attempt{ID: id, Order: task, Files: files}
 }
 
-func accept(t testing.TB, c output.Committer, id string, task int, paths ...string) output.Attempt {
+func accept(t testing.TB, c commit.Committer, id string, task int, paths ...string) commit.Attempt {
 	t.Helper()
 	a := attempt(t, c, id, task, paths...)
 	must(t, c.Accept(t.Context(), a))
@@ -79,8 +80,8 @@ func tree(t testing.TB, root string) map[string]string {
 	return files
 }
 
-func outputOf(winners ...output.Attempt) map[string]string {
-	files := map[string]string{output.SuccessFile: ""}
+func outputOf(winners ...commit.Attempt) map[string]string {
+	files := map[string]string{commit.SuccessFile: ""}
 	for _, a := range winners {
 		for _, f := range a.Files {
 			files[f.Name] = a.ID + "\n"
@@ -90,7 +91,7 @@ func outputOf(winners ...output.Attempt) map[string]string {
 }
 
 // wantOutput also checks that nothing but one commit record is left beside root/out.
-func wantOutput(t testing.TB, root string, winners ...output.Attempt) {
+func wantOutput(t testing.TB, root string, winners ...commit.Attempt) {
 	t.Helper()
 	if got, want := tree(t, root+"/out"), outputOf(winners...); !maps.Equal(got, want) {
 		t.Fatalf("the output is %q, want %q", got, want)
@@ -102,18 +103,18 @@ func wantOutput(t testing.TB, root string, winners ...output.Attempt) {
 
 func testCommit(t *testing.T, root string) {
 	dest := root + "/out"
-	aborted := begin(t, dest, output.Options{Job: "aborted"})
+	aborted := begin(t, dest, commit.Options{Job: "aborted"})
 	accept(t, aborted, "x", 7)
 	must(t, aborted.Abort())
 
-	opts := output.Options{Job: "job"}
+	opts := commit.Options{Job: "job"}
 	first, node := begin(t, dest+"/", opts), join(t, dest, opts)
-	one := []output.Attempt{accept(t, node, "a0", 0, "x/y"), accept(t, node, "a1", 1)}
-	other := []output.Attempt{accept(t, node, "b0", 0, "z"), accept(t, node, "b1", 1)}
+	one := []commit.Attempt{accept(t, node, "a0", 0, "x/y"), accept(t, node, "a1", 1)}
+	other := []commit.Attempt{accept(t, node, "b0", 0, "z"), accept(t, node, "b1", 1)}
 	if _, err := storage.Stat(t.Context(), dest); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("before the commit, the output gives %v", err)
 	}
-	wantError(t, first.Commit(t.Context(), []output.Attempt{attempt(t, first, "never-accepted", 0)}), "missing")
+	wantError(t, first.Commit(t.Context(), []commit.Attempt{attempt(t, first, "never-accepted", 0)}), "missing")
 
 	// Two coordinators, as on the two sides of a partition.
 	var both sync.WaitGroup
@@ -130,14 +131,14 @@ func testCommit(t *testing.T, root string) {
 	must(t, errors.Join(join(t, dest, opts).Commit(t.Context(), other), first.Abort()))
 	wantOutput(t, root, one...)
 
-	_, err := output.Begin(t.Context(), dest, output.Options{Job: "next"})
+	_, err := commit.Begin(t.Context(), dest, commit.Options{Job: "next"})
 	wantError(t, err, "already exists")
 }
 
 func testOverwrite(t *testing.T, root string) {
 	dest := root + "/out"
-	c := begin(t, dest, output.Options{Job: "old"})
-	old := []output.Attempt{accept(t, c, "old0", 0, "gone/deep", "kept"), accept(t, c, "old1", 1, "kept")}
+	c := begin(t, dest, commit.Options{Job: "old"})
+	old := []commit.Attempt{accept(t, c, "old0", 0, "gone/deep", "kept"), accept(t, c, "old1", 1, "kept")}
 	must(t, c.Commit(t.Context(), old))
 	notes := put(t, root+"/outside/notes", nil)
 
@@ -145,26 +146,26 @@ func testOverwrite(t *testing.T, root string) {
 		"holds the input": {dest, dest + "/kept/part-r-00001"}, "has no _SUCCESS": {root + "/outside", ""},
 		"not a directory": {notes.Path, ""}, "root of its store": {root + "/..", ""},
 	} {
-		_, err := output.Begin(t.Context(), refused.dest, output.Options{Job: "new", Overwrite: true, Inputs: []string{refused.input}})
+		_, err := commit.Begin(t.Context(), refused.dest, commit.Options{Job: "new", Overwrite: true, Inputs: []string{refused.input}})
 		wantError(t, err, want)
 	}
-	c = begin(t, dest, output.Options{Job: "failed", Overwrite: true})
+	c = begin(t, dest, commit.Options{Job: "failed", Overwrite: true})
 	accept(t, c, "failed", 0)
 	must(t, c.Abort())
 	wantOutput(t, root, old...)
 
-	c = begin(t, dest, output.Options{Job: "new", Overwrite: true, Inputs: []string{notes.Path, "/local"}})
+	c = begin(t, dest, commit.Options{Job: "new", Overwrite: true, Inputs: []string{notes.Path, "/local"}})
 	winner := accept(t, c, "new0", 0, "kept")
-	must(t, c.Commit(t.Context(), []output.Attempt{winner}))
+	must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
 	wantOutput(t, root, winner)
 }
 
 func testRivals(t *testing.T, root string) {
 	var rivals sync.WaitGroup
-	admitted := make(chan output.Committer, 3)
+	admitted := make(chan commit.Committer, 3)
 	for i := range cap(admitted) {
 		rivals.Go(func() {
-			c, err := output.Begin(t.Context(), root+"/out", output.Options{Job: fmt.Sprint("job", i), ScratchDir: t.TempDir()})
+			c, err := commit.Begin(t.Context(), root+"/out", commit.Options{Job: fmt.Sprint("job", i), ScratchDir: t.TempDir()})
 			if err == nil {
 				admitted <- c
 			} else if !strings.Contains(err.Error(), "another job") {
@@ -175,26 +176,26 @@ func testRivals(t *testing.T, root string) {
 	if rivals.Wait(); len(admitted) != 1 {
 		t.Fatalf("%d jobs were let in", len(admitted))
 	}
-	_, err := output.Begin(t.Context(), root+"/out", output.Options{Job: "late", Overwrite: true})
+	_, err := commit.Begin(t.Context(), root+"/out", commit.Options{Job: "late", Overwrite: true})
 	wantError(t, err, "another job")
 	c := <-admitted
 	winner := accept(t, c, "a", 0)
-	must(t, c.Commit(t.Context(), []output.Attempt{winner}))
+	must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
 	wantOutput(t, root, winner)
 }
 
 // leaveDeadJob returns a test that takes over from a silent job, which then wakes up.
 func leaveDeadJob(t *testing.T, dest string) func(*testing.T, string) {
-	dead := begin(t, dest, output.Options{Job: "dead", Overwrite: true})
+	dead := begin(t, dest, commit.Options{Job: "dead", Overwrite: true})
 	uploaded := accept(t, dead, "dead0", 0)
 	must(t, dead.Suspend())
 	return func(t *testing.T, root string) {
-		c := begin(t, dest, output.Options{Job: "next"})
+		c := begin(t, dest, commit.Options{Job: "next"})
 		winner := accept(t, c, "next0", 0)
-		wantError(t, dead.Commit(t.Context(), []output.Attempt{uploaded}), "no longer holds")
+		wantError(t, dead.Commit(t.Context(), []commit.Attempt{uploaded}), "no longer holds")
 		wantError(t, dead.Accept(t.Context(), attempt(t, dead, "dead1", 1)), "no longer holds")
 		must(t, dead.Abort())
-		must(t, c.Commit(t.Context(), []output.Attempt{winner}))
+		must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
 		wantOutput(t, root, winner)
 	}
 }
@@ -207,8 +208,8 @@ func TestMain(m *testing.M) {
 	if !isCoordinator {
 		os.Exit(m.Run())
 	}
-	var winners []output.Attempt
-	c, err := output.Join(context.Background(), dest, output.Options{Job: job, Overwrite: true})
+	var winners []commit.Attempt
+	c, err := commit.Join(context.Background(), dest, commit.Options{Job: job, Overwrite: true})
 	if err == nil {
 		err = json.NewDecoder(os.Stdin).Decode(&winners)
 	}
@@ -229,28 +230,28 @@ func testKilledCoordinator(t *testing.T, root string) {
 		if round == 60 {
 			t.Fatalf("only %d kills fell within a commit", halfway)
 		}
-		opts := output.Options{Job: fmt.Sprint("job", round), Overwrite: true, ScratchDir: t.TempDir()}
+		opts := commit.Options{Job: fmt.Sprint("job", round), Overwrite: true, ScratchDir: t.TempDir()}
 		c := begin(t, dest, opts)
-		winners := []output.Attempt{accept(t, c, opts.Job, round%2, manyPaths...)}
+		winners := []commit.Attempt{accept(t, c, opts.Job, round%2, manyPaths...)}
 		must(t, c.Suspend())
 		commitAndDie(t, dest, opts.Job, winners, delay)
 
 		found := tree(t, dest)
-		_, whole := found[output.SuccessFile]
+		_, whole := found[commit.SuccessFile]
 		switch {
 		case maps.Equal(found, old):
 			delay = delay * 3 / 2
 		case maps.Equal(found, outputOf(winners...)):
 			delay = delay * 3 / 4
 		case whole:
-			t.Fatalf("%s stands beside %q", output.SuccessFile, found)
+			t.Fatalf("%s stands beside %q", commit.SuccessFile, found)
 		default:
 			if halfway++; halfway%2 == 0 { // no successor comes, and the next job finishes the commit
-				_, err := output.Begin(t.Context(), dest, output.Options{Job: "next"})
+				_, err := commit.Begin(t.Context(), dest, commit.Options{Job: "next"})
 				wantError(t, err, "already exists")
 			}
 		}
-		committed, err := output.Finish(t.Context(), dest, opts)
+		committed, err := commit.Finish(t.Context(), dest, opts)
 		must(t, err)
 		if !committed {
 			if !maps.Equal(found, old) {
@@ -264,7 +265,7 @@ func testKilledCoordinator(t *testing.T, root string) {
 	}
 }
 
-func commitAndDie(t *testing.T, dest, job string, winners []output.Attempt, delay time.Duration) {
+func commitAndDie(t *testing.T, dest, job string, winners []commit.Attempt, delay time.Duration) {
 	list, err := json.Marshal(winners)
 	must(t, err)
 	child := exec.Command(os.Args[0])

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"wasmr/cluster/member"
-	"wasmr/host/job"
-	"wasmr/host/output"
+	"wasmr/host/commit"
+	"wasmr/host/report"
 	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
@@ -134,7 +134,7 @@ func testJobs(t *testing.T, root string) {
 
 	coordinator, address := s.cluster()
 	servers.Run(t, enrich(root, "/detached", "--cluster", address, "--detach"))
-	s.eventually("the detached job has committed", func() bool { return exists(root + "/detached/" + output.SuccessFile) })
+	s.eventually("the detached job has committed", func() bool { return exists(root + "/detached/" + commit.SuccessFile) })
 	sameAsLocal("/detached", "/enriched")
 
 	// The kill races with the commit, so a round in which it comes too late does not count.
@@ -153,16 +153,16 @@ func testJobs(t *testing.T, root string) {
 		t.Cleanup(func() { _ = client.Process.Kill() })
 		s.eventually("the commit is decided", func() bool { return exists(root + "/." + out + ".wasmr/ledger/commit-1/record") })
 		must(t, coordinator.Process.Kill())
-		inTime = !exists(root + "/" + out + "/" + output.SuccessFile)
+		inTime = !exists(root + "/" + out + "/" + commit.SuccessFile)
 		if err := client.Wait(); err != nil {
 			t.Fatalf("%v\n%s", err, &stderr)
 		}
 		sameAsLocal("/"+out, "/counted")
 	}
-	var report job.Report
+	var rep report.Report
 	data, err := os.ReadFile(reportPath)
-	must(t, errors.Join(err, json.Unmarshal(data, &report)))
-	if placed := report.Counters["job"]["DATA_LOCAL_MAPS"] > 0; report.State != "succeeded" || placed != strings.HasPrefix(root, "hdfs:") {
+	must(t, errors.Join(err, json.Unmarshal(data, &rep)))
+	if placed := rep.Counters["job"]["DATA_LOCAL_MAPS"] > 0; rep.State != "succeeded" || placed != strings.HasPrefix(root, "hdfs:") {
 		t.Errorf("the report says %s", data)
 	}
 
@@ -175,9 +175,9 @@ func testJobs(t *testing.T, root string) {
 	must(t, coordinator.Process.Kill())
 	s.eventually("a successor has ended the job", func() bool {
 		out, err := s.wasmr("status", id, "--json", "--cluster", survivor).Output()
-		return err == nil && json.Unmarshal(out, &report) == nil && report.State.Ended()
+		return err == nil && json.Unmarshal(out, &rep) == nil && rep.State.Ended()
 	})
-	if sameAsLocal("/orphan", "/counted"); report.State != job.Succeeded || report.Coordinator == address {
-		t.Errorf("the job %s under %s: %s", report.State, report.Coordinator, report.Error)
+	if sameAsLocal("/orphan", "/counted"); rep.State != report.Succeeded || rep.Coordinator == address {
+		t.Errorf("the job %s under %s: %s", rep.State, rep.Coordinator, rep.Error)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"wasmr/abi/order"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
@@ -57,7 +58,7 @@ type runner struct {
 	memory, batch []byte
 }
 
-// Run runs a step from spec.Stdin to spec.Stdout. If the plugin fails, the error is a *job.Failure.
+// Run runs a step from spec.Stdin to spec.Stdout. If the plugin fails, the error is a *report.Failure.
 func Run(ctx context.Context, spec job.Spec, step Step) error {
 	spec.Slots, spec.Memory = 1, cmp.Or(spec.Memory, DefaultMemory)
 	session, err := job.OpenSteps(ctx, spec)
@@ -76,7 +77,7 @@ func Run(ctx context.Context, spec job.Spec, step Step) error {
 		err = r.eachPartition(newLineReader(spec.Stdin, true))
 	}
 	if failure, ok := errors.AsType[*task.Failure](err); ok {
-		return &job.Failure{Failure: *failure, Stage: r.stage.Name}
+		return &report.Failure{Failure: *failure, Stage: r.stage.Name}
 	}
 	return cmp.Or(err, r.out.Flush())
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"wasmr/host/hadoop/streaming/command"
-	"wasmr/host/job"
+	"wasmr/internal/scratch"
 	"wasmr/internal/storage"
 )
 
@@ -39,7 +39,7 @@ func (s *shipment) close() {
 // newPath returns a name in the shipment's own directory.
 func (s *shipment) newPath(kind string) (_ string, err error) {
 	if s.dir == "" {
-		s.dir, s.release, err = job.ScratchDir(s.scratch)
+		s.dir, s.release, err = scratch.Temp(s.scratch)
 	}
 	return filepath.Join(s.dir, fmt.Sprint(kind, len(s.links))), err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // Limits on one job's entry. Attempts that failed are kept first, then those that logged.
@@ -41,29 +42,29 @@ func (e *Entry) ReplayDir() string {
 }
 
 // Update records the status of a running job, unless it has just done so.
-func (e *Entry) Update(status job.Status) {
+func (e *Entry) Update(status report.Status) {
 	if time.Since(e.updated) >= updateInterval {
-		_ = e.write(job.Report{Status: status}) // Finish reports a fault that lasts
+		_ = e.write(report.Report{Status: status}) // Finish reports a fault that lasts
 	}
 }
 
 // Finish records how the job ended.
-func (e *Entry) Finish(report *job.Report, spec job.Spec) error {
-	kept := *report
-	kept.Attempts = boundAttempts(report.Attempts)
-	kept.Tolerated = report.Tolerated[:min(len(report.Tolerated), 100)]
+func (e *Entry) Finish(rep *report.Report, spec job.Spec) error {
+	kept := *rep
+	kept.Attempts = boundAttempts(rep.Attempts)
+	kept.Tolerated = rep.Tolerated[:min(len(rep.Tolerated), 100)]
 	if err := e.write(kept); err != nil {
 		return err
 	}
 	var err error
-	hasReplay := report.Failure != nil && report.Failure.Replay != nil
+	hasReplay := rep.Failure != nil && rep.Failure.Replay != nil
 	if hasReplay {
-		err = saveReplay(e.ReplayDir(), *report.Failure.Replay, spec)
+		err = saveReplay(e.ReplayDir(), *rep.Failure.Replay, spec)
 	}
 	return errors.Join(err, e.store.prune(e.id, hasReplay), e.lock.Close())
 }
 
-func (e *Entry) write(report job.Report) (err error) {
+func (e *Entry) write(rep report.Report) (err error) {
 	if e.store.Dir == "" {
 		return errors.New("neither WASMR_HISTORY nor HOME is set")
 	}
@@ -77,7 +78,7 @@ func (e *Entry) write(report job.Report) (err error) {
 			return err
 		}
 	}
-	text, err := json.Marshal(record{formatVersion, e.updated, report})
+	text, err := json.Marshal(record{formatVersion, e.updated, rep})
 	if err != nil {
 		return err
 	}
@@ -89,8 +90,8 @@ func (e *Entry) write(report job.Report) (err error) {
 }
 
 // boundAttempts returns the attempts that fit the limits, in the order in which they started.
-func boundAttempts(all []job.Attempt) []job.Attempt {
-	rank := func(a job.Attempt) int {
+func boundAttempts(all []report.Attempt) []report.Attempt {
+	rank := func(a report.Attempt) int {
 		switch {
 		case a.Error != "":
 			return 0
@@ -100,7 +101,7 @@ func boundAttempts(all []job.Attempt) []job.Attempt {
 		return 2
 	}
 	kept := slices.Clone(all)
-	slices.SortStableFunc(kept, func(a, b job.Attempt) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(kept, func(a, b report.Attempt) int { return rank(a) - rank(b) })
 	kept = kept[:min(len(kept), MaxAttempts)]
 	logged := 0
 	for i := range kept {
@@ -108,6 +109,6 @@ func boundAttempts(all []job.Attempt) []job.Attempt {
 			kept[i].Log = "(not kept: the job's logs are over the history's limit)"
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b job.Attempt) int { return a.Started.Compare(b.Started) })
+	slices.SortStableFunc(kept, func(a, b report.Attempt) int { return a.Started.Compare(b.Started) })
 	return kept
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
@@ -20,8 +21,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func ended(id string) *job.Report {
-	return &job.Report{Status: job.Status{ID: id, State: job.Succeeded, Started: time.Now()}}
+func ended(id string) *report.Report {
+	return &report.Report{Status: report.Status{ID: id, State: report.Succeeded, Started: time.Now()}}
 }
 
 // The files in testdata/format-1 must never change: they stand for the histories that users have.
@@ -31,10 +32,10 @@ func TestOpensFormat1(t *testing.T) {
 	if must(t, err); len(jobs) != 1 {
 		t.Fatalf("the jobs are %v", jobs)
 	}
-	report, err := store.Report(t.Context(), jobs[0].ID)
+	rep, err := store.Report(t.Context(), jobs[0].ID)
 	must(t, err)
-	got := fmt.Sprintln(report.Name, report.State, report.Stages[0].Name, report.Attempts[0].ID, report.Failure.Cause,
-		report.Failure.Case.Offset, report.Failure.Case.Text, report.Counters.Get(counter.ID{Group: "job", Name: "NUM_FAILED_MAPS"}))
+	got := fmt.Sprintln(rep.Name, rep.State, rep.Stages[0].Name, rep.Attempts[0].ID, rep.Failure.Cause,
+		rep.Failure.Case.Offset, rep.Failure.Case.Text, rep.Counters.Get(counter.ID{Group: "job", Name: "NUM_FAILED_MAPS"}))
 	if want := "job.wasm failed only s0-m-00000-a1 panic 0 first 1\n"; got != want {
 		t.Errorf("the report holds %q, want %q", got, want)
 	}
@@ -65,13 +66,13 @@ func TestOldestJobsGoButNotRunningOnes(t *testing.T) {
 	stranger := filepath.Join(store.Dir, "0 not a job")
 	must(t, os.Mkdir(stranger, 0o700))
 	running := store.NewEntry("000")
-	running.Update(job.Status{ID: "000", State: job.Running})
+	running.Update(report.Status{ID: "000", State: report.Running})
 	for i := 1; i <= MaxJobs+5; i++ {
 		id := fmt.Sprintf("%03d", i)
 		must(t, store.NewEntry(id).Finish(ended(id), job.Spec{}))
 	}
 	jobs, err := store.Jobs(t.Context())
-	if must(t, err); len(jobs) != MaxJobs+1 || jobs[MaxJobs-1].ID != "006" || jobs[MaxJobs].State != job.Running {
+	if must(t, err); len(jobs) != MaxJobs+1 || jobs[MaxJobs-1].ID != "006" || jobs[MaxJobs].State != report.Running {
 		t.Errorf("%d jobs are left, and end with %v", len(jobs), jobs[len(jobs)-2:])
 	}
 	_, err = os.Stat(stranger)
@@ -86,9 +87,9 @@ func TestLargeReplaysAreBounded(t *testing.T) {
 	must(t, os.WriteFile(side, nil, 0o600))
 	must(t, os.Truncate(side, MaxCopiedBytes+1))
 	for _, id := range []string{"1", "2"} {
-		report := ended(id)
-		report.Failure = &job.Failure{Replay: &task.Spec{Code: task.Code{Module: module}, Sides: []task.Side{{Path: side}}}}
-		must(t, store.NewEntry(id).Finish(report, job.Spec{}))
+		rep := ended(id)
+		rep.Failure = &report.Failure{Replay: &task.Spec{Code: task.Code{Module: module}, Sides: []task.Side{{Path: side}}}}
+		must(t, store.NewEntry(id).Finish(rep, job.Spec{}))
 		must(t, os.Truncate(filepath.Join(store.replayDir(id), moduleFile), MaxBytes))
 	}
 	if ids, _ := store.ids(); fmt.Sprint(ids) != "[2]" {
@@ -104,9 +105,9 @@ func TestLargeReplaysAreBounded(t *testing.T) {
 }
 
 func TestFailedAttemptsAreKeptFirst(t *testing.T) {
-	all := make([]job.Attempt, 3*MaxAttempts)
+	all := make([]report.Attempt, 3*MaxAttempts)
 	for i := range all {
-		all[i] = job.Attempt{Started: time.Unix(int64(i), 0), Log: strings.Repeat("x", 4<<10)}
+		all[i] = report.Attempt{Started: time.Unix(int64(i), 0), Log: strings.Repeat("x", 4<<10)}
 	}
 	all[len(all)-1].Error = "the one"
 	kept, logged := boundAttempts(all), 0

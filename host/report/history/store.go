@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // Limits on the history. The oldest jobs go first, but never a running one.
@@ -34,9 +34,9 @@ const (
 
 // record is the content of recordFile.
 type record struct {
-	Version int        `json:"version"`
-	Updated time.Time  `json:"updated"`
-	Report  job.Report `json:"report"`
+	Version int           `json:"version"`
+	Updated time.Time     `json:"updated"`
+	Report  report.Report `json:"report"`
 }
 
 // Store is a directory of jobs. Several processes may use it at once.
@@ -78,20 +78,20 @@ func (s Store) ids() (ids []string, err error) {
 }
 
 // Jobs returns the jobs that can be read, newest first.
-func (s Store) Jobs(ctx context.Context) ([]job.Status, error) {
+func (s Store) Jobs(ctx context.Context) ([]report.Status, error) {
 	ids, err := s.ids()
-	var jobs []job.Status
+	var jobs []report.Status
 	for _, id := range ids {
-		if report, err := s.Report(ctx, id); err == nil {
-			jobs = append(jobs, report.Status)
+		if rep, err := s.Report(ctx, id); err == nil {
+			jobs = append(jobs, rep.Status)
 		}
 	}
-	slices.SortFunc(jobs, func(a, b job.Status) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(jobs, func(a, b report.Status) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
 	return jobs, err
 }
 
 // Report returns what is known of a job.
-func (s Store) Report(_ context.Context, id string) (*job.Report, error) {
+func (s Store) Report(_ context.Context, id string) (*report.Report, error) {
 	// The lock is tested first, since a job may end between the two steps.
 	running := isLocked(s.jobDir(id))
 	text, err := os.ReadFile(filepath.Join(s.jobDir(id), recordFile))
@@ -105,11 +105,11 @@ func (s Store) Report(_ context.Context, id string) (*job.Report, error) {
 	if err := checkVersion(id, r.Version); err != nil {
 		return nil, err
 	}
-	if report := &r.Report; !report.State.Ended() && !running {
-		report.State, report.Ended, report.Error = job.Killed, r.Updated, "its process died"
-		for i := range report.Stages {
-			if stage := &report.Stages[i]; stage.State == job.Running {
-				stage.State, stage.Ended = job.Killed, r.Updated
+	if rep := &r.Report; !rep.State.Ended() && !running {
+		rep.State, rep.Ended, rep.Error = report.Killed, r.Updated, "its process died"
+		for i := range rep.Stages {
+			if stage := &rep.Stages[i]; stage.State == report.Running {
+				stage.State, stage.Ended = report.Killed, r.Updated
 			}
 		}
 	}

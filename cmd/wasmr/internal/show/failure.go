@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/task"
 )
 
@@ -17,7 +17,7 @@ const (
 )
 
 // Failure says where and why a task failed.
-func Failure(f *job.Failure) string {
+func Failure(f *report.Failure) string {
 	rows := [][]string{{"stage", stageName(f.Stage, f.Round)}}
 	if f.Task != "" {
 		attempt := fmt.Sprintf("%s, after %s", f.Task, Count(f.Attempts, "attempt"))

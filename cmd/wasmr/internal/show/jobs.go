@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 // Jobs returns a table of jobs.
-func Jobs(jobs []job.Status) string {
+func Jobs(jobs []report.Status) string {
 	rows := [][]string{{"ID", "NAME", "STATE", "STARTED", "TIME", "OUTPUT"}}
 	for _, s := range jobs {
 		rows = append(rows, []string{
@@ -21,7 +21,7 @@ func Jobs(jobs []job.Status) string {
 }
 
 // Logs returns the log of each attempt under a heading.
-func Logs(attempts []job.Attempt) string {
+func Logs(attempts []report.Attempt) string {
 	var out strings.Builder
 	for _, a := range attempts {
 		head := fmt.Sprintf("%s (%s, %s) %s", a.ID, stageName(a.Stage, a.Round), a.Node, a.State)

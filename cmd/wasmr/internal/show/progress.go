@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"wasmr/host/job"
+	"wasmr/host/report"
 )
 
 const (
@@ -40,7 +40,7 @@ func NewProgress(out *os.File, quiet bool) *Progress {
 }
 
 // Update shows a job's latest status, if it is time to.
-func (p *Progress) Update(status job.Status) {
+func (p *Progress) Update(status report.Status) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.stopped || status.State.Ended() || time.Now().Before(p.next) {
@@ -82,10 +82,10 @@ func (p *Progress) draw(lines []string) {
 
 type phase struct {
 	name string
-	job.Phase
+	report.Phase
 }
 
-func phases(stage job.Stage) []phase {
+func phases(stage report.Stage) []phase {
 	if stage.Reduces.Tasks == 0 {
 		return []phase{{"map", stage.Maps}}
 	}
@@ -101,10 +101,10 @@ func stageName(name string, round int) string {
 	return fmt.Sprintf("%s (round %d)", name, round+1)
 }
 
-func barLines(status job.Status) (lines []string) {
+func barLines(status report.Status) (lines []string) {
 	var rows [][]string
 	for _, stage := range status.Stages {
-		if stage.State != job.Running {
+		if stage.State != report.Running {
 			continue
 		}
 		for _, p := range phases(stage) {
@@ -123,9 +123,9 @@ func barLines(status job.Status) (lines []string) {
 	return lines
 }
 
-func plainLines(status job.Status) (text string) {
+func plainLines(status report.Status) (text string) {
 	for _, stage := range status.Stages {
-		if stage.State != job.Running || stage.Maps.Tasks == 0 {
+		if stage.State != report.Running || stage.Maps.Tasks == 0 {
 			continue
 		}
 		line := elapsed(status.Started, status.Ended) + " " + stageName(stage.Name, stage.Round) + ":"

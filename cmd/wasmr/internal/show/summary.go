@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"wasmr/host/job"
+	"wasmr/host/report"
 	"wasmr/host/report/counter"
 )
 
@@ -20,7 +20,7 @@ const (
 
 // Summary is the closing account of a job.
 type Summary struct {
-	*job.Report
+	*report.Report
 	Quiet  bool     // only what went wrong
 	Full   bool     // also the built-in counters, and the slowest tasks and largest groups without skew
 	Replay []string // the command that runs the failing record again
@@ -28,10 +28,10 @@ type Summary struct {
 
 func (s Summary) String() string {
 	var out strings.Builder
-	if s.State != job.Succeeded || !s.Quiet {
+	if s.State != report.Succeeded || !s.Quiet {
 		out.WriteString(Message(s.headline()) + "\n")
 	}
-	if s.Full || s.State == job.Succeeded && !s.Quiet {
+	if s.Full || s.State == report.Succeeded && !s.Quiet {
 		out.WriteString(Table("  ", s.stages()) + Table("  ", counterRows(s.Counters, s.Full)))
 	}
 	for _, note := range s.Notes {
@@ -43,7 +43,7 @@ func (s Summary) String() string {
 	if s.Failure != nil {
 		out.WriteString(Failure(s.Failure))
 	}
-	if s.Resumable > 0 && s.State != job.Succeeded {
+	if s.Resumable > 0 && s.State != report.Succeeded {
 		fmt.Fprintf(&out, "To keep %s, run the same command with --resume.\n", Count(s.Resumable, "finished stage"))
 	}
 	if s.Replay != nil {
@@ -55,7 +55,7 @@ func (s Summary) String() string {
 func (s Summary) headline() string {
 	head, took := fmt.Sprintf("Job %s (%s) ", s.ID, s.Name), elapsed(s.Started, s.Ended)
 	switch {
-	case s.State == job.Succeeded:
+	case s.State == report.Succeeded:
 		head += fmt.Sprintf("succeeded in %s: read %s, wrote %s", took,
 			Size(s.Counters.Get(counter.BytesRead)), Size(s.Counters.Get(counter.BytesWritten)))
 		if s.Output != "" {
@@ -64,7 +64,7 @@ func (s Summary) headline() string {
 		return head
 	case !s.State.Ended():
 		return head + fmt.Sprintf("has been %s for %s", s.State, took)
-	case s.State != job.Failed:
+	case s.State != report.Failed:
 		return head + fmt.Sprintf("was %s after %s", s.State, took)
 	case s.Failure != nil:
 		return head + "failed after " + took
@@ -87,8 +87,8 @@ func (s Summary) stages() (rows [][]string) {
 	return rows
 }
 
-func stageWork(stage job.Stage) string {
-	if stage.State == job.Waiting {
+func stageWork(stage report.Stage) string {
+	if stage.State == report.Waiting {
 		return string(stage.State)
 	}
 	var parts []string
@@ -106,7 +106,7 @@ func stageWork(stage job.Stage) string {
 	if stage.Reduces.Tasks == 0 {
 		emitted = counter.MapOutputRecords
 	}
-	if stage.State == job.Succeeded && stage.Counters != nil {
+	if stage.State == report.Succeeded && stage.Counters != nil {
 		parts = append(parts, Count(stage.Counters.Get(counter.MapInputRecords), "record")+" in", Number(stage.Counters.Get(emitted))+" out")
 	} else {
 		parts = append(parts, string(stage.State))
@@ -117,7 +117,7 @@ func stageWork(stage job.Stage) string {
 	return strings.Join(parts, ", ")
 }
 
-func (s Summary) skew(stage job.Stage) (notes []string) {
+func (s Summary) skew(stage report.Stage) (notes []string) {
 	note := func(skewed bool, text string) {
 		if skewed {
 			notes = append(notes, "skew: "+text)
@@ -160,7 +160,7 @@ func counterRows(counters counter.Set, builtin bool) (rows [][]string) {
 
 // warnings says where a job that succeeded left records out, or met trouble.
 func (s Summary) warnings() (warnings []string) {
-	if s.State != job.Succeeded {
+	if s.State != report.Succeeded {
 		return nil
 	}
 	where := ""
@@ -179,7 +179,7 @@ func (s Summary) warnings() (warnings []string) {
 	}
 	failed := 0
 	for _, attempt := range s.Attempts {
-		if attempt.State == job.Failed {
+		if attempt.State == report.Failed {
 			failed++
 		}
 	}

@@ -1,0 +1,64 @@
+package commit
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"wasmr/host/output"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want one with %q", err, text)
+	}
+}
+
+// tree returns the files under dir with their contents, or nil if there is no dir.
+func tree(t testing.TB, dir string) map[string]string {
+	t.Helper()
+	if _, err := os.Lstat(dir); os.IsNotExist(err) {
+		return nil
+	}
+	files := map[string]string{}
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		files[name] = string(data)
+		return err
+	}))
+	return files
+}
+
+func wantTree(t testing.TB, dir string, want map[string]string) {
+	t.Helper()
+	if got := tree(t, dir); !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s holds %q, want %q", dir, got, want)
+	}
+}
+
+func write(t testing.TB, p *output.Parts, path string, values ...any) {
+	t.Helper()
+	var records bytes.Buffer
+	must(t, msgpack.NewEncoder(&records).EncodeMulti(values...))
+	n, err := p.Write(path, records.Bytes())
+	if err != nil || n != len(values)/2 {
+		t.Fatalf("wrote %d of %d records: %v", n, len(values)/2, err)
+	}
+}
