@@ -121,31 +121,5 @@ func shape(in abi.Input) string {
 // An empty value changes nothing. It refuses what would give the plugin records of another shape,
 // or would have no effect.
 func Override(in abi.Input, format, delimiter, separator string, noHeader bool) (abi.Input, error) {
-	if format == abi.FormatText {
-		format = abi.FormatLines
-	}
-	if format != "" && format != in.Format {
-		was := in
-		in.Format = format
-		if slices.Contains(allFormats, format) && shape(in) != shape(was) {
-			return was, fmt.Errorf("--input-format %s gives %s, but the plugin reads %s (%s)", format, shape(in), shape(was), was.Format)
-		}
-		in.Delimiter, in.Separator, in.NoHeader = "", "", false
-	}
-	switch {
-	case delimiter != "" && !slices.Contains(lineFormats, in.Format):
-		return in, fmt.Errorf("--delimiter ends records, and does not apply to the format %s (--separator ends fields)", in.Format)
-	case separator != "" && !isTable(in) && in.Format != abi.FormatKeyValue:
-		return in, fmt.Errorf("--separator ends fields, and does not apply to the format %s (--delimiter ends records)", in.Format)
-	case noHeader && !isTable(in):
-		return in, fmt.Errorf("--no-header does not apply to the format %s", in.Format)
-	}
-	if delimiter != "" {
-		in.Delimiter = delimiter
-	}
-	if separator != "" {
-		in.Separator = separator
-	}
-	in.NoHeader = in.NoHeader || noHeader
-	return in, Check(in)
+	return Options{Format: format, Delimiter: delimiter, Separator: separator, NoHeader: noHeader}.Apply(in)
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,12 +15,13 @@ import (
 
 // PlanOptions are the job's flags that bear on splits.
 type PlanOptions struct {
-	SplitSize int64  // uncompressed bytes to aim for; 0 is 32 MiB
-	SpoolDir  string // for unpacked copies of large files, which the caller removes; "" makes none
-	Cores     int    // that may unpack such a file; it does not change the splits
-	Encoding  string // of text with no byte order mark; "" takes the bytes as they are
-	SkipRows  int    // lines to pass over at the start of each text file
-	Apart     bool   // as in Hadoop: no split holds two files, and a compressed file stays whole
+	Reading   Options // those that were applied to the input
+	SplitSize int64   // uncompressed bytes to aim for; 0 is 32 MiB
+	SpoolDir  string  // for unpacked copies of large files, which the caller removes; "" makes none
+	Cores     int     // that may unpack such a file; it does not change the splits
+	Encoding  string  // of text with no byte order mark; "" takes the bytes as they are
+	SkipRows  int     // lines to pass over at the start of each text file
+	Apart     bool    // as in Hadoop: no split holds two files, and a compressed file stays whole
 	// DecimalMark is "." or ",". With "" it is a point, unless a CSV file's first rows show otherwise.
 	DecimalMark string
 }
@@ -90,6 +92,9 @@ type yieldError struct{ error }
 // Plan cuts the files of an input into splits, and yields each as soon as it is known, in input
 // order. They depend only on the input and the options. No file may be a pipe: see Spool.
 func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOptions, yield func(Split) error) error {
+	opts.Encoding = cmp.Or(opts.Reading.Encoding, opts.Encoding)
+	opts.SkipRows = cmp.Or(opts.Reading.SkipRows, opts.SkipRows)
+	opts.DecimalMark = cmp.Or(opts.Reading.DecimalMark, opts.DecimalMark)
 	if opts.SplitSize <= 0 {
 		opts.SplitSize = defaultSplitSize
 	}
