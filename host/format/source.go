@@ -37,6 +37,14 @@ type Source struct {
 	Memory int64
 	// Skipped is counted up while the piece is read.
 	Skipped Skipped
+	// Notes, which may be nil, takes what the job's summary should say about the piece.
+	Notes Notes
+}
+
+// Notes takes what a reader guessed, and what it passed over.
+type Notes interface {
+	Guess(text string)
+	Count(name string, n int64)
 }
 
 // PartitionValue is the value that a directory such as year=2024 gives to a column.
