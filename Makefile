@@ -1,5 +1,6 @@
 PREFIX ?= /usr/local
 VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
+LDFLAGS = -s -w -X main.version=$(VERSION) -X wasmr/internal/build.source=$(shell scripts/source-id.sh)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME ?= 1m
 KILLS ?= 200
@@ -19,7 +20,7 @@ build: bin/wasmr $(GO_EXAMPLES)
 
 # Go knows what is out of date, so make always asks it.
 bin/wasmr: FORCE
-	@scripts/go-build.sh $@ -ldflags "-s -w -X main.version=$(VERSION)" ./cmd/wasmr
+	@scripts/go-build.sh $@ -ldflags "$(LDFLAGS)" ./cmd/wasmr
 
 bin/examples/go/%.wasm: FORCE
 	@GOOS=wasip1 GOARCH=wasm scripts/go-build.sh $@ ./examples/go/$*
@@ -92,3 +93,5 @@ cluster-soak:
 
 clean:
 	rm -rf bin dist
+
+-include runtimes/runtimes.mk deploy/deploy.mk

@@ -8,7 +8,7 @@ for platform; do
 	name=wasmr-$version-${platform%/*}-${platform#*/}
 	rm -rf "dist/$name"
 	GOOS=${platform%/*} GOARCH=${platform#*/} \
-		scripts/go-build.sh "dist/$name/wasmr" -ldflags "-s -w -X main.version=$version" ./cmd/wasmr
+		scripts/go-build.sh "dist/$name/wasmr" -ldflags "-s -w -X main.version=$version -X wasmr/internal/build.source=$(scripts/source-id.sh)" ./cmd/wasmr
 	cp -R LICENSE README.md CHANGELOG.md docs "dist/$name/"
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -rf "dist/$name"
