@@ -10,6 +10,10 @@ type Manifest struct {
 	Stages   []Stage  `msgpack:"stages" json:"stages"` // each after those that it reads; the last gives the output
 	Output   Output   `msgpack:"output,omitempty" json:"output"`
 	Named    []Output `msgpack:"named,omitempty" json:"named,omitempty"`
+
+	// HidesTask promises that what a mapper emits does not depend on Task.Index, nor, but for the
+	// partitions that a guest partitioner picks, on Task.Reducers. It lets map output be reused when they change.
+	HidesTask bool `msgpack:"hides_task,omitempty" json:"hides_task,omitempty"`
 }
 
 // The later additions that Manifest.Requires may name.

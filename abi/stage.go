@@ -17,6 +17,17 @@ type Source struct {
 	Identity bool   `msgpack:"identity,omitempty" json:"identity,omitempty"` // no guest mapper
 }
 
+// Stages returns the names of the earlier stages that the source reads.
+func (s *Source) Stages() []string {
+	switch {
+	case s.Join != nil:
+		return []string{s.Join.Left, s.Join.Right}
+	case s.Stage != "":
+		return []string{s.Stage}
+	}
+	return nil
+}
+
 // Join matches the records of two earlier stages by key. The mapper gets [key, left, right, sides]
 // for each match, with nil for a side that is absent. A key that is nil, or is a tuple that holds a
 // nil, matches nothing.

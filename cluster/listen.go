@@ -16,13 +16,13 @@ import (
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 func (n *Node) chooseAddress() error {
 	bind, err := net.ResolveTCPAddr("tcp", cmp.Or(n.config.Listen, "127.0.0.1:0"))
 	if err != nil {
-		return job.Usagef("--listen takes HOST:PORT: %v", err)
+		return usage.Errorf("--listen takes HOST:PORT: %v", err)
 	}
 	if bind.IP == nil {
 		bind.IP = net.IPv4zero
@@ -31,10 +31,10 @@ func (n *Node) chooseAddress() error {
 	case n.config.Secret != nil:
 		n.secret = *n.config.Secret
 	case !bind.IP.IsLoopback():
-		return job.Usagef("a node listens beyond loopback only with a secret: make one with 'wasmr secret', and give it as WASMR_SECRET or --secret-file")
+		return usage.Errorf("a node listens beyond loopback only with a secret: make one with 'wasmr secret', and give it as WASMR_SECRET or --secret-file")
 	default:
 		if n.secret, err = peer.LoopbackSecret(); err != nil {
-			return &job.UsageError{Err: err}
+			return &usage.Error{Err: err}
 		}
 	}
 	n.address = bind
@@ -44,7 +44,7 @@ func (n *Node) chooseAddress() error {
 func (n *Node) listen() error {
 	public, err := advertised(n.address.IP, n.config.Advertise)
 	if err != nil {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	listener, err := n.bind(n.address, public)
 	for try := 0; err != nil && n.address.Port == 0 && try < 20; try++ { // the next port may be taken
@@ -120,7 +120,7 @@ func (n *Node) join() error {
 	}
 	greetings.Wait()
 	if err := cmp.Or(refusals...); err != nil && len(n.members.Live()) == 1 {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	return nil
 }

@@ -22,16 +22,8 @@ import (
 
 // localFiles points a spec at files on this node. No path in a request is used as it stands.
 func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *task.Spec) (err error) {
-	// A Streaming job's modules are side files, and the node's workers refuse its native commands.
-	if spec.Code.Stream == nil {
-		if spec.Code.Module, err = h.localBlob(attempt, spec.Code.Module); err != nil {
-			return err
-		}
-	}
-	for i := range spec.Sides {
-		if side := &spec.Sides[i]; side.Broadcast {
-			side.Path = ""
-		} else if side.Path, err = h.localBlob(attempt, side.Path); err != nil {
+	for file := range spec.SharedFiles {
+		if file.Path, err = h.localBlob(attempt, file.Path); err != nil {
 			return err
 		}
 	}
@@ -41,7 +33,7 @@ func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *
 			switch piece := &split.Pieces[j]; {
 			case piece.Format == abi.FormatRange:
 				piece.File = storage.File{}
-			case strings.HasPrefix(piece.File.Path, job.NodeScheme):
+			case strings.HasPrefix(piece.File.Path, storage.NodeScheme):
 				err = n.localPiece(ctx, piece, filepath.Join(dir, fmt.Sprintf("copy-%d-%d", i, j)))
 			case !storage.IsRemote(piece.File.Path):
 				piece.File.Path, err = h.localBlob(attempt, piece.File.Path)

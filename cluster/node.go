@@ -20,10 +20,10 @@ import (
 	"wasmr/cluster/client"
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
-	"wasmr/host/job"
 	"wasmr/host/report/history"
 	"wasmr/host/worker"
 	"wasmr/internal/scratch"
+	"wasmr/internal/usage"
 )
 
 // defaultBlobQuota is how much input a node caches.
@@ -76,7 +76,7 @@ type Node struct {
 	ended        []string // jobs that no term may take up again, oldest first
 }
 
-// Start starts a node. The error is a *job.UsageError if the configuration is at fault.
+// Start starts a node. The error is a *usage.Error if the configuration is at fault.
 func Start(config Config) (_ *Node, err error) {
 	n := &Node{
 		config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
@@ -110,11 +110,11 @@ func (n *Node) openDir() (err error) {
 		err = os.MkdirAll(dir, 0o700)
 	}
 	if err != nil {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	lock, err := scratch.LockDir(dir)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return job.Usagef("another node is using %s; give each its own --dir", dir)
+		return usage.Errorf("another node is using %s; give each its own --dir", dir)
 	} else if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (n *Node) openDir() (err error) {
 		Slots: n.config.Slots, Memory: n.config.Memory, CacheDir: n.config.CacheDir, ScratchDir: n.scratch,
 	})
 	if err != nil {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	n.onClose(n.pool.Close)
 	n.slots = newSlots(n.pool.Slots())

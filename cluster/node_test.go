@@ -11,6 +11,7 @@ import (
 	"wasmr/cluster/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/program"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 	"wasmr/host/worker"
@@ -62,7 +63,7 @@ func TestRequestsReachNoFileOutsideTheJobAndNoOldTerm(t *testing.T) {
 		}
 	}
 	run := func(term wire.Term, attempt string) error {
-		work := &job.Work{Attempt: attempt, Spec: &task.Spec{Code: task.Code{Module: private.Path}}}
+		work := &job.Work{Attempt: attempt, Spec: &task.Spec{Program: program.Bundle{Module: program.Part{File: storage.File{Path: private.Path}}}}}
 		event, err := wire.Run.Call(ctx, n.rpc, n.name, wire.Attempt{Job: "j", Term: term, Work: work})
 		if err == nil && event.Failure != nil {
 			return event.Failure

@@ -17,6 +17,7 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 func (n *Node) openRoots() error {
@@ -26,10 +27,10 @@ func (n *Node) openRoots() error {
 			resolved, err = filepath.EvalSymlinks(resolved)
 		}
 		if err != nil {
-			return job.Usagef("--data-root: %v", err)
+			return usage.Errorf("--data-root: %v", err)
 		}
 		if strings.ContainsAny(resolved, `*?[{\`) {
-			return job.Usagef("--data-root %s would be read as a glob", resolved)
+			return usage.Errorf("--data-root %s would be read as a glob", resolved)
 		}
 		n.roots = append(n.roots, resolved)
 	}
@@ -39,7 +40,7 @@ func (n *Node) openRoots() error {
 // underRoot returns a file with its path on this node, unless it lies outside the data roots or
 // leads there through a link.
 func (n *Node) underRoot(f storage.File) (storage.File, error) {
-	f.Path = strings.TrimPrefix(f.Path, job.NodeScheme)
+	f.Path = strings.TrimPrefix(f.Path, storage.NodeScheme)
 	resolved, err := filepath.EvalSymlinks(f.Path)
 	for _, root := range n.roots {
 		if relative, errRel := filepath.Rel(root, resolved); err == nil && errRel == nil && filepath.IsLocal(relative) && !f.Special {

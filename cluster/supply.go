@@ -17,14 +17,12 @@ import (
 var uploadedBytes = counter.ID{Group: counter.GroupIO, Name: "UPLOADED_BYTES"}
 
 func blobsOf(spec *task.Spec) []string {
-	paths := []string{spec.Code.Module}
-	for _, side := range spec.Sides {
-		paths = append(paths, side.Path)
+	var paths []string
+	for file := range spec.SharedFiles {
+		paths = append(paths, file.Path)
 	}
-	for _, split := range spec.Splits {
-		for _, piece := range split.Pieces {
-			paths = append(paths, piece.File.Path)
-		}
+	for piece := range spec.Pieces {
+		paths = append(paths, piece.File.Path)
 	}
 	hashes := map[string]bool{}
 	for _, path := range paths {
@@ -77,7 +75,7 @@ const maxHolders = 3
 
 func (c *coordinator) blob(attempt, hash string) wire.Blob {
 	plan, path := c.submission.Plan, wire.BlobPath(hash)
-	if plan.Code.Module == path || slices.ContainsFunc(plan.Files, func(s task.Side) bool { return s.Path == path }) {
+	if plan.Program.Module.File.Path == path || plan.Program.Files.File.Path == path || slices.ContainsFunc(plan.Files, func(s task.Side) bool { return s.File.Path == path }) {
 		attempt = "" // every attempt needs it
 	}
 	c.mu.Lock()

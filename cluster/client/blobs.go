@@ -59,12 +59,12 @@ func withBlobs(ctx context.Context, local *job.Plan, hasher blob.Hasher) (*job.P
 			return err
 		})
 	}
-	if plan.Code.Stream == nil {
-		addFile(&plan.Code.Module)
+	for file := range plan.Program.Parts {
+		addFile(&file.Path)
 	}
 	plan.Files, plan.Inputs = slices.Clone(plan.Files), slices.Clone(plan.Inputs)
 	for i := range plan.Files {
-		addFile(&plan.Files[i].Path)
+		addFile(&plan.Files[i].File.Path)
 	}
 	for i := range plan.Inputs {
 		splits := slices.Clone(plan.Inputs[i].Splits)
@@ -109,9 +109,9 @@ func (b blobs) localReplay(replay *task.Spec) *task.Spec {
 		possible = false
 		return input.Piece{}
 	}
-	replay.Code.Module = local(replay.Code.Module, 0).File.Path
-	for i := range replay.Sides {
-		replay.Sides[i].Path = local(replay.Sides[i].Path, 0).File.Path
+	possible = !slices.ContainsFunc(replay.Sides, func(side task.Side) bool { return side.Broadcast })
+	for file := range replay.SharedFiles {
+		*file = local(file.Path, 0).File
 	}
 	for _, split := range replay.Splits {
 		for i := range split.Pieces {

@@ -10,8 +10,8 @@ import (
 	"wasmr/cluster/member"
 	"wasmr/cluster/peer"
 	"wasmr/cluster/wire"
-	"wasmr/host/job"
 	"wasmr/host/report"
+	"wasmr/internal/usage"
 )
 
 // Client talks to the cluster of one node. It is safe for concurrent use.
@@ -29,10 +29,10 @@ func New(addr string, secret peer.Secret, version string) *Client {
 // Close drops idle connections.
 func (c *Client) Close() { c.rpc.Close() }
 
-// refused makes a UsageError of a node's refusal, such as of a secret or a version.
+// refused makes a *usage.Error of a node's refusal, such as of a secret or a version.
 func refused(err error) error {
 	if _, ok := errors.AsType[*peer.Refusal](err); ok {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	return err
 }
@@ -53,7 +53,7 @@ func (c *Client) Jobs(ctx context.Context) ([]report.Status, error) {
 func (c *Client) Report(ctx context.Context, id string) (*report.Report, error) {
 	rep, err := wire.Report.Call(ctx, c.rpc, c.addr, wire.Query{Job: id})
 	if err == nil && rep == nil {
-		err = job.Usagef("the cluster knows no job %s", id)
+		err = usage.Errorf("the cluster knows no job %s", id)
 	}
 	return rep, refused(err)
 }

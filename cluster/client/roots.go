@@ -53,7 +53,7 @@ func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.
 			for _, split := range splits[i] {
 				for j := range split.Pieces {
 					p := &split.Pieces[j]
-					p.Name, p.File.Path, p.Hosts = b.holders[0]+":"+p.File.Path, job.NodeScheme+p.File.Path, b.holders
+					p.Name, p.File.Path, p.Hosts = b.holders[0]+":"+p.File.Path, storage.NodeScheme+p.File.Path, b.holders
 				}
 			}
 			return err
@@ -67,7 +67,7 @@ func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.
 // listOnNodes lists a path by node and then by name. A file with the same path, size and time on
 // several nodes is one file, as on a shared mount.
 func (c *Client) listOnNodes(ctx context.Context, nodes []member.Member, path string) (files []storage.File, holders map[storage.File][]string, _ error) {
-	only, pattern, _ := strings.Cut(strings.TrimPrefix(path, job.NodeScheme), "/")
+	only, pattern, _ := strings.Cut(strings.TrimPrefix(path, storage.NodeScheme), "/")
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(m member.Member) bool { return !m.HasFiles || only != "" && m.Name != only })
 	if len(nodes) == 0 {
 		return nil, nil, fmt.Errorf("input %s: no such node was started with --data-root; 'wasmr nodes' lists them", path)
@@ -77,7 +77,7 @@ func (c *Client) listOnNodes(ctx context.Context, nodes []member.Member, path st
 	for i, m := range nodes {
 		group.Go(func() (err error) {
 			if m.State == member.Down {
-				return fmt.Errorf("node %s is down, and may hold part of %s: start it, or name the others as %sHOST:PORT/%s", m.Name, path, job.NodeScheme, pattern)
+				return fmt.Errorf("node %s is down, and may hold part of %s: start it, or name the others as %sHOST:PORT/%s", m.Name, path, storage.NodeScheme, pattern)
 			}
 			listed[i], err = wire.List.Call(ctx, c.rpc, m.Name, []string{pattern})
 			return err
@@ -106,7 +106,7 @@ func holdersOf(plan *job.Plan) []string {
 	holders := map[string]bool{}
 	for _, in := range plan.Inputs {
 		for _, split := range in.Splits {
-			if len(split.Pieces) > 0 && strings.HasPrefix(split.Pieces[0].File.Path, job.NodeScheme) {
+			if len(split.Pieces) > 0 && strings.HasPrefix(split.Pieces[0].File.Path, storage.NodeScheme) {
 				holders[split.Pieces[0].Hosts[0]] = true
 			}
 		}

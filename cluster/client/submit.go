@@ -13,6 +13,7 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/report"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 // Run is a job.Runner: it runs a job on the cluster. Under Spec.Detach it may return a report whose
@@ -20,9 +21,9 @@ import (
 func (c *Client) Run(ctx context.Context, spec job.Spec, watch func(report.Status)) (*report.Report, error) {
 	switch {
 	case spec.Resume:
-		return nil, job.Usagef("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
+		return nil, usage.Errorf("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
 	case spec.Detach && !storage.IsRemote(spec.Output):
-		return nil, job.Usagef("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
+		return nil, usage.Errorf("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
 	}
 	nodes, err := c.Nodes(ctx)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 // arrange rewrites a command line into the one shape that urfave/cli reads rightly: the command,
@@ -29,11 +29,11 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 		name, rest = rest[0], []string{"--help"}
 	}
 	if strings.HasPrefix(name, "-") {
-		return nil, job.Usagef("give a command first, and flags such as %s after it; 'wasmr help' lists the commands", name)
+		return nil, usage.Errorf("give a command first, and flags such as %s after it; 'wasmr help' lists the commands", name)
 	}
 	command := app.Command(name)
 	if command == nil {
-		return nil, job.Usagef("there is no command %q; 'wasmr help' lists them", name)
+		return nil, usage.Errorf("there is no command %q; 'wasmr help' lists them", name)
 	}
 	head := []string{args[0], name}
 	if command.SkipFlagParsing {
@@ -67,14 +67,14 @@ func separate(command *cli.Command, rest []string) (flags, others []string, err 
 		}
 		if takesValue && !hasValue {
 			if len(rest) == 0 || isFlag(command, rest[0]) { // as after an unset shell variable
-				return nil, nil, job.Usagef("%s needs a value", given)
+				return nil, nil, usage.Errorf("%s needs a value", given)
 			}
 			value, hasValue, rest = rest[0], true, rest[1:]
 		}
 		if long == "--config" {
 			more, err := readConfig(command, value)
 			if err != nil {
-				return nil, nil, &job.UsageError{Err: err}
+				return nil, nil, &usage.Error{Err: err}
 			}
 			configured = append(configured, more...)
 		}
@@ -111,7 +111,7 @@ func findFlag(command *cli.Command, given string) (long string, takesValue bool,
 	if near := cli.SuggestFlag(command.Flags, name, false); len(name) > 2 && strings.HasPrefix(near, "--"+name[:2]) {
 		hint = " (did you mean " + near + "?)"
 	}
-	return "", false, job.Usagef("%s has no flag %s%s; 'wasmr help %[1]s' lists them", command.Name, given, hint)
+	return "", false, usage.Errorf("%s has no flag %s%s; 'wasmr help %[1]s' lists them", command.Name, given, hint)
 }
 
 // readConfig returns the flags in a file that has one on each line: "--name value" or "name = value".
@@ -152,13 +152,13 @@ func unquote(value string) string {
 
 // badFlag turns the flag parser's complaint into a refusal.
 func badFlag(_ *cli.Context, err error, _ bool) error {
-	return job.Usagef("%s", strings.NewReplacer("for flag -", "for --", "for -", "for --").Replace(err.Error()))
+	return usage.Errorf("%s", strings.NewReplacer("for flag -", "for --", "for -", "for --").Replace(err.Error()))
 }
 
 // wantArgs refuses a call with too few or too many arguments.
 func wantArgs(c *cli.Context, least, most int) error {
 	if c.NArg() < least || c.NArg() > most {
-		return job.Usagef("usage: wasmr %s %s", c.Command.Name, c.Command.ArgsUsage)
+		return usage.Errorf("usage: wasmr %s %s", c.Command.Name, c.Command.ArgsUsage)
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 
 	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
 	"wasmr/internal/scratch"
+	"wasmr/internal/usage"
 )
 
 func buildCommand() *cli.Command {
@@ -35,7 +35,7 @@ Example:
 			dir := cmp.Or(c.Args().First(), ".")
 			p, err := project.Open(dir)
 			if err != nil {
-				return &job.UsageError{Err: err}
+				return &usage.Error{Err: err}
 			}
 			out = cmp.Or(out, filepath.Join(dir, p.Name()))
 			if err := checkModulePath(out); err != nil {
@@ -61,7 +61,7 @@ func checkModulePath(path string) error {
 			return nil
 		}
 	}
-	return job.Usagef("%s exists and is not a WebAssembly module: choose another --output", path)
+	return usage.Errorf("%s exists and is not a WebAssembly module: choose another --output", path)
 }
 
 // build compiles a project to the file out, which it replaces in one step, and shows what the compiler said.
@@ -72,7 +72,7 @@ func build(ctx context.Context, p *project.Project, out string) error {
 	}
 	fmt.Fprint(os.Stderr, show.Block(said))
 	if errors.As(err, new(*project.ToolError)) {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	} else if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func moduleOf(ctx context.Context, path string) (module string, remove func(), e
 	}
 	p, err := project.Open(path)
 	if err != nil {
-		return "", nil, &job.UsageError{Err: err}
+		return "", nil, &usage.Error{Err: err}
 	}
 	dir, remove, err := scratch.Temp("")
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
 	"wasmr/host/report"
+	"wasmr/internal/usage"
 )
 
 func cancelCommand() *cli.Command {
@@ -25,7 +25,7 @@ Example:
 				return err
 			}
 			if c.Args().First() == "" {
-				return job.Usagef("the job's id is empty")
+				return usage.Errorf("the job's id is empty")
 			}
 			cluster, err := openCluster(c)
 			if err != nil {

@@ -11,9 +11,9 @@ import (
 	"wasmr/cmd/wasmr/internal/cat"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/input"
-	"wasmr/host/job"
 	"wasmr/internal/scratch"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 func catCommand() *cli.Command {
@@ -38,7 +38,7 @@ Examples:
 			out := show.Stdout()
 			printer, err := cat.New(out, options)
 			if err != nil {
-				return &job.UsageError{Err: err}
+				return &usage.Error{Err: err}
 			}
 			spool, remove, err := scratch.Temp("")
 			if err != nil {
@@ -47,7 +47,7 @@ Examples:
 			defer remove()
 			files, err := listFiles(c.Context, c.Args().Slice(), spool)
 			if err != nil {
-				return &job.UsageError{Err: err}
+				return &usage.Error{Err: err}
 			}
 			return untilStopped(c.Context, func() error { return errors.Join(printer.Print(c.Context, files), out.Close()) })
 		},

@@ -9,6 +9,7 @@ import (
 	"wasmr/cluster/peer"
 	"wasmr/host/job"
 	"wasmr/host/report/history"
+	"wasmr/internal/usage"
 )
 
 // clusterFlags are the flags of every command that can talk to a cluster.
@@ -27,11 +28,11 @@ func detachFlag(s *job.Spec) cli.Flag {
 func openCluster(c *cli.Context) (*client.Client, error) {
 	addr := c.String("cluster")
 	if addr == "" {
-		return nil, job.Usagef("%s is for a cluster: give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER", c.Command.Name)
+		return nil, usage.Errorf("%s is for a cluster: give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER", c.Command.Name)
 	}
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
-		return nil, job.Usagef("give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER, not %q", addr)
+		return nil, usage.Errorf("give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER, not %q", addr)
 	}
 	secret, err := givenSecret(c)
 	if err != nil {
@@ -41,11 +42,11 @@ func openCluster(c *cli.Context) (*client.Client, error) {
 		return client.New(addr, *secret, version), nil
 	}
 	if ip, err := net.ResolveIPAddr("ip", host); err == nil && !ip.IP.IsLoopback() {
-		return nil, job.Usagef("give the cluster's secret as WASMR_SECRET or --secret-file")
+		return nil, usage.Errorf("give the cluster's secret as WASMR_SECRET or --secret-file")
 	}
 	own, err := peer.LoopbackSecret()
 	if err != nil {
-		return nil, &job.UsageError{Err: err}
+		return nil, &usage.Error{Err: err}
 	}
 	return client.New(addr, own, version), nil
 }

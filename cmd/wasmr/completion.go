@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 func completionCommand() *cli.Command {
@@ -34,7 +34,7 @@ func completionCommand() *cli.Command {
 				// Most arguments are files, which -f would keep fish from offering.
 				return printText(strings.ReplaceAll(script, " -f -l ", " -l "))
 			default:
-				return job.Usagef("there is completion for bash, zsh and fish, not for %q", shell)
+				return usage.Errorf("there is completion for bash, zsh and fish, not for %q", shell)
 			}
 		},
 	}

@@ -21,6 +21,7 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/report"
 	"wasmr/internal/scratch"
+	"wasmr/internal/usage"
 )
 
 // sampleDir is where a project keeps the input that dev mode reads if it is given none.
@@ -69,7 +70,7 @@ Examples:
 			defer remove()
 			d.dir = dir
 			if err := d.choose(c.Context, c.Args().First(), c.Args().Tail()); err != nil {
-				return &job.UsageError{Err: err}
+				return &usage.Error{Err: err}
 			}
 			stop, err := d.serve(c)
 			if err != nil {

@@ -8,7 +8,7 @@ import (
 
 	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 func initCommand() *cli.Command {
@@ -29,13 +29,13 @@ func initCommand() *cli.Command {
 			}
 			dir, err := parseText(c.Args().First())
 			if err != nil {
-				return job.Usagef("DIR: %v", err)
+				return usage.Errorf("DIR: %v", err)
 			}
 			if update {
 				return updateSDK(dir)
 			}
 			if err := project.Create(dir, project.Language(language)); err != nil {
-				return &job.UsageError{Err: err}
+				return &usage.Error{Err: err}
 			}
 			test := map[project.Language]string{project.Go: "go test", project.Rust: "cargo test"}[project.Language(language)]
 			fmt.Fprintf(os.Stderr, "Wrote a word count. Next:\n  %s\n  %s\n  wasmr dev\n", show.Command([]string{"cd", show.Operand(dir)}), test)
@@ -47,7 +47,7 @@ func initCommand() *cli.Command {
 func updateSDK(dir string) error {
 	p, err := project.Open(dir)
 	if err != nil {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	return p.UpdateSDK()
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
 	"wasmr/host/report"
+	"wasmr/internal/usage"
 )
 
 // jobSource knows of jobs, past and present.
@@ -92,7 +92,7 @@ Example:
 			})
 			switch {
 			case only != "" && len(attempts) == 0:
-				return job.Usagef("job %s has no task or attempt %q", rep.ID, only)
+				return usage.Errorf("job %s has no task or attempt %q", rep.ID, only)
 			case c.Bool("json"):
 				return printJSON(attempts)
 			case len(attempts) == 0:
@@ -130,11 +130,11 @@ func findJob(ctx context.Context, source jobSource, part string) (string, error)
 	})
 	switch {
 	case len(jobs) == 0 && part == "":
-		return "", job.Usagef("there are no jobs yet")
+		return "", usage.Errorf("there are no jobs yet")
 	case len(jobs) == 0:
-		return "", job.Usagef("there is no job %q; 'wasmr jobs' lists them", part)
+		return "", usage.Errorf("there is no job %q; 'wasmr jobs' lists them", part)
 	case len(jobs) > 1 && part != "":
-		return "", job.Usagef("%q fits %d jobs; give more of the id", part, len(jobs))
+		return "", usage.Errorf("%q fits %d jobs; give more of the id", part, len(jobs))
 	}
 	return jobs[0].ID, nil
 }

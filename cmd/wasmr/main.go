@@ -10,8 +10,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/host/job"
+	"wasmr/host/hadoop/streaming/command"
+	"wasmr/host/program"
 	"wasmr/host/worker"
+	"wasmr/internal/usage"
 )
 
 // version is set by the Makefile.
@@ -49,7 +51,13 @@ func commands() []*cli.Command {
 	}
 }
 
+// registerPrograms adds the kinds of program that the engine does not know by itself.
+func registerPrograms() {
+	program.Register(command.ProgramKind, command.Load)
+}
+
 func main() {
+	registerPrograms()
 	worker.RunIfChild()
 
 	ctx := interruptible()
@@ -116,7 +124,7 @@ func exitStatus(ctx context.Context, err error) int {
 	if !errors.Is(err, errShown) {
 		warn("%v", err)
 	}
-	if job.IsUsage(err) {
+	if usage.Is(err) {
 		return exitBadCall
 	}
 	return exitFailed

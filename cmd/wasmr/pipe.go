@@ -18,6 +18,7 @@ import (
 	"wasmr/host/hadoop/pipe"
 	"wasmr/host/job"
 	"wasmr/host/report"
+	"wasmr/internal/usage"
 )
 
 func pipeCommand() *cli.Command {
@@ -52,9 +53,9 @@ Examples:
 			case step.Step == "hadoop":
 				return printRecipe(c.Context, spec, binary, jar)
 			case step.Step != abi.StepMap && step.Step != abi.StepCombine && step.Step != abi.StepReduce:
-				return job.Usagef("pipe takes map, combine, reduce or hadoop, not %q", step.Step)
+				return usage.Errorf("pipe takes map, combine, reduce or hadoop, not %q", step.Step)
 			case len(spec.Inputs) > 0 || spec.Output != "":
-				return job.Usagef("pipe %s reads stdin and writes stdout", step.Step)
+				return usage.Errorf("pipe %s reads stdin and writes stdout", step.Step)
 			}
 			return runStep(c.Context, spec, step)
 		},
@@ -82,7 +83,7 @@ func (blockWriter) Write(text []byte) (int, error) {
 
 func printRecipe(ctx context.Context, spec job.Spec, binary, jar string) (err error) {
 	if binary == "" && runtime.GOOS != "linux" {
-		return job.Usagef("this wasmr does not run on Linux: give --binary with one that runs on the cluster's machines")
+		return usage.Errorf("this wasmr does not run on Linux: give --binary with one that runs on the cluster's machines")
 	} else if binary == "" {
 		if binary, err = os.Executable(); err != nil {
 			return err

@@ -41,7 +41,7 @@ Example:
 			}
 			stdout := show.Stdout()
 			spec := saved.Job
-			spec.Module, spec.Params = cmp.Or(c.Args().Get(1), saved.Task.Code.Module), append(spec.Params, given.Params...)
+			spec.Module, spec.Params = cmp.Or(c.Args().Get(1), saved.Task.Program.Module.File.Path), append(spec.Params, given.Params...)
 			spec.Memory, spec.TaskTimeout = cmp.Or(given.Memory, spec.Memory), cmp.Or(given.TaskTimeout, spec.TaskTimeout)
 			spec.Stdout = stdout
 

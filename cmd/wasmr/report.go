@@ -12,6 +12,7 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
+	"wasmr/internal/usage"
 )
 
 // checkReportPath refuses a --report that could not be written, before the job has cost anything.
@@ -20,18 +21,18 @@ func checkReportPath(path string, spec job.Spec) error {
 		return nil
 	}
 	if _, err := os.Stat(filepath.Dir(path) + "/."); err != nil {
-		return job.Usagef("--report %s: there is no directory %s", path, filepath.Dir(path))
+		return usage.Errorf("--report %s: there is no directory %s", path, filepath.Dir(path))
 	}
 	old, err := os.Stat(path)
 	if err != nil {
 		return nil
 	}
 	if old.IsDir() {
-		return job.Usagef("--report %s: it is a directory", path)
+		return usage.Errorf("--report %s: it is a directory", path)
 	}
 	for _, read := range slices.Concat([]string{spec.Module}, spec.Inputs, spec.Files) {
 		if info, err := os.Stat(read); err == nil && old.Mode().IsRegular() && os.SameFile(old, info) {
-			return job.Usagef("--report %s: the job reads that file", path)
+			return usage.Errorf("--report %s: the job reads that file", path)
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster/peer"
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 func secretFileFlag() cli.Flag {
@@ -20,7 +20,7 @@ func givenSecret(c *cli.Context) (*peer.Secret, error) {
 		source = c.String("secret-file")
 		content, err := os.ReadFile(source)
 		if err != nil {
-			return nil, job.Usagef("--secret-file: %v", err)
+			return nil, usage.Errorf("--secret-file: %v", err)
 		}
 		text = string(content)
 	} else if text == "" {
@@ -28,7 +28,7 @@ func givenSecret(c *cli.Context) (*peer.Secret, error) {
 	}
 	secret, err := peer.ParseSecret(text)
 	if err != nil {
-		return nil, job.Usagef("%s: %v", source, err)
+		return nil, usage.Errorf("%s: %v", source, err)
 	}
 	return &secret, nil
 }
@@ -58,7 +58,7 @@ Examples:
 				return err
 			}
 			if secret == nil {
-				return job.Usagef("--monitor needs the cluster's secret, as WASMR_SECRET or --secret-file")
+				return usage.Errorf("--monitor needs the cluster's secret, as WASMR_SECRET or --secret-file")
 			}
 			return printText(string(secret.MonitorPEM()))
 		},

@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/host/hadoop/streaming"
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 func streamingCommand() *cli.Command {
@@ -33,7 +33,7 @@ Examples:
 	command.Action = func(c *cli.Context) error {
 		args, others, err := streaming.Parse(c.Args().Slice())
 		if err != nil {
-			return &job.UsageError{Err: err}
+			return &usage.Error{Err: err}
 		}
 		again := *command
 		again.HelpName = ""
@@ -50,7 +50,7 @@ Examples:
 
 func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
 	if c.NArg() > 0 {
-		return job.Usagef("streaming does not expect the argument %q; quote a command that has several words", c.Args().First())
+		return usage.Errorf("streaming does not expect the argument %q; quote a command that has several words", c.Args().First())
 	}
 	run, err := runner(c)
 	if err != nil {

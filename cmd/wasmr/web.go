@@ -5,7 +5,7 @@ import (
 
 	"wasmr/cluster"
 	"wasmr/cluster/web"
-	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 func webFlag(addr *string, byDefault string) cli.Flag {
@@ -16,7 +16,7 @@ func webFlag(addr *string, byDefault string) cli.Flag {
 func servePage(addr string, node *cluster.Node, source web.Source, dev func() web.Dev) (*web.Server, error) {
 	page, err := web.Start(addr, web.Config{Node: node.Addr(), Members: node.Peers, Source: source, Dev: dev})
 	if err != nil {
-		return nil, &job.UsageError{Err: err}
+		return nil, &usage.Error{Err: err}
 	}
 	return page, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/task"
+	"wasmr/internal/usage"
 )
 
 // Describe returns the manifest of spec.Module, given those of spec.Params that are set.
@@ -19,12 +20,12 @@ func Describe(ctx context.Context, spec Spec) (*abi.Manifest, error) {
 	return s.Plan.Manifest, nil
 }
 
-// refusal makes a UsageError of whatever stopped a job from starting, unless it was cancelled.
+// refusal makes a *usage.Error of whatever stopped a job from starting, unless it was cancelled.
 func refusal(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return &UsageError{err}
+	return &usage.Error{Err: err}
 }
 
 // describe sets the plan's manifest and parameters.
@@ -46,7 +47,7 @@ func (s *Session) describe(ctx context.Context) (err error) {
 
 func (s *Session) askPlugin(ctx context.Context) (*abi.Manifest, error) {
 	plan := s.Plan
-	spec := &task.Spec{Kind: task.Describe, Code: plan.Code, Params: plan.Params, Started: plan.Started, Timeout: max(plan.TaskTimeout, 0)}
+	spec := &task.Spec{Kind: task.Describe, Program: plan.Program, Params: plan.Params, Started: plan.Started, Timeout: max(plan.TaskTimeout, 0)}
 	for attempt := 1; ; attempt++ {
 		result, err := s.pool.Run(ctx, spec, func(task.Progress) {})
 		if err == nil {

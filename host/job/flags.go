@@ -78,7 +78,7 @@ func (s *Session) applyReadingFlags() error {
 		if err := s.inputs[i].Options.Check(); err != nil {
 			return err
 		}
-		s.inputs[i].Options.Apart = spec.Code.Stream != nil // a command is told its one file
+		s.inputs[i].Options.Apart = spec.Program.Traits.FilePerSplit
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ type listing struct {
 
 type lister func(patterns []string) ([]storage.File, error)
 
-func onNodes(path string) bool { return strings.HasPrefix(path, NodeScheme) }
+func onNodes(path string) bool { return strings.HasPrefix(path, storage.NodeScheme) }
 
 // listAhead starts listing while the plugin compiles, if the arguments can only be plain paths.
 func listAhead(ctx context.Context, args []string) lister {
@@ -74,10 +74,10 @@ func listPaths(paths []string, list lister) (files []storage.File, err error) {
 func (s *Session) planOnNodes(ctx context.Context, i int, paths []string) (err error) {
 	in := s.Plan.Manifest.Inputs[i]
 	if s.options.Nodes == nil {
-		return fmt.Errorf("a path that starts with %s lies on a cluster's nodes: give --cluster", NodeScheme)
+		return fmt.Errorf("a path that starts with %s lies on a cluster's nodes: give --cluster", storage.NodeScheme)
 	}
 	if slices.ContainsFunc(paths, func(path string) bool { return !onNodes(path) }) {
-		return fmt.Errorf("the input %s mixes %s paths with others; it can have only one kind", in.Name, NodeScheme)
+		return fmt.Errorf("the input %s mixes %s paths with others; it can have only one kind", in.Name, storage.NodeScheme)
 	}
 	s.inputs[i].onNodes = paths
 	s.Plan.Inputs[i], err = s.options.Nodes(ctx, in, paths, s.inputs[i].Options)

@@ -13,6 +13,7 @@ import (
 	"wasmr/host/commit"
 	"wasmr/host/report"
 	"wasmr/host/task"
+	"wasmr/internal/usage"
 )
 
 // Runner is the shape of Run, and of a cluster client's.
@@ -27,11 +28,11 @@ const WatchEvery = 100 * time.Millisecond
 // Run runs a job on this machine. It calls watch, if not nil, when work starts and some times a
 // second after that, never concurrently and never after it returns.
 //
-// The error is nil only if the job succeeded. It is a *UsageError, with no report, if the job was
+// The error is nil only if the job succeeded. It is a *usage.Error, with no report, if the job was
 // refused; a *report.Failure if a task failed it; and the context's if it was cancelled.
 func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Report, error) {
 	if spec.Detach {
-		return nil, Usagef("--detach needs --cluster")
+		return nil, usage.Errorf("--detach needs --cluster")
 	}
 	s, err := Open(ctx, spec, Options{})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/program"
 	"wasmr/host/task"
 )
 
@@ -19,7 +20,7 @@ type Plan struct {
 	Parts    output.Spec
 	Notes    []string
 
-	Code     task.Code
+	Program  program.Bundle
 	Manifest *abi.Manifest
 	Params   map[string]abi.Value
 	Files    []task.Side

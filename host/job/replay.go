@@ -17,6 +17,7 @@ import (
 	"wasmr/host/report"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 // Replay runs the record or group of a Failure.Replay again, and prints what it emits to
@@ -71,7 +72,7 @@ func (s *Session) adapt(ctx context.Context, failed task.Spec) (*task.Spec, erro
 		!reflect.DeepEqual(plan.Manifest.Inputs[inputIndex(plan.Manifest, name)], failed.Manifest.Inputs[inputIndex(failed.Manifest, name)]) {
 		c.Batch = nil // the plugin now wants it in another form
 	}
-	replay.Code, replay.Manifest, replay.Params, replay.Case = plan.Code, plan.Manifest, plan.Params, &c
+	replay.Program, replay.Manifest, replay.Params, replay.Case = plan.Program, plan.Manifest, plan.Params, &c
 	replay.Timeout, replay.Final, replay.PartTag = max(plan.TaskTimeout, 0), true, ""
 	replay.Output = output.Spec{Main: abi.Output{Format: abi.FormatMsgpack}}
 	replay.ScratchDir, replay.OutputDir = filepath.Join(s.scratch.Path, "replay"), filepath.Join(s.scratch.Path, "emitted")
@@ -84,7 +85,7 @@ var errRead = errors.New("the record has been read")
 func (s *Session) readAgain(ctx context.Context, replay *task.Spec) error {
 	c, stage := replay.Case, replay.Manifest.Stages[replay.Stage]
 	if c.Step != abi.StepMap {
-		return Usagef("the group is over %d MiB, so it was not kept", abi.MaxRecord>>20)
+		return usage.Errorf("the group is over %d MiB, so it was not kept", abi.MaxRecord>>20)
 	}
 	where := c.File
 	if len(replay.Splits) > 0 {
@@ -92,7 +93,7 @@ func (s *Session) readAgain(ctx context.Context, replay *task.Spec) error {
 	}
 	file, err := storage.Stat(ctx, where)
 	if err != nil || file.Special {
-		return Usagef("the record must be read again, but %s is gone", c.File)
+		return usage.Errorf("the record must be read again, but %s is gone", c.File)
 	}
 	index := inputIndex(replay.Manifest, stage.Sources[c.Source].Input)
 	in := replay.Manifest.Inputs[index]
@@ -123,7 +124,7 @@ func readCase(ctx context.Context, reader *input.Reader, c *task.Case) error {
 		} else if refused, ok := errors.AsType[*input.BadRecordError](err); ok && refused.Offset == c.Offset {
 			return &task.Failure{Cause: task.BadRecord, Message: refused.Reason, Case: c}
 		} else if err == io.EOF {
-			return Usagef("%s has changed: no record starts at offset %d", c.File, c.Offset)
+			return usage.Errorf("%s has changed: no record starts at offset %d", c.File, c.Offset)
 		} else if err != nil && !ok {
 			return err
 		}

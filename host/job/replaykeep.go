@@ -17,7 +17,7 @@ import (
 )
 
 func replaySpec(failed *task.Spec, c *task.Case) *task.Spec {
-	if c == nil || failed.Code.Stream != nil {
+	if c == nil || failed.Program.Traits.NoReplay {
 		return nil
 	}
 	spec := *failed
@@ -57,7 +57,7 @@ func (s *Session) keepSides(replay *task.Spec) error {
 	err := keepPiped(replay, keep)
 	for i := range replay.Sides {
 		side := &replay.Sides[i]
-		err = cmp.Or(err, keep(&side.Path))
+		err = cmp.Or(err, keep(&side.File.Path))
 		var from, to string
 		for j := range side.Segments {
 			if path := side.Segments[j].Path; path != from {

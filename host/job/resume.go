@@ -64,7 +64,7 @@ func (s *Session) journalHead() (journalHead, error) {
 	}
 	err = json.NewEncoder(sum).Encode([]any{
 		build.Size(), build.ModTime().UnixNano(),
-		plan.Code.Hash, plan.Manifest, boundaries, plan.Params, s.inputs, s.sides, plan.Parts.Main, plan.Parts.Codec, plan.Last,
+		plan.Program.Digest(), plan.Manifest, boundaries, plan.Params, s.inputs, s.sides, plan.Parts.Main, plan.Parts.Codec, plan.Last,
 		plan.Reducers, plan.SplitSize, plan.NoCombine, plan.Limit, plan.ShowMap, plan.MaxFailedPercent > 0,
 	})
 	head.Fingerprint = [32]byte(sum.Sum(nil))

@@ -11,22 +11,20 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/commit"
-	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
+	"wasmr/host/program"
 	"wasmr/host/task"
 	"wasmr/host/worker"
 	"wasmr/internal/scratch"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 // Options adapts a Session to a job that will run elsewhere.
 type Options struct {
-	// Nodes plans an input whose paths start with NodeScheme. It is set for every job on a cluster.
+	// Nodes plans an input whose paths start with storage.NodeScheme. It is set for every job on a cluster.
 	Nodes func(ctx context.Context, in abi.Input, paths []string, opts input.PlanOptions) (Input, error)
 }
-
-// NodeScheme starts a path on the disks of a cluster's nodes.
-const NodeScheme = "node://"
 
 // Session is the submitter's side of a job: it checks the request, claims the output and cuts the
 // input, and holds the scratch space that these need.
@@ -51,14 +49,14 @@ type Session struct {
 func newSession(spec Spec, options Options) (_ *Session, err error) {
 	plan := &Plan{
 		ID: cmp.Or(spec.ID, NewID()), Name: cmp.Or(spec.Name, filepath.Base(spec.Module)), Started: time.Now(),
-		Output: spec.Output, Code: spec.Code, Tuning: spec.Tuning,
+		Output: spec.Output, Program: spec.Program, Tuning: spec.Tuning,
 	}
 	s := &Session{Plan: plan, spec: spec, options: options, journal: &journal{}}
 	if err = checkTuning(&plan.Tuning); err == nil && spec.Manifest == nil {
-		plan.Code, err = task.CodeOf(spec.Module)
+		plan.Program, err = program.OpenPlugin(spec.Module)
 	}
-	if err == nil && options.Nodes != nil && plan.Code.Stream.Has(command.Native) {
-		err = command.ErrNative
+	if err == nil && options.Nodes != nil && plan.Program.Traits.Native {
+		err = program.ErrNative
 	}
 	if err == nil && plan.Output != "" && !storage.IsRemote(plan.Output) {
 		plan.Output, err = filepath.Abs(plan.Output)
@@ -67,18 +65,18 @@ func newSession(spec Spec, options Options) (_ *Session, err error) {
 		s.scratch, err = scratch.Open(spec.Scratch)
 	}
 	if err != nil {
-		return nil, &UsageError{err}
+		return nil, &usage.Error{Err: err}
 	}
-	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.Path, Machine: spec.Native})
+	s.pool, err = worker.NewPool(worker.Config{Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: s.scratch.Path, Submitter: spec.Submitter})
 	if err != nil {
 		s.Close()
-		return nil, &UsageError{err}
+		return nil, &usage.Error{Err: err}
 	}
 	plan.Slots, plan.Memory = s.pool.Slots(), s.pool.Memory()
 	return s, nil
 }
 
-// Open checks a job, and returns a UsageError if it cannot start. The plan lacks only its splits.
+// Open checks a job, and returns a *usage.Error if it cannot start. The plan lacks only its splits.
 func Open(ctx context.Context, spec Spec, options Options) (*Session, error) {
 	return open(ctx, spec, options, (*Session).check)
 }
@@ -130,7 +128,7 @@ func (s *Session) bindPlugin(ctx context.Context) (err error) {
 }
 
 func (s *Session) claimOutput(ctx context.Context) (err error) {
-	read := []string{s.Plan.Code.Module}
+	read := []string{s.Plan.Program.Module.File.Path}
 	for _, in := range s.inputs {
 		for _, f := range in.Files {
 			read = append(read, f.Path)
@@ -159,7 +157,7 @@ func (s *Session) Load(ctx context.Context) error {
 				return fmt.Errorf("side file %s: %w", side.Name, err)
 			}
 		}
-		s.Plan.Files = append(s.Plan.Files, task.Side{Name: side.Name, Path: file.Path})
+		s.Plan.Files = append(s.Plan.Files, task.Side{Name: side.Name, File: file})
 	}
 	return s.loadInputs(ctx)
 }

@@ -3,14 +3,12 @@ package job
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/hadoop/streaming/command"
-	"wasmr/host/task"
+	"wasmr/host/program"
 	"wasmr/internal/storage"
 )
 
@@ -20,10 +18,10 @@ type Spec struct {
 	Name   string // for listings; the module's file name if empty
 	Module string // path of the plugin
 
-	// Code and Manifest, if Manifest is set, are used as they are and Module is not described.
-	Code     task.Code
-	Manifest *abi.Manifest
-	Native   *command.Machine // where Code's native commands run, if it has any
+	// Program and Manifest, if Manifest is set, are used as they are and Module is not described.
+	Program   program.Bundle
+	Manifest  *abi.Manifest
+	Submitter *program.Submitter // where a native program runs
 	// Arrange, if set, may reorder an input's files, and returns their split size, given the usual one.
 	Arrange func(files []storage.File, usual int64) int64 `msgpack:"-" json:"-"`
 
@@ -85,19 +83,4 @@ func NewID() string {
 	var random [3]byte
 	_, _ = rand.Read(random[:]) // never fails
 	return fmt.Sprintf("%s-%x", time.Now().UTC().Format("20060102-150405"), random)
-}
-
-// UsageError is a refusal before any work has started: the call was wrong.
-type UsageError struct{ Err error }
-
-func (e *UsageError) Error() string { return e.Err.Error() }
-func (e *UsageError) Unwrap() error { return e.Err }
-
-// Usagef returns a UsageError.
-func Usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
-
-// IsUsage reports whether err is a UsageError.
-func IsUsage(err error) bool {
-	var usage *UsageError
-	return errors.As(err, &usage)
 }

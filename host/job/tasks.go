@@ -204,7 +204,7 @@ func partitionBytes(st *step) []int64 {
 func (d *Driver) spec(u *unit) *task.Spec {
 	plan, p, st := d.plan, u.phase, u.phase.step
 	spec := &task.Spec{
-		Kind: p.kind, Code: plan.Code, Manifest: plan.Manifest, Params: plan.Params,
+		Kind: p.kind, Program: plan.Program, Manifest: plan.Manifest, Params: plan.Params,
 		Sides: slices.Clone(plan.Files), Stage: st.index, Round: st.round,
 		Splits: resolve(u.splits), Reducers: st.reducers, NoCombine: plan.NoCombine,
 		SpillCodec: cmp.Or(plan.SpillCodec, defaultSpillCodec(st.bytes, plan.Memory)),

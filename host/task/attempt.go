@@ -10,6 +10,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/output"
 	"wasmr/host/plan/manifest"
+	"wasmr/host/program"
 	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
@@ -18,7 +19,7 @@ import (
 
 // Runner is what a worker lends to its attempts, one at a time.
 type Runner struct {
-	Program     Program
+	Program     program.Program
 	Board       *board.Board
 	Memory      []byte      // for the shuffle
 	GuestMemory int64       // bytes
@@ -156,7 +157,7 @@ func (a *attempt) withParts(step abi.Step, index int, main bool, write func(*out
 	if a.spec.PartTag != "" {
 		name += a.spec.PartTag + "-"
 	}
-	if a.spec.Code.Stream == nil { // Streaming has the names of Hadoop's older API
+	if !a.spec.Program.Traits.PlainPartNames {
 		name += string(step[:1]) + "-"
 	}
 	parts := output.NewParts(a.spec.OutputDir, fmt.Sprintf("%s%05d", name, index), a.spec.Output, main)

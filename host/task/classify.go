@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/program"
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
 )
@@ -53,7 +53,7 @@ func classify(err error) *Failure {
 		f.Cause = BadRecord
 	case errors.Is(err, errLogFlood), errors.Is(err, sandbox.ErrStack):
 		f.Cause = OverLimit
-	case errors.Is(err, sandbox.ErrABI), errors.Is(err, sandbox.ErrInvalid), is[sandbox.ExitError](err), is[sandbox.Fault](err), is[*command.Fault](err):
+	case errors.Is(err, sandbox.ErrABI), errors.Is(err, sandbox.ErrInvalid), is[sandbox.ExitError](err), is[sandbox.Fault](err), is[*program.Fault](err):
 		f.Cause = Panic
 	}
 	return f

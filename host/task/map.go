@@ -87,7 +87,7 @@ func (a *attempt) mapToShuffle() (err error) {
 	}
 	runs, stats, err := collector.Finish()
 	a.count(counter.MapOutputRecords, stats.Records)
-	if stream := a.spec.Code.Stream; err == nil && stream != nil && stream.Combiner != nil && !a.spec.NoCombine {
+	if err == nil && a.spec.Program.Traits.SortedCombiner && !a.spec.NoCombine {
 		a.countShuffle(stats)
 		runs, stats, err = a.combineRuns(config, runs)
 	}

@@ -34,7 +34,7 @@ func (s *sides) open(all []Side, dir string) error {
 
 func openSide(side Side, dir string) (*os.File, error) {
 	if !side.Broadcast {
-		return os.Open(side.Path)
+		return os.Open(side.File.Path)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err

@@ -5,20 +5,20 @@ import (
 	"path/filepath"
 
 	"wasmr/abi"
-	"wasmr/host/hadoop/streaming/command"
+	"wasmr/host/program"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 )
 
-// Site makes a guest a command.Host.
-func (g *guest) Site() command.Site {
-	site := command.Site{Task: g.task, Attempt: g.spec.Attempt, Dir: g.dir, Log: &g.log, Tick: g.Board.Tick}
+// Site makes a guest a program.Host.
+func (g *guest) Site() program.Site {
+	site := program.Site{Task: g.task, Attempt: g.spec.Attempt, Dir: g.dir, Log: &g.log, Tick: g.Board.Tick}
 	site.Offset = func(record int) int64 {
 		_, offset := g.supply.positionOf(record)
 		return offset
 	}
 	for _, side := range g.spec.Sides {
-		site.Sides = append(site.Sides, side.Path)
+		site.Sides = append(site.Sides, side.File.Path)
 	}
 	for _, split := range g.spec.Splits {
 		if split.Index == g.task.Index && len(split.Pieces) > 0 {
@@ -28,9 +28,9 @@ func (g *guest) Site() command.Site {
 	return site
 }
 
-// combineRuns runs a Streaming job's combiner over each partition of a map's runs, and returns the
-// runs of what it prints. Commands expect Hadoop's sorted input, and may print any keys in any order,
-// so the hash table that combines for plugins cannot serve them.
+// combineRuns runs a program's sorted combiner over each partition of a map's runs, and returns the
+// runs of what it emits. It expects sorted input, and may emit any keys in any order,
+// so the hash table that combines for plugins cannot serve it.
 func (a *attempt) combineRuns(config shuffle.Config, runs []shuffle.Run) ([]shuffle.Run, shuffle.Stats, error) {
 	half := len(config.Memory) / 2
 	reading, writing := config, config

@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/program"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
+	"wasmr/internal/storage"
 )
 
 // Kind is the work that an attempt does.
@@ -24,18 +25,10 @@ const (
 	Replay   Kind = "replay" // runs Spec.Case alone, and writes what it emits as a part file
 )
 
-// Code is the user's code.
-type Code struct {
-	Module string // path of the plugin
-	Hash   string // SHA-256 of the module or of Stream, in hex
-
-	Stream *command.Job // the commands of a Streaming job, which has no Module
-}
-
 // Spec is all that an attempt needs.
 type Spec struct {
 	Kind     Kind
-	Code     Code
+	Program  program.Bundle
 	Manifest *abi.Manifest
 	Params   map[string]abi.Value
 	Sides    []Side
@@ -81,7 +74,7 @@ type Split struct {
 // Side is a side file or a broadcast stage.
 type Side struct {
 	Name      string
-	Path      string // a side file
+	File      storage.File // a side file
 	Broadcast bool
 	Segments  []shuffle.Segment // a broadcast
 }

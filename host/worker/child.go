@@ -11,6 +11,7 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
+	"wasmr/host/program"
 	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
 	"wasmr/host/task"
@@ -85,7 +86,7 @@ func (c *child) handle(r *request) reply {
 	var err error
 	switch r.Op {
 	case opLoad:
-		err = c.load(r.Spec.Code)
+		err = c.load(&r.Spec.Program)
 	case opRun:
 		result, err = c.run(r.Spec)
 	case opLocate:
@@ -101,7 +102,7 @@ func (c *child) handle(r *request) reply {
 	return reply{Result: result}
 }
 
-func (c *child) load(code task.Code) (err error) {
+func (c *child) load(bundle *program.Bundle) (err error) {
 	if c.runner.Program != nil {
 		c.runner.Program.Close()
 	}
@@ -109,7 +110,7 @@ func (c *child) load(code task.Code) (err error) {
 	// Loading makes much garbage at once; collecting it on the way would double its time.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(max(c.Budget.Total/2, c.Budget.Heap))
-	c.runner.Program, err = code.Load(c.CacheDir, c.Machine)
+	c.runner.Program, err = program.Load(bundle, c.Machine)
 	debug.SetGCPercent(100)
 	// Only very large records take the heap this far, and guests seldom use all their share.
 	debug.SetMemoryLimit(c.Budget.Heap + c.Budget.Guest/4)
@@ -148,7 +149,7 @@ func usage() (cpu time.Duration, peakBytes int64) {
 // trace returns the stack of a replay that gets stuck, or "". The worker is of no use afterwards.
 func (c *child) trace(spec *task.Spec) string {
 	tracer := &sandbox.Tracer{}
-	module, err := sandbox.LoadTraced(spec.Code.Module, spec.Code.Hash, tracer)
+	module, err := sandbox.LoadTraced(spec.Program.Module.File.Path, spec.Program.Module.Hash, tracer)
 	if err != nil {
 		return ""
 	}

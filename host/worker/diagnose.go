@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/program"
 	"wasmr/host/task"
 )
 
@@ -37,12 +38,12 @@ func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, r
 	locate := request{Op: opLocate, Spec: spec, Place: killed.place, Cursor: cursor.Value()}
 	if cursor.Nested() && spec.Kind == task.Map {
 		f.Message += " (in the combiner)"
-		if locate.Op = opLocateInCombiner; spec.Code.Stream != nil || p.load(ctx, w, spec) != nil {
+		if locate.Op = opLocateInCombiner; spec.Program.Traits.SortedCombiner || p.load(ctx, w, spec) != nil {
 			return cmp.Or(ctx.Err(), error(f))
 		}
 	}
 	found, err := w.call(ctx, locate, limits)
-	if f.Case = found.Case; err == nil && f.Cause == task.Timeout && spec.Code.Module != "" {
+	if f.Case = found.Case; err == nil && f.Cause == task.Timeout && spec.Program.Kind == program.Plugin {
 		traced, _ := w.call(ctx, request{Op: opTrace, Spec: traceSpec(*spec, killed.place, f.Case)}, limits)
 		f.Stack = traced.Stack
 	}

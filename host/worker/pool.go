@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/host/hadoop/streaming/command"
+	"wasmr/host/program"
 	"wasmr/host/sandbox"
 	"wasmr/host/task"
 )
@@ -28,8 +28,8 @@ type Config struct {
 	Memory     int64 // resident bytes of the workers and their parent, together
 	CacheDir   string
 	ScratchDir string
-	// Machine lets workers run native commands. Only a local run of a job that has some sets it.
-	Machine *command.Machine
+	// Submitter lets workers run native programs. Only a local run of one sets it.
+	Submitter *program.Submitter
 }
 
 // Pool is a worker for each slot, started when first needed and replaced when it dies.
@@ -66,7 +66,7 @@ func NewPool(config Config) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the compile cache (set WASMR_CACHE to move it): %w", err)
 	}
-	return &Pool{setup: setup{cacheDir, budget, config.Machine}, scratchDir: config.ScratchDir, memory: memory,
+	return &Pool{setup: setup{Budget: budget, Machine: program.Machine{CacheDir: cacheDir, Submitter: config.Submitter}}, scratchDir: config.ScratchDir, memory: memory,
 		slots: make(chan struct{}, slots), compiled: map[string]*compilation{}}, nil
 }
 
@@ -104,7 +104,7 @@ func (p *Pool) Run(ctx context.Context, spec *task.Spec, onProgress func(task.Pr
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	w, err := p.take(spec.Code.Hash)
+	w, err := p.take(spec.Program.Digest())
 	if err != nil {
 		return nil, task.FailureOf(err)
 	}
@@ -157,8 +157,8 @@ func (p *Pool) put(w *process) {
 }
 
 func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec) error {
-	hash := spec.Code.Hash
-	if w.loaded == hash && hash != "" {
+	hash := spec.Program.Digest()
+	if w.loaded == hash {
 		return nil
 	}
 	finished, err := p.awaitTurn(ctx, hash)
@@ -168,7 +168,7 @@ func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec) error {
 	defer func() { finished(w.loaded == hash) }()
 	limits := watch{silence: min(max(cmp.Or(spec.Timeout, maxCompileTime), minCompileTime), maxCompileTime), resident: residentLimit(p.memory)}
 	w.loaded = ""
-	answer, err := w.call(ctx, request{Op: opLoad, Spec: &task.Spec{Code: spec.Code}}, limits)
+	answer, err := w.call(ctx, request{Op: opLoad, Spec: &task.Spec{Program: spec.Program}}, limits)
 	switch {
 	case errors.Is(err, errSilent):
 		return &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(

@@ -3,7 +3,7 @@
 package worker
 
 import (
-	"wasmr/host/hadoop/streaming/command"
+	"wasmr/host/program"
 	"wasmr/host/task"
 )
 
@@ -17,18 +17,17 @@ const (
 
 // setup is the first message to a worker.
 type setup struct {
-	CacheDir string
-	Budget   budget
-	Machine  *command.Machine
+	Budget  budget
+	Machine program.Machine
 }
 
 type op int
 
 const (
-	opLoad             op = iota // compile Spec.Code, or read it from the cache
+	opLoad             op = iota // compile Spec.Program, or read it from the cache
 	opRun                        // run Spec
 	opLocate                     // find the record that Place and Cursor name
-	opLocateInCombiner           // the same, with Spec.Code loaded
+	opLocateInCombiner           // the same, with Spec.Program loaded
 	opTrace                      // run Spec.Case, and answer with its stack if it gets stuck
 )
 

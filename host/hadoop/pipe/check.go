@@ -44,7 +44,7 @@ func uncarried(plan *job.Plan) (string, error) {
 	if format := cmp.Or(plan.Parts.Main.Format, abi.FormatText); format != abi.FormatText && format != abi.FormatJSONL {
 		return fmt.Sprintf("its output has the format %s; give --format text or jsonl", format), nil
 	}
-	module, err := os.ReadFile(plan.Code.Module)
+	module, err := os.ReadFile(plan.Program.Module.File.Path)
 	if err != nil {
 		return "", err
 	}

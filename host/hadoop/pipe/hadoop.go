@@ -11,6 +11,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/job"
+	"wasmr/internal/usage"
 )
 
 // Cluster is what the commands for a Hadoop cluster need, beyond the job.
@@ -31,10 +32,10 @@ type StreamingJob struct {
 	Args  [][]string // each a flag and its value
 }
 
-// Hadoop returns the recipe for a job, or a UsageError that names what cannot be carried over.
+// Hadoop returns the recipe for a job, or a *usage.Error that names what cannot be carried over.
 func Hadoop(ctx context.Context, spec job.Spec, cluster Cluster) (*Recipe, error) {
 	if at := slices.IndexFunc(spec.Files, func(file string) bool { return strings.Contains(file, "://") }); at >= 0 {
-		return nil, job.Usagef("the side file %s must be on this machine, for Hadoop to ship it", spec.Files[at])
+		return nil, usage.Errorf("the side file %s must be on this machine, for Hadoop to ship it", spec.Files[at])
 	}
 	session, err := job.OpenSteps(ctx, spec)
 	if err != nil {
@@ -43,7 +44,7 @@ func Hadoop(ctx context.Context, spec job.Spec, cluster Cluster) (*Recipe, error
 	defer session.Close()
 	w := &recipeWriter{plan: session.Plan, output: strings.TrimSuffix(spec.Output, "/")}
 	if err := w.write(spec, cluster); err != nil {
-		return nil, &job.UsageError{Err: err}
+		return nil, &usage.Error{Err: err}
 	}
 	return &w.Recipe, nil
 }
@@ -71,9 +72,9 @@ func (w *recipeWriter) write(spec job.Spec, cluster Cluster) (err error) {
 	for _, param := range spec.Params {
 		flags = append(flags, "-p", param)
 	}
-	paths, names := []string{cluster.Binary, w.plan.Code.Module}, []string{"wasmr", "job.wasm"}
+	paths, names := []string{cluster.Binary, w.plan.Program.Module.File.Path}, []string{"wasmr", "job.wasm"}
 	for i, side := range w.plan.Files {
-		paths, names = append(paths, side.Path), append(names, fmt.Sprint("side-", i))
+		paths, names = append(paths, side.File.Path), append(names, fmt.Sprint("side-", i))
 		flags = append(flags, "--file", side.Name+"="+names[len(names)-1])
 	}
 	for i, path := range paths {

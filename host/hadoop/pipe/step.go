@@ -25,6 +25,7 @@ import (
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 // DefaultMemory fits in YARN's usual container of 1 GiB, beside the task's JVM.
@@ -68,7 +69,7 @@ func Run(ctx context.Context, spec job.Spec, step Step) error {
 	defer session.Close()
 	r := &runner{Step: step, Session: session, ctx: ctx, out: lineWriter{Writer: bufio.NewWriterSize(spec.Stdout, bufferSize)}}
 	if err := cmp.Or(check(r.Plan), r.findStage()); err != nil {
-		return &job.UsageError{Err: err}
+		return &usage.Error{Err: err}
 	}
 	r.memory, r.batch = make([]byte, mergeMemory), make([]byte, bufferSize)
 	if step.Step == abi.StepMap {
@@ -116,7 +117,7 @@ func (r *runner) newSpec(kind task.Kind) *task.Spec {
 	r.tasks++
 	dir := filepath.Join(r.StepDir(), fmt.Sprint("task-", r.tasks))
 	return &task.Spec{
-		Kind: kind, Code: plan.Code, Manifest: plan.Manifest, Params: plan.Params, Sides: plan.Files, Stage: r.index, Reducers: r.reducers,
+		Kind: kind, Program: plan.Program, Manifest: plan.Manifest, Params: plan.Params, Sides: plan.Files, Stage: r.index, Reducers: r.reducers,
 		SpillCodec: "s2", Final: r.index == plan.Last && (kind == task.Reduce || r.reducers == 0), Output: plan.Parts,
 		ScratchDir: dir, OutputDir: dir + "-output", Started: plan.Started, Timeout: max(plan.TaskTimeout, 0),
 	}

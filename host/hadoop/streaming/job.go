@@ -16,8 +16,9 @@ import (
 	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/job"
 	"wasmr/host/plan/manifest"
-	"wasmr/host/task"
+	"wasmr/host/program"
 	"wasmr/internal/codec"
+	"wasmr/internal/usage"
 )
 
 // Job is a Streaming job that is ready to run.
@@ -28,7 +29,7 @@ type Job struct {
 	*Args
 	inputs   []string
 	commands command.Job
-	machine  command.Machine
+	machine  program.Submitter
 	shipped  shipment
 }
 
@@ -36,10 +37,10 @@ const inputName = "input"
 
 // Prepare completes spec, which holds wasmr's own flags. The caller must Close the job.
 func (a *Args) Prepare(ctx context.Context, spec job.Spec) (*Job, error) {
-	j := &Job{Spec: spec, Args: a, machine: command.Machine{Env: os.Environ()}, shipped: shipment{scratch: spec.Scratch}}
+	j := &Job{Spec: spec, Args: a, machine: program.Submitter{Env: os.Environ()}, shipped: shipment{scratch: spec.Scratch}}
 	if err := j.prepare(ctx); err != nil {
 		j.Close()
-		return nil, &job.UsageError{Err: err}
+		return nil, &usage.Error{Err: err}
 	}
 	return j, nil
 }
@@ -77,7 +78,9 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	}
 
 	commands := &j.commands
-	spec.Code = task.Code{Stream: commands, Hash: commands.Hash()}
+	if spec.Program, err = commands.Bundle(); err != nil {
+		return err
+	}
 	spec.Manifest = &abi.Manifest{Inputs: []abi.Input{in}, Output: out,
 		Stages: []abi.Stage{{Name: "streaming", Sources: []abi.Source{{Input: inputName}}, Shuffle: commands.Shuffle()}}}
 	for i, path := range j.shipped.sides {
@@ -85,7 +88,7 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 		spec.Manifest.Files, spec.Files = append(spec.Manifest.Files, abi.File{Name: name}), append(spec.Files, name+"="+path)
 	}
 	if commands.Has(command.Native) {
-		spec.Native = &j.machine
+		spec.Submitter = &j.machine
 	}
 	return s.err
 }

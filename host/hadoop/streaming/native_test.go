@@ -6,11 +6,14 @@ import (
 	"testing"
 
 	"wasmr/host/hadoop/streaming"
+	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/job"
+	"wasmr/host/program"
 	"wasmr/host/worker"
 )
 
 func TestMain(m *testing.M) {
+	program.Register(command.ProgramKind, command.Load)
 	worker.RunIfChild()
 	os.Exit(m.Run())
 }
@@ -31,7 +34,7 @@ func TestWorkersRunNativeCommandsOnlyForTheirOwnUser(t *testing.T) {
 	}
 	defer prepared.Close()
 	foreign := prepared.Spec
-	foreign.Native = nil
+	foreign.Submitter = nil
 	if _, err := job.Run(t.Context(), foreign, nil); err == nil || !strings.Contains(err.Error(), "local runs only") {
 		t.Errorf("without a machine, the error is %v", err)
 	}

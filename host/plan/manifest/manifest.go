@@ -21,6 +21,15 @@ const (
 	maxName     = 64
 )
 
+var (
+	additions = []string{abi.RequiresTypes, abi.RequiresTables, abi.RequiresJoins, abi.RequiresFolds, abi.RequiresColumns}
+	joinKinds = []abi.JoinKind{abi.JoinInner, abi.JoinLeft, abi.JoinFull, abi.JoinSemi, abi.JoinAnti}
+	folds     = []abi.Fold{
+		abi.FoldSum, abi.FoldMin, abi.FoldMax, abi.FoldFirst, abi.FoldLast,
+		abi.FoldCount, abi.FoldCountValues, abi.FoldMean, abi.FoldApproxDistinct, abi.FoldQuantiles,
+	}
+)
+
 // names is one namespace of a manifest.
 type names map[string]bool
 
@@ -50,8 +59,10 @@ func namesOf[T any](kind string, items []T, name func(T) string) (names, error) 
 
 // Check returns the first fault of a manifest. Formats are checked by the packages that read and write them.
 func Check(m *abi.Manifest) error {
-	if len(m.Requires) > 0 {
-		return fmt.Errorf("it requires %.80q, which this version of wasmr does not have", m.Requires[0])
+	for _, name := range m.Requires {
+		if !slices.Contains(additions, name) {
+			return fmt.Errorf("it requires %.80q, which this version of wasmr does not have", name)
+		}
 	}
 	if len(m.Stages) == 0 || len(m.Stages) > MaxStages {
 		return fmt.Errorf("it has %d stages; a job has 1 to %d", len(m.Stages), MaxStages)
@@ -86,8 +97,8 @@ func checkStage(stage *abi.Stage, inputs, earlier names) error {
 		return errors.New("it has no source")
 	}
 	for _, s := range stage.Sources {
-		if (s.Input == "") == (s.Stage == "") || !inputs[s.Input] && !earlier[s.Stage] {
-			return fmt.Errorf("its source %.80q is not one input or one earlier stage", s.Input+s.Stage)
+		if err := checkSource(s, inputs, earlier); err != nil {
+			return err
 		}
 		if s.Identity && stage.Shuffle != nil && stage.Shuffle.Partitioner == abi.PartitionGuest {
 			return errors.New("a guest partitioner needs a guest mapper")
@@ -112,15 +123,41 @@ func checkStage(stage *abi.Stage, inputs, earlier names) error {
 	return checkShuffle(stage.Shuffle)
 }
 
+func checkSource(s abi.Source, inputs, earlier names) error {
+	if s.Join == nil {
+		if (s.Input == "") == (s.Stage == "") || !inputs[s.Input] && !earlier[s.Stage] {
+			return fmt.Errorf("its source %.80q is not one input or one earlier stage", s.Input+s.Stage)
+		}
+		return nil
+	}
+	switch {
+	case s.Input != "" || s.Stage != "" || s.Identity:
+		return errors.New("a source that is a join has a guest mapper, and no input or stage of its own")
+	case !slices.Contains(joinKinds, s.Join.Kind):
+		return fmt.Errorf("the kind of join %.40q is unknown", s.Join.Kind)
+	case !earlier[s.Join.Left] || !earlier[s.Join.Right]:
+		return fmt.Errorf("it joins %.80q and %.80q, which are not both earlier stages", s.Join.Left, s.Join.Right)
+	}
+	return nil
+}
+
 func checkShuffle(s *abi.Shuffle) error {
 	for _, fold := range s.Fold {
-		if !slices.Contains([]abi.Fold{abi.FoldSum, abi.FoldMin, abi.FoldMax, abi.FoldFirst, abi.FoldLast}, fold) {
+		if !slices.Contains(folds, fold) {
 			return fmt.Errorf("the fold %.40q is unknown", fold)
 		}
 	}
 	switch {
 	case len(s.Fold) > 0 && s.Combiner:
 		return errors.New("it has both a fold and a combiner")
+	case s.Top != nil && (len(s.Fold) > 0 || s.Combiner):
+		return errors.New("it has a top as well as a fold or a combiner")
+	case s.Top != nil && s.Top.N < 1:
+		return fmt.Errorf("its top keeps %d records, and must keep at least 1", s.Top.N)
+	case slices.Contains(s.Fold, abi.FoldQuantiles) && len(s.Quantiles) == 0:
+		return errors.New("it folds into quantiles, and names none")
+	case slices.ContainsFunc(s.Quantiles, func(q float64) bool { return !(q >= 0 && q <= 1) }):
+		return errors.New("a quantile is not between 0 and 1")
 	case s.Group < 0:
 		return errors.New("it groups by a negative number of fields")
 	case s.Reducers < 0 || s.Reducers > MaxReducers || len(s.Boundaries) >= MaxReducers:

@@ -9,9 +9,12 @@ import (
 	"time"
 
 	"wasmr/host/job"
+	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 func must(t *testing.T, err error) {
@@ -42,11 +45,11 @@ func TestOpensFormat1(t *testing.T) {
 
 	saved, err := store.Replay(t.Context(), jobs[0].ID)
 	must(t, err)
-	side, err := os.ReadFile(saved.Task.Sides[0].Path)
+	side, err := os.ReadFile(saved.Task.Sides[0].File.Path)
 	must(t, err)
-	code, err := task.CodeOf(saved.Task.Code.Module)
+	code, err := program.OpenPlugin(saved.Task.Program.Module.File.Path)
 	must(t, err)
-	got = fmt.Sprintf("%q %q %q %s %v", saved.Job.Delimiter, saved.Task.Case.Batch, side, saved.Task.Manifest.Stages[0].Name, code == saved.Task.Code)
+	got = fmt.Sprintf("%q %q %q %s %v", saved.Job.Delimiter, saved.Task.Case.Batch, side, saved.Task.Manifest.Stages[0].Name, code.Digest() == saved.Task.Program.Digest())
 	if want := `[";"] "\xd9\x05first" "side\n" only true`; got != want {
 		t.Errorf("the replay holds %s, want %s", got, want)
 	}
@@ -88,18 +91,18 @@ func TestLargeReplaysAreBounded(t *testing.T) {
 	must(t, os.Truncate(side, MaxCopiedBytes+1))
 	for _, id := range []string{"1", "2"} {
 		rep := ended(id)
-		rep.Failure = &report.Failure{Replay: &task.Spec{Code: task.Code{Module: module}, Sides: []task.Side{{Path: side}}}}
+		rep.Failure = &report.Failure{Replay: &task.Spec{Program: program.Bundle{Module: program.Part{File: storage.File{Path: module}}}, Sides: []task.Side{{File: storage.File{Path: side}}}}}
 		must(t, store.NewEntry(id).Finish(rep, job.Spec{}))
 		must(t, os.Truncate(filepath.Join(store.replayDir(id), moduleFile), MaxBytes))
 	}
 	if ids, _ := store.ids(); fmt.Sprint(ids) != "[2]" {
 		t.Errorf("the jobs are %v", ids)
 	}
-	if saved, err := store.Replay(t.Context(), "2"); err != nil || saved.Task.Sides[0].Path != side {
+	if saved, err := store.Replay(t.Context(), "2"); err != nil || saved.Task.Sides[0].File.Path != side {
 		t.Errorf("want the large side file used where it is, got %v", err)
 	}
 	must(t, os.Truncate(side, 1))
-	if _, err := store.Replay(t.Context(), "2"); !job.IsUsage(err) {
+	if _, err := store.Replay(t.Context(), "2"); !usage.Is(err) {
 		t.Errorf("want a changed side file refused, got %v", err)
 	}
 }

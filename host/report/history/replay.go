@@ -14,6 +14,7 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
+	"wasmr/internal/usage"
 )
 
 // MaxCopiedBytes is the size of the largest side file that a replay keeps a copy of. A larger one
@@ -44,26 +45,26 @@ func saveReplay(dir string, failed task.Spec, spec job.Spec) error {
 		SkipRows: spec.SkipRows, Encoding: spec.Encoding, NoHeader: spec.NoHeader, DecimalMark: spec.DecimalMark,
 		Tuning: job.Tuning{TaskTimeout: spec.TaskTimeout}, Machine: job.Machine{Slots: spec.Slots, Memory: spec.Memory},
 	}}
-	if err := copyFile(filepath.Join(dir, moduleFile), r.Task.Code.Module); err != nil {
+	if err := copyFile(filepath.Join(dir, moduleFile), r.Task.Program.Module.File.Path); err != nil {
 		return err
 	}
-	r.Task.Code.Module = moduleFile
+	r.Task.Program.Module.File.Path = moduleFile
 	r.Task.Sides = slices.Clone(r.Task.Sides)
 	for i := range r.Task.Sides {
 		side := &r.Task.Sides[i]
 		if side.Broadcast {
 			continue
 		}
-		file, err := storage.Stat(context.Background(), side.Path)
+		file, err := storage.Stat(context.Background(), side.File.Path)
 		if err != nil {
 			return err
 		}
-		if side.Path = file.Path; file.Size > MaxCopiedBytes {
+		if side.File.Path = file.Path; file.Size > MaxCopiedBytes {
 			r.Pinned = append(r.Pinned, file)
 			continue
 		}
-		side.Path = fmt.Sprint("side-", i)
-		if err := copyFile(filepath.Join(dir, side.Path), file.Path); err != nil {
+		side.File.Path = fmt.Sprint("side-", i)
+		if err := copyFile(filepath.Join(dir, side.File.Path), file.Path); err != nil {
 			return err
 		}
 	}
@@ -82,7 +83,7 @@ func (s Store) Replay(ctx context.Context, id string) (*Replay, error) {
 	}
 	encoded, err := os.ReadFile(filepath.Join(dir, replayFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, job.Usagef("job %s did not fail on a record or group, so there is nothing to replay", id)
+		return nil, usage.Errorf("job %s did not fail on a record or group, so there is nothing to replay", id)
 	} else if err != nil {
 		return nil, err
 	}
@@ -95,13 +96,13 @@ func (s Store) Replay(ctx context.Context, id string) (*Replay, error) {
 	}
 	for _, pinned := range r.Pinned {
 		if now, err := storage.Stat(ctx, pinned.Path); err != nil || now != pinned {
-			return nil, job.Usagef("the side file %s has changed since job %s, and was too large to keep", pinned.Path, id)
+			return nil, usage.Errorf("the side file %s has changed since job %s, and was too large to keep", pinned.Path, id)
 		}
 	}
-	r.Task.Code.Module = filepath.Join(dir, r.Task.Code.Module)
+	r.Task.Program.Module.File.Path = filepath.Join(dir, r.Task.Program.Module.File.Path)
 	for i := range r.Task.Sides {
-		if side := &r.Task.Sides[i]; !side.Broadcast && !filepath.IsAbs(side.Path) {
-			side.Path = filepath.Join(dir, side.Path)
+		if side := &r.Task.Sides[i]; !side.Broadcast && !filepath.IsAbs(side.File.Path) {
+			side.File.Path = filepath.Join(dir, side.File.Path)
 		}
 	}
 	return &r, nil

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"wasmr/abi"
+	"wasmr/host/program"
 )
 
 type aggregation int
@@ -55,11 +56,11 @@ func (r *run) aggregate() error {
 				end()
 			}
 			if group++; !a.start(r.in.key) {
-				return faultf("-reducer aggregate: the key %.100q does not start with a type and a colon; the types are %v", r.in.key, aggregations)
+				return program.Faultf("-reducer aggregate: the key %.100q does not start with a type and a colon; the types are %v", r.in.key, aggregations)
 			}
 		}
 		if err := a.add(r.in.value); err != nil {
-			return faultf("-reducer aggregate: for the key %.100q, the value %.100q %v", a.key, r.in.value, err)
+			return program.Faultf("-reducer aggregate: for the key %.100q, the value %.100q %v", a.key, r.in.value, err)
 		}
 	}
 	if group > 0 {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"wasmr/abi"
+	"wasmr/host/program"
 )
 
 // splitter cuts a stream into lines where Hadoop does: at LF, CRLF and CR.
@@ -39,7 +40,7 @@ func (s *splitter) write(p []byte, visit func(line []byte)) error {
 		p = p[end+1:]
 	}
 	if len(s.partial)+len(p) > abi.MaxRecord {
-		return faultf("a command printed a line that is over the fixed limit of %d MiB", abi.MaxRecord>>20)
+		return program.Faultf("a command printed a line that is over the fixed limit of %d MiB", abi.MaxRecord>>20)
 	}
 	s.partial = append(s.partial, p...)
 	return nil

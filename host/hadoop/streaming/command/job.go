@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/vmihailenco/msgpack/v5"
+
 	"wasmr/abi"
-	"wasmr/host/sandbox"
+	"wasmr/host/program"
 )
 
 // Kind says what runs a step.
@@ -69,11 +71,19 @@ func (j *Job) Has(kind Kind) bool {
 	return j != nil && (j.Mapper.Kind == kind || j.Reducer.Kind == kind || j.Combiner != nil && j.Combiner.Kind == kind)
 }
 
-// Hash differs between jobs that would run differently.
-func (j *Job) Hash() string {
-	flat := *j
-	flat.Combiner = nil
-	return sandbox.Hash(fmt.Appendf(nil, "%#v %#v", flat, j.Combiner))
+// ProgramKind is the kind of program that Load loads.
+const ProgramKind program.Kind = "streaming"
+
+// Bundle returns the job as a program. Its modules travel as side files.
+func (j *Job) Bundle() (program.Bundle, error) {
+	settings, err := msgpack.Marshal(j)
+	return program.Bundle{Kind: ProgramKind, Settings: settings, Traits: program.Traits{
+		FilePerSplit:   true, // a command is told its one file
+		PlainPartNames: true, // as in Hadoop's older API
+		SortedCombiner: j.Combiner != nil,
+		NoReplay:       true,
+		Native:         j.Has(Native),
+	}}, err
 }
 
 // Shuffle declares the order and partitions of the keys that the job's mappers emit.
@@ -91,13 +101,10 @@ func (j *Job) Shuffle() *abi.Shuffle {
 	return s
 }
 
-// ErrNative refuses native commands to a machine that is not the submitter's own.
-var ErrNative = errors.New("native commands run in local runs only; on a cluster, a command must be a WASI module")
-
 // check trusts nothing, since a node gets its jobs from the network.
-func (j *Job) check(machine *Machine) error {
+func (j *Job) check(machine *program.Submitter) error {
 	if machine == nil && (j.Has(Native) || len(j.Links) > 0) {
-		return ErrNative
+		return program.ErrNative
 	}
 	for _, name := range j.Files {
 		if !filepath.IsLocal(name) {
@@ -118,14 +125,3 @@ func (j *Job) check(machine *Machine) error {
 	}
 	return nil
 }
-
-// Fault is a failure that another attempt would meet too.
-type Fault struct {
-	Message string
-	Cause   error
-}
-
-func (f *Fault) Error() string { return f.Message }
-func (f *Fault) Unwrap() error { return f.Cause }
-
-func faultf(format string, args ...any) error { return &Fault{Message: fmt.Sprintf(format, args...)} }

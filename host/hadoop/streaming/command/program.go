@@ -3,47 +3,19 @@ package command
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/abi"
+	"wasmr/host/program"
 	"wasmr/host/sandbox"
 )
-
-// Machine is the submitter's own machine. Without one, native commands are refused.
-type Machine struct {
-	Env []string
-	Dir string
-}
-
-// Host is a sandbox.Host that also tells what a plugin may not know.
-type Host interface {
-	sandbox.Host
-	Site() Site
-}
-
-// Site is where one run of a command takes place.
-type Site struct {
-	Task    abi.Task
-	Attempt int
-	Dir     string   // scratch space
-	Sides   []string // the path of each of Job.Files
-
-	// The input of a map.
-	File          string
-	Start, Length int64
-	Offset        func(record int) int64 // of a record of the last batch
-
-	Log  io.Writer
-	Tick func() // shows progress
-}
 
 // Program runs the steps of one job.
 type Program struct {
 	job      *Job
-	machine  *Machine
+	machine  *program.Submitter
 	cacheDir string
 	modules  map[string]*sandbox.Module // by hash
 	spare    []*buffers
@@ -55,15 +27,17 @@ type buffers struct{ batch, lines, read, emitted []byte }
 // bufferSize is that of batches, and of reads and writes on a command's pipes.
 const bufferSize = 128 << 10
 
-// Load checks a job, which must have the given hash. machine may be nil.
-func Load(job *Job, hash, cacheDir string, machine *Machine) (*Program, error) {
-	if err := job.check(machine); err != nil {
-		return nil, &Fault{err.Error(), err}
+// Load is the program.Loader of Streaming jobs.
+func Load(bundle *program.Bundle, machine program.Machine) (program.Program, error) {
+	job := &Job{}
+	err := msgpack.Unmarshal(bundle.Settings, job)
+	if err == nil {
+		err = job.check(machine.Submitter)
 	}
-	if job.Hash() != hash {
-		return nil, faultf("the job's commands do not match their hash")
+	if err != nil {
+		return nil, &program.Fault{Message: err.Error(), Cause: err}
 	}
-	return &Program{job: job, machine: machine, cacheDir: cacheDir, modules: map[string]*sandbox.Module{}}, nil
+	return &Program{job: job, machine: machine.Submitter, cacheDir: machine.CacheDir, modules: map[string]*sandbox.Module{}}, nil
 }
 
 // Close frees the modules that have been compiled.
@@ -77,8 +51,8 @@ func (p *Program) Close() {
 type run struct {
 	*Program
 	*buffers
-	Site
-	host    Host
+	program.Site
+	host    program.Host
 	env     sandbox.Env
 	command *Command
 	role    string
@@ -91,7 +65,7 @@ type run struct {
 
 // Run does one step from start to end.
 func (p *Program) Run(host sandbox.Host, env sandbox.Env) error {
-	r := &run{Program: p, host: host.(Host), env: env}
+	r := &run{Program: p, host: host.(program.Host), env: env}
 	if last := len(p.spare) - 1; last >= 0 {
 		r.buffers, p.spare = p.spare[last], p.spare[:last]
 	} else {
@@ -177,7 +151,7 @@ func (r *run) failed(cause error, format string, args ...any) error {
 	if r.command.Kind == Native {
 		return errors.New(message)
 	}
-	return &Fault{message, cause}
+	return &program.Fault{Message: message, Cause: cause}
 }
 
 // fillLines replaces r.lines with the command's next input, and reports whether there was any.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/host/program"
 	"wasmr/host/report/counter"
 )
 
@@ -81,7 +82,7 @@ func (r *reporter) count(text []byte) bool {
 		}
 		// Names that are cut short may be one counter, so the engine's limit alone would not bound the map.
 		if at = len(r.counts); at > counter.MaxUserCounters {
-			r.err = faultf("more user counters than the fixed limit of %d", counter.MaxUserCounters)
+			r.err = program.Faultf("more user counters than the fixed limit of %d", counter.MaxUserCounters)
 			return true
 		}
 		r.known[string(text[:comma])], r.counts = at, append(r.counts, count)

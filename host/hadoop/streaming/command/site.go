@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/host/program"
 )
 
 // Variable returns the environment entry that Hadoop makes of a setting.
@@ -47,7 +48,7 @@ func (r *run) environment() []string {
 // sideLinks returns the job's side files, wherever they are on this machine.
 func (r *run) sideLinks() ([]Link, error) {
 	if len(r.Sides) != len(r.job.Files) {
-		return nil, faultf("the job names %d files, and has %d", len(r.job.Files), len(r.Sides))
+		return nil, program.Faultf("the job names %d files, and has %d", len(r.job.Files), len(r.Sides))
 	}
 	links := make([]Link, len(r.Sides))
 	for i, path := range r.Sides {

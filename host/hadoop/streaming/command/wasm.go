@@ -9,6 +9,7 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
+	"wasmr/host/program"
 	"wasmr/host/sandbox"
 )
 
@@ -52,7 +53,7 @@ func (r *run) runWasm() (exit error, unread bool, err error) {
 // module goes by content, since a node's worker may serve a later job with another file of this name.
 func (p *Program) module(path string) (*sandbox.Module, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > sandbox.MaxModuleBytes {
-		return nil, faultf("a module is over the fixed limit of %d MiB", sandbox.MaxModuleBytes>>20)
+		return nil, program.Faultf("a module is over the fixed limit of %d MiB", sandbox.MaxModuleBytes>>20)
 	}
 	binary, err := os.ReadFile(path)
 	if err != nil {
