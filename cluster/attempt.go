@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/commit"
 	"wasmr/host/job"
 	"wasmr/host/task"

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"wasmr/cluster/blob"
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/blob"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 )
 
 // blobPath is where a blob is kept for an attempt, or with none for the whole job.

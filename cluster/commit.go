@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/commit"
 )
 

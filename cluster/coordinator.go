@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/commit"
 	"wasmr/host/job"
 	"wasmr/host/report"

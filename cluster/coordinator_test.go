@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/cluster/blob"
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/blob"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/program"

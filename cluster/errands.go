@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/job"
 )
 

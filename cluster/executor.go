@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/job"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"

@@ -3,7 +3,7 @@ package cluster
 import (
 	"context"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 )
 
 // hint queues something for a node. The caller holds the coordinator's mutex.

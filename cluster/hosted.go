@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/report"
 	"wasmr/host/shuffle"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/cluster/member"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/wire"
 )
 
 func (n *Node) enlist(_ context.Context, lease wire.Lease) (wire.Grant, error) {

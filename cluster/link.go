@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"wasmr/cluster/member"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/job"
 )
 

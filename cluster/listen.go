@@ -13,9 +13,9 @@ import (
 
 	"github.com/hashicorp/go-sockaddr"
 
-	"wasmr/cluster/member"
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/internal/usage"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/shuffle"

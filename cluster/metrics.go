@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster/internal/member"
 )
 
 type metrics struct {

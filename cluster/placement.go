@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/job"
 	"wasmr/host/task"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/job"
 	"wasmr/host/report"
 )

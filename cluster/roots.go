@@ -12,8 +12,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/internal/storage"

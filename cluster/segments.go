@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )

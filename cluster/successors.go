@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 )
 
 // keepers is how many other nodes get a job's report, and can take over a job that outlives its client.

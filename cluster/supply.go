@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )

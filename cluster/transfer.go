@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"wasmr/cluster/peer"
+	"wasmr/cluster/internal/peer"
 	"wasmr/host/job"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster"
 	"wasmr/host/report"
 )
 
@@ -104,7 +104,7 @@ func TestClusterUsesALateNodeAndLetsOneDrain(t *testing.T) {
 	client.until("maps have finished", mapping)
 	leaver, late := c.nodes[1], c.addNode(nil, "127.0.0.1:0")
 	leaver.signal(syscall.SIGTERM)
-	client.crawl("the coordinator knows", func() bool { return len(c.nodes[0].peers(member.Draining)) == 1 })
+	client.crawl("the coordinator knows", func() bool { return len(c.nodes[0].peers(cluster.Draining)) == 1 })
 	client.finish().ok()
 	c.must(leaver.cmd.Wait())
 
@@ -115,7 +115,7 @@ func TestClusterUsesALateNodeAndLetsOneDrain(t *testing.T) {
 	if strings.Contains(c.nodes[0].log(), "gave up a node") {
 		t.Error("the draining node left while the job needed it")
 	}
-	eventually(t, "the drained node is off the list", func() bool { return len(askJSON[[]member.Member](late, "nodes")) == 2 })
+	eventually(t, "the drained node is off the list", func() bool { return len(askJSON[[]cluster.Member](late, "nodes")) == 2 })
 }
 
 // The partitioner here answers differently each time, so the reducers that have finished must not stand.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster"
 )
 
 // network is a bridge in a network namespace of the test's own, where the user's commands run.
@@ -69,7 +69,7 @@ func TestClusterSurvivesAPartition(t *testing.T) {
 			client.until("reduces have finished", reducing)
 			n.plug(victim, "nomaster")
 			outage(client, []*testNode{n.nodes[1-victim], n.nodes[2]})
-			client.crawl("gossip has given the node up", func() bool { return len(n.nodes[2].peers(member.Down)) == 1 })
+			client.crawl("gossip has given the node up", func() bool { return len(n.nodes[2].peers(cluster.Down)) == 1 })
 			n.plug(victim, "master", "bridge0")
 			client.finish().ok()
 

@@ -14,8 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"wasmr/cluster/member"
-	"wasmr/cluster/peer"
+	"wasmr/cluster"
 	"wasmr/host/report"
 )
 
@@ -25,7 +24,7 @@ var soaking = os.Getenv("WASMR_TEST_SOAK") != ""
 // testCluster is a user with some nodes, each a process that has a directory of its own.
 type testCluster struct {
 	*user
-	secret peer.Secret
+	secret cluster.Secret
 	nodes  []*testNode
 	enter  []string // what the user's commands start with, to run in a network namespace
 }
@@ -38,7 +37,7 @@ type testNode struct {
 }
 
 func newCluster(t *testing.T, nodes int) *testCluster {
-	c := &testCluster{user: newUser(t), secret: peer.NewSecret()}
+	c := &testCluster{user: newUser(t), secret: cluster.NewSecret()}
 	c.env = append(c.env, "WASMR_SECRET="+c.secret.Hex())
 	for range nodes {
 		c.addNode(nil, "127.0.0.1:0")
@@ -124,8 +123,8 @@ func askJSON[T any](n *testNode, args ...string) (answer T) {
 	return answer
 }
 
-func (n *testNode) peers(state member.State) (names []string) {
-	for _, m := range askJSON[[]member.Member](n, "nodes") {
+func (n *testNode) peers(state cluster.State) (names []string) {
+	for _, m := range askJSON[[]cluster.Member](n, "nodes") {
 		if m.State == state {
 			names = append(names, m.Name)
 		}
@@ -136,7 +135,7 @@ func (n *testNode) peers(state member.State) (names []string) {
 // formed waits until every node sees every other.
 func (c *testCluster) formed() {
 	for _, n := range c.nodes {
-		eventually(c.t, n.addr+" sees all nodes", func() bool { return len(n.peers(member.Up)) == len(c.nodes) })
+		eventually(c.t, n.addr+" sees all nodes", func() bool { return len(n.peers(cluster.Up)) == len(c.nodes) })
 	}
 }
 

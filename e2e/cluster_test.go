@@ -12,9 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"wasmr/cluster/client"
-	"wasmr/cluster/member"
-	"wasmr/cluster/peer"
+	"wasmr/cluster"
 	"wasmr/host/report"
 )
 
@@ -150,7 +148,7 @@ func TestClusterServesOnlyThoseWhoKnowTheSecret(t *testing.T) {
 	c.run("node", "--listen", "127.0.0.1:0", "--join", n.addr, "--secret-file", other).refused("another secret")
 	n.ask("nodes", "--secret-file", c.write("short.secret", "abc")).refused("64 hex digits")
 	c.run("node", "--listen", "127.0.0.1:0", "--dir", filepath.Join(n.home, "node")).refused("another node")
-	if _, err := client.New(n.addr, c.secret, "v0-other").Nodes(t.Context()); err == nil || !strings.Contains(err.Error(), "v0-other") {
+	if _, err := cluster.Dial(n.addr, c.secret, "v0-other").Nodes(t.Context()); err == nil || !strings.Contains(err.Error(), "v0-other") {
 		t.Errorf("a client of another version got %v", err)
 	}
 
@@ -179,7 +177,7 @@ func TestClusterServesOnlyThoseWhoKnowTheSecret(t *testing.T) {
 		method, path, want string
 	}{
 		{nil, "GET", "/healthz", "no answer"},
-		{peer.NewSecret().MonitorPEM(), "GET", "/metrics", "no answer"},
+		{cluster.NewSecret().MonitorPEM(), "GET", "/metrics", "no answer"},
 		{monitor, "GET", "/healthz", "200 OK up"},
 		{monitor, "GET", "/metrics", "\nwasmr_slots 1\n"},
 		{monitor, "POST", "/jobs", "403"},
@@ -189,7 +187,7 @@ func TestClusterServesOnlyThoseWhoKnowTheSecret(t *testing.T) {
 			t.Errorf("%s %s gave %q, want %q", try.method, try.path, got, try.want)
 		}
 	}
-	if len(n.peers(member.Up)) != 1 || strings.Contains(n.log(), c.secret.Hex()) {
+	if len(n.peers(cluster.Up)) != 1 || strings.Contains(n.log(), c.secret.Hex()) {
 		t.Error("a stranger joined, or the secret is in the log")
 	}
 }

@@ -5,8 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/cluster/client"
-	"wasmr/cluster/peer"
+	"wasmr/cluster"
 	"wasmr/host/job"
 	"wasmr/host/report/history"
 	"wasmr/internal/usage"
@@ -25,7 +24,7 @@ func detachFlag(s *job.Spec) cli.Flag {
 }
 
 // openCluster returns a client of the cluster that the command names.
-func openCluster(c *cli.Context) (*client.Client, error) {
+func openCluster(c *cli.Context) (*cluster.Client, error) {
 	addr := c.String("cluster")
 	if addr == "" {
 		return nil, usage.Errorf("%s is for a cluster: give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER", c.Command.Name)
@@ -39,16 +38,16 @@ func openCluster(c *cli.Context) (*client.Client, error) {
 		return nil, err
 	}
 	if secret != nil {
-		return client.New(addr, *secret, version), nil
+		return cluster.Dial(addr, *secret, version), nil
 	}
 	if ip, err := net.ResolveIPAddr("ip", host); err == nil && !ip.IP.IsLoopback() {
 		return nil, usage.Errorf("give the cluster's secret as WASMR_SECRET or --secret-file")
 	}
-	own, err := peer.LoopbackSecret()
+	own, err := cluster.LoopbackSecret()
 	if err != nil {
 		return nil, &usage.Error{Err: err}
 	}
-	return client.New(addr, own, version), nil
+	return cluster.Dial(addr, own, version), nil
 }
 
 // runner returns what runs a job, here or on a cluster.

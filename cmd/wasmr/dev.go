@@ -14,7 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/cluster/web"
+	"wasmr/cluster"
 	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/cmd/wasmr/internal/watch"
@@ -40,7 +40,7 @@ type devMode struct {
 	watcher *watch.Watcher
 
 	mu     sync.Mutex
-	latest web.Dev
+	latest cluster.DevState
 }
 
 func devCommand() *cli.Command {
@@ -144,7 +144,7 @@ func (d *devMode) loop(ctx context.Context) error {
 
 // runOnce builds the job, runs it, and shows what came of that.
 func (d *devMode) runOnce(ctx context.Context) (err error) {
-	outcome, before := web.Dev{}, d.state()
+	outcome, before := cluster.DevState{}, d.state()
 	before.Busy = true
 	d.publish(before)
 	defer func() { d.publish(outcome) }()
@@ -193,13 +193,13 @@ func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(report.S
 	return rep, first.String(), err
 }
 
-func (d *devMode) publish(state web.Dev) {
+func (d *devMode) publish(state cluster.DevState) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.latest = state
 }
 
-func (d *devMode) state() web.Dev {
+func (d *devMode) state() cluster.DevState {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.latest

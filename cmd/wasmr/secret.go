@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/cluster/peer"
+	"wasmr/cluster"
 	"wasmr/internal/usage"
 )
 
@@ -14,7 +14,7 @@ func secretFileFlag() cli.Flag {
 }
 
 // givenSecret returns nil if the user gave none.
-func givenSecret(c *cli.Context) (*peer.Secret, error) {
+func givenSecret(c *cli.Context) (*cluster.Secret, error) {
 	source, text := "WASMR_SECRET", os.Getenv("WASMR_SECRET")
 	if c.IsSet("secret-file") {
 		source = c.String("secret-file")
@@ -26,7 +26,7 @@ func givenSecret(c *cli.Context) (*peer.Secret, error) {
 	} else if text == "" {
 		return nil, nil
 	}
-	secret, err := peer.ParseSecret(text)
+	secret, err := cluster.ParseSecret(text)
 	if err != nil {
 		return nil, usage.Errorf("%s: %v", source, err)
 	}
@@ -51,7 +51,7 @@ Examples:
 				return err
 			}
 			if !c.Bool("monitor") {
-				return printText(peer.NewSecret().Hex() + "\n")
+				return printText(cluster.NewSecret().Hex() + "\n")
 			}
 			secret, err := givenSecret(c)
 			if err != nil {

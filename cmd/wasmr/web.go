@@ -4,7 +4,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster"
-	"wasmr/cluster/web"
 	"wasmr/internal/usage"
 )
 
@@ -13,8 +12,8 @@ func webFlag(addr *string, byDefault string) cli.Flag {
 }
 
 // servePage serves a node's web page. dev may be nil.
-func servePage(addr string, node *cluster.Node, source web.Source, dev func() web.Dev) (*web.Server, error) {
-	page, err := web.Start(addr, web.Config{Node: node.Addr(), Members: node.Peers, Source: source, Dev: dev})
+func servePage(addr string, node *cluster.Node, source cluster.JobSource, dev func() cluster.DevState) (*cluster.Page, error) {
+	page, err := node.ServePage(addr, source, dev)
 	if err != nil {
 		return nil, &usage.Error{Err: err}
 	}

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster"
 	"wasmr/host/commit"
 	"wasmr/host/report"
 	"wasmr/internal/storage"
@@ -89,7 +89,7 @@ func (s site) cluster() (first *exec.Cmd, address string) {
 		}
 	}
 	s.eventually("the cluster has formed", func() bool {
-		var members []member.Member
+		var members []cluster.Member
 		must(s.t, json.Unmarshal([]byte(servers.Run(s.t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
 		return len(members) == 3
 	})
@@ -168,9 +168,9 @@ func testJobs(t *testing.T, root string) {
 
 	// With no client, only a successor can go on, and only with the copies of the client's files.
 	coordinator, address = s.cluster()
-	var members []member.Member
+	var members []cluster.Member
 	must(t, json.Unmarshal([]byte(servers.Run(t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
-	survivor := members[slices.IndexFunc(members, func(m member.Member) bool { return m.Name != address })].Name
+	survivor := members[slices.IndexFunc(members, func(m cluster.Member) bool { return m.Name != address })].Name
 	id := strings.TrimSpace(servers.Run(t, count(local, "-o", root+"/orphan", "--cluster", address, "--detach")))
 	must(t, coordinator.Process.Kill())
 	s.eventually("a successor has ended the job", func() bool {

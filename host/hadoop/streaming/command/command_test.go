@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"wasmr/host/program"
 )
 
 func TestLinesAreTheSameAtEveryCut(t *testing.T) {
@@ -61,11 +63,9 @@ func TestLoadRefusesJobsFromTheNetwork(t *testing.T) {
 		"native command": {Combiner: &Command{Kind: Native, Args: []string{"cat"}}},
 		"unknown kind":   {Mapper: Command{Kind: Native + 1}},
 	} {
-		if _, err := Load(job, job.Hash(), "", nil); err == nil || !strings.Contains(err.Error(), says) {
+		bundle, _ := job.Bundle()
+		if _, err := Load(&bundle, program.Machine{}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%+v: the error is %v, want %q", job, err, says)
 		}
-	}
-	if _, err := Load(&Job{Reducers: 1}, new(Job).Hash(), "", nil); err == nil {
-		t.Error("a job loaded under another's hash")
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster/internal/member"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"

@@ -3,7 +3,7 @@ package client
 import (
 	"context"
 
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/report"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/report"
 )
 

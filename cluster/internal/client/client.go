@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"wasmr/cluster/blob"
-	"wasmr/cluster/member"
-	"wasmr/cluster/peer"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/blob"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/report"
 	"wasmr/internal/usage"
 )

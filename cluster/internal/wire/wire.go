@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/cluster/member"
-	"wasmr/cluster/peer"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/peer"
 	"wasmr/host/commit"
 	"wasmr/host/input"
 	"wasmr/host/job"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"wasmr/cluster/peer"
+	"wasmr/cluster/internal/peer"
 )
 
 var hasher = NewHasher(peer.NewSecret())

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster/internal/member"
 	"wasmr/host/report"
 	"wasmr/host/task"
 )

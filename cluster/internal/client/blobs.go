@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wasmr/abi"
-	"wasmr/cluster/blob"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/blob"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/task"

@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 	"io"
 
-	"wasmr/cluster/peer"
+	"wasmr/cluster/internal/peer"
 )
 
 // Hasher names blobs. All input is hashed at both ends, and SHA-256 would cost a fifth of a simple

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wasmr/abi"
-	"wasmr/cluster/member"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/internal/storage"

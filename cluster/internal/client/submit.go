@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/cluster/member"
-	"wasmr/cluster/wire"
+	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/report"

@@ -21,7 +21,7 @@ import (
 	"strings"
 	"time"
 
-	"wasmr/cluster/member"
+	"wasmr/cluster/internal/member"
 	"wasmr/host/report"
 )
 
