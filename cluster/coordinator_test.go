@@ -13,6 +13,7 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/job"
 	"wasmr/host/program"
+	"wasmr/host/report"
 	"wasmr/internal/storage"
 )
 
@@ -32,7 +33,7 @@ func oneMap(t *testing.T, secret peer.Secret) (wire.Submission, string) {
 	must(t, err)
 	split := job.Split{Split: input.Split{Pieces: []input.Piece{{Format: abi.FormatRange, Length: 1}}}, Bytes: 1}
 	return wire.Submission{Blobs: map[string]int64{hash: size}, Plan: &job.Plan{
-		ID: job.NewID(), Program: program.Bundle{Module: program.Part{File: storage.File{Path: wire.BlobPath(hash)}}}, Slots: 1, Tuning: job.Tuning{MaxAttempts: 1},
+		ID: report.NewID(""), Program: program.Bundle{Module: program.Part{File: storage.File{Path: wire.BlobPath(hash)}}}, Slots: 1, Tuning: job.Tuning{MaxAttempts: 1},
 		Manifest: &abi.Manifest{Inputs: []abi.Input{{Name: "in"}}, Stages: []abi.Stage{{Sources: []abi.Source{{Input: "in"}}}}},
 		Inputs:   []job.Input{{Bytes: 1, Splits: []job.Split{split}, Complete: true}},
 	}}, hash

@@ -54,7 +54,7 @@ func (o *jobOptions) buildAndRun(ctx context.Context, run job.Runner) error {
 	}
 	module, remove, err := moduleOf(ctx, o.spec.Module)
 	if err != nil {
-		return errors.Join(err, writeReport(o.report, unstarted(ctx, job.NewID(), err)))
+		return errors.Join(err, writeReport(o.report, unstarted(ctx, report.NewID(""), err)))
 	}
 	defer remove()
 	o.source, o.spec.Module = o.spec.Module, module
@@ -66,7 +66,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	spec := o.spec
 	progress := show.NewProgress(os.Stderr, o.quiet)
 	stdout := progress.Stdout()
-	spec.ID, spec.Stdout = job.NewID(), stdout
+	spec.ID, spec.Stdout = report.NewID(""), stdout
 	if offersInput(os.Stdin, len(spec.Inputs) > 0) {
 		spec.Stdin = os.Stdin
 	}

@@ -13,6 +13,7 @@ import (
 	"wasmr/host/commit"
 	"wasmr/host/input"
 	"wasmr/host/program"
+	"wasmr/host/report"
 	"wasmr/host/task"
 	"wasmr/host/worker"
 	"wasmr/internal/scratch"
@@ -48,7 +49,7 @@ type Session struct {
 
 func newSession(spec Spec, options Options) (_ *Session, err error) {
 	plan := &Plan{
-		ID: cmp.Or(spec.ID, NewID()), Name: cmp.Or(spec.Name, filepath.Base(spec.Module)), Started: time.Now(),
+		ID: cmp.Or(spec.ID, report.NewID("")), Name: cmp.Or(spec.Name, filepath.Base(spec.Module)), Started: time.Now(),
 		Output: spec.Output, Program: spec.Program, Tuning: spec.Tuning,
 	}
 	s := &Session{Plan: plan, spec: spec, options: options, journal: &journal{}}

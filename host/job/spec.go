@@ -2,8 +2,6 @@
 package job
 
 import (
-	"crypto/rand"
-	"fmt"
 	"io"
 	"time"
 
@@ -77,10 +75,3 @@ const (
 	DefaultTaskTimeout = 10 * time.Minute
 	DefaultMaxAttempts = 4
 )
-
-// NewID returns a job id. Ids sort by the second in which they were made.
-func NewID() string {
-	var random [3]byte
-	_, _ = rand.Read(random[:]) // never fails
-	return fmt.Sprintf("%s-%x", time.Now().UTC().Format("20060102-150405"), random)
-}

@@ -43,6 +43,7 @@ func StateOf(err error) State {
 type Status struct {
 	ID          string    `json:"id"`
 	Name        string    `json:"name"`
+	Owner       string    `json:"owner,omitempty"` // the user whose credential submitted it
 	State       State     `json:"state"`
 	Error       string    `json:"error,omitempty"`
 	Started     time.Time `json:"started"`
@@ -52,6 +53,10 @@ type Status struct {
 	Slots       int       `json:"slots"`
 	Text        string    `json:"status,omitempty"` // the plugin's latest status text
 	Notes       []string  `json:"notes,omitempty"`  // what the host has to tell the user
+	// Warnings say that the answer may not be what the user meant. They are shown even under --quiet.
+	Warnings []string `json:"warnings,omitempty"`
+	// TotalAttempts counts all that were started, of which a Report may list only some.
+	TotalAttempts int `json:"total_attempts,omitempty"`
 	// Counters are those of the attempts that have won so far.
 	Counters counter.Set `json:"counters"`
 	// Stages has an entry for each round that has begun, then one for each stage still waiting.
@@ -94,6 +99,7 @@ type Phase struct {
 // Slowest is the task of a stage that took longest, beside the median of its phase.
 type Slowest struct {
 	Task          string  `json:"task"`
+	Node          string  `json:"node,omitempty"`
 	Seconds       float64 `json:"seconds"`
 	MedianSeconds float64 `json:"median_seconds"`
 }
@@ -101,11 +107,20 @@ type Slowest struct {
 // Report is all that is known of a job.
 type Report struct {
 	Status
-	Failure   *Failure  `json:"failure,omitempty"`   // the attempt that failed the job, if one did
-	Tolerated []Failure `json:"tolerated,omitempty"` // tasks given up; their records are missing
-	Attempts  []Attempt `json:"attempts"`            // in the order in which they started
+	Failure   *Failure   `json:"failure,omitempty"`   // the attempt that failed the job, if one did
+	Tolerated []Failure  `json:"tolerated,omitempty"` // tasks given up; their records are missing
+	Attempts  []Attempt  `json:"attempts"`            // in the order in which they started
+	Takeovers []Takeover `json:"takeovers,omitempty"`
 	// Resumable counts the finished stages and rounds that Spec.Resume would reuse.
 	Resumable int `json:"resumable,omitempty"`
+}
+
+// Takeover is a change of a job's coordinator.
+type Takeover struct {
+	Time  time.Time `json:"time"`
+	From  string    `json:"from"`
+	To    string    `json:"to"`
+	Epoch int       `json:"epoch"`
 }
 
 // Conclude marks the job as having ended now, with err.
@@ -131,6 +146,8 @@ type Attempt struct {
 	Kind        task.Kind `json:"kind"`
 	Node        string    `json:"node"`
 	State       State     `json:"state"`
+	Reason      string    `json:"reason,omitempty"` // why it is not its task's first
+	Epoch       int       `json:"epoch,omitempty"`  // of the coordinator that started it
 	Speculative bool      `json:"speculative,omitempty"`
 	Started     time.Time `json:"started"`
 	Ended       time.Time `json:"ended,omitzero"`
