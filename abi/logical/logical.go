@@ -1,0 +1,213 @@
+// Package logical defines the types of abi.Field: which fields are valid, what each is called, and how
+// its values are parsed from text, printed, and converted between the declared and the tagged form.
+//
+// Nothing here rounds. A value that its field cannot hold exactly is an error. Errors about a value
+// read as the rest of a sentence, such as "is out of range", so that the caller can put the value first.
+//
+// Guests may link this package, so it imports only the standard library and abi.
+package logical
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"wasmr/abi"
+)
+
+// Errors about a value.
+var (
+	ErrNotNumber = errors.New("is not a number")
+	ErrFraction  = errors.New("is not a whole number")
+	ErrRange     = errors.New("is out of range")
+)
+
+// traits say which of a Field's settings a type takes.
+type traits struct {
+	bits   []int // the widths that it may have, besides 0
+	fields int   // how many inner fields it takes, or anyNumber
+	unit   bool
+	layout bool
+}
+
+const anyNumber = -1
+
+func traitsOf(t abi.Type) (_ traits, known bool) {
+	switch t {
+	case abi.TypeInt, abi.TypeUint:
+		return traits{bits: []int{8, 16, 32, 64}}, true
+	case abi.TypeFloat:
+		return traits{bits: []int{16, 32, 64}}, true
+	case abi.TypeDecimal:
+		return traits{}, true
+	case abi.TypeDate:
+		return traits{layout: true}, true
+	case abi.TypeTimestamp, abi.TypeTime:
+		return traits{layout: true, unit: true}, true
+	case abi.TypeTuple:
+		return traits{fields: anyNumber}, true
+	case abi.TypeList:
+		return traits{fields: 1}, true
+	case abi.TypeMap:
+		return traits{fields: 2}, true
+	case "", abi.TypeAny, abi.TypeInferred, abi.TypeRow, abi.TypeNil, abi.TypeBool,
+		abi.TypeString, abi.TypeBytes, abi.TypeUUID, abi.TypeJSON:
+		return traits{}, true
+	}
+	return traits{}, false
+}
+
+// IsCounted reports whether t is a date, timestamp, time or decimal: a type that travels as a plain
+// integer where it is declared, and as a tagged value where it is not.
+func IsCounted(t abi.Type) bool {
+	return t == abi.TypeDecimal || t == abi.TypeDate || t == abi.TypeTimestamp || t == abi.TypeTime
+}
+
+// IsOpen reports whether values of type t describe themselves.
+func IsOpen(t abi.Type) bool { return t == "" || t == abi.TypeAny || t == abi.TypeInferred }
+
+// Contains reports whether f or any field inside it has a type that passes the test.
+func Contains(f *abi.Field, test func(abi.Type) bool) bool {
+	for i := range f.Fields {
+		if Contains(&f.Fields[i], test) {
+			return true
+		}
+	}
+	return test(f.Type)
+}
+
+// HasNames reports whether f is a tuple whose fields all have names, as a struct's do.
+func HasNames(f *abi.Field) bool {
+	unnamed := func(inner abi.Field) bool { return inner.Name == "" }
+	return f.Type == abi.TypeTuple && len(f.Fields) > 0 && !slices.ContainsFunc(f.Fields, unnamed)
+}
+
+// Inner returns the field of the nth value inside a tuple, list or map. A map's keys and values
+// alternate. Where f does not say, it is a field of any type.
+func Inner(f *abi.Field, n int) *abi.Field {
+	switch f.Type {
+	case abi.TypeList:
+		n = 0
+	case abi.TypeMap:
+		n %= 2
+	}
+	if n < len(f.Fields) {
+		return &f.Fields[n]
+	}
+	return &anyField
+}
+
+var anyField = abi.Field{Type: abi.TypeAny}
+
+// Check reports what is wrong with a field or with one inside it.
+func Check(f abi.Field) error {
+	err := checkSettings(&f)
+	for i := 0; err == nil && i < len(f.Fields); i++ {
+		err = Check(f.Fields[i])
+	}
+	if err != nil && f.Name != "" {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return err
+}
+
+func checkSettings(f *abi.Field) error {
+	t, known := traitsOf(f.Type)
+	name := cmp.Or(f.Type, abi.TypeAny)
+	switch {
+	case !known:
+		return fmt.Errorf("there is no type %q", f.Type)
+	case t.fields != anyNumber && len(f.Fields) != 0 && len(f.Fields) != t.fields:
+		return fmt.Errorf("the type %s takes %d inner fields, not %d", name, t.fields, len(f.Fields))
+	case f.Bits != 0 && !slices.Contains(t.bits, f.Bits):
+		return fmt.Errorf("the type %s cannot have %d bits", name, f.Bits)
+	case f.Type != abi.TypeDecimal && (f.Scale != 0 || f.Precision != 0):
+		return fmt.Errorf("the type %s has no scale or precision", name)
+	case f.Precision < 0 || f.Precision > abi.MaxPrecision:
+		return fmt.Errorf("a decimal's precision is from 1 to %d, not %d", abi.MaxPrecision, f.Precision)
+	case f.Scale < 0 || f.Scale > Precision(f):
+		return fmt.Errorf("this decimal's scale may be from 0 to %d, not %d", Precision(f), f.Scale)
+	case f.Unit != abi.Microseconds && !t.unit:
+		return fmt.Errorf("the type %s has no unit", name)
+	case f.Unit != abi.Microseconds && f.Unit != abi.Milliseconds && f.Unit != abi.Nanoseconds:
+		return fmt.Errorf("there is no unit %q; use ms or ns, or none for microseconds", f.Unit)
+	case f.Local && f.Type != abi.TypeTimestamp:
+		return fmt.Errorf("the type %s cannot be local", name)
+	case f.Layout != "" && !t.layout:
+		return fmt.Errorf("the type %s has no layout", name)
+	case f.Layout != "":
+		_, err := compileLayout(f)
+		return err
+	}
+	return nil
+}
+
+// Precision returns the digits that a file must allow a decimal field. Where the field does not
+// say, that is 19, which holds any int64.
+func Precision(f *abi.Field) int { return cmp.Or(f.Precision, 19) }
+
+// Name returns a field's type as messages and schemas show it, such as "decimal(12,2)" or
+// "list<int32?>". A question mark follows an inner type that is optional.
+func Name(f abi.Field) string {
+	name := string(cmp.Or(f.Type, abi.TypeAny))
+	var details []string
+	switch {
+	case f.Bits != 0 && f.Bits != 64:
+		return fmt.Sprint(name, f.Bits)
+	case f.Type == abi.TypeDecimal:
+		return fmt.Sprintf("decimal(%d,%d)", Precision(&f), f.Scale)
+	case len(f.Fields) > 0:
+		for _, inner := range f.Fields {
+			details = append(details, innerName(inner, f.Type == abi.TypeTuple))
+		}
+		return name + "<" + strings.Join(details, ", ") + ">"
+	}
+	if f.Unit != abi.Microseconds {
+		details = append(details, string(f.Unit))
+	}
+	if f.Local {
+		details = append(details, "local")
+	}
+	if len(details) == 0 {
+		return name
+	}
+	return name + "(" + strings.Join(details, ",") + ")"
+}
+
+func innerName(f abi.Field, named bool) string {
+	name := Name(f)
+	if named && f.Name != "" {
+		name = f.Name + " " + name
+	}
+	if f.Optional {
+		name += "?"
+	}
+	return name
+}
+
+// CheckRange reports whether an int, uint, decimal, date, timestamp or time field can hold v.
+func CheckRange(f *abi.Field, v abi.Int128) error {
+	small, fits := v.Int64()
+	unused := 64 - cmp.Or(f.Bits, 64)
+	switch {
+	case f.Type == abi.TypeDecimal && f.Precision > 0:
+		if Digits(v) > f.Precision {
+			return fmt.Errorf("has too many digits for %s", Name(*f))
+		}
+		return nil
+	case f.Type == abi.TypeUint:
+		fits = v.High == 0 && v.Low<<unused>>unused == v.Low
+	case f.Type == abi.TypeDate:
+		fits = fits && small == int64(int32(small))
+	case f.Type == abi.TypeTime:
+		fits = fits && small >= 0 && small <= secondsPerDay*f.Unit.PerSecond()
+	default:
+		fits = fits && small<<unused>>unused == small
+	}
+	if !fits {
+		return ErrRange
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package logical
+
+import "errors"
+
+// A scanner reads the parts of a date or time. Once it has failed, what it returns means nothing,
+// so a caller may read on and check once.
+type scanner struct {
+	text   []byte
+	i      int
+	failed bool
+	cause  error // set if there is more to say than that the text does not match
+}
+
+func (s *scanner) refuse(cause error) {
+	if cause != nil && !s.failed {
+		s.failed, s.cause = true, cause
+	}
+}
+
+func (s *scanner) require(ok bool) { s.failed = s.failed || !ok }
+
+func (s *scanner) atEnd() bool { return s.i == len(s.text) }
+
+// peek returns the next byte, or 0 at the end.
+func (s *scanner) peek() byte {
+	if s.i < len(s.text) {
+		return s.text[s.i]
+	}
+	return 0
+}
+
+// accept passes over c if it comes next.
+func (s *scanner) accept(c byte) bool {
+	if s.i < len(s.text) && s.text[s.i] == c {
+		s.i++
+		return true
+	}
+	return false
+}
+
+// spaces passes over white space, with the no-break kinds that Java and browsers put before AM and PM.
+func (s *scanner) spaces() {
+	for s.accept(' ') || s.i < len(s.text) && s.text[s.i]-'0' > 'z'-'0' && (s.accept('\t') || s.word("\u202f") || s.word("\u00a0")) {
+		continue
+	}
+}
+
+// digitsAhead counts the digits that come next.
+func (s *scanner) digitsAhead() int {
+	end := s.i
+	for end < len(s.text) && isDigit(s.text[end]) {
+		end++
+	}
+	return end - s.i
+}
+
+// number reads from fewest to most digits.
+func (s *scanner) number(fewest, most int) int {
+	v, i := 0, s.i
+	for end := min(i+most, len(s.text)); i < end && isDigit(s.text[i]); i++ {
+		v = v*10 + int(s.text[i]-'0')
+	}
+	s.require(i-s.i >= fewest)
+	s.i = i
+	return v
+}
+
+// fraction reads the digits after a point, as nanoseconds.
+func (s *scanner) fraction() int {
+	start := s.i
+	nanos := s.number(1, 9)
+	nanos *= int(powersOfTen[9-(s.i-start)])
+	for ; isDigit(s.peek()); s.i++ {
+		if s.peek() != '0' {
+			s.refuse(errSubNano)
+		}
+	}
+	return nanos
+}
+
+// word passes over a word, given in lower case, if it comes next in any case.
+func (s *scanner) word(word string) bool {
+	if len(s.text)-s.i < len(word) {
+		return false
+	}
+	for n := range len(word) {
+		c := s.text[s.i+n]
+		if c != word[n] && (!isLetter(c) || c|0x20 != word[n]) {
+			return false
+		}
+	}
+	s.i += len(word)
+	return true
+}
+
+func isLetter(c byte) bool { return c|0x20-'a' < 26 }
+
+var (
+	monthNames   = []string{"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"}
+	weekdayNames = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
+)
+
+// name reads one of the names or its first three letters, and returns its place from 1, or else 0.
+func (s *scanner) name(names []string) int {
+	if len(s.text)-s.i < 3 {
+		return 0
+	}
+	a, b, c := s.text[s.i]|0x20, s.text[s.i+1]|0x20, s.text[s.i+2]|0x20
+	for n, name := range names {
+		if name[0] == a && name[1] == b && name[2] == c {
+			s.i += 3
+			if isLetter(s.peek()) && !s.word(name[3:]) && name == "september" {
+				s.word("t")
+			}
+			return n + 1
+		}
+	}
+	return 0
+}
+
+// halfOfDay reads AM or PM, if one comes next.
+func (s *scanner) halfOfDay() (afternoon, found bool) {
+	if s.word("pm") || s.word("p.m.") {
+		return true, true
+	}
+	return false, s.word("am") || s.word("a.m.")
+}
+
+var errZoneName = errors.New("names its time zone, and such names can stand for several; only UTC, GMT, Z and offsets such as +01:00 are read")
+
+// zone reads Z, UTC, GMT, or an offset such as +01, +0100 or +01:00.
+func (s *scanner) zone(m *moment) {
+	m.hasZone = true
+	if isLetter(s.peek()) {
+		if !s.word("z") && !s.word("utc") && !s.word("gmt") && !s.word("ut") {
+			s.refuse(errZoneName)
+		}
+		// ISO 8601 and POSIX give the sign in GMT+1 opposite meanings, but GMT+01:00 and GMT+0100 are always ISO's.
+		if s.peek() != '+' && s.peek() != '-' || len(s.text)-s.i < len("+0100") {
+			return
+		}
+	}
+	behind := s.accept('-')
+	s.require(behind || s.accept('+'))
+	hours, minutes, seconds := s.number(2, 2), 0, 0
+	if s.accept(':') || isDigit(s.peek()) {
+		minutes = s.number(2, 2)
+		if s.accept(':') {
+			seconds = s.number(2, 2)
+		}
+	}
+	s.require(hours < 24 && minutes < 60 && seconds < 60)
+	m.offset = hours*3600 + minutes*60 + seconds
+	if behind {
+		m.offset = -m.offset
+	}
+}
