@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"wasmr/host/output"
 	"wasmr/internal/storage"
@@ -18,6 +19,15 @@ import (
 
 // SuccessFile marks an output as whole.
 const SuccessFile = "_SUCCESS"
+
+// Growth is a way to add a job's files to a table, which is an output that may exist already.
+type Growth string
+
+// The ways to add to a table.
+const (
+	Append              Growth = "append"               // keep every old file
+	OverwritePartitions Growth = "overwrite-partitions" // replace the files of each directory that the job writes to
+)
 
 // Options says how a job's output is committed.
 type Options struct {
@@ -29,6 +39,17 @@ type Options struct {
 	Stdout     io.Writer   // where records go if there is no destination
 	Stderr     io.Writer   // where rejects then go; os.Stderr if nil
 	ScratchDir string      // holds attempts that are bound for stdout or a remote store
+
+	// Grow, unless it is empty, adds to the destination. It cannot go with Overwrite.
+	Grow Growth
+	// Fingerprint is equal for runs of the same job on the same input, and Append adds the files
+	// of only one of them. If it is empty, every run adds its files.
+	Fingerprint string
+	// Notify, unless it is nil, tells the user of a commit that did less than was asked.
+	Notify func(message string)
+	// StopWithin, unless it is zero, limits how long cleaning up, or a commit that has been decided,
+	// goes on once Begin's context has ended. The next job with this output does the rest.
+	StopWithin time.Duration
 }
 
 // Attempt is a finished attempt and what it wrote.
@@ -61,6 +82,9 @@ type Committer interface {
 func Begin(ctx context.Context, dest string, opts Options) (Committer, error) {
 	if err := opts.Spec.Check(); err != nil {
 		return nil, err
+	}
+	if opts.Grow != "" {
+		return nil, fmt.Errorf("cannot %s yet", opts.Grow)
 	}
 	if dest == "" {
 		return beginStream(opts)

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 )
 
 type local struct{}
@@ -21,7 +20,7 @@ func localFile(path string, info fs.FileInfo) File {
 	return File{
 		Path:    path,
 		Size:    info.Size(),
-		Version: strconv.FormatInt(info.ModTime().UnixNano(), 10),
+		Version: localVersion(info),
 		Special: !info.Mode().IsRegular(),
 	}
 }
@@ -130,7 +129,8 @@ func (r *localReader) check() error {
 	if err != nil {
 		return err
 	}
-	return checkPin(r.pinned, localFile(r.pinned.Path, info))
+	// A rename, a new link or a chmod moves the change time too, and must not fail a running job.
+	return checkPin(r.pinned.Portable(), localFile(r.pinned.Path, info).Portable())
 }
 
 func (r *localReader) Close() error { return errors.Join(r.check(), r.File.Close()) }

@@ -19,7 +19,7 @@ var SkipDir = fs.SkipDir
 type File struct {
 	Path    string // an absolute local path, or a URL
 	Size    int64
-	Version string // the modification time or ETag; if empty, the file is not checked
+	Version string // differs once the file is rewritten; if empty, the file is not checked
 	Dir     bool
 	Special bool // a pipe, a device, a dangling link or the like: it has no size
 }

@@ -74,6 +74,22 @@ func TestAChangedFileIsNoticed(t *testing.T) {
 	}
 }
 
+func TestARewriteThatKeepsSizeAndTimeGivesANewVersion(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	rewrite := func(text string) File {
+		create(t, path, text)
+		must(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
+		f, err := Stat(t.Context(), path)
+		must(t, err)
+		return f
+	}
+	before := rewrite("old")
+	time.Sleep(20 * time.Millisecond) // the kernel's clock for files moves in ticks
+	if after := rewrite("new"); after == before || after.Portable() != before.Portable() {
+		t.Errorf("%+v became %+v", before, after)
+	}
+}
+
 func TestFetchKeepsOffsets(t *testing.T) {
 	dir := t.TempDir()
 	f := create(t, filepath.Join(dir, "file"), "abcdef")

@@ -11,8 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
+	"sync"
 )
 
 // Server is a running store.
@@ -24,10 +24,13 @@ type Server struct {
 	files []string // what it leaves behind
 }
 
-func toolPath(name string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(source, "..", "..", "..", ".tools", name)
-}
+// projectRoot asks Go, because a build with -trimpath does not know where its source is.
+var projectRoot = sync.OnceValue(func() string {
+	goMod, _ := exec.Command("go", "env", "GOMOD").Output()
+	return filepath.Dir(strings.TrimSpace(string(goMod)))
+})
+
+func toolPath(name string) string { return filepath.Join(projectRoot(), ".tools", name) }
 
 func java(tempDir, class string, args ...string) *exec.Cmd {
 	return exec.Command("java", append([]string{
