@@ -8,7 +8,8 @@ import (
 	"wasmr/abi"
 )
 
-// Decode appends the MessagePack form of a sort key that Order.Append made.
+// Decode appends the MessagePack form of a sort key that Order.Append made. A number that was ordered
+// by value comes back as the first of an integer, a float and a decimal that holds it exactly.
 func Decode(dst, key []byte) []byte {
 	if key[0] == TagString {
 		return abi.AppendString(dst, key[1:])
@@ -46,13 +47,18 @@ func decodeField(dst, key []byte, i int) ([]byte, int) {
 	case tagFalse, tagTrue:
 		return abi.AppendBool(dst, tag == tagTrue), i
 	case tagFloat:
-		b := binary.BigEndian.Uint64(key[i:]) ^ uint64(int8(flip))
-		if b&signBit == 0 {
-			b = ^b
-		} else {
-			b ^= signBit
+		rank := binary.BigEndian.Uint64(key[i:]) ^ uint64(int8(flip))
+		return abi.AppendFloat(dst, FloatOfRank(rank)), i + 8
+	case tagMap:
+		return decodeMap(dst, key, i, flip)
+	}
+	if tag <= tagWideNegative || tag >= tagWidePositive {
+		end := fieldEnd(key, i-1)
+		field := append(make([]byte, 0, 64), key[i-1:end]...)
+		if flip != 0 {
+			invert(field)
 		}
-		return abi.AppendFloat(dst, math.Float64frombits(b)), i + 8
+		return decodeExtension(dst, field), end
 	}
 	var n uint64
 	if tag < tagZero {
@@ -85,6 +91,18 @@ func decodeTuple(dst, key []byte, i int, flip byte) ([]byte, int) {
 	}
 	body := bytes.Clone(dst[head+1:])
 	return append(abi.AppendArray(dst[:head], fields), body...), i + 1
+}
+
+func decodeMap(dst, key []byte, i int, flip byte) ([]byte, int) {
+	fields := 0
+	for at := i; key[at] != tagEnd^flip; at = fieldEnd(key, at) {
+		fields++
+	}
+	dst = abi.AppendMap(dst, fields/2)
+	for range fields {
+		dst, i = decodeField(dst, key, i)
+	}
+	return dst, i + 1
 }
 
 func decodeEscaped(dst, s []byte, flip byte) []byte {
@@ -121,15 +139,23 @@ func fieldEnd(key []byte, i int) int {
 	switch tag {
 	case TagString:
 		return i + bytes.IndexByte(key[i:], tagEnd^flip) + 1
-	case tagTuple:
+	case tagTuple, tagMap:
 		for key[i] != tagEnd^flip {
 			i = fieldEnd(key, i)
 		}
 		return i + 1
 	case tagNil, tagFalse, tagTrue:
 		return i
-	case tagFloat:
+	case tagFloat, tagDate, tagTime, tagHugeNegative, tagHugePositive:
 		return i + 8
+	case tagInstant, tagLocal:
+		return i + 12
+	case tagWideNegative, tagWidePositive:
+		return i + 16
+	case tagNumber:
+		return bodyEnd(key, i)
+	case tagDecimal:
+		return bodyEnd(key, i) + 1
 	}
 	return i + intWidth(tag)
 }

@@ -4,40 +4,59 @@ package order
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"hash/crc32"
 	"math"
 	"math/bits"
+	"slices"
 
 	"wasmr/abi"
 )
 
-// Each field starts with a tag. All are below 0x80, so an inverted (descending) field shows itself.
+// A sort key is a field, and a tuple's or a map's field holds further fields. Each starts with a tag,
+// which orders the kinds of value, and each shows where it ends. A descending field has all its bytes
+// inverted. All tags are below 0x80, so such a field shows itself, and decoding needs no Order.
 const (
-	tagEnd   = 0x00 // ends a tuple or a string; it sorts first, so a prefix comes before what extends it
+	tagEnd   = 0x00 // ends a tuple, a map or a string; it sorts first, so a prefix comes before what extends it
 	tagNil   = 0x02
 	tagFalse = 0x03
 	tagTrue  = 0x04
-	tagZero  = 0x19 // plus n for a positive integer of n bytes; minus 1 minus n for a negative one
-	tagFloat = 0x30
-	tagTuple = 0x50
+
+	tagWideNegative = 0x0f // 16 bytes follow
+	tagZero         = 0x19 // plus n for a positive integer of n bytes; minus 1 minus n for a negative one
+	tagWidePositive = 0x22
+	tagNumber       = 0x28 // any number, under Order.ByValue
+	tagFloat        = 0x30
+	tagDecimal      = 0x32 // a number's body follows, and then the scale
+
+	tagDate    = 0x34 // these four are in the order of their extensions, whose bytes follow
+	tagInstant = 0x35
+	tagLocal   = 0x36
+	tagTime    = 0x37
 
 	// TagString starts a string. When that is the whole key, ascending, its bytes follow as they are.
 	TagString = 0x40
+	tagTuple  = 0x50
+	tagMap    = 0x60
 
 	escape = 0x01 // within a terminated string, 0 and 1 are written as escape and the byte plus 1
 )
-
-var errKind = errors.New("a key cannot hold a map or an extension; use nil, bools, numbers, strings and tuples")
 
 // Order is a stage's declared key order. The zero value is ascending, grouped by the whole key.
 type Order struct {
 	Descending []bool // per field of a tuple; any other key counts as field 0
 	Group      int    // leading fields that make a group; 0 is all
+	// ByValue orders integers, floats and decimals together, so that 1 and 1.0 are one key.
+	ByValue bool
 }
 
 // Of returns the order that a shuffle declares.
-func Of(s *abi.Shuffle) Order { return Order{Descending: s.Descending, Group: s.Group} }
+func Of(s *abi.Shuffle) Order {
+	return Order{Descending: s.Descending, Group: s.Group, ByValue: IsInferred(s.Key)}
+}
+
+// IsInferred reports whether the type of a field, or of any part of it, is left to its values.
+func IsInferred(f abi.Field) bool {
+	return f.Type == abi.TypeInferred || slices.ContainsFunc(f.Fields, IsInferred)
+}
 
 // Reversed reports whether a field sorts in descending order.
 func (o *Order) Reversed(field int) bool { return field < len(o.Descending) && o.Descending[field] }
@@ -46,36 +65,48 @@ func (o *Order) Reversed(field int) bool { return field < len(o.Descending) && o
 // sort key's bytes name its group, and the position after the key.
 func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err error) {
 	start := len(dst)
-	var h abi.Head
-	switch c := firstByte(b, i); {
-	case c>>4 == 9:
-		h, next = abi.Head{Kind: abi.KindArray, N: uint64(c & 15)}, i+1
-	case c>>4 == 0xa && roomy(dst, b, i) && !o.Reversed(0):
-		size, out := 1+int(c&15), dst[start:start+16]
-		*(*[16]byte)(out) = [16]byte(b[i:])
-		out[0] = TagString
+	first := firstByte(b, i)
+	if isShortString(first) && roomy(dst, b, i) && !o.Reversed(0) {
+		size := 1 + int(first&15)
+		key := dst[start : start+16]
+		*(*[16]byte)(key) = [16]byte(b[i:])
+		key[0] = TagString
 		return dst[:start+size], size, i + size, nil
-	default:
-		h, next = abi.ReadHead(b, i)
 	}
+	if isShortTuple(first) {
+		return o.appendTuple(dst, b, i+1, int(first&15))
+	}
+	h, next := abi.ReadHead(b, i)
 	switch {
 	case h.Kind == abi.KindString && !o.Reversed(0):
 		end := next + int(h.N)
 		return append(append(dst, TagString), b[next:end]...), 1 + int(h.N), end, nil
-	case h.Kind != abi.KindArray:
-		dst, next, err = appendField(dst, b, i, 0)
-		if o.Reversed(0) {
-			invert(dst[start:])
-		}
-		return dst, len(dst) - start, next, err
+	case h.Kind == abi.KindArray:
+		return o.appendTuple(dst, b, next, int(h.N))
+	case h.Kind == abi.KindInt && !o.ByValue:
+		dst = appendInt(dst, h.N, int64(h.N) < 0)
+	default:
+		dst, next, err = o.appendField(dst, b, i, 0)
 	}
+	if o.Reversed(0) {
+		invert(dst[start:])
+	}
+	return dst, len(dst) - start, next, err
+}
+
+// appendTuple is Append for a tuple whose fields start at b[i].
+func (o *Order) appendTuple(dst, b []byte, i, fields int) (out []byte, group, next int, err error) {
+	start := len(dst)
 	dst = append(dst, tagTuple)
-	for field := 0; uint64(field) < h.N; field++ {
+	for field := range fields {
 		at := len(dst)
-		if short, end := appendShortField(dst, b, next); short != nil {
-			dst, next = short, end
-		} else if dst, next, err = appendField(dst, b, next, 1); err != nil {
-			return dst, 0, next, err
+		if short, end := appendShortField(dst, b, i); short != nil && !o.ByValue {
+			dst, i = short, end
+		} else {
+			dst, i, err = o.appendField(dst, b, i, 1)
+			if err != nil {
+				return dst, 0, i, err
+			}
 		}
 		if o.Reversed(field) {
 			invert(dst[at:])
@@ -88,11 +119,21 @@ func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err e
 	if group == 0 {
 		group = len(dst) - start
 	}
-	return dst, group, next, nil
+	return dst, group, i, nil
 }
 
-func appendField(dst, b []byte, i, depth int) ([]byte, int, error) {
-	h, i := abi.ReadHead(b, i)
+// AppendRank adds to dst bytes that order the value at b[i] as a key, or in reverse, and that show
+// where they end, so that more may follow them. It returns the position after the value.
+func (o *Order) AppendRank(dst, b []byte, i int, reversed bool) (out []byte, next int, err error) {
+	out, next, err = o.appendField(dst, b, i, 0)
+	if reversed {
+		invert(out[len(dst):])
+	}
+	return out, next, err
+}
+
+func (o *Order) appendField(dst, b []byte, at, depth int) ([]byte, int, error) {
+	h, i := abi.ReadHead(b, at)
 	if i == abi.Invalid {
 		return dst, i, abi.ErrMalformed
 	}
@@ -101,27 +142,59 @@ func appendField(dst, b []byte, i, depth int) ([]byte, int, error) {
 		end := i + int(h.N)
 		return appendTerminated(append(dst, TagString), b[i:end]), end, nil
 	case abi.KindInt, abi.KindUint:
-		return appendInt(dst, h.N, h.Kind == abi.KindInt && int64(h.N) < 0), i, nil
+		negative := h.Kind == abi.KindInt && int64(h.N) < 0
+		if o.ByValue {
+			return append(appendInt(append(dst, tagNumber), h.N, negative), noFraction), i, nil
+		}
+		return appendInt(dst, h.N, negative), i, nil
 	case abi.KindNil:
 		return append(dst, tagNil), i, nil
 	case abi.KindBool:
 		return append(dst, tagFalse+byte(h.N)), i, nil
 	case abi.KindFloat:
-		return binary.BigEndian.AppendUint64(append(dst, tagFloat), orderedFloat(h.N)), i, nil
-	case abi.KindArray:
-		if depth >= abi.MaxDepth {
-			return dst, i, abi.ErrTooDeep
+		if o.ByValue {
+			return appendFloatBody(append(dst, tagNumber), math.Float64frombits(h.N)), i, nil
 		}
-		dst = append(dst, tagTuple)
-		for range h.N {
-			var err error
-			if dst, i, err = appendField(dst, b, i, depth+1); err != nil {
-				return dst, i, err
-			}
-		}
-		return append(dst, tagEnd), i, nil
+		return binary.BigEndian.AppendUint64(append(dst, tagFloat), FloatRank(h.N)), i, nil
+	case abi.KindExt:
+		end := i + int(h.N)
+		dst, err := o.appendExtension(dst, b[i], b[i+1:end])
+		return dst, end, err
 	}
-	return dst, i, errKind
+	if depth >= abi.MaxDepth {
+		return dst, i, abi.ErrTooDeep
+	}
+	if h.Kind == abi.KindMap {
+		return o.appendMap(dst, b, i, int(h.N), depth+1)
+	}
+	dst, i, err := o.appendFields(append(dst, tagTuple), b, i, int(h.N), depth+1)
+	return append(dst, tagEnd), i, err
+}
+
+func (o *Order) appendFields(dst, b []byte, i, n, depth int) (out []byte, next int, err error) {
+	for ; n > 0 && err == nil; n-- {
+		dst, i, err = o.appendField(dst, b, i, depth)
+	}
+	return dst, i, err
+}
+
+// appendMap sorts the entries, so that equal maps are one key whatever order they were written in.
+func (o *Order) appendMap(dst, b []byte, i, pairs, depth int) (out []byte, next int, err error) {
+	var entries [][]byte
+	for range pairs {
+		var entry []byte
+		entry, i, err = o.appendFields(nil, b, i, 2, depth)
+		if err != nil {
+			return dst, i, err
+		}
+		entries = append(entries, entry)
+	}
+	slices.SortFunc(entries, bytes.Compare)
+	dst = append(dst, tagMap)
+	for _, entry := range entries {
+		dst = append(dst, entry...)
+	}
+	return append(dst, tagEnd), i, nil
 }
 
 func appendInt(dst []byte, n uint64, negative bool) []byte {
@@ -169,7 +242,8 @@ const (
 	quietNaN = 0x7ff8 << 48
 )
 
-func orderedFloat(b uint64) uint64 {
+// FloatRank maps the bits of a float to a number that orders as keys do.
+func FloatRank(b uint64) uint64 {
 	switch f := math.Float64frombits(b); {
 	case math.IsNaN(f):
 		return quietNaN | signBit
@@ -179,39 +253,16 @@ func orderedFloat(b uint64) uint64 {
 	return b | signBit // which also makes -0 into 0
 }
 
+// FloatOfRank undoes FloatRank.
+func FloatOfRank(rank uint64) float64 {
+	if rank&signBit == 0 {
+		return math.Float64frombits(^rank)
+	}
+	return math.Float64frombits(rank ^ signBit)
+}
+
 func invert(b []byte) {
 	for i := range b {
 		b[i] = ^b[i]
 	}
-}
-
-// GroupOf returns the leading bytes of a sort key that name its group.
-func (o *Order) GroupOf(key []byte) []byte {
-	if o.Group == 0 || key[0] != tagTuple {
-		return key
-	}
-	i := 1
-	for range o.Group {
-		if key[i] == tagEnd {
-			return key
-		}
-		i = fieldEnd(key, i)
-	}
-	return key[:i]
-}
-
-// InGroup reports whether a sort key belongs to a group that GroupOf returned.
-func (o *Order) InGroup(key, group []byte) bool {
-	if o.Group == 0 || key[0] != tagTuple {
-		return bytes.Equal(key, group)
-	}
-	return len(group) > 0 && bytes.HasPrefix(key, group)
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-// Partition is the default partition of a group: its CRC-32C, mixed and scaled to the count.
-func Partition(group []byte, partitions int) int {
-	mixed := crc32.Update(0, castagnoli, group) * 0x9e3779b1
-	return int(uint64(mixed) * uint64(partitions) >> 32)
 }

@@ -59,6 +59,21 @@ func TestVectors(t *testing.T) {
 	}
 }
 
+// isPlain reports whether a value holds no map and no extension, which compare does not know.
+func isPlain(b []byte) bool {
+	for i, end := 0, abi.Skip(b, 0); i < end; {
+		h, next := abi.ReadHead(b, i)
+		if h.Kind == abi.KindMap || h.Kind == abi.KindExt {
+			return false
+		}
+		i = next
+		if h.Kind == abi.KindString {
+			i += int(h.N)
+		}
+	}
+	return true
+}
+
 // compare is the key order as docs/abi.md words it.
 func compare(a, b []byte, descending []bool) int {
 	x, i := abi.ReadHead(a, 0)
@@ -105,6 +120,12 @@ func FuzzOrder(f *testing.F) {
 			x, group, _, errA := o.Append(nil, a, 0)
 			y, _, _, errB := o.Append(nil, b, 0)
 			if errA != nil || errB != nil {
+				return
+			}
+			if again, _, _, _ := o.Append(nil, order.Decode(nil, x), 0); !bytes.Equal(again, x) {
+				t.Fatalf("%x does not decode", a)
+			}
+			if !isPlain(a) || !isPlain(b) {
 				return
 			}
 			if got, want := bytes.Compare(x, y), compare(a, b, o.Descending); got != want {

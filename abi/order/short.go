@@ -15,6 +15,9 @@ const room = 18
 
 func roomy(dst, b []byte, i int) bool { return len(b)-i >= room && cap(dst)-len(dst) >= room }
 
+func isShortString(first byte) bool { return first>>4 == 0xa } // of up to 15 bytes
+func isShortTuple(first byte) bool  { return first>>4 == 0x9 } // of up to 15 fields
+
 func firstByte(b []byte, i int) byte {
 	if uint(i) < uint(len(b)) {
 		return b[i]
@@ -41,7 +44,7 @@ func appendShortField(dst, b []byte, i int) ([]byte, int) {
 	}
 	var n int64
 	switch in := (*[room]byte)(b[i:]); {
-	case in[0]>>4 == 0xa:
+	case isShortString(in[0]):
 		size, s := int(in[0]&15), (*[16]byte)(in[1:])
 		if plainRun(s) < size {
 			return nil, 0
@@ -52,6 +55,12 @@ func appendShortField(dst, b []byte, i int) ([]byte, int) {
 		return dst[:len(dst)+2+size], i + 1 + size
 	case in[0] < 0x80:
 		n, i = int64(in[0]), i+1
+	case in[0] == 0xcc:
+		n, i = int64(in[1]), i+2
+	case in[0] == 0xcd:
+		n, i = int64(binary.BigEndian.Uint16(in[1:])), i+3
+	case in[0] == 0xce:
+		n, i = int64(binary.BigEndian.Uint32(in[1:])), i+5
 	case in[0] == 0xd2:
 		n, i = int64(int32(binary.BigEndian.Uint32(in[1:]))), i+5
 	case in[0] == 0xd3:
@@ -64,7 +73,8 @@ func appendShortField(dst, b []byte, i int) ([]byte, int) {
 
 // decodeShortField may read past the end of key, within its capacity.
 func decodeShortField(dst, key []byte, i int) ([]byte, int) {
-	if key = key[:cap(key)]; !roomy(dst, key, i) {
+	key = key[:cap(key)]
+	if !roomy(dst, key, i) {
 		return nil, 0
 	}
 	in := (*[room]byte)(key[i:])
