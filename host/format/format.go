@@ -37,10 +37,19 @@ type Reader struct {
 
 // Writer is how the files of one format are written.
 type Writer struct {
-	// New returns an Encoder for one goroutine. An empty codec is the format's default.
-	New func(out abi.Output, codec string) (*Encoder, error)
+	// New returns an Encoder for one goroutine.
+	New func(out abi.Output, o WriteOptions) (*Encoder, error)
 	// Streams says that files can be joined end to end, as they are on stdout.
 	Streams bool
+	// Described says that a directory of the format's files gets a schema file.
+	Described bool
+}
+
+// WriteOptions are the user's choices for a format that is written.
+type WriteOptions struct {
+	Codec    string // empty is the format's default
+	RawCells bool   // CSV: do not guard text that a spreadsheet could run
+	Display  bool   // for people: print what a job's output would refuse
 }
 
 // An Encoder writes in two steps, so that records are refused as they are emitted even when their
@@ -52,6 +61,8 @@ type Encoder struct {
 	Wrap   func(file io.Writer) (io.WriteCloser, error)
 	Header []byte // starts each file
 	Suffix string // ends each file's name
+	// Guarded counts the cells that Encode has guarded against spreadsheets so far.
+	Guarded int64
 }
 
 // NoCodec asks for no compression from a format that compresses by default.
