@@ -20,6 +20,8 @@ func fill(v reflect.Value, next *int, depth int) {
 		v.SetInt(int64(*next))
 	case v.CanUint():
 		v.SetUint(1<<63 + uint64(*next))
+	case v.CanFloat():
+		v.SetFloat(float64(*next) / 8)
 	case v.Kind() == reflect.Bool:
 		v.SetBool(true)
 	case v.Kind() == reflect.String:
@@ -27,9 +29,13 @@ func fill(v reflect.Value, next *int, depth int) {
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		fill(v.Elem(), next, depth)
+	case v.Type() == reflect.TypeFor[map[string][]abi.Field]():
+		var fields []abi.Field
+		fill(reflect.ValueOf(&fields).Elem(), next, depth)
+		v.Set(reflect.ValueOf(map[string][]abi.Field{"input": fields}))
 	case v.Kind() == reflect.Map:
 		v.Set(reflect.ValueOf(map[string]abi.Value{"a": {1}, "b": {0xa1, 'x'}}))
-	case v.Kind() == reflect.Slice && depth < 3:
+	case v.Kind() == reflect.Slice && depth < 4:
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 		fill(v.Index(0), next, depth+1)
 		fill(v.Index(1), next, depth+1)
