@@ -31,6 +31,10 @@ type Reader struct {
 	parts  []Part
 	whole  *program // nil if the record is too large for one
 	second *program // for a record with the mark abi.SameKey
+
+	// TakesColumns says that a batch may be a column batch. The records are then structs.
+	TakesColumns bool
+	columns      columnBatch
 }
 
 // NewReader returns a Reader of single values into slots of stride bytes.
@@ -51,7 +55,13 @@ func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Read
 // Reset starts on a batch of whole, well-formed records, which must never change afterwards.
 func (r *Reader) Reset(batch []byte) {
 	_ = batch[:len(batch)+ReadSlack]
-	r.batch, r.pos = batch, 0
+	r.batch, r.pos, r.columns.rows = batch, 0, 0
+	if r.TakesColumns && isColumnBatch(batch) {
+		r.columns.reset(batch, r.parts[0].Type)
+		if r.columns.rows == 0 {
+			r.pos = uintptr(len(batch))
+		}
+	}
 }
 
 // Done reports whether the batch is used up.
@@ -61,6 +71,9 @@ func (r *Reader) Done() bool { return r.pos == uintptr(len(r.batch)) }
 // limit. The key of slot 0 stands for the last one read by an earlier call. With an error, the last
 // slot filled is a record that does not fit its type.
 func (r *Reader) Read(from, limit int) (int, error) {
+	if r.columns.rows > 0 {
+		return r.readColumns(limit)
+	}
 	at, end, keyAt := uintptr(from)*r.stride, uintptr(limit)*r.stride, uintptr(0)
 	for at < end && !r.Done() {
 		switch {
@@ -80,7 +93,8 @@ func (r *Reader) Read(from, limit int) (int, error) {
 		slot, parts, i := unsafe.Add(r.slots, at), r.parts, int(r.pos)
 		if r.marked {
 			mark := r.batch[i]
-			if i++; mark == abi.SameKey {
+			i++
+			if mark == abi.SameKey {
 				parts = parts[1:]
 			} else {
 				keyAt = at

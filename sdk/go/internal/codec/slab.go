@@ -24,7 +24,8 @@ func (t *Type) allocate(p unsafe.Pointer, n int, batch []byte) unsafe.Pointer {
 	}
 	data := unsafe.Add(t.slab.data, uintptr(t.slab.len)*elem.size)
 	t.slab.len += n
-	if *(*unsafe.Pointer)(p) = data; t.kind == kindList {
+	*(*unsafe.Pointer)(p) = data
+	if t.kind == kindList {
 		(*slice)(p).len, (*slice)(p).cap = n, n
 	}
 	return data

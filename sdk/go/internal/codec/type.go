@@ -1,5 +1,5 @@
-// Package codec moves Go values to and from MessagePack. It reflects on each type once; records use
-// only the resulting tables.
+// Package codec moves Go values to and from MessagePack and column batches. It reflects on each type
+// once; records use only the resulting tables.
 //
 // There are two paths. Type handles every value, by recursion, and words the errors. Reader and Writer first try
 // a flat program, which makes few calls and touches little memory, since those are what the sandbox makes costly.
@@ -8,12 +8,12 @@ package codec
 import (
 	"errors"
 	"reflect"
-	"strconv"
-	"strings"
+	"time"
 
 	"wasmr/abi"
 )
 
+// kind is how a value lies in memory.
 type kind uint8
 
 const (
@@ -29,6 +29,11 @@ const (
 	kindTuple
 	kindList
 	kindOptional
+	kindMap
+	kindTimestamp // a time.Time
+	kindTimeOfDay // an int64 of nanoseconds
+	kindDecimal   // a decimal.Number
+	kindRow       // a Row
 )
 
 // Type is the layout of a Go type, with what its tag says if it is a struct's field.
@@ -37,17 +42,22 @@ type Type struct {
 	Desc  bool
 	Group bool
 
-	kind    kind
-	size    uintptr
-	offset  uintptr // within the enclosing tuple
-	decimal bool
-	scale   int
-	fields  []*Type // of a tuple; for a list or an optional, the element
-	goType  reflect.Type
-	slab    slab // of a list or an optional: where its elements come from
+	kind     kind
+	size     uintptr
+	offset   uintptr   // within the enclosing tuple
+	declared abi.Field // what the host is told, apart from the name and the fields
+	fields   []*Type   // of a tuple; the element of a list or an optional; the key and value of a map
+	goType   reflect.Type
+
+	slab  slab    // of a list or an optional: where its elements come from
+	input *string // of a row: the name of the input whose columns it has
+	table *Table  // of a row: those columns, once they are needed
 }
 
-// For returns the layout of T.
+// Special names the types of package mr that have a meaning beyond their layout.
+var Special struct{ Date, TimeOfDay, Decimal, Row reflect.Type }
+
+// For returns the layout of T. Each call makes a new one.
 func For[T any]() (*Type, error) { return layout(reflect.TypeFor[T](), 0) }
 
 func layout(g reflect.Type, depth int) (*Type, error) {
@@ -55,172 +65,127 @@ func layout(g reflect.Type, depth int) (*Type, error) {
 		return nil, errors.New("type " + g.String() + " contains itself, or is nested too deeply")
 	}
 	t := &Type{size: g.Size(), goType: g}
+	if t.setLeaf() {
+		return t, nil
+	}
+	switch g.Kind() {
+	case reflect.Pointer:
+		t.kind = kindOptional
+		return t, t.addParts(depth, g.Elem())
+	case reflect.Slice:
+		t.is(kindList, abi.TypeList)
+		return t, t.addParts(depth, g.Elem())
+	case reflect.Map:
+		t.is(kindMap, abi.TypeMap)
+		return t, t.addParts(depth, g.Key(), g.Elem())
+	case reflect.Array:
+		return t, t.addElements(depth)
+	case reflect.Struct:
+		return t, t.addFields(depth)
+	}
+	return nil, errors.New("a record cannot hold a " + g.String() +
+		"; use strings, numbers, bools, times, structs, arrays, slices, maps and pointers")
+}
+
+func (t *Type) is(k kind, declared abi.Type) { t.kind, t.declared.Type = k, declared }
+
+// setLeaf reports whether the type holds no other types.
+func (t *Type) setLeaf() bool {
+	g := t.goType
 	switch k := g.Kind(); {
 	case g == reflect.TypeFor[abi.Value]():
-		t.kind = kindAny
+		t.is(kindAny, abi.TypeAny)
+	case g == reflect.TypeFor[time.Time]():
+		t.is(kindTimestamp, abi.TypeTimestamp)
+	case g == Special.Date:
+		t.is(kindInt, abi.TypeDate)
+	case g == Special.TimeOfDay:
+		t.is(kindTimeOfDay, abi.TypeTime)
+	case g == Special.Decimal:
+		t.is(kindDecimal, abi.TypeInferred) // until a tag gives its scale
+	case g == Special.Row:
+		t.is(kindRow, abi.TypeRow)
 	case k == reflect.Bool:
-		t.kind = kindBool
+		t.is(kindBool, abi.TypeBool)
 	case k >= reflect.Int && k <= reflect.Int64:
-		t.kind = kindInt
+		t.isNumber(kindInt, abi.TypeInt)
 	case k >= reflect.Uint && k <= reflect.Uint64:
-		t.kind = kindUint
+		t.isNumber(kindUint, abi.TypeUint)
 	case k == reflect.Float32 || k == reflect.Float64:
-		t.kind = kindFloat
+		t.isNumber(kindFloat, abi.TypeFloat)
 	case k == reflect.String:
-		t.kind = kindString
+		t.is(kindString, abi.TypeString)
 	case k == reflect.Slice && g.Elem().Kind() == reflect.Uint8:
-		t.kind = kindBytes
+		t.is(kindBytes, abi.TypeBytes)
 	case k == reflect.Array && g.Elem().Kind() == reflect.Uint8:
-		t.kind = kindByteArray
-	case k == reflect.Slice || k == reflect.Pointer:
-		elem, err := layout(g.Elem(), depth+1)
-		if t.kind, t.fields = kindList, []*Type{elem}; k == reflect.Pointer {
-			t.kind = kindOptional
-		}
-		return t, err
-	case k == reflect.Array:
-		elem, err := layout(g.Elem(), depth+1)
-		for i := 0; i < g.Len() && err == nil; i++ {
-			field := *elem
-			field.offset = uintptr(i) * elem.size
-			t.kind, t.fields = kindTuple, append(t.fields, &field)
-		}
-		return t, err
-	case k == reflect.Struct:
-		return t, t.addFields(depth)
+		t.is(kindByteArray, abi.TypeBytes)
+	case k == reflect.Struct && g.NumField() == 0, k == reflect.Array && g.Len() == 0:
+		t.is(kindNil, abi.TypeNil)
 	default:
-		return nil, errors.New("a record cannot hold a " + g.String() +
-			"; use strings, numbers, bools, structs, arrays, slices and pointers")
+		return false
 	}
-	return t, nil
+	return true
+}
+
+func (t *Type) isNumber(k kind, declared abi.Type) {
+	t.is(k, declared)
+	if t.size < 8 {
+		t.declared.Bits = 8 * int(t.size)
+	}
+}
+
+func (t *Type) addParts(depth int, parts ...reflect.Type) error {
+	for _, g := range parts {
+		part, err := layout(g, depth+1)
+		if err != nil {
+			return err
+		}
+		t.fields = append(t.fields, part)
+	}
+	return nil
+}
+
+// addElements lays an array out as a tuple. The host is told that it is a list.
+func (t *Type) addElements(depth int) error {
+	t.is(kindTuple, abi.TypeList)
+	elem, err := layout(t.goType.Elem(), depth+1)
+	if err != nil {
+		return err
+	}
+	for i := range t.goType.Len() {
+		field := *elem
+		field.offset = uintptr(i) * elem.size
+		t.fields = append(t.fields, &field)
+	}
+	return nil
 }
 
 func (t *Type) addFields(depth int) error {
+	t.is(kindTuple, abi.TypeTuple)
 	for i := range t.goType.NumField() {
 		g := t.goType.Field(i)
-		field, err := &Type{}, error(nil)
-		switch {
-		case g.Name == "_":
-		case g.PkgPath != "" && !g.Anonymous:
-			// Types such as time.Time keep private state that would not survive the trip.
-			err = errors.New("it is not exported")
-		default:
-			if field, err = layout(g.Type, depth+1); err == nil {
-				field.Name = snakeCase(g.Name)
-				err = field.applyTag(g.Tag.Get("mr"))
-			}
-		}
+		field, err := layoutField(g, depth+1)
 		if err != nil {
 			return errors.New("field " + g.Name + " of " + t.goType.String() + ": " + err.Error())
 		}
 		field.offset = g.Offset
-		t.kind, t.fields = kindTuple, append(t.fields, field)
+		t.fields = append(t.fields, field)
 	}
 	return nil
 }
 
-func (t *Type) applyTag(tag string) error {
-	for tag != "" {
-		var item string
-		item, tag, _ = strings.Cut(tag, ",")
-		switch word, value, _ := strings.Cut(item, "="); {
-		case item == "desc":
-			t.Desc = true
-		case item == "group":
-			t.Group = true
-		case word == "name" && value != "":
-			t.Name = value
-		case word == "scale":
-			number := t
-			for number.kind == kindOptional || number.kind == kindList {
-				number = number.fields[0]
-			}
-			scale, err := strconv.Atoi(value)
-			if err != nil || scale < 0 || scale > 18 || number.kind != kindInt && number.kind != kindUint {
-				return errors.New("scale takes 0 to 18, on an integer")
-			}
-			number.decimal, number.scale = true, scale
-		default:
-			return errors.New(`unknown tag "` + item + `"; use name=NAME, scale=N, desc or group`)
-		}
+func layoutField(g reflect.StructField, depth int) (*Type, error) {
+	if g.Name == "_" {
+		return &Type{declared: abi.Field{Type: abi.TypeNil}}, nil
 	}
-	return nil
-}
-
-// snakeCase turns UserID into user_id, and HTTPCode into http_code.
-func snakeCase(name string) string {
-	upper := func(i int) bool { return name[i] >= 'A' && name[i] <= 'Z' }
-	lower := func(i int) bool { return i < len(name) && name[i] >= 'a' && name[i] <= 'z' }
-	var out []byte
-	for i, c := range []byte(name) {
-		if upper(i) {
-			if i > 0 && name[i-1] != '_' && (!upper(i-1) || lower(i+1) && name[i+1:] != "s") {
-				out = append(out, '_')
-			}
-			c += 'a' - 'A'
-		}
-		out = append(out, c)
+	if g.PkgPath != "" && !g.Anonymous {
+		// Private state would not survive the trip.
+		return nil, errors.New("it is not exported")
 	}
-	return string(out)
-}
-
-// Fields returns the fields of a struct or the elements of an array, and nothing for other types.
-func (t *Type) Fields() []*Type {
-	if t.kind != kindTuple {
-		return nil
+	field, err := layout(g.Type, depth)
+	if err != nil {
+		return nil, err
 	}
-	return t.fields
-}
-
-// Same reports whether both describe one Go type.
-func (t *Type) Same(other *Type) bool { return t.goType == other.goType }
-
-// IsString reports whether the type is a Go string.
-func (t *Type) IsString() bool { return t.kind == kindString }
-
-// IsInt64 reports whether the type is a signed integer of 64 bits.
-func (t *Type) IsInt64() bool { return t.kind == kindInt && t.size == 8 }
-
-// HasPointers reports whether a value may refer to other memory.
-func (t *Type) HasPointers() bool {
-	return t.has(1<<kindString | 1<<kindBytes | 1<<kindAny | 1<<kindList | 1<<kindOptional)
-}
-
-// Canonical reports whether values that are one key always have one encoding.
-func (t *Type) Canonical() bool { return !t.has(1<<kindFloat | 1<<kindAny) }
-
-func (t *Type) has(kinds uint) bool {
-	for _, f := range t.fields {
-		if f.has(kinds) {
-			return true
-		}
-	}
-	return kinds>>t.kind&1 != 0
-}
-
-var schemaTypes = [...]abi.Type{
-	kindNil: abi.TypeNil, kindBool: abi.TypeBool, kindInt: abi.TypeInt, kindUint: abi.TypeInt,
-	kindFloat: abi.TypeFloat, kindString: abi.TypeString, kindBytes: abi.TypeBytes, kindByteArray: abi.TypeBytes,
-	kindAny: abi.TypeAny, kindTuple: abi.TypeTuple, kindList: abi.TypeList,
-}
-
-// Schema describes the type for a manifest. Only an input has decimals.
-func (t *Type) Schema(input bool) abi.Field {
-	if t.kind == kindOptional {
-		f := t.fields[0].Schema(input)
-		f.Name, f.Optional = t.Name, true
-		return f
-	}
-	f := abi.Field{Name: t.Name, Type: schemaTypes[t.kind]}
-	if t.decimal && input {
-		f.Type, f.Scale = abi.TypeDecimal, t.scale
-	}
-	fields := t.fields
-	if t.kind == kindTuple && t.goType.Kind() == reflect.Array {
-		f.Type, fields = abi.TypeList, fields[:1]
-	}
-	for _, field := range fields {
-		f.Fields = append(f.Fields, field.Schema(input))
-	}
-	return f
+	field.Name = snakeCase(g.Name)
+	return field, field.applyTag(g.Tag.Get("mr"))
 }

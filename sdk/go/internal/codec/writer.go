@@ -19,6 +19,7 @@ type Writer struct {
 	pos        uintptr  // below BatchSize between records
 	steps      uintptr  // the start of the program, if it has no nested field
 	program    *program // nil if a pair is too large for one
+	keyOnly    *program // nil unless the key is flat and has no nested field
 	key, value Part
 	sink       func([]byte)
 	buf        [BatchSize + 2*writeSlack]byte
@@ -30,6 +31,9 @@ func (w *Writer) Init(key, value Part, sink func([]byte)) {
 	if w.program != nil && w.program.nested == nil {
 		w.steps = w.program.start()
 	}
+	if keyOnly := compile(key); keyOnly != nil && keyOnly.nested == nil {
+		w.keyOnly = keyOnly
+	}
 }
 
 // Pending returns the batch so far, for the caller to append to and then Commit or Begin.
@@ -37,7 +41,8 @@ func (w *Writer) Pending() []byte { return w.buf[:w.pos] }
 
 // Commit takes back what Pending returned, with whole records added.
 func (w *Writer) Commit(b []byte) {
-	if w.pos = uintptr(len(b)); w.pos >= BatchSize {
+	w.pos = uintptr(len(b))
+	if w.pos >= BatchSize {
 		w.pos = 0
 		w.sink(b)
 	}
@@ -98,4 +103,19 @@ func (w *Writer) writeRest(pair unsafe.Pointer, end uintptr) {
 	}
 	b := w.key.Type.Append(w.Pending(), unsafe.Add(pair, w.key.Offset))
 	w.Commit(w.value.Type.Append(b, unsafe.Add(pair, w.value.Offset)))
+}
+
+// EncodeKey encodes a key in the room after the batch so far, where it stays until the next write. It
+// returns an empty result for a key that must take the general path.
+func (w *Writer) EncodeKey(key unsafe.Pointer) (at, n uintptr) {
+	inline(func() {
+		if w.keyOnly == nil {
+			return
+		}
+		at = uintptr(unsafe.Pointer(w)) + unsafe.Offsetof(w.buf) + w.pos
+		if end := w.writeFlat(w.keyOnly.start(), key, at); end != noRoom {
+			n = end - at
+		}
+	})
+	return at, n
 }

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"math"
 	"strconv"
@@ -10,59 +9,6 @@ import (
 
 	"wasmr/abi"
 )
-
-// Float32Byte starts a float of 32 bits.
-const Float32Byte = 0xca
-
-// slice is the layout of any Go slice.
-type slice struct {
-	data     unsafe.Pointer
-	len, cap int
-}
-
-// Append encodes the value at p.
-func (t *Type) Append(b []byte, p unsafe.Pointer) []byte {
-	switch t.kind {
-	case kindBool:
-		return abi.AppendBool(b, *(*bool)(p))
-	case kindInt:
-		unused := 64 - 8*t.size
-		return abi.AppendInt(b, int64(loadInt(p, t.size)<<unused)>>unused)
-	case kindUint:
-		return abi.AppendUint(b, loadInt(p, t.size))
-	case kindFloat:
-		if t.size == 4 { // its own form, so that 0.1 prints as 0.1
-			return binary.BigEndian.AppendUint32(append(b, Float32Byte), *(*uint32)(p))
-		}
-		return abi.AppendFloat(b, *(*float64)(p))
-	case kindString, kindBytes:
-		return abi.AppendString(b, *(*string)(p))
-	case kindByteArray:
-		return abi.AppendString(b, unsafe.String((*byte)(p), t.size))
-	case kindAny:
-		if encoded := *(*[]byte)(p); len(encoded) > 0 {
-			return append(b, encoded...)
-		}
-	case kindTuple:
-		b = abi.AppendArray(b, len(t.fields))
-		for _, f := range t.fields {
-			b = f.Append(b, unsafe.Add(p, f.offset))
-		}
-		return b
-	case kindList:
-		list, elem := (*slice)(p), t.fields[0]
-		b = abi.AppendArray(b, list.len)
-		for i := range uintptr(list.len) {
-			b = elem.Append(b, unsafe.Add(list.data, i*elem.size))
-		}
-		return b
-	case kindOptional:
-		if target := *(*unsafe.Pointer)(p); target != nil {
-			return t.fields[0].Append(b, target)
-		}
-	}
-	return append(b, abi.NilByte)
-}
 
 // Decode stores the value at b[i] in p, and returns the position after it. Strings and byte slices
 // point into b.
@@ -74,11 +20,16 @@ func (t *Type) Decode(b []byte, i int, p unsafe.Pointer) (int, error) {
 	switch {
 	case t.kind == kindNil:
 		return abi.Skip(b, i), nil
-	case t.kind == kindAny:
-		if next = abi.Skip(b, i); next == abi.Invalid {
+	case t.kind == kindAny, t.kind == kindRow && h.Kind == abi.KindArray:
+		next = abi.Skip(b, i)
+		if next == abi.Invalid {
 			return next, abi.ErrMalformed
 		}
-		*(*[]byte)(p) = b[i:next:next]
+		if t.kind == kindRow {
+			*(*Row)(p) = Row{encoded: b[i:next:next], table: t.rowTable()}
+		} else {
+			*(*[]byte)(p) = b[i:next:next]
+		}
 	case t.kind == kindOptional && h.Kind == abi.KindNil:
 		*(*unsafe.Pointer)(p) = nil
 	case t.kind == kindOptional:
@@ -88,6 +39,11 @@ func (t *Type) Decode(b []byte, i int, p unsafe.Pointer) (int, error) {
 		return end, t.setString(p, b[next:end:end], h)
 	case h.Kind == abi.KindArray:
 		return t.decodeArray(b, next, p, h)
+	case t.kind == kindMap && (h.Kind == abi.KindMap || h.Kind == abi.KindNil):
+		return t.decodeMap(b, next, p, int(h.N))
+	case h.Kind == abi.KindExt:
+		end := next + int(h.N)
+		return end, t.setTagged(p, b[next:end])
 	case h.Kind == abi.KindNil && (t.kind == kindList || t.kind == kindBytes):
 		*(*slice)(p) = slice{}
 	default:
@@ -145,6 +101,12 @@ func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
 			return t.mismatch(h)
 		}
 		storeInt(p, t.size, h.N)
+	case t.isScaled() && isInt:
+		n := abi.Int128{Low: h.N}
+		if h.Kind == abi.KindInt {
+			n = abi.Widen(int64(h.N))
+		}
+		return t.setScaled(p, n)
 	case t.kind == kindFloat && (isInt || h.Kind == abi.KindFloat):
 		f := math.Float64frombits(h.N)
 		switch h.Kind {
@@ -155,9 +117,12 @@ func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
 		}
 		if t.size == 8 {
 			*(*float64)(p) = f
-		} else if *(*float32)(p) = float32(f); math.IsInf(float64(float32(f)), 0) && !math.IsInf(f, 0) {
+			return nil
+		}
+		if math.IsInf(float64(float32(f)), 0) && !math.IsInf(f, 0) {
 			return t.mismatch(h)
 		}
+		*(*float32)(p) = float32(f)
 	default:
 		return t.mismatch(h)
 	}
@@ -184,18 +149,6 @@ func (t *Type) mismatch(h abi.Head) error {
 		found += " of length " + strconv.FormatUint(h.N, 10)
 	}
 	return errors.New(found + " does not fit " + t.goType.String())
-}
-
-func loadInt(p unsafe.Pointer, size uintptr) uint64 {
-	switch size {
-	case 1:
-		return uint64(*(*uint8)(p))
-	case 2:
-		return uint64(*(*uint16)(p))
-	case 4:
-		return uint64(*(*uint32)(p))
-	}
-	return *(*uint64)(p)
 }
 
 func storeInt(p unsafe.Pointer, size uintptr, n uint64) {
