@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,32 +12,38 @@ import (
 
 // exampleCase runs an example on the files in examples/data, which a test sees as data/.
 type exampleCase struct {
-	args    string
-	ordered bool                    // whether the example defines the order of its lines
-	text    func(u *user) string    // the result, if it is not simply the parts
-	more    func(u *user, r jobReport) // further checks
-	oneOff  bool                    // there is no expected file; more does all the checking
+	args     string
+	ordered  bool                       // whether the example defines the order of its lines
+	text     func(u *user) string       // the result, if it is not simply the parts
+	more     func(u *user, r jobReport) // further checks
+	expected string                     // the example whose result it shares
+	oneOff   bool                       // there is no expected file; more does all the checking
 }
 
 var exampleCases = map[string]exampleCase{
-	"wordcount": {args: "data/text"},
-	"stats":     {args: "data/temperatures.txt"},
-	"sort":      {args: "data/text", ordered: true},
-	"sessions":  {args: "data/clicks.tsv"},
-	"join":      {args: "-i orders=data/orders.tsv -i customers=data/customers.tsv"},
-	"flow":      {args: "data/flow.txt", ordered: true, more: flowHasFourParts},
-	"profit":    {args: "data/profit.txt", ordered: true},
-	"maxtemp":   {args: "data/weather.txt", more: maxtempCountsWhatItSkips},
-	"bystation": {args: "data/weather.txt", oneOff: true, more: bystationFilesEveryRecord},
-	"meanmax":   {args: "data/weather.txt"},
-	"sum":       {args: "-p last=100000"},
-	"grep":      {args: "data/text -p pattern=frost|^gulls", ordered: true},
-	"topn":      {args: "data/text -p n=5", ordered: true},
-	"tfidf":     {args: "data/text", text: tfidfByBaseName},
-	"enrich":    {args: "data/sales.csv --file countries=data/countries.tsv", ordered: true, more: enrichSetsAsideUnmatched},
-	"dedup":     {args: "data/documents.jsonl", text: dedupAsText, more: dedupListsWhatItRemoves},
-	"pagerank":  {args: "data/links.txt"},
-	"pack":      {args: "data/text", oneOff: true, more: packHoldsEveryFile},
+	"wordcount":  {args: "data/text"},
+	"stats":      {args: "data/temperatures.txt"},
+	"sort":       {args: "data/text", ordered: true},
+	"sessions":   {args: "data/clicks.tsv"},
+	"join":       {args: "-i orders=data/orders.tsv -i customers=data/customers.tsv"},
+	"reducejoin": {args: "-i orders=data/orders.tsv -i customers=data/customers.tsv", expected: "join"},
+	"tpch1":      {args: "-i lineitem=data/tpch/lineitem.parquet"},
+	"tpch3":      {args: "-i lineitem=data/tpch/lineitem.parquet -i orders=data/tpch/orders.parquet -i customer=data/tpch/customer.parquet"},
+	"logs":       {args: "data/access.log"},
+	"events":     {args: "data/events.jsonl"},
+	"flow":       {args: "data/flow.txt", ordered: true, more: flowHasFourParts},
+	"profit":     {args: "data/profit.txt", ordered: true},
+	"maxtemp":    {args: "data/weather.txt", more: maxtempCountsWhatItSkips},
+	"bystation":  {args: "data/weather.txt", oneOff: true, more: bystationFilesEveryRecord},
+	"meanmax":    {args: "data/weather.txt"},
+	"sum":        {args: "-p last=100000"},
+	"grep":       {args: "data/text -p pattern=frost|^gulls", ordered: true},
+	"topn":       {args: "data/text -p n=5", ordered: true},
+	"tfidf":      {args: "data/text", text: tfidfByBaseName},
+	"enrich":     {args: "data/sales.csv --file countries=data/countries.tsv", ordered: true, more: enrichSetsAsideUnmatched},
+	"dedup":      {args: "data/documents.jsonl", text: dedupAsText, more: dedupListsWhatItRemoves},
+	"pagerank":   {args: "data/links.txt"},
+	"pack":       {args: "data/text", oneOff: true, more: packHoldsEveryFile},
 }
 
 func TestExamples(t *testing.T) {
@@ -81,7 +88,7 @@ func (c exampleCase) check(t *testing.T, lang, name string, flags ...string) {
 	if !c.ordered {
 		got = sortedLines(got)
 	}
-	same(t, got, u.read("data/expected/"+name+".txt"))
+	same(t, got, u.read("data/expected/"+cmp.Or(c.expected, name)+".txt"))
 }
 
 // filesUnder joins the files of a directory in name order.

@@ -81,8 +81,9 @@ func (g *Group[K, V]) refill() {
 			return
 		}
 	}
-	var n int
-	if n, g.err = g.reader.Read(first, first+codec.MaxSlots); g.err != nil {
+	n, err := g.reader.Read(first, first+codec.MaxSlots)
+	g.err = err
+	if err != nil {
 		if bad := &g.entries[n-1]; bad.Mark == abi.NewGroup {
 			bad.Mark = markBadGroup
 		} else {
@@ -92,16 +93,17 @@ func (g *Group[K, V]) refill() {
 	g.entries[n].Mark = markRefill
 }
 
-func groupLoop[K, V, O any](fn func(*Group[K, V], O) error, out O) {
+func groupLoop[K, V, O any](types pairType, fn func(*Group[K, V], O) error, out O) {
 	g := new(Group[K, V])
 	e := &g.entries[1]
 	size := unsafe.Sizeof(*e)
 	g.reader = codec.NewGroupReader(unsafe.Pointer(&g.entries), size,
-		codec.Part{Type: typeOf[K](), Offset: unsafe.Offsetof(e.key)},
-		codec.Part{Type: typeOf[V](), Offset: unsafe.Offsetof(e.val)})
+		codec.Part{Type: types.key, Offset: unsafe.Offsetof(e.key)},
+		codec.Part{Type: types.value, Offset: unsafe.Offsetof(e.val)})
 	g.at, e.Mark = size, markRefill
 	for {
-		if e = g.entry(g.at); e.Mark != abi.NewGroup {
+		e = g.entry(g.at)
+		if e.Mark != abi.NewGroup {
 			if !g.seek() {
 				return
 			}
@@ -136,8 +138,8 @@ func (g *Group[K, V]) seek() bool {
 	}
 }
 
-func runCombiner[K, V any](fn func(*Group[K, V], func(V)) error) {
-	out := newOut[uint64, V](hostcall.Emit)
-	groupLoop(fn, func(v V) { out.Emit(hostcall.Cursor, v) })
+func runCombiner[K, V any](types pairType, fn func(*Group[K, V], func(V)) error) {
+	out := newOut[uint64, V](pairType{typeOf[uint64](), types.value}, hostcall.Emit)
+	groupLoop(types, fn, func(v V) { out.Emit(hostcall.Cursor, v) })
 	out.flush()
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"wasmr/abi"
+	"wasmr/sdk/go/internal/codec"
 )
 
 // Source is something that [Map] can read records of type T from: an [Input], a [Stage], or [Pairs],
@@ -12,28 +13,41 @@ type Source[T any] interface {
 	origin(*T) origin
 }
 
-// origin has either an input or a stage.
+// origin has one of an input, a stage and a join.
 type origin struct {
-	input *abi.Input
-	stage *stage
+	input  *abi.Input
+	stage  *stage
+	join   *join
+	record *codec.Type
 }
 
 // Input is a set of files that the user gives with -i, and the way that the host cuts them into records.
-type Input[T any] struct{ spec abi.Input }
+type Input[T any] struct {
+	spec   abi.Input
+	record *codec.Type
+}
 
 //nolint:unused // it implements Source, which the linter cannot see through the type parameter
-func (in *Input[T]) origin(*T) origin { return origin{input: &in.spec} }
+func (in *Input[T]) origin(*T) origin { return origin{input: &in.spec, record: in.record} }
 
 func newInput[T any](format string) *Input[T] {
-	return &Input[T]{abi.Input{Name: "input", Format: format}}
+	in := &Input[T]{abi.Input{Name: "input", Format: format}, typeOf[T]()}
+	if in.record.HasUnscaledDecimal() {
+		fail("a Decimal that is read from an input needs a tag such as `mr:\"precision=18,scale=2\"`; wasmr schema prints them")
+	}
+	return in
 }
 
 // table makes an input whose columns are the fields of T. Some formats can also give a whole value.
 func table[T any](format string, needsColumns bool) *Input[T] {
 	in := newInput[T](format)
-	if schema := typeOf[T]().Schema(true); schema.Type == abi.TypeTuple {
+	switch schema := in.record.Schema(); {
+	case schema.Type == abi.TypeRow:
+		must(in.record.BindRows(&in.spec.Name))
+		in.spec.Columns = []abi.Field{{Type: abi.TypeRow}}
+	case schema.Type == abi.TypeTuple && !schema.Optional:
 		in.spec.Columns = schema.Fields
-	} else if needsColumns {
+	case needsColumns:
 		fail("the records of a " + format + " input must be structs")
 	}
 	return in
@@ -57,7 +71,9 @@ func WholeFiles() *Input[string] { return newInput[string](abi.FormatWhole) }
 
 // Raw gives each file as a stream of any size, for a mapper that has its own parser. The reader is
 // good until the mapper returns.
-func Raw() *Input[io.Reader] { return newInput[io.Reader](abi.FormatRaw) }
+func Raw() *Input[io.Reader] {
+	return &Input[io.Reader]{abi.Input{Name: "input", Format: abi.FormatRaw}, typeOf[string]()}
+}
 
 // Rows reads lines of columns, with no header or quoting, into the fields of the struct T by position.
 func Rows[T any](separator string) *Input[T] {
@@ -73,8 +89,20 @@ func TSV[T any]() *Input[T] { return table[T](abi.FormatTSV, true) }
 // JSONL reads JSON Lines: an object's members by name if T is a struct, and otherwise the whole value.
 func JSONL[T any]() *Input[T] { return table[T](abi.FormatJSONL, false) }
 
-// Parquet reads the columns that the fields of the struct T name.
+// Parquet reads the columns that the fields of the struct T name, or all of them if T is [Row].
 func Parquet[T any]() *Input[T] { return table[T](abi.FormatParquet, false) }
+
+// Avro is [Parquet] for Avro container files.
+func Avro[T any]() *Input[T] { return table[T](abi.FormatAvro, false) }
+
+// Pattern reads lines, and fills the fields of the struct T from the named groups of a regular
+// expression, in the syntax of package regexp. The host matches and converts. A line that does not
+// match is a bad record.
+func Pattern[T any](expression string) *Input[T] {
+	in := table[T](abi.FormatPattern, true)
+	in.spec.Pattern = expression
+	return in
+}
 
 // Msgpack reads MessagePack values. For the output of another job, T is a [KV].
 func Msgpack[T any]() *Input[T] { return newInput[T](abi.FormatMsgpack) }

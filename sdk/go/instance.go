@@ -16,10 +16,11 @@ const maxMessage = 16 << 10
 type instance struct {
 	task     abi.Task
 	manifest abi.Manifest
-	flushes  []func() // for output that is still buffered
+	outputs  []*outputSpec // the named ones
+	flushes  []func()      // for output that is still buffered
 	folded   int64
 	random   uint64
-	heap     collector
+	heap     gcPacer
 
 	lacksParams bool // the host is still asking what the parameters are
 }

@@ -203,7 +203,7 @@ func TestMistakesAreNamed(t *testing.T) {
 			mr.Run(mr.Reduce(mr.Keys(mr.Rows[row](",")), func(*mr.Group[row, mr.None], *mr.Out[int, int]) error { return nil }))
 		},
 		"must be structs":      func() { mr.Run(mr.Keys(mr.CSV[string]())) },
-		"cannot hold a map":    func() { mr.Run(mr.Keys(mr.JSONL[map[string]int]())) },
+		"cannot hold a chan":   func() { mr.Run(mr.Keys(mr.JSONL[chan int]())) },
 		"not to nested ones":   func() { mr.Run(mr.Sort(mr.Keys(mr.JSONL[struct{ In inner }]()))) },
 		"shaped but never run": func() { mr.Run(words().TotalOrder()) },
 		"two inputs":           func() { mr.Run(mr.Union(words(), words())) },

@@ -14,14 +14,14 @@ type Out[K, V any] struct {
 	divert    func(K, V)       // a fold or a partitioner, which takes the pairs in place of the writer
 	table     *foldTable[K, V]
 	paths     *pathWriter[K, V]
+	types     pairType
 	writer    codec.Writer
 }
 
-func newOut[K, V any](sink func([]byte)) *Out[K, V] {
+func newOut[K, V any](types pairType, sink func([]byte)) *Out[K, V] {
 	var pair KV[K, V]
-	key, value := typeOf[K](), typeOf[V]()
-	o := &Out[K, V]{counted: key.IsString() && value.IsInt64()}
-	o.writer.Init(codec.Part{Type: key}, codec.Part{Type: value, Offset: unsafe.Offsetof(pair.Val)}, sink)
+	o := &Out[K, V]{types: types, counted: types.key.IsString() && types.value.IsInt64()}
+	o.writer.Init(codec.Part{Type: types.key}, codec.Part{Type: types.value, Offset: unsafe.Offsetof(pair.Val)}, sink)
 	return o
 }
 
@@ -47,13 +47,13 @@ func (o *Out[K, V]) Emit(key K, value V) {
 			head, tail := cast[uint64](key), uint64(int64Tail)
 			if unsafe.Sizeof(key) == 16 {
 				at, n := codec.Address(cast[string](key)), uintptr(len(cast[string](key)))
-				if tail = unusedTail; (n|(n-1))>>4|codec.Overhang(at, 16) == 0 {
+				tail = unusedTail
+				if (n|(n-1))>>4|codec.Overhang(at, 16) == 0 {
 					head, tail = shortWords(at, uint64(n))
 				}
 			}
-			if e := t.first(head, tail); (e.head^head)|(e.tail^tail) == 0 {
+			if e := t.first(head, tail); (e.head^head)|(e.tail^tail) == 0 && t.merge(e, value) {
 				t.folded++
-				e.val = t.fold(e.val, value)
 				return
 			}
 		}
@@ -69,6 +69,9 @@ func (o *Out[K, V]) Emit(key K, value V) {
 // function whose body is wrapped in this costs no call, which in WebAssembly is some fifty instructions.
 func inline(fn func()) { fn() }
 
+// inlineInner is for use within inline, which the compiler would not inline into itself.
+func inlineInner(fn func()) { fn() }
+
 func cast[To, From any](v From) To { return *(*To)(unsafe.Pointer(&v)) }
 
 func (o *Out[K, V]) write(key K, value V) { o.writer.Write(unsafe.Pointer(&KV[K, V]{key, value})) }
@@ -77,7 +80,7 @@ func (o *Out[K, V]) write(key K, value V) { o.writer.Write(unsafe.Pointer(&KV[K,
 // the job's output. It does not go on to the shuffle or the next stage.
 func (o *Out[K, V]) EmitTo(path string, key K, value V) {
 	if o.paths == nil {
-		o.paths = newPathWriter[K, V]("")
+		o.paths = newPathWriter[K, V]("", o.types)
 	}
 	o.paths.write(path, key, value)
 }

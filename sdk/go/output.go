@@ -2,7 +2,6 @@ package mr
 
 import (
 	"wasmr/abi"
-	"wasmr/sdk/go/internal/codec"
 	"wasmr/sdk/go/internal/hostcall"
 )
 
@@ -26,6 +25,15 @@ func AsSequenceFile() Option { return format(abi.FormatSequenceFile) }
 // AsParquet writes Parquet.
 func AsParquet() Option { return format(abi.FormatParquet) }
 
+// AsAvro writes Avro container files.
+func AsAvro() Option { return format(abi.FormatAvro) }
+
+// PartitionBy writes each record under Hive-style directories such as year=2024/, one for each of these
+// columns, outermost first. The files then leave those columns out.
+func PartitionBy(columns ...string) Option {
+	return func(o *abi.Output) { o.PartitionBy = append(o.PartitionBy, columns...) }
+}
+
 // Columns names the key and the value, in formats that have columns. A struct's fields name themselves.
 func Columns(key, value string) Option {
 	return func(o *abi.Output) { o.Key.Name, o.Value.Name = key, value }
@@ -34,9 +42,16 @@ func Columns(key, value string) Option {
 // Lazy writes no file for a task that has no records.
 func Lazy() Option { return func(o *abi.Output) { o.Lazy = true } }
 
-func describeOutput(name string, key, value *codec.Type, options []Option) abi.Output {
-	o := abi.Output{Name: name, Key: key.Schema(false), Value: value.Schema(false)}
-	for _, option := range options {
+// outputSpec is an output without its Go types.
+type outputSpec struct {
+	name    string
+	types   pairType
+	options []Option
+}
+
+func (s *outputSpec) describe() abi.Output {
+	o := abi.Output{Name: s.name, Key: s.types.key.Schema(), Value: s.types.value.Schema()}
+	for _, option := range s.options {
 		option(&o)
 	}
 	return o
@@ -44,15 +59,16 @@ func describeOutput(name string, key, value *codec.Type, options []Option) abi.O
 
 // Output is a directory of records beside the job's own, with types and a format of its own.
 type Output[K, V any] struct {
-	name  string
+	spec  *outputSpec
 	paths *pathWriter[K, V]
 }
 
 // NewOutput declares a named output, which any mapper, reducer or hook may write to. Call it in main.
 func NewOutput[K, V any](name string, options ...Option) *Output[K, V] {
-	m := &current().manifest
-	m.Named = append(m.Named, describeOutput(name, typeOf[K](), typeOf[V](), options))
-	return &Output[K, V]{name: name}
+	spec := &outputSpec{name, pairType{typeOf[K](), typeOf[V]()}, options}
+	inst := current()
+	inst.outputs = append(inst.outputs, spec)
+	return &Output[K, V]{spec: spec}
 }
 
 // Emit writes a pair under the output's name.
@@ -61,7 +77,7 @@ func (o *Output[K, V]) Emit(key K, value V) { o.EmitTo("", key, value) }
 // EmitTo writes a pair under NAME/path.
 func (o *Output[K, V]) EmitTo(path string, key K, value V) {
 	if o.paths == nil {
-		o.paths = newPathWriter[K, V](o.name)
+		o.paths = newPathWriter[K, V](o.spec.name, o.spec.types)
 	}
 	o.paths.write(path, key, value)
 }
@@ -72,9 +88,9 @@ type pathWriter[K, V any] struct {
 	path string
 }
 
-func newPathWriter[K, V any](root string) *pathWriter[K, V] {
+func newPathWriter[K, V any](root string, types pairType) *pathWriter[K, V] {
 	w := new(pathWriter[K, V])
-	w.out = newOut[K, V](func(batch []byte) {
+	w.out = newOut[K, V](types, func(batch []byte) {
 		if root != "" && w.path != "" {
 			hostcall.EmitTo(root+"/"+w.path, batch)
 		} else {

@@ -17,6 +17,7 @@ type Pairs[K, V any] struct {
 	shaped    bool // whether shuffle has been changed
 	partition func(K, V, int) int
 	combine   func()
+	fold      func(a, b V) V // what the mapper may fold values with
 }
 
 // hook is user code that runs once in a task.
@@ -28,33 +29,42 @@ type mapper[K, V any] struct {
 	setup, finish []hook[K, V]
 }
 
-func newPairs[K, V any](sources []source, mappers []mapper[K, V]) *Pairs[K, V] {
+func newPairs[K, V any](types pairType, sources []source, mappers []mapper[K, V]) *Pairs[K, V] {
 	p := &Pairs[K, V]{mappers: mappers}
-	p.mapOnly = stage{key: typeOf[K](), value: typeOf[V](), sources: sources}
-	p.mapOnly.runMap = func(source int) { p.mappers[source].run(newOut[K, V](hostcall.Emit)) }
+	p.mapOnly = stage{pairType: types, sources: sources}
+	p.mapOnly.runMap = func(source int) { p.mappers[source].run(newOut[K, V](types, hostcall.Emit)) }
 	return p
 }
 
 // Map calls fn for each record of from. An error from fn makes the record a bad one, which fails the
 // job unless the user has asked to skip them.
 func Map[T, K, V any](from Source[T], fn func(record T, out *Out[K, V]) error) *Pairs[K, V] {
-	src := source{origin: from.origin(nil)}
-	loop := rawLoop[K, V](fn, src.input)
+	o := from.origin(nil)
+	return mapRecords(o, pairTypeOf[K, V](o.record), fn)
+}
+
+func mapRecords[T, K, V any](from origin, types pairType, fn func(T, *Out[K, V]) error) *Pairs[K, V] {
+	loop := rawLoop[K, V](fn, from.input)
 	if loop == nil {
-		record := typeOf[T]()
-		loop = func(out *Out[K, V]) { mapLoop(record, fn, out) }
+		loop = func(out *Out[K, V]) { mapLoop(from, fn, out) }
 	}
-	return newPairs([]source{src}, []mapper[K, V]{{loop: loop}})
+	return newPairs(types, []source{{origin: from}}, []mapper[K, V]{{loop: loop}})
 }
 
 // Identity passes on pairs as they are. The host does it alone, unless a hook or a partitioner needs the plugin.
 func Identity[K, V any](from Source[KV[K, V]]) *Pairs[K, V] {
-	p := Map(from, func(record KV[K, V], out *Out[K, V]) error {
+	o := from.origin(nil)
+	var types pairType
+	if o.stage != nil {
+		types = o.stage.pairType
+	} else {
+		types = pairTypeOf[K, V](o.record)
+	}
+	p := mapRecords(o, types, func(record KV[K, V], out *Out[K, V]) error {
 		out.Emit(record.Key, record.Val)
 		return nil
 	})
-	in := p.mapOnly.sources[0].input
-	p.mapOnly.sources[0].identity = in == nil || holdsPairs(in)
+	p.mapOnly.sources[0].identity = o.input == nil || holdsPairs(o.input)
 	return p
 }
 
@@ -76,10 +86,16 @@ func holdsPairs(in *abi.Input) bool {
 // Union sends the output of several mappers to one shuffle. The values of a key arrive in the order of
 // the arguments.
 func Union[K, V any](all ...*Pairs[K, V]) *Pairs[K, V] {
-	u := newPairs[K, V](nil, nil)
+	if len(all) == 0 {
+		fail("Union takes at least one argument")
+	}
+	u := newPairs[K, V](all[0].mapOnly.pairType, nil, nil)
 	for _, p := range all {
 		if p.shaped {
 			fail("shape the shuffle on the result of Union, not on its arguments")
+		}
+		if !slices.Equal(p.mapOnly.rowInputs(), u.mapOnly.rowInputs()) {
+			fail("Union cannot mix the Rows of different inputs; give one input all the files")
 		}
 		u.mapOnly.sources = append(u.mapOnly.sources, p.mapOnly.sources...)
 		u.mapOnly.broadcasts = append(u.mapOnly.broadcasts, p.mapOnly.broadcasts...)
@@ -171,14 +187,7 @@ func (p *Pairs[K, V]) Descending() *Pairs[K, V] {
 func (p *Pairs[K, V]) Combine(fn func(g *Group[K, V], emit func(V)) error) *Pairs[K, V] {
 	p.checkUncombined()
 	p.shuffle.Combiner, p.shaped = true, true
-	p.combine = func() { runCombiner(fn) }
-	return p
-}
-
-// Aggregated has the host fold the values of each key into one, as [Aggregate] does, ahead of a reducer.
-func (p *Pairs[K, V]) Aggregated(ops ...Op) *Pairs[K, V] {
-	p.checkUncombined()
-	p.shuffle.Fold, p.shaped = foldsFor(ops, p.mapOnly.value), true
+	p.combine = func() { runCombiner(p.mapOnly.pairType, fn) }
 	return p
 }
 
@@ -196,7 +205,9 @@ func (p *Pairs[K, V]) result() *stage {
 }
 
 //nolint:unused // it implements Source, which the linter cannot see through the type parameter
-func (p *Pairs[K, V]) origin(*KV[K, V]) origin { return origin{stage: p.result()} }
+func (p *Pairs[K, V]) origin(*KV[K, V]) origin {
+	return origin{stage: p.result(), record: recordOf[K, V](p.mapOnly.pairType)}
+}
 
 // clone lets one Pairs feed several stages that add to it differently.
 func (p *Pairs[K, V]) clone() *Pairs[K, V] {
@@ -205,19 +216,18 @@ func (p *Pairs[K, V]) clone() *Pairs[K, V] {
 	return &c
 }
 
-// shuffled returns a stage that maps and shuffles. prepare, if given, adjusts each mapper's Out,
-// unless the plugin picks partitions.
-func (p *Pairs[K, V]) shuffled(prepare func(*Out[K, V])) stage {
+// shuffled returns a stage that maps and shuffles.
+func (p *Pairs[K, V]) shuffled() stage {
 	p = p.clone()
 	s := p.mapOnly
-	s.shuffle, s.runCombine = &p.shuffle, p.combine
+	s.shuffle, s.shuffled, s.runCombine = &p.shuffle, s.pairType, p.combine
 	s.declareOrder()
 	s.runMap = func(source int) {
-		out := newOut[K, V](hostcall.Emit)
+		out := newOut[K, V](p.mapOnly.pairType, hostcall.Emit)
 		if p.partition != nil {
 			out.partitionWith(p.partition)
-		} else if prepare != nil {
-			prepare(out)
+		} else {
+			out.foldWith(p.fold, p.shuffle.Fold)
 		}
 		p.mappers[source].run(out)
 	}

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"wasmr/abi"
+	"wasmr/sdk/go/internal/codec"
 )
 
 // Scalar is a type that a parameter can have.
@@ -26,7 +27,7 @@ func Required[T Scalar](name, help string) T {
 
 func param[T Scalar](name string, value T, byDefault abi.Value, help string) T {
 	inst, t := current(), typeOf[T]()
-	spec := abi.Param{Name: name, Type: t.Schema(false).Type, Default: byDefault, Help: help}
+	spec := abi.Param{Name: name, Type: paramType(t), Default: byDefault, Help: help}
 	inst.manifest.Params = append(inst.manifest.Params, spec)
 	if set, ok := inst.task.Params[name]; ok {
 		if _, err := t.Decode(set, 0, unsafe.Pointer(&value)); err != nil {
@@ -36,6 +37,15 @@ func param[T Scalar](name string, value T, byDefault abi.Value, help string) T {
 		inst.lacksParams = true
 	}
 	return value
+}
+
+// paramType refuses the integer types that have a meaning of their own.
+func paramType(t *codec.Type) abi.Type {
+	if is := t.Schema().Type; is != abi.TypeDate && is != abi.TypeTime {
+		return is
+	}
+	fail("a parameter cannot be a Date or a TimeOfDay; take a string, and parse it with package time")
+	return ""
 }
 
 // Check stops the plugin with err's message, unless err is nil. In main it refuses a parameter before

@@ -12,7 +12,8 @@ import (
 // stage is a node of the plan, without its Go types.
 type stage struct {
 	name       string
-	key, value *codec.Type // of its output
+	pairType            // of its output
+	shuffled   pairType // of what its mappers emit, if it has a shuffle
 	sources    []source
 	shuffle    *abi.Shuffle
 	broadcasts []*stage
@@ -69,10 +70,17 @@ func Run(last Result, options ...Option) {
 	output := last.result()
 	p.add(output)
 	p.nameStages()
+	for _, named := range inst.outputs {
+		named.types.bindRows(p.rowInputs())
+	}
 	if inst.task.Step == abi.StepDescribe {
 		m := &inst.manifest
 		p.describe(m)
-		m.Output = describeOutput("", output.key, output.value, options)
+		m.Output = (&outputSpec{types: output.pairType, options: options}).describe()
+		for _, named := range inst.outputs {
+			m.Named = append(m.Named, named.describe())
+		}
+		m.Requires = requirements(m)
 		hostcall.Report(&abi.Report{Manifest: m, Done: true})
 		return
 	}
@@ -91,8 +99,12 @@ func Run(last Result, options ...Option) {
 	inst.finish()
 }
 
-// plan lists stages, each after those that it reads.
-type plan struct{ stages, visiting []*stage }
+// plan is all that the last stage depends on.
+type plan struct {
+	stages   []*stage // each after those that it reads
+	inputs   []*abi.Input
+	visiting []*stage
+}
 
 func (p *plan) add(s *stage) {
 	if slices.Contains(p.stages, s) {
@@ -103,8 +115,14 @@ func (p *plan) add(s *stage) {
 	}
 	p.visiting = append(p.visiting, s)
 	for _, src := range s.sources {
-		if src.stage != nil {
+		switch {
+		case src.join != nil:
+			p.add(src.join.left)
+			p.add(src.join.right)
+		case src.stage != nil:
 			p.add(src.stage)
+		default:
+			p.addInput(src.input)
 		}
 	}
 	for _, b := range s.broadcasts {
@@ -121,42 +139,30 @@ func (p *plan) nameStages() {
 	}
 }
 
-func (p *plan) describe(m *abi.Manifest) {
-	var inputs []*abi.Input
-	for _, s := range p.stages {
-		spec := abi.Stage{Name: s.name, Shuffle: s.shuffle, Repeat: s.repeat}
-		for _, src := range s.sources {
-			if src.stage != nil {
-				spec.Sources = append(spec.Sources, abi.Source{Stage: src.stage.name, Identity: src.identity})
-				continue
-			}
-			spec.Sources = append(spec.Sources, abi.Source{Input: src.input.Name, Identity: src.identity})
-			if slices.Contains(inputs, src.input) {
-				continue
-			}
-			for _, other := range inputs {
-				if other.Name == src.input.Name {
-					fail(`two inputs are called "` + other.Name + `"; tell them apart with Named, or use one twice`)
-				}
-			}
-			inputs, m.Inputs = append(inputs, src.input), append(m.Inputs, *src.input)
+func (p *plan) addInput(in *abi.Input) {
+	for _, other := range p.inputs {
+		if other != in && other.Name == in.Name {
+			fail(`two inputs are called "` + in.Name + `"; tell them apart with Named, or use one twice`)
 		}
-		for _, b := range s.broadcasts {
-			if !slices.Contains(spec.Broadcasts, b.name) {
-				spec.Broadcasts = append(spec.Broadcasts, b.name)
-			}
-		}
-		m.Stages = append(m.Stages, spec)
 	}
+	p.inputs = appendMissing(p.inputs, in)
 }
 
-// About says in one line what the job does, for wasmr inspect.
-func About(text string) { current().manifest.About = text }
-
-func typeOf[T any]() *codec.Type {
-	t, err := codec.For[T]()
-	if err != nil {
-		fail(err.Error())
+// rowInputs returns the names of the inputs that read Rows.
+func (p *plan) rowInputs() (names []*string) {
+	for _, in := range p.inputs {
+		if in.ReadsRows() {
+			names = append(names, &in.Name)
+		}
 	}
-	return t
+	return names
+}
+
+func appendMissing[T comparable](set []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(set, item) {
+			set = append(set, item)
+		}
+	}
+	return set
 }

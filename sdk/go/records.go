@@ -25,7 +25,8 @@ func newChunks[T any](record *codec.Type, size int) *chunks[T] {
 func (c *chunks[T]) next() ([]T, error) {
 	if c.reader.Done() {
 		clear(c.slots)
-		if c.ended = c.ended || !current().nextBatch(c.reader); c.ended {
+		c.ended = c.ended || !current().nextBatch(c.reader)
+		if c.ended {
 			return nil, nil
 		}
 	}
@@ -36,8 +37,10 @@ func (c *chunks[T]) next() ([]T, error) {
 	return c.slots[:n], err
 }
 
-func mapLoop[T, K, V any](record *codec.Type, fn func(T, *Out[K, V]) error, out *Out[K, V]) {
-	for c := newChunks[T](record, codec.MaxSlots); !c.ended; {
+func mapLoop[T, K, V any](from origin, fn func(T, *Out[K, V]) error, out *Out[K, V]) {
+	c := newChunks[T](from.record, codec.MaxSlots)
+	c.reader.TakesColumns = from.input != nil && from.input.Columns != nil
+	for !c.ended {
 		records, err := c.next()
 		mapChunk(records, fn, out)
 		if err != nil {
@@ -69,7 +72,8 @@ func rawLoop[K, V any](mapper any, input *abi.Input) func(*Out[K, V]) {
 		pieces := newChunks[string](typeOf[string](), 1)
 		for {
 			file := &rawFile{pieces: pieces}
-			if file.advance(); pieces.ended {
+			file.advance()
+			if pieces.ended {
 				return
 			}
 			if err := fn(file, out); err != nil {
@@ -94,7 +98,8 @@ func (f *rawFile) advance() {
 	if err != nil {
 		fail(err.Error())
 	}
-	if f.rest = ""; len(piece) > 0 {
+	f.rest = ""
+	if len(piece) > 0 {
 		hostcall.Cursor++
 		f.rest = piece[0]
 	}

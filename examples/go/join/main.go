@@ -3,11 +3,7 @@
 //	wasmr submit join.wasm -i customers=customers.tsv -i orders=orders.tsv
 package main
 
-import (
-	"errors"
-
-	mr "wasmr/sdk/go"
-)
+import mr "wasmr/sdk/go"
 
 type Customer struct{ ID, Name string }
 
@@ -16,41 +12,23 @@ type Order struct {
 	Cents        int64
 }
 
-// Row is a customer or an order, on its way to the reducer for that customer.
-type Row struct {
-	IsOrder bool
-	Label   string // the customer's name, or the order's id
-	Cents   int64
-}
-
 type Sale struct {
 	Order string
 	Cents int64
 }
 
 func main() {
-	customers := mr.Map(mr.Rows[Customer]("\t").Named("customers"), func(c Customer, out *mr.Out[string, Row]) error {
-		out.Emit(c.ID, Row{Label: c.Name})
+	names := mr.Map(mr.Rows[Customer]("\t").Named("customers"), func(c Customer, out *mr.Out[string, string]) error {
+		out.Emit(c.ID, c.Name)
 		return nil
 	})
-	orders := mr.Map(mr.Rows[Order]("\t").Named("orders"), func(o Order, out *mr.Out[string, Row]) error {
-		out.Emit(o.Customer, Row{IsOrder: true, Label: o.ID, Cents: o.Cents})
+	sales := mr.Map(mr.Rows[Order]("\t").Named("orders"), func(o Order, out *mr.Out[string, Sale]) error {
+		out.Emit(o.Customer, Sale{o.ID, o.Cents})
 		return nil
 	})
-	// Values arrive in the order of Union's arguments, so a customer comes before their orders.
-	sales := mr.Reduce(mr.Union(customers, orders), func(g *mr.Group[string, Row], out *mr.Out[string, Sale]) error {
-		name, known := "", false
-		for row := range g.Values() {
-			switch {
-			case row.IsOrder && known:
-				out.Emit(name, Sale{row.Label, row.Cents})
-			case known:
-				return errors.New("two customers have the id " + g.Key())
-			case !row.IsOrder:
-				name, known = row.Label, true
-			}
-		}
+	named := mr.Join(sales, names, func(sale Sale, name string, out *mr.Out[string, Sale]) error {
+		out.Emit(name, sale)
 		return nil
 	})
-	mr.Run(sales, mr.Columns("name", "sale"))
+	mr.Run(named, mr.Columns("name", "sale"))
 }

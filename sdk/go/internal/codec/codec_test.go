@@ -337,14 +337,14 @@ func refusedType[T any](t *testing.T, says string) {
 func TestUnusableTypesAreRefused(t *testing.T) {
 	type tree struct{ Left, Right *tree }
 	refusedType[tree](t, "contains itself")
-	refusedType[map[string]int](t, "cannot hold a map")
+	refusedType[chan int](t, "cannot hold a chan")
 	refusedType[strings.Builder](t, "not exported")
 	refusedType[struct {
 		A int `mr:"descending"`
 	}](t, "unknown tag")
 	refusedType[struct {
 		A float64 `mr:"scale=2"`
-	}](t, "on an integer")
+	}](t, "for an integer")
 }
 
 func TestColumnNames(t *testing.T) {

@@ -58,9 +58,23 @@ func (t *Type) SetField(i int, part *Type) {
 	field.Name, field.offset = name, offset
 }
 
-// Widen declares the widest type of its kind for each number within, as a sum needs.
-func (t *Type) Widen() {
-	t.walk(func(t *Type) {
+// SetOptional says whether a list may be nil, which Go cannot tell from empty.
+func (t *Type) SetOptional(optional bool) { t.declared.Optional = optional }
+
+// Describe names the type, or one of its fields, in a message.
+func (t *Type) Describe(part *Type) string {
+	if part.Name == "" {
+		return t.goType.String()
+	}
+	return "field " + part.Name + " of " + t.goType.String()
+}
+
+// WidenPart declares the widest number of its kind for the type, or for one of its fields, as a sum needs.
+func (t *Type) WidenPart(part *Type) {
+	if t.declared.Type == abi.TypeList { // all the elements of an array have one type
+		part = t
+	}
+	part.walk(func(t *Type) {
 		t.declared.Bits = 0
 		if t.declared.Precision != 0 {
 			t.declared.Precision = 0

@@ -32,6 +32,7 @@ func encodeManifest(m *abi.Manifest) []byte {
 		raw("stages", list(m.Stages, encodeStage)).
 		raw("output", encodeOutput(&m.Output)).
 		raw("named", list(m.Named, encodeOutput)).
+		flag("hides_task", m.HidesTask).
 		end()
 }
 

@@ -5,15 +5,15 @@ import (
 	"runtime/debug"
 )
 
-// collector runs whole collections between batches. Go's own would run beside the plugin with write
+// gcPacer runs whole collections between batches. Go's own would run beside the plugin with write
 // barriers on, and with one thread it can stay in that state for good. It remains as a safety net for
 // code that allocates much, and holds the heap within the task's memory.
-type collector struct{ allocated, allowance, most int }
+type gcPacer struct{ allocated, allowance, most int }
 
 // leastAllowance is small enough that batches reuse memory which is still in the processor's cache.
 const leastAllowance = 6 << 20
 
-func (c *collector) limitTo(memory int64) {
+func (c *gcPacer) limitTo(memory int64) {
 	c.allowance, c.most = leastAllowance, 1<<30
 	if memory > 0 {
 		c.most = int(memory / 8)
@@ -24,7 +24,7 @@ func (c *collector) limitTo(memory int64) {
 }
 
 // before is told of each batch that is about to be allocated.
-func (c *collector) before(size int) {
+func (c *gcPacer) before(size int) {
 	if c.allocated += size; c.allocated < c.allowance {
 		return
 	}
