@@ -122,3 +122,13 @@ func (b *Buffer) Reserve(base int64, most int) []uint32 {
 func (b *Buffer) Keep(records, end int) {
 	b.starts, b.N = b.starts[:len(b.starts)+records], end
 }
+
+// run returns the positions of the record with index i and of those after it in its run.
+func (b *Buffer) run(i int) (base int64, offsets []uint32) {
+	after := sort.Search(len(b.runs), func(j int) bool { return b.runs[j].first > i })
+	end := len(b.starts)
+	if after < len(b.runs) {
+		end = b.runs[after].first
+	}
+	return b.runs[after-1].base, b.starts[i:end]
+}

@@ -31,6 +31,8 @@ type Source struct {
 	// Stream has the same bytes from the start, unpacked if the file has a codec's suffix.
 	Stream io.Reader
 
+	// Dialect is how a text file is written, as far as is known before it is opened.
+	Dialect Dialect
 	// Partition has the columns that the file's directories give.
 	Partition []PartitionValue
 	// Memory is roughly how many bytes a reader may hold. With 0 it makes its own choice.

@@ -1,0 +1,244 @@
+package parquet
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"wasmr/abi"
+	"wasmr/host/format/vector"
+)
+
+// assembledColumn puts its rows together as MessagePack, from the levels and values of its leaves.
+//
+// Nested columns are read so. So are flat ones whose pages do not all fit in memory at once: such a
+// column is lean, and holds only the rows that it has assembled. It unpacks its page again for the next.
+type assembledColumn struct {
+	root     *assembly
+	cursors  []*cursor
+	maxBytes int // of the rows that it assembles at once
+	isLean   bool
+
+	held  vector.Entries
+	nulls []byte
+	next  int // the first held row that has not been passed
+	view  vector.Entries
+	out   vector.Vector
+	err   error
+}
+
+// assembly is a node, with what is needed of it for each value.
+type assembly struct {
+	*node
+	shape    shape
+	children []*assembly
+	cursors  []*cursor // of its leaves
+}
+
+// cursor takes a leaf's levels one at a time.
+type cursor struct {
+	*leafReader
+	level, levels int    // the index of the next in what was read, and their count
+	value         uint32 // the index of the next value
+}
+
+// cursorBlock is how many levels a cursor reads at once.
+const cursorBlock = 512
+
+func newAssembledColumn(n *node, leaves []*leafReader, maxBytes int, isLean bool) *assembledColumn {
+	c := &assembledColumn{maxBytes: maxBytes, isLean: isLean}
+	for _, leaf := range leaves {
+		c.cursors = append(c.cursors, &cursor{leafReader: leaf})
+	}
+	c.root = newAssembly(n, c.cursors)
+	c.held.Kind = vector.Values
+	return c
+}
+
+func newAssembly(n *node, cursors []*cursor) *assembly {
+	a := &assembly{node: n, shape: n.shape(), cursors: cursors[:len(n.leaves)]}
+	for _, child := range n.children {
+		a.children = append(a.children, newAssembly(child, cursors))
+		cursors = cursors[len(child.leaves):]
+	}
+	return a
+}
+
+func (c *assembledColumn) ahead(left int64) (int, error) {
+	if c.next == c.held.Len() {
+		c.assemble(left)
+	}
+	return c.held.Len() - c.next, c.err
+}
+
+func (c *assembledColumn) read(rows int) (*vector.Vector, error) {
+	first, end := c.next, c.next+rows
+	c.next = end
+	c.view = vector.Entries{Kind: vector.Values, Data: c.held.Data, Starts: c.held.Starts[first:end], Ends: c.held.Ends[first:end]}
+	c.out = vector.Vector{Entries: &c.view}
+	if slices.Contains(c.nulls[first:end], 1) {
+		c.out.Nulls = c.nulls[first:end]
+	}
+	return &c.out, nil
+}
+
+func (c *assembledColumn) skip(rows int64) error {
+	for rows > 0 && c.err == nil {
+		if c.next == c.held.Len() && c.root.cursors[0].repetition == 0 && len(c.cursors) == 1 {
+			c.cursors[0].rewind()
+			c.cursors[0].position += int(rows) // a level is a row
+			break
+		}
+		held, _ := c.ahead(rows)
+		passed := min(int64(held), rows)
+		c.next, rows = c.next+int(passed), rows-passed
+	}
+	return c.err
+}
+
+func (c *assembledColumn) end() error {
+	for _, k := range c.cursors {
+		k.rewind()
+		if err := k.end(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// assemble replaces the held rows with the next, which are at least one and at most left.
+func (c *assembledColumn) assemble(left int64) {
+	const perRow = 9 // bytes that are not in Data
+	c.held.Reset(vector.Values)
+	c.nulls, c.next = c.nulls[:0], 0
+	if !c.isLean {
+		left = min(left, vector.MaxRows)
+	}
+	for ; left > 0 && c.err == nil && len(c.held.Data)+perRow*len(c.nulls) < c.maxBytes; left-- {
+		start := len(c.held.Data)
+		c.held.Add(c.appendField(c.held.Data, c.root))
+		c.nulls = append(c.nulls, 0)
+		if c.err == nil && c.held.Data[start] == abi.NilByte {
+			c.nulls[len(c.nulls)-1] = 1
+		}
+	}
+	if c.isLean {
+		for _, k := range c.cursors {
+			k.rewind()
+			k.release()
+		}
+	}
+}
+
+// rewind gives back the levels that were read and not taken.
+func (k *cursor) rewind() {
+	if k.level < k.levels {
+		k.position -= k.levels - k.level
+		k.isLoaded = false // since decoders cannot go back
+	}
+	k.level, k.levels = 0, 0
+}
+
+// peek reports whether a leaf has another level in the row group.
+func (c *assembledColumn) peek(k *cursor) bool {
+	if k.level < k.levels {
+		return true
+	}
+	count, err := k.ahead()
+	if err == nil && c.err == nil {
+		count = min(count, cursorBlock)
+		if err = k.read(count); err == nil {
+			k.level, k.levels, k.value = 0, count, 0
+			return true
+		}
+	}
+	if err != io.EOF {
+		c.fail(err)
+	}
+	return false
+}
+
+func (k *cursor) definitionLevel() uint32 {
+	if len(k.definitionLevels) == 0 {
+		return k.definition
+	}
+	return k.definitionLevels[k.level]
+}
+
+func (c *assembledColumn) fail(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// isAbsent reports whether the node has no value here, and if so passes over the levels that say it.
+func (c *assembledColumn) isAbsent(a *assembly) bool {
+	if first := a.cursors[0]; c.peek(first) && first.definitionLevel() >= a.definition {
+		return false
+	}
+	for _, k := range a.cursors {
+		if !c.peek(k) || k.definitionLevel() >= a.definition {
+			c.fail(errCorrupt)
+			break
+		}
+		k.level++
+	}
+	return true
+}
+
+func (c *assembledColumn) appendField(dst []byte, a *assembly) []byte {
+	switch {
+	case a.isRepeated():
+		return c.appendRepeats(dst, a, shapeOldList)
+	case a.isOptional() && c.isAbsent(a):
+		return append(dst, abi.NilByte)
+	}
+	return c.appendPresent(dst, a)
+}
+
+func (c *assembledColumn) appendPresent(dst []byte, a *assembly) []byte {
+	if a.children == nil {
+		k := a.cursors[0]
+		if !c.peek(k) || k.definitionLevel() != k.definition {
+			c.fail(errCorrupt)
+			return dst
+		}
+		k.level++
+		k.value++
+		return k.values.AppendRow(dst, k.value-1)
+	}
+	if a.shape != shapeTuple {
+		return c.appendRepeats(dst, a.children[0], a.shape)
+	}
+	dst = abi.AppendArray(dst, len(a.children))
+	for _, child := range a.children {
+		dst = c.appendField(dst, child)
+	}
+	return dst
+}
+
+// appendRepeats appends the list or map whose repeated node is a.
+func (c *assembledColumn) appendRepeats(dst []byte, a *assembly, of shape) []byte {
+	start, count := len(dst), 0
+	dst = append(dst, 0) // for the head, which as a rule takes one byte
+	for more := !c.isAbsent(a); more && c.err == nil; count++ {
+		if of == shapeOldList {
+			dst = c.appendPresent(dst, a)
+		} else {
+			for _, child := range a.children {
+				dst = c.appendField(dst, child)
+			}
+		}
+		if len(dst)-start > abi.MaxRecord {
+			c.fail(fmt.Errorf("a row is longer than the limit of %d MiB", abi.MaxRecord>>20))
+		}
+		first := a.cursors[0]
+		more = c.peek(first) && first.repetitionLevels[first.level] >= a.repetition
+	}
+	var room [5]byte
+	head := abi.AppendArray(room[:0], count)
+	if of == shapeMap {
+		head = abi.AppendMap(room[:0], count)
+	}
+	return slices.Replace(dst, start, start+1, head...)
+}
