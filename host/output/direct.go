@@ -44,7 +44,9 @@ func newDirectWriter(file *os.File, memory []byte) *directWriter {
 func (d *directWriter) write(b []byte) error {
 	for len(b) > 0 {
 		n := min(len(b), cap(d.filling)-len(d.filling))
-		if d.filling, b = append(d.filling, b[:n]...), b[n:]; len(d.filling) < cap(d.filling) {
+		d.filling = append(d.filling, b[:n]...)
+		b = b[n:]
+		if len(d.filling) < cap(d.filling) {
 			break
 		}
 		d.full <- d.filling
@@ -77,13 +79,15 @@ func (d *directWriter) drain() {
 // finish writes the tail, which is no whole number of blocks, through the cache.
 func (d *directWriter) finish() error {
 	close(d.full)
-	if <-d.done; d.err != nil {
+	<-d.done
+	if d.err != nil {
 		return d.err
 	}
-	if err := setDirect(d.file, false); err != nil {
+	err := setDirect(d.file, false)
+	if err != nil {
 		return err
 	}
-	_, err := d.file.Write(d.filling)
+	_, err = d.file.Write(d.filling)
 	startWriteback(d.file)
 	return err
 }

@@ -25,7 +25,8 @@ func (w *diskWriter) Write(b []byte) (int, error) {
 
 // advance takes back the buffer with more appended to it.
 func (w *diskWriter) advance(buf []byte) error {
-	if w.buf = buf; len(buf) < writeSize {
+	w.buf = buf
+	if len(buf) < writeSize {
 		return nil
 	}
 	if w.durable && w.written == 0 {
@@ -37,8 +38,11 @@ func (w *diskWriter) advance(buf []byte) error {
 func (w *diskWriter) flush() (err error) {
 	if w.direct != nil {
 		err = w.direct.write(w.buf)
-	} else if _, err = w.file.Write(w.buf); w.durable {
-		startWriteback(w.file)
+	} else {
+		_, err = w.file.Write(w.buf)
+		if w.durable {
+			startWriteback(w.file)
+		}
 	}
 	w.written += int64(len(w.buf))
 	w.buf = w.buf[:0]

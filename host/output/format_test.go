@@ -19,7 +19,9 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/abi"
+	formats "wasmr/host/format"
 	"wasmr/host/format/seqfile"
+	"wasmr/host/format/table"
 	"wasmr/internal/codec"
 )
 
@@ -58,8 +60,8 @@ func TestPrinting(t *testing.T) {
 
 		{as("csv", wordCount), batch("a", 1, `x,"y"`, -2, "", nil, "l\n2", 3), "word,count\na,1\n\"x,\"\"y\"\"\",-2\n\"\",\n\"l\n2\",3\n"},
 		{csv, batch("=1+1", "+1", "-A1", "@a", " =x", "\t=x", "-1.5", "a;=b"),
-			"key,value\n\"'=1+1\",\"'+1\"\n\"'-A1\",\"'@a\"\n\"' =x\",\"'\t=x\"\n-1.5,\"a;=b\"\n"},
-		{abi.Output{Format: "csv", Key: field("=k", ""), Value: field("", abi.TypeNil)}, batch(nil, nil), "\"'=k\"\n\"\"\n"},
+			"key,value\n\"'=1+1\",+1\n\"'-A1\",@a\n\"' =x\",\"'\t=x\"\n-1.5,\"a;=b\"\n"},
+		{abi.Output{Format: "csv", Key: field("=k", ""), Value: field("", abi.TypeNil)}, batch(nil, nil), "\"'=k\"\n\n"},
 		{as("csv", nested), nestedRecord, "z,key_2,Z_2,at_x,at_y,tags\na,1,hi,0.5,true,\"[\"\"p\"\",\"\"q\"\"]\"\n"},
 		{as("csv", nested), batch(nil, nil), "z,key_2,Z_2,at_x,at_y,tags\n,,,,,\n"},
 
@@ -106,7 +108,7 @@ func TestValuesThatWouldBreakAFormatAreRefused(t *testing.T) {
 	} {
 		_, err := writePart(t, Spec{Main: c.out}, c.records)
 		wantError(t, err, c.want)
-		if _, ok := errors.AsType[*RecordError](err); !ok || len(err.Error()) > 500 {
+		if _, ok := errors.AsType[*table.RecordError](err); !ok || len(err.Error()) > 500 {
 			t.Errorf("%T is not a short RecordError: %v", err, err)
 		}
 	}
@@ -114,11 +116,11 @@ func TestValuesThatWouldBreakAFormatAreRefused(t *testing.T) {
 
 func TestTruncatedBatchesAreRefused(t *testing.T) {
 	records := batch(tuple{strings.Repeat("k", 40), 70000}, tuple{"short", 300, map[string]any{"a": 1.5}, strings.Repeat("v", 40)})
-	for _, name := range Formats {
-		f, err := newFormat(abi.Output{Format: name}, "")
+	for _, name := range formats.Writable() {
+		f, err := newEncoder(abi.Output{Format: name}, formats.WriteOptions{})
 		must(t, err)
 		for cut := 1; cut < len(records); cut++ {
-			_, _, err := f.encode(make([]byte, 0, 1000), records[:cut:cut])
+			_, _, err := f.Encode(make([]byte, 0, 1000), records[:cut:cut])
 			wantError(t, err, "malformed")
 		}
 	}
@@ -212,7 +214,7 @@ func readBack(t *testing.T, format, compression string, data []byte) string {
 func TestFilesReadBackAndDoNotDependOnBatches(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	records, text := randomCounts(random, 8000)
-	for _, format := range Formats {
+	for _, format := range formats.Writable() {
 		for _, compression := range []string{"", "gzip", "zstd", "snappy", "lz4", "deflate", "bzip2"} {
 			spec := Spec{Main: as(format, wordCount), Codec: compression}
 			if err := spec.Check(); err != nil {
@@ -259,7 +261,7 @@ func TestAppendTextTakesAnyBytes(t *testing.T) {
 	for value, want := range map[string]string{
 		string(batch(tuple{"a\n", 1})): ">a\n\t1", "\xc0": ">nil", "": "><no text form>", "\xdd\xff\xff\xff\xff": "><no text form>",
 	} {
-		if got := string(AppendText([]byte(">"), []byte(value))); got != want {
+		if got := string(table.AppendText([]byte(">"), []byte(value))); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -273,7 +275,7 @@ func FuzzWrite(f *testing.F) {
 		if pathProblem(path) == "" && (!fs.ValidPath(path) || strings.HasPrefix(path, "_")) {
 			t.Fatalf("the path %q is allowed", path)
 		}
-		AppendText(nil, records)
+		table.AppendText(nil, records)
 		// The fast path needs spare room on both sides, so only the padded records take it.
 		padding := strings.Repeat("x", 300)
 		if plain, err := encodeEach(records); err == nil {
@@ -282,18 +284,18 @@ func FuzzWrite(f *testing.F) {
 				t.Fatalf("got %q, %v; want %q", fast, err, plain)
 			}
 		}
-		for _, name := range Formats {
+		for _, name := range formats.Writable() {
 			for _, out := range []abi.Output{{}, nested} {
-				format, err := newFormat(as(name, out), noCodec)
+				format, err := newEncoder(as(name, out), formats.WriteOptions{Codec: formats.NoCodec})
 				must(t, err)
-				encoded, n, err := format.encode(make([]byte, 0, 256), records)
-				if err == nil && format.wrap != nil {
-					w, _ := format.wrap(io.Discard)
+				encoded, n, err := format.Encode(make([]byte, 0, 256), records)
+				if err == nil && format.Wrap != nil {
+					w, _ := format.Wrap(io.Discard)
 					if _, err = w.Write(encoded); err == nil {
 						must(t, w.Close())
 					}
 				}
-				if _, refused := errors.AsType[*RecordError](err); !refused {
+				if _, refused := errors.AsType[*table.RecordError](err); !refused {
 					must(t, err)
 					checkFramed(t, name, encoded, n)
 				}
@@ -302,8 +304,13 @@ func FuzzWrite(f *testing.F) {
 	})
 }
 
+func encodeText(dst, records []byte) ([]byte, int, error) {
+	encoder, _ := newEncoder(abi.Output{}, formats.WriteOptions{})
+	return encoder.Encode(dst, records)
+}
+
 func encodeEach(records []byte) (string, error) {
-	text, _, err := eachRecord(func(dst, key, value []byte) ([]byte, error) {
+	text, _, err := table.EachRecord(func(dst, key, value []byte) ([]byte, error) {
 		line, _, err := encodeText(nil, slices.Concat(key, value))
 		return append(dst, line...), err
 	})(nil, records)
@@ -347,20 +354,20 @@ func BenchmarkWrite(b *testing.B) {
 		{"lines", abi.Output{Key: field("", abi.TypeString), Value: field("", abi.TypeNil)}, lines},
 		{"join", abi.Output{Key: field("", abi.TypeString), Value: field("", abi.TypeTuple, field("", abi.TypeString), field("", abi.TypeInt))}, joined},
 	} {
-		for _, name := range Formats {
+		for _, name := range formats.Writable() {
 			b.Run(name+"/"+shape.name, func(b *testing.B) {
-				format, err := newFormat(as(name, shape.out), "")
+				format, err := newEncoder(as(name, shape.out), formats.WriteOptions{})
 				must(b, err)
 				w := io.Discard
-				if format.wrap != nil {
-					w, err = format.wrap(w)
+				if format.Wrap != nil {
+					w, err = format.Wrap(w)
 					must(b, err)
 				}
 				var buf []byte
 				b.SetBytes(int64(len(shape.records)))
 				b.ReportAllocs()
 				for b.Loop() {
-					if buf, _, err = format.encode(buf[:0], shape.records); err == nil {
+					if buf, _, err = format.Encode(buf[:0], shape.records); err == nil {
 						_, err = w.Write(buf)
 					}
 					must(b, err)

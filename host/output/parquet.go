@@ -2,6 +2,7 @@ package output
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 
 	"wasmr/abi"
+	"wasmr/host/format"
+	"wasmr/host/format/table"
 	"wasmr/internal/codec"
 	"wasmr/internal/overcopy"
 )
@@ -22,11 +25,16 @@ type quickSnappy struct{ compress.Codec }
 func (quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
 
 var parquetCodecs = map[string]compress.Codec{
-	"": quickSnappy{&parquet.Snappy}, noCodec: &parquet.Uncompressed,
+	"": quickSnappy{&parquet.Snappy}, format.NoCodec: &parquet.Uncompressed,
 	codec.Snappy: quickSnappy{&parquet.Snappy}, codec.Gzip: &parquet.Gzip, codec.Zstd: &parquet.Zstd, codec.LZ4: &parquet.Lz4Raw,
 }
 
-func parquetFormat(out abi.Output, compression string) (*format, error) {
+func init() {
+	format.RegisterWriter(abi.FormatParquet, format.Writer{New: parquetFormat, Described: true})
+}
+
+func parquetFormat(out abi.Output, options format.WriteOptions) (*format.Encoder, error) {
+	compression := options.Codec
 	pages := parquetCodecs[compression]
 	if pages == nil {
 		return nil, fmt.Errorf("a Parquet file cannot be compressed with %q: use snappy, zstd, gzip, lz4 or none", compression)
@@ -37,7 +45,7 @@ func parquetFormat(out abi.Output, compression string) (*format, error) {
 	}
 	schema := parquet.NewSchema("record", s.root)
 	wrap := func(w io.Writer) (io.WriteCloser, error) { return newParquetWriter(w, schema, pages) }
-	return &format{encode: s.table.eachRow(s.appendRow), wrap: wrap}, nil
+	return &format.Encoder{Encode: s.table.EachRow(s.appendRow), Wrap: wrap, Suffix: ".parquet"}, nil
 }
 
 // A leafEntry says which leaf column the bytes after it go to, and at which of Parquet's repetition and
@@ -58,7 +66,7 @@ func (e leafEntry) startsRow() bool { return e.leaf() == 0 && e.repeated() == 0 
 
 // A shredder checks rows, and turns them into entries. Everything in its schema is optional.
 type shredder struct {
-	table  *table
+	table  *table.Table
 	root   parquet.Node
 	nodes  []shredNode // one for each column of the table
 	leaves int
@@ -67,14 +75,14 @@ type shredder struct {
 type shredNode struct {
 	field      abi.Field
 	children   []shredNode
-	first, end int  // its leaves
-	lists      int  // how many lists it is in, counting itself
-	item       cell // the child being read
+	first, end int        // its leaves
+	lists      int        // how many lists it is in, counting itself
+	item       table.Cell // the child being read
 }
 
 func newShredder(out abi.Output) *shredder {
-	s := &shredder{table: newTable(out, false)}
-	s.root, s.nodes = s.addGroup(s.table.columns, 0)
+	s := &shredder{table: table.New(out, false)}
+	s.root, s.nodes = s.addGroup(s.table.Columns, 0)
 	return s
 }
 
@@ -88,7 +96,7 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 func (s *shredder) addGroup(fields []abi.Field, lists int) (parquet.Node, []shredNode) {
 	fields = slices.Clone(fields)
-	makeNamesUnique(fields)
+	table.MakeNamesUnique(fields)
 	group, nodes := orderedGroup{Group: parquet.Group{}}, make([]shredNode, len(fields))
 	for i, f := range fields {
 		group.Group[f.Name], nodes[i] = s.addNode(f, lists)
@@ -130,12 +138,12 @@ func parquetLeaf(t abi.Type) parquet.Node {
 
 func (s *shredder) appendRow(dst, b []byte) (_ []byte, err error) {
 	for i := 0; i < len(s.nodes) && err == nil; i++ {
-		dst, err = s.appendNode(dst, b, &s.nodes[i], &s.table.cells[i], 0, 0)
+		dst, err = s.appendNode(dst, b, &s.nodes[i], &s.table.Cells[i], 0, 0)
 	}
 	return dst, err
 }
 
-func (s *shredder) appendNode(dst, b []byte, n *shredNode, c *cell, repeated, defined int) ([]byte, error) {
+func (s *shredder) appendNode(dst, b []byte, n *shredNode, c *table.Cell, repeated, defined int) ([]byte, error) {
 	f := &n.field
 	switch {
 	case c.Kind == abi.KindNil:
@@ -146,30 +154,30 @@ func (s *shredder) appendNode(dst, b []byte, n *shredNode, c *cell, repeated, de
 		return binary.LittleEndian.AppendUint64(appendEntry(dst, n.first, repeated, defined+1, 8), c.N), nil
 	case c.Kind == abi.KindBool && f.Type == abi.TypeBool:
 		return append(appendEntry(dst, n.first, repeated, defined+1, 1), byte(c.N)), nil
-	case c.Kind == abi.KindString && (f.Type == abi.TypeBytes || f.Type == abi.TypeString && c.isPlain(b, 0, 0)):
-		return overcopy.Append(appendEntry(dst, n.first, repeated, defined+1, int(c.N)), b[c.body:c.end]), nil
+	case c.Kind == abi.KindString && (f.Type == abi.TypeBytes || f.Type == abi.TypeString && c.IsPlain(b, 0, 0)):
+		return overcopy.Append(appendEntry(dst, n.first, repeated, defined+1, int(c.N)), b[c.Body:c.End]), nil
 	}
 	if err := checkType(f.Type, c.Kind); err != nil {
 		return nil, err
 	}
-	text, err := s.table.cellText(f, b, c)
+	text, err := s.table.CellText(f, b, c)
 	if err == nil && !utf8.Valid(text) {
-		err = errNotUTF8
+		err = table.ErrNotUTF8
 	}
 	return append(appendEntry(dst, n.first, repeated, defined+1, len(text)), text...), err
 }
 
-func (s *shredder) appendGroup(dst, b []byte, n *shredNode, c *cell, repeated, defined int) (_ []byte, err error) {
+func (s *shredder) appendGroup(dst, b []byte, n *shredNode, c *table.Cell, repeated, defined int) (_ []byte, err error) {
 	list := n.field.Type == abi.TypeList
 	switch {
 	case c.Kind != abi.KindArray || !list && c.N != uint64(len(n.children)):
-		return nil, errShape
+		return nil, table.ErrShape
 	case c.N == 0:
 		return n.appendNulls(dst, repeated, defined+1), nil
 	}
-	n.item.end = c.body
+	n.item.End = c.Body
 	for k := uint64(0); k < c.N && err == nil; k++ {
-		if n.item.read(b, n.item.end); list {
+		if n.item.Read(b, n.item.End); list {
 			dst, err = s.appendNode(dst, b, &n.children[0], &n.item, repeated, defined+2)
 			repeated = n.lists
 		} else {
@@ -184,4 +192,28 @@ func (n *shredNode) appendNulls(dst []byte, repeated, defined int) []byte {
 		dst = appendEntry(dst, leaf, repeated, defined, 0)
 	}
 	return dst
+}
+
+// checkType refuses a value that a typed file could not hold as its declared type.
+func checkType(declared abi.Type, kind abi.Kind) error {
+	fits := true
+	switch declared {
+	case abi.TypeInt:
+		if kind == abi.KindUint {
+			return errors.New("it holds an integer too large for a signed 64-bit field; --format text, csv, jsonl or msgpack can hold it")
+		}
+		fits = kind == abi.KindInt
+	case abi.TypeFloat:
+		fits = kind == abi.KindFloat
+	case abi.TypeBool:
+		fits = kind == abi.KindBool
+	case abi.TypeString, abi.TypeBytes:
+		fits = kind == abi.KindString
+	case abi.TypeNil:
+		fits = kind == abi.KindNil
+	}
+	if !fits {
+		return fmt.Errorf("it holds a value of type %s where the plugin declares %s; --format text, csv, jsonl or msgpack can hold it", kind, declared)
+	}
+	return nil
 }

@@ -3,20 +3,23 @@ package output
 import (
 	"errors"
 	"io"
+
+	"wasmr/host/format"
 )
 
 // partFile is one file being written.
 type partFile struct {
 	File
-	format  *format
+	encoder *format.Encoder
 	disk    *diskWriter
-	wrapped io.WriteCloser // the format's wrapper around disk, if it has one
+	wrapped io.WriteCloser // the encoder's wrapper around disk, if it has one
 	encoded []byte
 }
 
-func newPartFile(name string, f *format, disk *diskWriter) (*partFile, error) {
-	p := &partFile{File: File{Name: name}, format: f, disk: disk}
-	if err := p.begin(); err != nil {
+func newPartFile(file File, encoder *format.Encoder, disk *diskWriter) (*partFile, error) {
+	p := &partFile{File: file, encoder: encoder, disk: disk}
+	err := p.begin()
+	if err != nil {
 		return nil, errors.Join(err, disk.Close())
 	}
 	return p, nil
@@ -24,10 +27,12 @@ func newPartFile(name string, f *format, disk *diskWriter) (*partFile, error) {
 
 // begin compresses a header by itself, so that it can be cut off without decompressing the rest.
 func (p *partFile) begin() error {
-	if err := p.wrap(); err != nil || p.format.header == nil {
+	err := p.wrap()
+	if err != nil || p.encoder.Header == nil {
 		return err
 	}
-	if err := errors.Join(p.writeEncoded(p.format.header), p.unwrap()); err != nil {
+	err = errors.Join(p.writeEncoded(p.encoder.Header), p.unwrap())
+	if err != nil {
 		return err
 	}
 	p.Header = p.disk.size()
@@ -35,8 +40,8 @@ func (p *partFile) begin() error {
 }
 
 func (p *partFile) wrap() (err error) {
-	if p.format.wrap != nil {
-		p.wrapped, err = p.format.wrap(p.disk)
+	if p.encoder.Wrap != nil {
+		p.wrapped, err = p.encoder.Wrap(p.disk)
 	}
 	return err
 }
@@ -50,12 +55,13 @@ func (p *partFile) unwrap() error {
 
 func (p *partFile) write(records []byte) (n int, err error) {
 	if p.wrapped != nil {
-		if p.encoded, n, err = p.format.encode(p.encoded[:0], records); err != nil {
+		p.encoded, n, err = p.encoder.Encode(p.encoded[:0], records)
+		if err != nil {
 			return 0, err
 		}
 		return n, p.writeEncoded(p.encoded)
 	}
-	buf, n, err := p.format.encode(p.disk.buf, records)
+	buf, n, err := p.encoder.Encode(p.disk.buf, records)
 	if err != nil {
 		return 0, err
 	}

@@ -1,7 +1,6 @@
 package output
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,46 +9,38 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"wasmr/host/format"
+	"wasmr/host/format/table"
 	"wasmr/internal/offheap"
 )
 
-// Limits on the paths that one task emits to.
-const (
-	MaxPaths     = 100_000
-	MaxPathBytes = 512
-	MaxPathDepth = 16
-	maxNameBytes = 255
-)
-
-// RejectsDir holds the records that were set aside.
-const RejectsDir = "_rejects"
-
 // Parts writes the files of one attempt. The main part is written as it is emitted. Records for
-// other paths wait in a spool, and their files are written one at a time by Close, so that any
-// number of paths needs three open files and one compressor.
+// other directories wait in a buffer, and Close writes their files one at a time, so that any
+// number of paths and partitions needs three open files and one compressor.
 type Parts struct {
 	dir, part string
 	spec      Spec
 	ownsMain  bool
 	queue     []byte
 
-	formats map[string]*format // by the name of the output
-	main    *partFile
-	named   map[string]*spooled
-	rejects *spooled
-	spool   spool
+	routes  map[string]*route       // by the name of the output
+	paths   map[string]*route       // by each emit_to path that has been checked
+	main    *partFile               // nil until it is needed
+	waiting map[string]*pendingFile // by directory
+	buffer  fileBuffer
 	made    []string // files to remove if the attempt is abandoned
 }
 
 // NewParts returns a writer of files named part, such as "part-r-00000", in and under dir. If
-// main is set, the main part is made even when it is empty, unless the output is lazy.
+// main is set, the main part is made even when it is empty, unless the output is lazy or partitioned.
 func NewParts(dir, part string, spec Spec, main bool) *Parts {
 	return &Parts{
 		dir: dir, part: part, spec: spec, ownsMain: main,
-		formats: map[string]*format{}, named: map[string]*spooled{}, spool: spool{dir: dir},
+		routes:  map[string]*route{},
+		paths:   map[string]*route{},
+		waiting: map[string]*pendingFile{},
+		buffer:  fileBuffer{dir: dir},
 	}
 }
 
@@ -73,92 +64,83 @@ func (p *Parts) Write(path string, records []byte) (n int, err error) {
 	if len(records) == 0 {
 		return 0, nil
 	}
-	if path == "" {
-		if err := p.openMain(); err != nil {
-			return 0, err
-		}
-		return p.main.write(records)
+	r, err := p.routeOf(path)
+	switch {
+	case err != nil:
+		return 0, err
+	case r.partitioner != nil:
+		return r.partitioner.split(path, records, func(dir string, records []byte) error {
+			_, err := p.writeLater(dir, r.encoder, records)
+			return err
+		})
+	case path != "":
+		return p.writeLater(path, r.encoder, records)
 	}
-	s := p.named[path]
-	if s == nil {
-		if s, err = p.addPath(path); err != nil {
-			return 0, err
-		}
+	err = p.openMain()
+	if err != nil {
+		return 0, err
 	}
-	return p.spool.write(s, records)
+	return p.main.write(records)
 }
 
-func (p *Parts) formatOf(path string) (f *format, err error) {
-	out := p.spec.describe(path)
-	if f = p.formats[out.Name]; f == nil {
-		f, err = newFormat(out, p.spec.Codec)
-		p.formats[out.Name] = f
+// Guarded returns how many CSV cells have been guarded against spreadsheets.
+func (p *Parts) Guarded() (cells int64) {
+	for _, r := range p.routes {
+		cells += r.encoder.Guarded
 	}
-	return f, err
+	return cells
+}
+
+func (p *Parts) routeOf(path string) (r *route, err error) {
+	r = p.paths[path]
+	if r != nil {
+		return r, nil
+	}
+	if path != "" && pathProblem(path) != "" {
+		reason := fmt.Sprintf("cannot write to the path %q: %s", table.Shorten(path, table.MaxShown), pathProblem(path))
+		return nil, &table.RecordError{Reason: reason}
+	}
+	out := p.spec.outputOf(path)
+	r = p.routes[out.Name]
+	if r == nil {
+		r, err = p.spec.newRoute(out)
+		if err != nil {
+			return nil, err
+		}
+		p.routes[out.Name] = r
+	}
+	p.paths[strings.Clone(path)] = r // the caller's string may lie in guest memory
+	return r, nil
 }
 
 func (p *Parts) openMain() error {
 	if p.main != nil {
 		return nil
 	}
-	f, err := p.formatOf("")
+	r, err := p.routeOf("")
 	if err == nil {
-		p.main, err = p.create("", f)
+		p.main, err = p.create("", r.encoder)
 	}
 	return err
 }
 
-func (p *Parts) addPath(path string) (*spooled, error) {
-	if reason := pathProblem(path); reason != "" {
-		return nil, &RecordError{Reason: fmt.Sprintf("cannot write to the path %q: %s", Shorten(path, maxShown), reason)}
-	}
-	if len(p.named) >= MaxPaths {
-		return nil, &RecordError{Reason: fmt.Sprintf("one task wrote to more than %d paths", MaxPaths)}
-	}
-	f, err := p.formatOf(path)
-	if err != nil {
-		return nil, err
-	}
-	s := &spooled{format: f}
-	p.named[strings.Clone(path)] = s // the caller's string may lie in guest memory
-	return s, nil
-}
-
-func pathProblem(path string) string {
-	switch {
-	case len(path) > MaxPathBytes:
-		return fmt.Sprintf("it is longer than %d bytes", MaxPathBytes)
-	case strings.Count(path, "/") >= MaxPathDepth:
-		return fmt.Sprintf("it is more than %d directories deep", MaxPathDepth)
-	case !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) || strings.Contains(path, `\`):
-		return "it must be UTF-8, with no control character or backslash"
-	}
-	for name := range strings.SplitSeq(path, "/") {
-		switch {
-		case name == "" || name == "." || name == "..":
-			return `it must stay inside the output directory, with no name that is empty, "." or ".."`
-		case name[0] == '.' || name[0] == '_':
-			return `jobs that read the output would skip a name that starts with "." or "_"`
-		case len(name) > maxNameBytes:
-			return fmt.Sprintf("a name in it is longer than %d bytes", maxNameBytes)
-		case looksLikePart(name):
-			return "a name in it is kept for part files"
+func (p *Parts) writeLater(dir string, encoder *format.Encoder, records []byte) (int, error) {
+	file := p.waiting[dir]
+	if file == nil {
+		if len(p.waiting) >= MaxPaths {
+			return 0, &table.RecordError{Reason: fmt.Sprintf("one task wrote to more than %d paths or partitions", MaxPaths)}
 		}
+		file = &pendingFile{encoder: encoder}
+		p.waiting[strings.Clone(dir)] = file
 	}
-	return ""
+	return p.buffer.write(file, records)
 }
 
-// looksLikePart matches part-r-00000.gz and its like, but not part-time.
-func looksLikePart(name string) bool {
-	name, _, _ = strings.Cut(strings.ToLower(name), ".")
-	number := len(name) - len(strings.TrimRight(name, "0123456789"))
-	return strings.HasPrefix(name, "part-") && number >= 5
-}
-
-func (p *Parts) create(dir string, f *format) (*partFile, error) {
-	name := path.Join(dir, p.part+f.suffix)
-	local := filepath.Join(p.dir, name)
-	if err := os.MkdirAll(filepath.Dir(local), 0o777); err != nil {
+func (p *Parts) create(dir string, encoder *format.Encoder) (*partFile, error) {
+	listed := File{Name: path.Join(dir, p.part+encoder.Suffix)}
+	local := filepath.Join(p.dir, listed.Staged())
+	err := os.MkdirAll(filepath.Dir(local), 0o777)
+	if err != nil {
 		return nil, err
 	}
 	// Where the file system ignores case, two paths can name one file.
@@ -167,78 +149,45 @@ func (p *Parts) create(dir string, f *format) (*partFile, error) {
 		return nil, err
 	}
 	p.made = append(p.made, local)
-	return newPartFile(name, f, &diskWriter{file: file, durable: p.spec.Durable, queue: p.queue})
-}
-
-// Reject is a record that was set aside, and why.
-type Reject struct {
-	File   string
-	Offset int64
-	Record []byte
-	Reason string
-}
-
-// Reject adds a line of JSON to this attempt's file under RejectsDir.
-func (p *Parts) Reject(r Reject) error {
-	line := struct {
-		File   string  `json:"file"`
-		Offset int64   `json:"offset"`
-		Reason string  `json:"reason"`
-		Record *string `json:"record,omitempty"`
-		Base64 []byte  `json:"record_base64,omitempty"`
-	}{File: r.File, Offset: r.Offset, Reason: r.Reason, Base64: r.Record}
-	if utf8.Valid(r.Record) {
-		line.Record, line.Base64 = new(string(r.Record)), nil
-	}
-	text, err := json.Marshal(line)
-	if err != nil {
-		return err
-	}
-	if p.rejects == nil {
-		verbatim := func(dst, text []byte) ([]byte, int, error) { return append(dst, text...), 1, nil }
-		p.rejects = &spooled{format: &format{encode: verbatim}}
-	}
-	_, err = p.spool.write(p.rejects, append(text, '\n'))
-	return err
+	return newPartFile(listed, encoder, &diskWriter{file: file, durable: p.spec.Durable, queue: p.queue})
 }
 
 // Close finishes the files and lists them, the main part first. If it fails, it removes them.
 func (p *Parts) Close() (files []File, err error) {
-	defer func() {
-		if err == nil {
-			p.made = nil
-		}
-		p.Abort()
-	}()
-	if p.ownsMain && !p.spec.Main.Lazy {
-		if err := p.openMain(); err != nil {
+	defer p.Abort()
+	if p.ownsMain && !p.spec.Main.Lazy && len(p.spec.Main.PartitionBy) == 0 {
+		err = p.openMain()
+		if err != nil {
 			return nil, err
 		}
 	}
 	if p.main != nil {
 		file, err := p.main.close()
-		if p.main = nil; err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	if p.rejects != nil {
-		p.named[RejectsDir] = p.rejects
-	}
-	for _, path := range slices.Sorted(maps.Keys(p.named)) {
-		s := p.named[path]
-		part, err := p.create(path, s.format)
+		p.main = nil
 		if err != nil {
 			return nil, err
 		}
-		err = p.spool.replay(s, part.writeEncoded)
-		file, closeErr := part.close()
-		if err := errors.Join(err, closeErr); err != nil {
+		files = append(files, file)
+	}
+	for _, dir := range slices.Sorted(maps.Keys(p.waiting)) {
+		file, err := p.writeWaiting(dir)
+		if err != nil {
 			return nil, err
 		}
 		files = append(files, file)
 	}
+	p.made = nil
 	return files, nil
+}
+
+func (p *Parts) writeWaiting(dir string) (File, error) {
+	part, err := p.create(dir, p.waiting[dir].encoder)
+	if err != nil {
+		return File{}, err
+	}
+	err = p.buffer.replay(p.waiting[dir], part.writeEncoded)
+	file, closeErr := part.close()
+	return file, errors.Join(err, closeErr)
 }
 
 // Abort removes what has been written. After a Close that succeeded, it does nothing.
@@ -246,9 +195,10 @@ func (p *Parts) Abort() {
 	if p.main != nil {
 		_, _ = p.main.close()
 	}
-	p.spool.close()
+	p.buffer.close()
 	for _, name := range p.made {
 		_ = os.Remove(name)
 	}
-	p.main, p.rejects, p.made, p.named = nil, nil, nil, map[string]*spooled{}
+	p.main, p.made = nil, nil
+	clear(p.waiting)
 }

@@ -76,7 +76,7 @@ func TestNamedOutputsAndRejects(t *testing.T) {
 	wantTree(t, dir, map[string]string{
 		"part-r-00000":             "c\t3\n",
 		"part-time/part-r-00000":   "b\t2\n",
-		"counts/1950/part-r-00000": "word,count\na,1\nd,4\n",
+		"counts/1950/part-r-00000.csv": "word,count\na,1\nd,4\n",
 		"_rejects/part-r-00000": `{"file":"in.txt","offset":7,"reason":"no","record":"x\ty"}` + "\n" +
 			`{"file":"in.txt","offset":9,"reason":"no","record_base64":"/w=="}` + "\n",
 	})
@@ -117,10 +117,10 @@ func TestManyPathsNeedFewFilesAndLittleMemory(t *testing.T) {
 			want[path+"/part-r-00000"] += fmt.Sprint(i, "\t", round, "\t", padding, "\n")
 		}
 		held := 0
-		for _, s := range p.named {
+		for _, s := range p.waiting {
 			held += cap(s.buf)
 		}
-		if held > spoolMemory {
+		if held > bufferMemory {
 			t.Fatalf("%d bytes wait in memory", held)
 		}
 	}
@@ -149,7 +149,7 @@ func TestAFullDiskIsNotARecordsFault(t *testing.T) {
 	for _, format := range Formats {
 		for _, path := range []string{"", "named"} {
 			dir := t.TempDir()
-			p := NewParts(dir, "part-r-00000", Spec{Main: as(format, wordCount), Codec: noCodec, Durable: true}, true)
+			p := NewParts(dir, "part-r-00000", Spec{Main: as(format, wordCount), Codec: "none", Durable: true}, true)
 			p.Borrow(mapped(t, 8<<20))
 			_, err := p.Write(path, slices.Concat(records...))
 			if err == nil {

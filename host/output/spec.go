@@ -2,39 +2,48 @@
 package output
 
 import (
-	"fmt"
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/host/format"
+	"wasmr/host/format/table"
 )
 
 // Spec says how a job's records become files.
 type Spec struct {
-	Main    abi.Output // with the user's --format applied
-	Named   []abi.Output
-	Codec   string
-	Durable bool // send each file to the disk early, because it will be committed where it is written
+	Main     abi.Output // with the user's --format and --partition-by applied
+	Named    []abi.Output
+	Codec    string
+	RawCells bool // do not guard CSV cells that a spreadsheet could run
+	Durable  bool // send each file to the disk early, because it will be committed where it is written
 }
 
 // File is a file that an attempt wrote.
 type File struct {
-	Name   string // slash-separated, relative to the attempt's directory and so to the output
+	Name   string // slash-separated, relative to the output
 	Size   int64
 	Header int64 // leading bytes to leave out when the file is joined to the part before it
 }
 
-// Check reports a format or codec that cannot be written, before any work is done.
+// Staged returns the file's name in its attempt's directory.
+func (f File) Staged() string { return f.Name }
+
+// Check reports a format, codec or partition column that cannot be written, before any work is done.
 func (s Spec) Check() error {
 	for _, out := range append([]abi.Output{s.Main}, s.Named...) {
-		if _, err := newFormat(out, s.Codec); err != nil {
+		if out.Key.Type == abi.TypeInferred || out.Value.Type == abi.TypeInferred {
+			out.PartitionBy = nil // its columns are not known yet
+		}
+		_, err := s.newRoute(out)
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// describe returns the entry that describes the records under an emit_to path.
-func (s Spec) describe(path string) abi.Output {
+// outputOf returns the entry that describes the records under an emit_to path.
+func (s Spec) outputOf(path string) abi.Output {
 	first, _, _ := strings.Cut(path, "/")
 	for _, out := range s.Named {
 		if out.Name == first && path != "" {
@@ -44,39 +53,33 @@ func (s Spec) describe(path string) abi.Output {
 	return s.Main
 }
 
-// RecordError says that the plugin emitted something that the output cannot take. Another attempt
-// would fail in the same way.
-type RecordError struct {
-	Reason string
-	Record string // as text, shortened and unescaped; empty if no one record is at fault
+// A route is the way from one output's records to its files.
+type route struct {
+	partitioner *partitioner // nil if the output has no partition columns
+	encoder     *format.Encoder
 }
 
-func (e *RecordError) Error() string {
-	if e.Record == "" {
-		return e.Reason
+func (s Spec) newRoute(out abi.Output) (_ *route, err error) {
+	var r route
+	if len(out.PartitionBy) > 0 {
+		r.partitioner, err = newPartitioner(out)
+		if err != nil {
+			return nil, err
+		}
+		out = r.partitioner.rest
 	}
-	return fmt.Sprintf("cannot write the record %q: %s", e.Record, e.Reason)
+	r.encoder, err = newEncoder(out, format.WriteOptions{Codec: s.Codec, RawCells: s.RawCells})
+	return &r, err
 }
 
-func malformed() error {
-	return &RecordError{Reason: "the plugin emitted " + abi.ErrMalformed.Error()}
-}
+// Formats lists the formats that can be written.
+var Formats = []string{abi.FormatText, abi.FormatCSV, abi.FormatJSONL, abi.FormatMsgpack, abi.FormatSequenceFile, abi.FormatParquet}
 
-// maxShown bounds a key, a value or a path in a message.
-const maxShown = 100
+// RecordError is table.RecordError.
+type RecordError = table.RecordError
 
-func refuse(key, value []byte, reason error) error {
-	text := Shorten(AppendText(nil, key), maxShown)
-	if value[0] != abi.NilByte {
-		text += "\t" + Shorten(AppendText(nil, value), maxShown)
-	}
-	return &RecordError{Reason: reason.Error(), Record: text}
-}
+// AppendText is table.AppendText.
+func AppendText(dst, value []byte) []byte { return table.AppendText(dst, value) }
 
-// Shorten cuts a text for a message.
-func Shorten[T string | []byte](text T, limit int) string {
-	if len(text) > limit {
-		return string(text[:limit]) + "..."
-	}
-	return string(text)
-}
+// Shorten is table.Shorten.
+func Shorten[T string | []byte](text T, limit int) string { return table.Shorten(text, limit) }

@@ -22,13 +22,11 @@ const (
 // Options say what a Writer writes.
 type Options struct {
 	// Key and Value choose the classes: Text, BytesWritable, LongWritable, DoubleWritable,
-	// BooleanWritable or NullWritable. The first record settles a field whose type is any.
+	// BooleanWritable or NullWritable. Types that have no class of their own become Text.
+	// The first record settles a field whose type is any.
 	Key, Value abi.Field
 	Codec      string // "" for none
 	EachRecord bool   // compress each value alone, and not blocks of records
-	// Text, if set, appends the text of a MessagePack value. Tuples, lists and maps, which have
-	// no class of their own, are then written as Text. Without it they are an error.
-	Text func(dst, value []byte) ([]byte, error)
 }
 
 // Writer writes a file. The same records always give the same bytes.
@@ -62,6 +60,8 @@ func NewWriter(dst io.Writer, opts Options) (*Writer, error) {
 var typeClasses = map[abi.Type]string{
 	abi.TypeString: classText, abi.TypeBytes: classBytes, abi.TypeInt: classLong, abi.TypeFloat: classDouble,
 	abi.TypeBool: classBoolean, abi.TypeNil: classNull, abi.TypeTuple: classText, abi.TypeList: classText,
+	abi.TypeUint: classLong, abi.TypeMap: classText, abi.TypeUUID: classText, abi.TypeJSON: classText,
+	abi.TypeDecimal: classText, abi.TypeDate: classText, abi.TypeTimestamp: classText, abi.TypeTime: classText,
 }
 
 var kindClasses = [...]string{
@@ -70,7 +70,7 @@ var kindClasses = [...]string{
 }
 
 // serialize appends a MessagePack value as a Writable of the class, which it settles if need be.
-func (w *Writer) serialize(dst, value []byte, class *string) (_ []byte, err error) {
+func (w *Writer) serialize(dst, value []byte, f *abi.Field, class *string) (_ []byte, err error) {
 	h, i := abi.ReadHead(value, 0)
 	if i == abi.Invalid {
 		return nil, abi.ErrMalformed
@@ -91,8 +91,8 @@ func (w *Writer) serialize(dst, value []byte, class *string) (_ []byte, err erro
 		return dst, nil
 	case h.Kind == abi.KindUint && *class == classLong:
 		return nil, fmt.Errorf("a LongWritable cannot hold %d, which is over %d", h.N, math.MaxInt64)
-	case h.Kind >= abi.KindArray && *class == classText && w.opts.Text != nil:
-		w.text, err = w.opts.Text(w.text[:0], value)
+	case *class == classText && isWrittenAsText(f, h.Kind):
+		w.text, err = appendAsText(w.text[:0], f, value)
 		return append(appendVarint(dst, int64(len(w.text))), w.text...), err
 	}
 	return nil, fmt.Errorf("a SequenceFile has one class of keys and one of values, and a %s cannot hold this %s", (*class)[len(hadoopIO):], h.Kind)
@@ -100,12 +100,13 @@ func (w *Writer) serialize(dst, value []byte, class *string) (_ []byte, err erro
 
 // Append writes a record, whose key and value are each one MessagePack value.
 func (w *Writer) Append(key, value []byte) error {
-	item, err := w.serialize(w.item[:0], key, &w.header.KeyClass)
+	item, err := w.serialize(w.item[:0], key, &w.opts.Key, &w.header.KeyClass)
 	if err != nil {
 		return fmt.Errorf("key: %w", err)
 	}
 	keySize := len(item)
-	if item, err = w.serialize(item, value, &w.header.ValueClass); err != nil {
+	item, err = w.serialize(item, value, &w.opts.Value, &w.header.ValueClass)
+	if err != nil {
 		return fmt.Errorf("value: %w", err)
 	}
 	w.item, key, value = item, item[:keySize], item[keySize:]

@@ -194,14 +194,14 @@ func (j *Job) readShuffle() {
 
 func (j *Job) readOutput() abi.Output {
 	s, c, text := &j.settings, &j.commands, abi.Field{Type: abi.TypeString}
-	out := abi.Output{Lazy: j.flag("lazyOutput") != "", Key: text, Value: text}
+	out := abi.Output{Lazy: j.flag("lazyOutput") != "", Key: text} // a line with no tab has no value
 	j.Spec.Output = j.locate(j.flag("output"))
 	if c.OutputSeparator = s.text("mapreduce.output.textoutputformat.separator", "\t"); strings.ContainsAny(c.OutputSeparator, "\r\n") {
 		s.fail("mapreduce.output.textoutputformat.separator cannot hold a line break")
 	}
 	switch s.class(outputClass, "TextOutputFormat", "SequenceFileOutputFormat", "NullOutputFormat") {
 	case "SequenceFileOutputFormat":
-		out.Format, c.OutputPairs = abi.FormatSequenceFile, true
+		out.Format, out.Value, c.OutputPairs = abi.FormatSequenceFile, text, true
 		if c.Reducers == 0 && c.Mapper.Out.KeyOnly || c.Reducers > 0 && c.Reducer.Out.KeyOnly {
 			out.Value.Type = abi.TypeNil
 		}

@@ -1,4 +1,4 @@
-package output
+package text
 
 import (
 	"encoding/binary"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"wasmr/abi"
+	"wasmr/host/format"
 )
 
 func TestIntegersOfEveryWidthPrintAlike(t *testing.T) {
@@ -26,7 +27,8 @@ func TestIntegersOfEveryWidthPrintAlike(t *testing.T) {
 			add(-v)
 		}
 	}
-	got, _, err := encodeText(make([]byte, 0, 2*want.Len()), records)
+	encoder, _ := newEncoder(abi.Output{}, format.WriteOptions{})
+	got, _, err := encoder.Encode(make([]byte, 0, 2*want.Len()), records)
 	if err != nil || string(got) != want.String() {
 		t.Fatalf("got %s, %v; want %s", got, err, &want)
 	}

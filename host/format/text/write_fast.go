@@ -1,26 +1,27 @@
-package output
+package text
 
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 
 	"wasmr/abi"
+	"wasmr/host/format/table"
 	"wasmr/internal/overcopy"
 )
 
-const (
-	piece      = overcopy.Size
-	asciiZeros = 0x30303030_30303030
-)
-
 // commonLines is the fast path of text output: records of strings, integers of up to 16 digits and flat tuples.
-type commonLines struct{ read, written, lines, fields int }
+type commonLines struct {
+	dropsNil [2]bool // as in lineWriter
+
+	read, written int // bytes
+	lines, fields int
+}
 
 // format stops before the first record that holds anything else, or that is near the end of either
 // buffer. That margin lets it move bytes in pieces of a fixed size, and it calls no function, so
 // its state stays in registers.
 func (c *commonLines) format(out, in []byte) {
+	const piece = overcopy.Size
 	i, o, fields := 0, 0, 0
 	for {
 		// pending counts the values left in the record, and side is its count at the next key or value.
@@ -34,19 +35,19 @@ func (c *commonLines) format(out, in []byte) {
 				side--
 			}
 			switch lead := from[0]; {
-			case lead>>5 == 5:
+			case lead>>5 == 5: // a string of up to 31 bytes
 				overcopy.Move(to, (*[piece]byte)(from[1:]))
 				size := int(lead & 31)
 				to[size] = '\t'
 				i, o = i+1+size, o+size+1
-			case lead == abi.NilByte && whole:
+			case lead == abi.NilByte && whole && c.dropsNil[1-side&1]:
 				i++
 				continue
-			case lead > 0x90 && lead < 0xa0:
+			case lead > 0x90 && lead < 0xa0: // an array of up to 15 values
 				pending += int(lead & 15)
 				i++
 				continue
-			case lead == 0xd9:
+			case lead == 0xd9: // a string of up to 255 bytes
 				size := int(from[1])
 				if i+2+size+piece > len(in) || o+size+piece > len(out) {
 					return
@@ -56,7 +57,7 @@ func (c *commonLines) format(out, in []byte) {
 				}
 				out[o+size] = '\t'
 				i, o = i+2+size, o+size+1
-			case lead < 0x80 || lead >= 0xe0 || lead >= 0xcc && lead <= 0xd3:
+			case lead < 0x80 || lead >= 0xe0 || lead >= 0xcc && lead <= 0xd3: // an integer
 				v, width := int64(int8(lead)), 0
 				if lead&0xe0 == 0xc0 {
 					width = 1 << (lead & 3)
@@ -71,14 +72,15 @@ func (c *commonLines) format(out, in []byte) {
 				sign := v >> 63
 				to[0] = '-'
 				size, n := int(sign&1), uint64((v^sign)-sign)
-				digits := eightDigits(uint32(n))
+				upper := n
 				if n >= 1e8 {
-					digits = eightDigits(uint32(n / 1e8))
+					upper = n / 1e8
 				}
-				zeros := bits.TrailingZeros64(digits|1<<56) >> 3 & 7
-				binary.LittleEndian.PutUint64(to[size:], (digits|asciiZeros)>>(8*zeros))
-				if size += 8 - zeros; n >= 1e8 {
-					binary.LittleEndian.PutUint64(to[size:], eightDigits(uint32(n%1e8))|asciiZeros)
+				digits, count := table.TrimZeros(table.EightDigits(uint32(upper)))
+				binary.LittleEndian.PutUint64(to[size:], digits)
+				size += count
+				if n >= 1e8 {
+					binary.LittleEndian.PutUint64(to[size:], table.EightDigits(uint32(n%1e8)))
 					size += 8
 				}
 				to[size] = '\t'
@@ -92,16 +94,7 @@ func (c *commonLines) format(out, in []byte) {
 			return
 		}
 		out[o-1] = '\n'
-		*c = commonLines{read: i, written: o, lines: c.lines + 1, fields: fields}
+		c.read, c.written, c.fields = i, o, fields
+		c.lines++
 	}
-}
-
-// eightDigits returns the decimal digits of v, which is below 10^8, the first in the lowest byte.
-// It halves the lanes of one word, so that the number's length costs no mispredicted branch.
-func eightDigits(v uint32) uint64 {
-	fours := uint64(v/10000) | uint64(v%10000)<<32
-	high := fours * 10486 >> 20 & 0x7f_0000007f
-	twos := (fours-100*high)<<16 | high
-	high = twos * 103 >> 10 & 0x000f_000f_000f_000f
-	return (twos-10*high)<<8 | high
 }
