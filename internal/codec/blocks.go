@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -13,24 +11,14 @@ import (
 )
 
 // Hadoop frames snappy and LZ4 as blocks: the block's decompressed size, then chunks until that
-// much has come, each after its own stored size. Sizes are big-endian 32-bit numbers.
+// much has come, each after its own stored size. Sizes are big-endian 32-bit numbers. The standard
+// framed forms are told apart by their magic, which as a size would be over 32 MiB.
 const (
 	blockSize = 192 << 10 // what is written; Hadoop's 256 KiB buffers hold it even if it grows
 	maxChunk  = 32 << 20
 )
 
 var errBlock = errors.New("corrupt block")
-
-// The standard framed forms start with these. As Hadoop's sizes they would be 65 MiB and negative.
-var (
-	lz4Magic    = []byte("\x04\x22\x4d\x18")
-	snappyMagic = []byte("\xff\x06\x00\x00")
-)
-
-func startsWith(src *bufio.Reader, magic []byte) bool {
-	head, _ := src.Peek(len(magic)) // an error shows again at the next read
-	return bytes.Equal(head, magic)
-}
 
 func newLZ4Decoder() decoder {
 	blocks := &blockReader{expand: func(dst, chunk []byte, most int) ([]byte, error) {
@@ -39,8 +27,8 @@ func newLZ4Decoder() decoder {
 		n, err := lz4.UncompressBlock(chunk, dst)
 		return dst[:n], err
 	}}
-	return func(src *bufio.Reader) (io.Reader, error) {
-		if startsWith(src, lz4Magic) {
+	return func(src *source) (io.Reader, error) {
+		if src.startsWith(lz4Magic) || src.startsWith(lz4LegacyMagic) || src.atSkippableFrame() {
 			return lz4.NewReader(src), nil
 		}
 		return blocks.start(src), nil
@@ -54,8 +42,8 @@ func newSnappyDecoder() decoder {
 		}
 		return s2.Decode(dst, chunk)
 	}}
-	return func(src *bufio.Reader) (io.Reader, error) {
-		if startsWith(src, snappyMagic) {
+	return func(src *source) (io.Reader, error) {
+		if src.startsWith(snappyMagic) || src.startsWith(s2Magic) {
 			return s2.NewReader(src), nil
 		}
 		return blocks.start(src), nil
@@ -64,13 +52,13 @@ func newSnappyDecoder() decoder {
 
 type blockReader struct {
 	expand      func(dst, chunk []byte, most int) ([]byte, error)
-	src         *bufio.Reader
+	src         *source
 	chunk, data []byte
 	taken       int   // of data
 	owed        int64 // by the rest of this block's chunks
 }
 
-func (r *blockReader) start(src *bufio.Reader) io.Reader {
+func (r *blockReader) start(src *source) io.Reader {
 	r.src, r.data, r.taken, r.owed = src, r.data[:0], 0, 0
 	return r
 }
@@ -88,7 +76,9 @@ func (r *blockReader) Read(p []byte) (int, error) {
 
 func (r *blockReader) nextChunk() (err error) {
 	for r.owed == 0 {
-		if r.owed, err = r.size(); err != nil {
+		r.src.noteRestart(Restart{Stored: r.src.position()})
+		r.owed, err = r.size()
+		if err != nil {
 			return err
 		}
 	}
@@ -143,7 +133,8 @@ func (w *blockWriter) Write(p []byte) (n int, err error) {
 	for n < len(p) && err == nil {
 		take := min(len(p)-n, blockSize-len(w.data))
 		w.data = append(w.data, p[n:n+take]...)
-		if n += take; len(w.data) == blockSize {
+		n += take
+		if len(w.data) == blockSize {
 			err = w.flush()
 		}
 	}

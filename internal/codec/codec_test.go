@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/s2"
 	"github.com/pierrec/lz4/v4"
+	"github.com/ulikunitz/xz"
 )
 
 func sample(size int) []byte {
@@ -35,9 +36,10 @@ func forms() []form {
 		{"lz4-frame", LZ4, func(w io.Writer) (io.WriteCloser, error) { return lz4.NewWriter(w), nil }},
 		{"snappy-frame", Snappy, func(w io.Writer) (io.WriteCloser, error) { return s2.NewWriter(w, s2.WriterSnappyCompat()), nil }},
 	}
-	for _, c := range codecs {
-		all = append(all, form{c.name, c.name, func(w io.Writer) (io.WriteCloser, error) { return NewWriter(c.name, w) }})
+	for _, name := range []string{Gzip, Zstd, Bzip2, LZ4, Snappy, Deflate} {
+		all = append(all, form{name, name, func(w io.Writer) (io.WriteCloser, error) { return NewWriter(name, w) }})
 	}
+	all = append(all, form{XZ, XZ, func(w io.Writer) (io.WriteCloser, error) { return xz.WriterConfig{DictCap: 1 << 16}.NewWriter(w) }})
 	return all
 }
 
@@ -98,6 +100,35 @@ func TestTruncation(t *testing.T) {
 			if err := unpack(f.codec, packed[:size], io.Discard); (err == nil) != whole {
 				t.Errorf("%s cut to %d bytes of %d: %v", f.name, size, len(packed), err)
 			}
+		}
+	}
+}
+
+func TestWhatTheToolsAccept(t *testing.T) {
+	const skippable = "\x50\x2a\x4d\x18\x02\x00\x00\x00hi"
+	packed := map[string]string{}
+	for _, f := range forms() {
+		packed[f.name] = string(f.pack(t, []byte("a\n")))
+	}
+	// Python's lzma.compress made this with FORMAT_ALONE.
+	alone := "\x5d\x00\x00\x80\x00\xff\xff\xff\xff\xff\xff\xff\xff\x00\x30\x82\x9c\xff\xff\xff\xff\xf0\x00\x00\x00"
+	zeros := string(make([]byte, 512))
+	for _, c := range []struct {
+		codec, packed string
+		good          bool
+	}{
+		{Gzip, packed[Gzip] + zeros, true}, {Bzip2, packed[Bzip2] + zeros[1:], true}, {XZ, packed[XZ] + zeros, true},
+		{Zstd, skippable + packed[Zstd] + skippable, true}, {LZ4, skippable + packed["lz4-frame"], true},
+		{LZ4, "\x02\x21\x4c\x18\x03\x00\x00\x00\x20a\n", true},
+		{LZMA, alone, true}, {XZ, alone, true}, {LZMA, packed[XZ], true}, {Zstd, packed[Gzip], true},
+		// What follows the data could be records.
+		{Gzip, packed[Gzip] + zeros + "more text\n", false}, {Bzip2, packed[Bzip2] + "more text\n", false},
+		{LZMA, alone + alone, false}, {LZMA, alone[:len(alone)-3], false}, {LZMA, "plain text, and enough of it\n", false},
+	} {
+		var got bytes.Buffer
+		err := unpack(c.codec, []byte(c.packed), &got)
+		if (err == nil) != c.good || c.good && got.String() != "a\n" {
+			t.Errorf("%s % .20x: got %q, %v", c.codec, c.packed, got.String(), err)
 		}
 	}
 }

@@ -28,12 +28,16 @@ var (
 type Reader struct {
 	// Cores, if over 1, is how many blocks are decoded side by side. Each takes about 10 MB.
 	Cores int
+	// OnBlock, if set, is told at which bit of the source each block starts, once all that
+	// comes before the block has been read.
+	OnBlock func(bit int64)
 
 	src       source
 	ahead     lookahead
 	err       error
 	blockSize int // the stream's limit; 0 between streams
 	streamSum uint32
+	resumed   bool // the stream's first blocks were not read, so its checksum cannot be checked
 
 	block   *block // being read
 	runs    runs
@@ -45,6 +49,15 @@ type Reader struct {
 func (r *Reader) Reset(src io.Reader) {
 	*r = Reader{src: source{Reader: src, buf: r.src.buf}}
 }
+
+// Resume is Reset for a source whose first byte has the start of a block, after so many bits.
+func (r *Reader) Resume(src io.Reader, bits int) {
+	r.Reset(src)
+	r.src.pos, r.blockSize, r.resumed = bits, maxBlock, true
+}
+
+// Needed returns how many bytes of the source it takes to decode the blocks that have been read from.
+func (r *Reader) Needed() int64 { return int64(r.src.dropped + (r.src.pos+markBits)/8) }
 
 func (r *Reader) Read(p []byte) (int, error) {
 	for r.err == nil && len(p) > 0 {
@@ -61,13 +74,15 @@ func (r *Reader) Read(p []byte) (int, error) {
 func (r *Reader) next() error {
 	if r.block != nil {
 		blocks.Put(r.block)
-		if r.block, r.runs = nil, (runs{}); r.sum.take() != r.wantSum {
+		r.block, r.runs = nil, runs{}
+		if r.sum.take() != r.wantSum {
 			return errChecksum
 		}
 		r.streamSum = bits.RotateLeft32(r.streamSum, 1) ^ r.wantSum
 	}
 	s := &r.src
-	if s.dropRead(); !s.has(32) {
+	s.dropRead()
+	if !s.has(32) {
 		return s.failure()
 	}
 	if r.blockSize == 0 {
@@ -75,24 +90,35 @@ func (r *Reader) next() error {
 		if magic != streamMagic || level < 1 || level > 9 {
 			return errHeader
 		}
-		r.blockSize, r.streamSum = level*100_000, 0
+		r.blockSize, r.streamSum, r.resumed = level*100_000, 0, false
 	}
 	if !s.has(markBits) {
 		return s.failure()
 	}
+	start := int64(8*s.dropped + s.pos)
 	magic := s.take(48)
-	switch r.wantSum = uint32(s.take(32)); {
+	r.wantSum = uint32(s.take(32))
+	switch {
 	case magic == blockMagic:
+		if r.OnBlock != nil {
+			r.OnBlock(start)
+		}
 		return r.readBlock()
 	case magic != endMagic:
 		return errCorrupt
-	case r.wantSum != r.streamSum:
+	case r.wantSum != r.streamSum && !r.resumed:
 		return errChecksum
 	}
-	if r.blockSize, s.pos = 0, (s.pos+7)&^7; !s.has(8) {
-		return s.err
+	r.blockSize, s.pos = 0, (s.pos+7)&^7
+	// Tapes and block devices pad a file with zeros.
+	for s.has(8) {
+		if s.data[s.pos/8] != 0 {
+			return nil
+		}
+		s.pos += 8
+		s.dropRead()
 	}
-	return nil
+	return s.err
 }
 
 func (r *Reader) readBlock() error {
@@ -106,7 +132,8 @@ func (r *Reader) readBlock() error {
 			return errCorrupt
 		}
 		all := !s.has(8 * size)
-		if k = newBlock().decode(s.bitReader); all && k.cutShort() {
+		k = newBlock().decode(s.bitReader)
+		if all && k.cutShort() {
 			return s.failure()
 		}
 	}
