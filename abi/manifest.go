@@ -11,8 +11,8 @@ type Manifest struct {
 	Output   Output   `msgpack:"output,omitempty" json:"output"`
 	Named    []Output `msgpack:"named,omitempty" json:"named,omitempty"`
 
-	// HidesTask promises that what a mapper emits does not depend on Task.Index, nor, but for the
-	// partitions that a guest partitioner picks, on Task.Reducers. It lets map output be reused when they change.
+	// HidesTask promises that what a mapper emits depends on Task.Index only if it reports UsedIndex, and on
+	// Task.Reducers only through a guest partitioner. It lets map output be reused when those change.
 	HidesTask bool `msgpack:"hides_task,omitempty" json:"hides_task,omitempty"`
 }
 

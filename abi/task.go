@@ -38,14 +38,15 @@ type Side struct {
 
 // Report is a message from the guest. Any of its fields may be set together.
 type Report struct {
-	Manifest *Manifest `msgpack:"manifest,omitempty"`
-	Counters []Count   `msgpack:"counters,omitempty"`
-	Folded   int64     `msgpack:"folded,omitempty"` // emits that the mapper folded into other records
-	Status   string    `msgpack:"status,omitempty"`
-	Log      string    `msgpack:"log,omitempty"`
-	Bad      string    `msgpack:"bad,omitempty"`   // why the current record or group is bad
-	Panic    string    `msgpack:"panic,omitempty"` // why the guest cannot go on
-	Done     bool      `msgpack:"done,omitempty"`  // everything has been emitted and reported
+	Manifest  *Manifest `msgpack:"manifest,omitempty"`
+	Counters  []Count   `msgpack:"counters,omitempty"`
+	Folded    int64     `msgpack:"folded,omitempty"`     // emits that the mapper folded into other records
+	UsedIndex bool      `msgpack:"used_index,omitempty"` // the job's code has read Task.Index
+	Status    string    `msgpack:"status,omitempty"`
+	Log       string    `msgpack:"log,omitempty"`
+	Bad       string    `msgpack:"bad,omitempty"`   // why the current record or group is bad
+	Panic     string    `msgpack:"panic,omitempty"` // why the guest cannot go on
+	Done      bool      `msgpack:"done,omitempty"`  // everything has been emitted and reported
 }
 
 // Count adds to a user counter.

@@ -179,7 +179,7 @@ func (c *coordinator) drive() error {
 	if c.ctx.Err() != nil {
 		return context.Cause(c.ctx)
 	}
-	config := job.DriverConfig{Executor: c, Coordinator: c.node.name, Cluster: true, Commit: c.commitOnClient}
+	config := job.DriverConfig{Executor: c, Coordinator: c.node.name, Speculate: true, KeepStages: true, Commit: c.commitOnClient}
 	if c.term.Epoch > 1 {
 		// Two coordinators across a partition may have the same epoch.
 		config.Tag = fmt.Sprintf("-e%d%s", c.term.Epoch, token()[:4])

@@ -11,7 +11,7 @@ import (
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
-	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/internal/storage"
@@ -31,12 +31,15 @@ func oneMap(t *testing.T, secret peer.Secret) (wire.Submission, string) {
 	size := int64(len(notAModule))
 	hash, err := blob.NewHasher(secret).Hash(strings.NewReader(notAModule), size)
 	must(t, err)
-	split := job.Split{Split: input.Split{Pieces: []input.Piece{{Format: abi.FormatRange, Length: 1}}}, Bytes: 1}
-	return wire.Submission{Blobs: map[string]int64{hash: size}, Plan: &job.Plan{
-		ID: report.NewID(""), Program: program.Bundle{Module: program.Part{File: storage.File{Path: wire.BlobPath(hash)}}}, Slots: 1, Tuning: job.Tuning{MaxAttempts: 1},
-		Manifest: &abi.Manifest{Inputs: []abi.Input{{Name: "in"}}, Stages: []abi.Stage{{Sources: []abi.Source{{Input: "in"}}}}},
-		Inputs:   []job.Input{{Bytes: 1, Splits: []job.Split{split}, Complete: true}},
-	}}, hash
+	split := plan.Split{Split: input.Split{Pieces: []input.Piece{{Format: abi.FormatRange, Length: 1}}}, Bytes: 1}
+	module := program.Part{File: storage.File{Path: wire.BlobPath(hash)}}
+	request := plan.Request{ID: report.NewID(""), Program: program.Bundle{Module: module}, Tuning: plan.Tuning{MaxAttempts: 1}}
+	manifest := &abi.Manifest{Stages: []abi.Stage{{Sources: []abi.Source{{Input: "in"}}}}}
+	in := plan.Input{Read: abi.Input{Name: "in"}, Bytes: 1, Splits: []plan.Split{split}, Complete: true}
+	p, err := plan.Make(request, manifest, plan.Listing{Inputs: []plan.Input{in}})
+	must(t, err)
+	p.Slots = 1
+	return wire.Submission{Blobs: map[string]int64{hash: size}, Plan: p}, hash
 }
 
 // watchUntil follows a job as a client that runs no errands.

@@ -30,7 +30,7 @@ type link struct {
 func (l *link) draining() bool { return l.self.State == member.Draining }
 
 func (l *link) join(driver *job.Driver) {
-	driver.Join(l.name, l.self.Slots) // even if it drains, since what it holds is of use
+	driver.Join(l.name, l.self.Slots, l.self.Memory/int64(max(l.self.Slots, 1))) // even if it drains, since what it holds is of use
 	if l.draining() {
 		driver.Drain(l.name)
 	}

@@ -15,6 +15,7 @@ import (
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/local"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
@@ -43,7 +44,7 @@ func (n *Node) localFiles(ctx context.Context, h *hosted, attempt string, spec *
 			}
 		}
 	}
-	return job.FetchRemote(ctx, spec, dir)
+	return local.FetchRemote(ctx, spec, dir)
 }
 
 // localPiece finds a piece of a file under a data root, here or on a node that has the file.

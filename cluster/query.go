@@ -9,8 +9,8 @@ import (
 
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/wire"
-	"wasmr/host/job"
 	"wasmr/host/report"
+	"wasmr/host/report/history"
 )
 
 // Jobs returns the cluster's recent jobs, newest first.
@@ -135,7 +135,7 @@ func (n *Node) record(rep *report.Report) {
 		failure := *rep.Failure
 		failure.Replay, kept.Failure = nil, &failure // only the client has the files that it names
 	}
-	if err := n.history.NewEntry(rep.ID).Finish(&kept, job.Spec{}); err != nil {
+	if err := n.history.NewEntry(rep.ID).Finish(&kept, history.Settings{}); err != nil {
 		n.log.Warn("cannot keep a job's report", "job", rep.ID, "error", err)
 	}
 }

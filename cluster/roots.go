@@ -15,7 +15,8 @@ import (
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/plan"
 	"wasmr/internal/storage"
 	"wasmr/internal/usage"
 )
@@ -78,14 +79,14 @@ func (n *Node) list(ctx context.Context, patterns []string) (all []storage.File,
 	return all, nil
 }
 
-func (n *Node) cut(ctx context.Context, cutting wire.Cutting) (splits []job.Split, err error) {
+func (n *Node) cut(ctx context.Context, cutting wire.Cutting) (splits []plan.Split, err error) {
 	for i, f := range cutting.Files {
 		if cutting.Files[i], err = n.underRoot(f); err != nil {
 			return nil, err
 		}
 	}
 	cutting.Options.SpoolDir = ""
-	err = job.Cut(ctx, cutting.Input, cutting.Files, cutting.Options, func(split job.Split) error {
+	err = local.Cut(ctx, cutting.Input, cutting.Files, cutting.Options, func(split plan.Split) error {
 		splits = append(splits, split)
 		return nil
 	})

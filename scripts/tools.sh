@@ -9,6 +9,7 @@ CLANG=21.1.8
 SEAWEEDFS=4.18
 DUCKDB=1.5.1
 SPARK=4.1.2
+MINIO=2025.01.20.14.49.07
 MRJOB=0.7.4
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -77,6 +78,10 @@ install_interop() {
 	conda "seaweedfs=$SEAWEEDFS" "duckdb-cli=$DUCKDB" zstd lz4-c bzip2 || need "SeaweedFS and DuckDB need micromamba: install it, then run this again"
 }
 
+install_minio() {
+	conda "minio-server=$MINIO" || need "MinIO needs micromamba: install it, then run this again"
+}
+
 # Without --no-deps, PySpark would bring pandas and Arrow, which its RDDs do not use.
 install_spark() {
 	conda --no-deps "pyspark=$SPARK" python=3.11 || need "Spark needs micromamba: install it, then run this again"
@@ -103,6 +108,7 @@ for name; do
 	clang) version=$CLANG ;;
 	wasip1) version=$RUST ;;
 	interop) version=$SEAWEEDFS-$DUCKDB ;;
+	minio) version=$MINIO ;;
 	spark) version=$SPARK ;;
 	mrjob) version=$MRJOB ;;
 	hadoop) version=$(cat "$root"/interop/hadoop/*.* | cksum | cut -d ' ' -f 1) ;;

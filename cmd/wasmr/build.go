@@ -13,6 +13,7 @@ import (
 
 	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
+	"wasmr/host/program"
 	"wasmr/internal/scratch"
 	"wasmr/internal/usage"
 )
@@ -114,4 +115,17 @@ func moduleOf(ctx context.Context, path string) (module string, remove func(), e
 		return "", nil, err
 	}
 	return module, remove, nil
+}
+
+// bundleOf returns the program at path, which lasts until remove is called.
+func bundleOf(ctx context.Context, path string) (bundle program.Bundle, remove func(), err error) {
+	module, remove, err := moduleOf(ctx, path)
+	if err != nil {
+		return bundle, nil, err
+	}
+	if bundle, err = program.OpenPlugin(module); err != nil {
+		remove()
+		return bundle, nil, &usage.Error{Err: err}
+	}
+	return bundle, remove, nil
 }

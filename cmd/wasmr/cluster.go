@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster"
-	"wasmr/host/job"
+	"wasmr/host/local"
 	"wasmr/host/report/history"
 	"wasmr/internal/usage"
 )
@@ -19,7 +19,7 @@ func clusterFlags() []cli.Flag {
 	}
 }
 
-func detachFlag(s *job.Spec) cli.Flag {
+func detachFlag(s *local.Spec) cli.Flag {
 	return boolFlag(&s.Detach, "detach", "print the job's id and leave it running on the cluster; needs an s3:// or hdfs:// output")
 }
 
@@ -51,9 +51,9 @@ func openCluster(c *cli.Context) (*cluster.Client, error) {
 }
 
 // runner returns what runs a job, here or on a cluster.
-func runner(c *cli.Context) (job.Runner, error) {
+func runner(c *cli.Context) (local.Runner, error) {
 	if c.String("cluster") == "" {
-		return job.Run, nil
+		return local.Run, nil
 	}
 	cluster, err := openCluster(c)
 	if err != nil {

@@ -18,7 +18,8 @@ import (
 	"wasmr/cmd/wasmr/internal/project"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/cmd/wasmr/internal/watch"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/internal/scratch"
 	"wasmr/internal/usage"
@@ -36,7 +37,8 @@ type devMode struct {
 	project *project.Project // nil if the user builds the module
 	dir     string           // private, and removed at the end
 	stdin   string           // a file that holds what was piped in
-	runner  job.Runner
+	module  string
+	runner  local.Runner
 	watcher *watch.Watcher
 
 	mu     sync.Mutex
@@ -77,7 +79,7 @@ Examples:
 				return err
 			}
 			defer stop()
-			if d.options.source == "" {
+			if d.options.spec.Source == "" {
 				fmt.Fprintln(os.Stderr, "This directory holds no job to watch. Ctrl-C stops the node.")
 				<-c.Done()
 				return c.Err()
@@ -90,26 +92,26 @@ Examples:
 // choose settles what is run, and on which input.
 func (d *devMode) choose(ctx context.Context, path string, inputs []string) (err error) {
 	o := &d.options
-	o.source, o.spec.Module = cmp.Or(path, "."), path
-	o.spec.Inputs = slices.Concat(inputs, o.spec.Inputs)
-	if isDir(o.source) {
-		if d.project, err = project.Open(o.source); err != nil && path == "" && len(o.spec.Inputs) == 0 {
-			o.source = ""
+	o.spec.Source, d.module = cmp.Or(path, "."), path
+	o.args.inputs = slices.Concat(inputs, o.args.inputs)
+	if isDir(o.spec.Source) {
+		if d.project, err = project.Open(o.spec.Source); err != nil && path == "" && len(o.args.inputs) == 0 {
+			o.spec.Source = ""
 			return nil
 		} else if err != nil {
 			return err
 		}
-		o.spec.Module = filepath.Join(d.dir, d.project.Name())
+		d.module = filepath.Join(d.dir, d.project.Name())
 	} else if _, err := os.Stat(path); err != nil {
 		return err
 	}
 	if err := d.keepStdin(ctx); err != nil {
 		return err
 	}
-	if samples := filepath.Join(o.source, sampleDir); len(o.spec.Inputs) == 0 && d.stdin == "" && isDir(samples) {
-		o.spec.Inputs = []string{samples}
+	if samples := filepath.Join(o.spec.Source, sampleDir); len(o.args.inputs) == 0 && d.stdin == "" && isDir(samples) {
+		o.args.inputs = []string{samples}
 	}
-	return checkReportPath(o.report, o.spec)
+	return o.checkReportPath()
 }
 
 // loop runs the job until ctx ends. A save cancels the run that it has made stale.
@@ -118,7 +120,7 @@ func (d *devMode) loop(ctx context.Context) error {
 	defer stop(nil)
 	d.watchInputs()
 	d.watchSources(ctx, time.Now())
-	fmt.Fprintf(os.Stderr, "Watching %s. Ctrl-C stops.\n", show.Line(show.Command(append([]string{d.options.source}, d.options.spec.Inputs...))))
+	fmt.Fprintf(os.Stderr, "Watching %s. Ctrl-C stops.\n", show.Line(show.Command(append([]string{d.options.spec.Source}, d.options.args.inputs...))))
 	for cause := "first run"; ; {
 		started := time.Now()
 		fmt.Fprintf(os.Stderr, "\n--- %s %s\n", started.Format(time.TimeOnly), show.Line(cause))
@@ -150,10 +152,13 @@ func (d *devMode) runOnce(ctx context.Context) (err error) {
 	defer func() { d.publish(outcome) }()
 
 	if d.project != nil {
-		err = build(ctx, d.project, d.options.spec.Module)
+		err = build(ctx, d.project, d.module)
 	}
 	if err == nil {
-		err = d.options.run(ctx, func(ctx context.Context, spec job.Spec, watch func(report.Status)) (rep *report.Report, err error) {
+		d.options.spec.Program, err = program.OpenPlugin(d.module)
+	}
+	if err == nil {
+		err = d.options.run(ctx, func(ctx context.Context, spec local.Spec, watch func(report.Status)) (rep *report.Report, err error) {
 			outcome.Job = spec.ID
 			rep, outcome.Results, err = d.sample(ctx, spec, watch)
 			return rep, err
@@ -170,7 +175,7 @@ func (d *devMode) runOnce(ctx context.Context) (err error) {
 }
 
 // sample runs a job to its end, but prints and returns only the start of its output.
-func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(report.Status)) (*report.Report, string, error) {
+func (d *devMode) sample(ctx context.Context, spec local.Spec, watch func(report.Status)) (*report.Report, string, error) {
 	stdout, first := spec.Stdout, &firstLines{wanted: d.head}
 	spec.Stdin, spec.Stdout = nil, first
 	if d.stdin != "" {
@@ -181,6 +186,7 @@ func (d *devMode) sample(ctx context.Context, spec job.Spec, watch func(report.S
 		defer func() { _ = stdin.Close() }() // it is only read
 		spec.Stdin = stdin
 	}
+	d.options.args.hasStdin = spec.Stdin != nil
 	rep, err := d.runner(ctx, spec, watch)
 	if err != nil {
 		return rep, "", err

@@ -17,7 +17,7 @@ import (
 
 // keepStdin copies a piped input to a file, since every run reads it.
 func (d *devMode) keepStdin(ctx context.Context) error {
-	inputs := d.options.spec.Inputs
+	inputs := d.options.args.inputs
 	named := slices.ContainsFunc(inputs, func(arg string) bool { return arg == "-" || strings.HasSuffix(arg, "=-") })
 	info, err := os.Stdin.Stat()
 	piped := err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
@@ -39,7 +39,7 @@ func (d *devMode) keepStdin(ctx context.Context) error {
 }
 
 func (d *devMode) watchSources(ctx context.Context, since time.Time) {
-	paths := []string{d.options.source}
+	paths := []string{d.options.spec.Source}
 	if d.project != nil {
 		paths = d.project.Sources(ctx)
 	}
@@ -57,7 +57,7 @@ func (d *devMode) watchSources(ctx context.Context, since time.Time) {
 // watchInputs watches the inputs and side files that are on this machine.
 func (d *devMode) watchInputs() {
 	var patterns []string
-	for _, arg := range slices.Concat(d.options.spec.Inputs, d.options.spec.Files) {
+	for _, arg := range slices.Concat(d.options.args.inputs, d.options.args.files) {
 		// Only the plugin knows whether what comes before = is a name.
 		if _, path, _ := strings.Cut(arg, "="); !strings.Contains(arg, "://") {
 			patterns = append(patterns, arg, path)

@@ -4,11 +4,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/internal/usage"
 )
 
 func inspectCommand() *cli.Command {
-	var spec job.Spec
+	var spec local.Spec
 	return &cli.Command{
 		Name:      "inspect",
 		Usage:     "show a plugin's parameters, inputs, stages and outputs",
@@ -20,20 +21,25 @@ func inspectCommand() *cli.Command {
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
-			module, remove, err := moduleOf(c.Context, c.Args().First())
+			bundle, remove, err := bundleOf(c.Context, c.Args().First())
 			if err != nil {
 				return err
 			}
 			defer remove()
-			spec.Module = module
-			manifest, err := job.Describe(c.Context, spec)
+			spec.Source, spec.Program = c.Args().First(), bundle
+			loaded, err := local.Load(c.Context, spec)
 			if err != nil {
 				return err
 			}
+			defer loaded.Close()
 			if c.Bool("json") {
-				return printJSON(show.ManifestJSON(manifest))
+				return printJSON(show.ManifestJSON(loaded.Manifest))
 			}
-			return printText(show.Manifest(manifest))
+			outline, err := loaded.Outline()
+			if err != nil {
+				return &usage.Error{Err: err}
+			}
+			return printText(show.Manifest(loaded.Manifest) + show.Plan(outline))
 		},
 	}
 }

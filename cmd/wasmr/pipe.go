@@ -16,7 +16,8 @@ import (
 	"wasmr/abi"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/hadoop/pipe"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/internal/usage"
 )
@@ -48,13 +49,19 @@ Examples:
 				return err
 			}
 			spec := o.spec
-			spec.Module, spec.Inputs = c.Args().Get(1), slices.Concat(c.Args().Slice()[2:], spec.Inputs)
+			o.args.inputs = slices.Concat(c.Args().Slice()[2:], o.args.inputs)
+			bundle, err := program.OpenPlugin(c.Args().Get(1))
+			if err != nil {
+				return &usage.Error{Err: err}
+			}
+			spec.Source, spec.Program, spec.Bind = c.Args().Get(1), bundle, o.args.bindAllButInputs
 			switch step.Step = abi.Step(c.Args().First()); {
 			case step.Step == "hadoop":
-				return printRecipe(c.Context, spec, binary, jar)
+				spec.Bind = o.args.bind
+				return printRecipe(c.Context, spec, o.args.reading, binary, jar)
 			case step.Step != abi.StepMap && step.Step != abi.StepCombine && step.Step != abi.StepReduce:
 				return usage.Errorf("pipe takes map, combine, reduce or hadoop, not %q", step.Step)
-			case len(spec.Inputs) > 0 || spec.Output != "":
+			case len(o.args.inputs) > 0 || spec.Output != "":
 				return usage.Errorf("pipe %s reads stdin and writes stdout", step.Step)
 			}
 			return runStep(c.Context, spec, step)
@@ -62,7 +69,7 @@ Examples:
 	}
 }
 
-func runStep(ctx context.Context, spec job.Spec, step pipe.Step) error {
+func runStep(ctx context.Context, spec local.Spec, step pipe.Step) error {
 	stdout, stderr := show.Stdout(), blockWriter{}
 	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
 	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())
@@ -81,7 +88,7 @@ func (blockWriter) Write(text []byte) (int, error) {
 	return len(text), err
 }
 
-func printRecipe(ctx context.Context, spec job.Spec, binary, jar string) (err error) {
+func printRecipe(ctx context.Context, spec local.Spec, reading readingArgs, binary, jar string) (err error) {
 	if binary == "" && runtime.GOOS != "linux" {
 		return usage.Errorf("this wasmr does not run on Linux: give --binary with one that runs on the cluster's machines")
 	} else if binary == "" {
@@ -89,7 +96,7 @@ func printRecipe(ctx context.Context, spec job.Spec, binary, jar string) (err er
 			return err
 		}
 	}
-	recipe, err := pipe.Hadoop(ctx, spec, pipe.Cluster{Binary: binary, Flags: stepFlags(spec)})
+	recipe, err := pipe.Hadoop(ctx, spec, pipe.Cluster{Binary: binary, Flags: stepFlags(spec, reading)})
 	if err != nil {
 		return err
 	}
@@ -116,14 +123,14 @@ func printRecipe(ctx context.Context, spec job.Spec, binary, jar string) (err er
 }
 
 // stepFlags returns the flags that hold for every step.
-func stepFlags(spec job.Spec) (flags []string) {
+func stepFlags(spec local.Spec, reading readingArgs) (flags []string) {
 	if spec.Format != "" {
 		flags = append(flags, "--format", spec.Format)
 	}
-	for _, format := range spec.InputFormat {
+	for _, format := range reading.format {
 		flags = append(flags, "--input-format", format)
 	}
-	for _, separator := range spec.Separator {
+	for _, separator := range reading.separator {
 		escaped := fmt.Sprintf("%q", separator)
 		flags = append(flags, "--separator", strings.ReplaceAll(escaped[1:len(escaped)-1], `\"`, `"`))
 	}

@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
+	"wasmr/host/local"
 	"wasmr/host/report"
 	"wasmr/host/report/history"
 )
 
 func replayCommand() *cli.Command {
-	var given job.Spec
+	var given local.Spec
 	return &cli.Command{
 		Name:      "replay",
 		Usage:     "run the record or group that failed a job again, alone",
@@ -40,19 +41,23 @@ Example:
 				return err
 			}
 			stdout := show.Stdout()
-			spec := saved.Job
-			spec.Module, spec.Params = cmp.Or(c.Args().Get(1), saved.Task.Program.Module.File.Path), append(spec.Params, given.Params...)
-			spec.Memory, spec.TaskTimeout = cmp.Or(given.Memory, spec.Memory), cmp.Or(given.TaskTimeout, spec.TaskTimeout)
-			spec.Stdout = stdout
-
-			module, remove, err := moduleOf(c.Context, spec.Module)
-			if err != nil {
-				return err
+			spec := local.Spec{Source: "the kept plugin", Params: saved.Params, Bind: local.Bindings{Reading: saved.Reading}.Bind, Stdout: stdout}
+			if spec.Params == nil {
+				spec.Params = map[string]string{}
 			}
-			defer remove()
-			spec.Module = module
+			maps.Copy(spec.Params, given.Params)
+			spec.Slots, spec.Memory = saved.Slots, cmp.Or(given.Memory, saved.Memory)
+			spec.Program, spec.TaskTimeout = saved.Task.Program, cmp.Or(given.TaskTimeout, saved.TaskTimeout)
+			if c.NArg() == 2 {
+				bundle, remove, err := bundleOf(c.Context, c.Args().Get(1))
+				if err != nil {
+					return err
+				}
+				defer remove()
+				spec.Source, spec.Program = c.Args().Get(1), bundle
+			}
 
-			result, err := job.Replay(c.Context, spec, saved.Task)
+			result, err := local.Replay(c.Context, spec, saved.Task)
 			if failure, ok := errors.AsType[*report.Failure](err); ok {
 				fmt.Fprint(os.Stderr, "It failed again.\n", show.Failure(failure))
 				return errShown

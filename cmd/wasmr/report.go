@@ -9,14 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/host/job"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/internal/usage"
 )
 
 // checkReportPath refuses a --report that could not be written, before the job has cost anything.
-func checkReportPath(path string, spec job.Spec) error {
+func (o *jobOptions) checkReportPath() error {
+	path, spec := o.report, &o.spec
 	if path == "" || spec.Output != "" && filepath.Dir(path) == filepath.Clean(spec.Output) {
 		return nil
 	}
@@ -30,7 +30,7 @@ func checkReportPath(path string, spec job.Spec) error {
 	if old.IsDir() {
 		return usage.Errorf("--report %s: it is a directory", path)
 	}
-	for _, read := range slices.Concat([]string{spec.Module}, spec.Inputs, spec.Files) {
+	for _, read := range slices.Concat([]string{spec.Source}, o.args.inputs, o.args.files) {
 		if info, err := os.Stat(read); err == nil && old.Mode().IsRegular() && os.SameFile(old, info) {
 			return usage.Errorf("--report %s: the job reads that file", path)
 		}

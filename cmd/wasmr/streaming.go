@@ -65,7 +65,7 @@ func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
 		warn("ignored, since they mean nothing here: %s", strings.Join(prepared.Ignored, ", "))
 	}
 	o.spec = prepared.Spec
-	if err := checkReportPath(o.report, o.spec); err != nil {
+	if err := o.checkReportPath(); err != nil {
 		return err
 	}
 	return o.run(c.Context, run)

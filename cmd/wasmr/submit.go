@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"wasmr/cmd/wasmr/internal/show"
-	"wasmr/host/job"
+	"wasmr/host/local"
 	"wasmr/host/report"
 	"wasmr/host/report/history"
 )
@@ -40,35 +39,38 @@ Examples:
 			if err != nil {
 				return err
 			}
-			o.spec.Module = c.Args().First()
-			o.spec.Inputs = slices.Concat(c.Args().Tail(), o.spec.Inputs)
+			o.spec.Source = c.Args().First()
+			o.args.inputs = slices.Concat(c.Args().Tail(), o.args.inputs)
 			return o.buildAndRun(c.Context, run)
 		},
 	}
 }
 
-// buildAndRun is run for a spec whose Module may be a directory of source.
-func (o *jobOptions) buildAndRun(ctx context.Context, run job.Runner) error {
-	if err := checkReportPath(o.report, o.spec); err != nil {
+// buildAndRun is run for a spec that has a Source, and no program yet.
+func (o *jobOptions) buildAndRun(ctx context.Context, run local.Runner) error {
+	if err := o.checkReportPath(); err != nil {
 		return err
 	}
-	module, remove, err := moduleOf(ctx, o.spec.Module)
+	bundle, remove, err := bundleOf(ctx, o.spec.Source)
 	if err != nil {
 		return errors.Join(err, writeReport(o.report, unstarted(ctx, report.NewID(""), err)))
 	}
 	defer remove()
-	o.source, o.spec.Module = o.spec.Module, module
+	o.spec.Program = bundle
 	return o.run(ctx, run)
 }
 
 // run runs the job with progress, a place in the history, a closing summary and a report.
-func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
+func (o *jobOptions) run(ctx context.Context, run local.Runner) error {
 	spec := o.spec
 	progress := show.NewProgress(os.Stderr, o.quiet)
 	stdout := progress.Stdout()
 	spec.ID, spec.Stdout = report.NewID(""), stdout
-	if offersInput(os.Stdin, len(spec.Inputs) > 0) {
-		spec.Stdin = os.Stdin
+	if offersInput(os.Stdin, len(o.args.inputs) > 0 || spec.Bind != nil) {
+		spec.Stdin, o.args.hasStdin = os.Stdin, true
+	}
+	if spec.Bind == nil {
+		spec.Bind, spec.ListAhead = o.args.bind, o.args.plainInputs()
 	}
 	entry := history.Default().NewEntry(spec.ID)
 	spec.ReplayDir = entry.ReplayDir()
@@ -91,7 +93,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 		return errors.Join(writeReport(o.report, rep), printText(rep.ID+"\n"))
 	}
 
-	historyErr := entry.Finish(rep, spec)
+	historyErr := entry.Finish(rep, o.replaySettings(rep))
 	if historyErr != nil && !o.quiet {
 		warn("this job is not in the history: %v", historyErr)
 	}
@@ -99,7 +101,7 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 	if !closedPipe(err) {
 		summary := show.Summary{Report: rep, Quiet: o.quiet}
 		if historyErr == nil {
-			summary.Replay = replayArgs(rep, cmp.Or(o.source, spec.Module))
+			summary.Replay = replayArgs(rep, spec.Source)
 		}
 		fmt.Fprint(os.Stderr, summary)
 	}
@@ -110,6 +112,15 @@ func (o *jobOptions) run(ctx context.Context, run job.Runner) error {
 		return errors.Join(errShown, err)
 	}
 	return err
+}
+
+// replaySettings returns what a replay of the job's failure, if it has one, needs of the flags.
+func (o *jobOptions) replaySettings(rep *report.Report) history.Settings {
+	settings := history.Settings{Params: o.spec.Params, TaskTimeout: o.spec.TaskTimeout, Slots: o.spec.Slots, Memory: o.spec.Memory}
+	if rep.Failure != nil && rep.Failure.Replay != nil {
+		settings.Reading, _ = o.args.reading.options(readInputs(rep.Failure.Replay.Manifest)) // the job began with them
+	}
+	return settings
 }
 
 // offersInput reports whether stdin may be read. The /dev/null of a cron job counts only if it could

@@ -12,31 +12,39 @@ import (
 	"wasmr/host/task"
 )
 
-// attempt is an Attempt with what only the driver needs.
+// attempt is what a report says of an attempt, with what only the driver needs.
 type attempt struct {
 	report.Attempt
-	id      schedule.AttemptID
-	unit    *unit
-	cancel  context.CancelFunc
-	result  *task.Result
-	failure *report.Failure
+	id       schedule.AttemptID
+	task     *taskState
+	cancel   context.CancelFunc
+	restored bool // its result comes from an earlier run or coordinator
+	result   *task.Result
+	failure  *report.Failure
+}
+
+func newAttempt(t *taskState, id, node string) *attempt {
+	r := t.phase.round
+	return &attempt{task: t, Attempt: report.Attempt{
+		ID: id, Task: t.name, Stage: r.stage.Name, Round: r.number, Kind: t.phase.kind, Node: node, InputBytes: t.bytes,
+	}}
 }
 
 func (d *Driver) start(ctx context.Context, action schedule.Action) {
-	u := d.units[action.Task]
-	d.tries[u.name]++
-	id := fmt.Sprintf("%s-a%d%s", u.name, d.tries[u.name], d.config.Tag)
-	a := d.newAttempt(u, id, action.Node)
-	a.id, a.State, a.Started, a.Speculative = action.Attempt, report.Running, time.Now(), action.Speculative
+	t := d.tasks[action.Task]
+	work := d.work(t, action.Node)
+	a := newAttempt(t, work.Attempt, action.Node)
+	a.id, a.Speculative = action.Attempt, action.Speculative
+	a.State, a.Started = report.Running, time.Now()
+	a.Reason = d.whyAgain(t, action.Speculative)
 	ctx, a.cancel = context.WithCancel(ctx)
+	d.tries[t.name]++
 	d.attempts = append(d.attempts, a)
 	d.running[a] = true
 	d.count("TOTAL_LAUNCHED_", a, 1)
 	if action.Local && a.Kind == task.Map {
 		d.count("DATA_LOCAL_", a, 1)
 	}
-	work := &Work{Task: u.name, Attempt: id, Node: action.Node, Basis: u.phase.basis, Bytes: u.bytes, Order: d.order(u), Spec: d.spec(u)}
-	work.Spec.Attempt = d.tries[u.name] - 1
 	d.active.Go(func() {
 		result, err := d.config.Executor.Run(ctx, work, func(p task.Progress) { d.progress(a, p) })
 		killed := ctx.Err() != nil
@@ -45,20 +53,32 @@ func (d *Driver) start(ctx context.Context, action schedule.Action) {
 	})
 }
 
-func (d *Driver) newAttempt(u *unit, id, node string) *attempt {
-	return &attempt{unit: u, Attempt: report.Attempt{
-		ID: id, Task: u.name, Stage: u.phase.step.stage.Name, Round: u.phase.step.round,
-		Kind: u.phase.kind, Node: node, InputBytes: u.bytes,
-	}}
+// whyAgain says why a task needs another attempt, or nothing before its first.
+func (d *Driver) whyAgain(t *taskState, speculative bool) string {
+	switch {
+	case speculative:
+		return "an earlier attempt is slow"
+	case t.setback != "":
+		return t.setback
+	case t.winner != nil && t.phase.released:
+		return "its output had been deleted, and is needed again"
+	case t.winner != nil && t.winner.Node != "":
+		return "its output on " + t.winner.Node + " was lost"
+	case t.winner != nil:
+		return "its output was lost"
+	case d.tries[t.name] > 0:
+		return "the output that it had read has changed"
+	}
+	return ""
 }
 
 // count adds to one of Hadoop's job counters, which come in pairs.
 func (d *Driver) count(prefix string, a *attempt, n int64) {
 	switch a.Kind {
 	case task.Map:
-		d.counters.Add(counter.ID{Group: counter.GroupJob, Name: prefix + "MAPS"}, n)
+		d.ownCounters.Add(counter.ID{Group: counter.GroupJob, Name: prefix + "MAPS"}, n)
 	case task.Reduce:
-		d.counters.Add(counter.ID{Group: counter.GroupJob, Name: prefix + "REDUCES"}, n)
+		d.ownCounters.Add(counter.ID{Group: counter.GroupJob, Name: prefix + "REDUCES"}, n)
 	}
 }
 
@@ -80,7 +100,7 @@ func (d *Driver) note(a *attempt, text string) {
 }
 
 // maxLogBytes bounds the logs of successful attempts that a job keeps.
-const maxLogBytes = 16 * mib
+const maxLogBytes = 16 << 20
 
 func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error, killed bool) {
 	delete(d.running, a)
@@ -90,12 +110,13 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 	case err == nil && !killed && d.scheduler.Succeeded(a.id, digest(result), time.Since(d.origin)):
 		a.State, a.Fraction = report.Succeeded, 1
 		d.note(a, result.Status)
-		if d.logBytes += len(result.Log); d.logBytes <= maxLogBytes {
+		d.logBytes += len(result.Log)
+		if d.logBytes <= maxLogBytes {
 			a.Log = result.Log
 		}
 		result.Log = ""
 		if a.Kind == task.Reduce {
-			result.Counters.Add(counter.ShuffledMaps, int64(a.unit.phase.step.phase(task.Map).done))
+			result.Counters.Add(counter.ShuffledMaps, int64(a.task.phase.round.phase(task.Map).tally.done))
 		}
 		d.win(a, result)
 	case err == nil || killed || errors.Is(err, ErrNodeLost):
@@ -103,9 +124,10 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 		d.count("NUM_KILLED_", a, 1)
 		d.scheduler.Ended(a.id)
 		if err == nil {
-			d.config.Executor.Discard(a.Node, a.ID)
+			d.discard(a)
 		} else if !killed {
 			a.Error = err.Error()
+			a.task.setback = "node " + a.Node + " was lost"
 		}
 	default:
 		d.failed(a, spec, err)
@@ -120,42 +142,56 @@ func (d *Driver) failed(a *attempt, spec *task.Spec, err error) {
 		Failure: *cause, Stage: a.Stage, Round: a.Round, Task: a.Task,
 		Attempt: a.ID, Attempts: d.tries[a.Task], Node: a.Node, Replay: replaySpec(spec, cause.Case),
 	}
+	a.task.setback = a.ID + " failed"
 	d.count("NUM_FAILED_", a, 1)
 	if cause.Cause == task.LostSegment && cause.Segment != nil {
-		if writer := d.writers[[2]string{cause.Segment.Node, cause.Segment.Path}]; writer != nil {
-			d.counters.Add(counter.FailedShuffle, 1)
-			d.scheduler.Unreadable(a.id, writer.unit.id, writer.unit.winner == writer)
+		if writer := d.writers[scratchFile{cause.Segment.Node, cause.Segment.Path}]; writer != nil {
+			d.ownCounters.Add(counter.FailedShuffle, 1)
+			d.scheduler.Unreadable(a.id, writer.task.id, writer.task.winner == writer)
 			return
 		}
 	}
-	d.scheduler.Failed(a.id, cause.Cause)
+	d.scheduler.Failed(a.id, faultOf(cause.Cause))
+}
+
+func faultOf(cause task.Cause) schedule.Fault {
+	switch {
+	case cause == task.DiskFull:
+		return schedule.DiskFull
+	case cause.Permanent():
+		return schedule.Permanent
+	}
+	return schedule.Transient
 }
 
 // win makes an attempt the one whose output and counters are its task's.
 func (d *Driver) win(a *attempt, result *task.Result) {
-	u, st := a.unit, a.unit.phase.step
+	t, p := a.task, a.task.phase
 	a.result = result
 	a.Records = result.Counters.Get(counter.MapInputRecords) + result.Counters.Get(counter.ReduceInputRecords)
-	for _, run := range scratchFiles(result) {
-		d.writers[[2]string{run.Node, run.Path}] = a
+	for run := range result.ScratchFiles {
+		d.writers[scratchFile{run.Node, run.Path}] = a
 	}
-	earlier := u.winner
-	u.winner = a
-	if earlier == nil {
-		u.phase.tally(a)
+	earlier := t.winner
+	t.winner, t.setback = a, ""
+	if earlier != nil {
+		d.discard(earlier)
+		d.recount(p)
 	} else {
-		d.config.Executor.Discard(earlier.Node, earlier.ID)
-		u.phase.recount()
+		p.tally.add(a)
+		if p.kind != task.Sample {
+			d.taskCounters.Merge(result.Counters)
+		}
 	}
-	if d.placer != nil && len(result.Runs) > 0 && a.Node != "" && a.State == report.Succeeded {
-		d.placer.Mapped(st.index, st.round, result)
+	if d.placer != nil && p.kind == task.Map && p.round.shuffles && !a.restored {
+		d.placer.Mapped(p.round.step, p.round.number, result)
 	}
 	d.checkLimits()
 }
 
 // checkLimits applies the limits that hold over all of a job's tasks.
 func (d *Driver) checkLimits() {
-	total := d.total()
+	total := d.taskCounters
 	if err := total.CheckUser(); err != nil {
 		d.fail(err)
 	}

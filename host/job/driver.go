@@ -1,3 +1,6 @@
+// Package job drives a plan to its end: it turns steps into tasks as the sizes of their input become
+// known, asks the scheduler where each attempt runs, and hands the attempt to an Executor. A local
+// run and a cluster use the same driver, and differ only in the executor.
 package job
 
 import (
@@ -7,9 +10,11 @@ import (
 	"time"
 
 	"wasmr/host/commit"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
+	"wasmr/host/task"
 )
 
 // DriverConfig connects a Driver to its surroundings.
@@ -18,12 +23,10 @@ type DriverConfig struct {
 	Coordinator string
 	Tag         string     // ends the ids of attempts, to keep them apart from those of earlier drivers
 	Restore     []Finished // what those left
-	// Cluster turns on speculation, and keeps every stage's scratch files to the end, since the
-	// loss of a node would otherwise mean starting over.
-	Cluster bool
+	Speculate   bool       // start a rival for an attempt that lags
+	// KeepStages keeps scratch files to the end, since the loss of a node would otherwise mean starting over.
+	KeepStages bool
 
-	// Checkpoint gets the new winners of each finished stage or round but the last.
-	Checkpoint func([]Finished) error
 	// Commit publishes the job's files.
 	Commit func(context.Context, []commit.Attempt) error
 }
@@ -33,7 +36,7 @@ const tick = 250 * time.Millisecond
 
 // Driver runs a plan. Its methods are safe for concurrent use.
 type Driver struct {
-	plan   *Plan
+	plan   *plan.Plan
 	config DriverConfig
 	placer Placer // nil if the executor is none
 	origin time.Time
@@ -42,33 +45,47 @@ type Driver struct {
 
 	mu        sync.Mutex
 	scheduler *schedule.Scheduler
-	slots     map[string]int
-	restore   map[string][]Finished
-	steps     []*step
-	phases    []*phase
-	units     []*unit    // by schedule.TaskID
-	attempts  []*attempt // by schedule.AttemptID
-	running   map[*attempt]bool
-	tries     map[string]int         // attempts made, by task
-	writers   map[[2]string]*attempt // by node and path of a scratch file
-	counters  counter.Set            // the driver's own
-	logBytes  int
-	text      string
-	finished  bool // every stage has run
-	err       error
-	state     report.State
-	ended     time.Time
+	slots     map[string]int        // by node
+	restore   map[string][]Finished // by task
+
+	steps    []stepState
+	phases   []*phase     // by schedule.PhaseID
+	tasks    []*taskState // by schedule.TaskID
+	attempts []*attempt   // by schedule.AttemptID
+	running  map[*attempt]bool
+	tries    map[string]int // attempts made, by task
+	writers  map[scratchFile]*attempt
+
+	taskCounters counter.Set // of all winners
+	ownCounters  counter.Set
+	logBytes     int
+	text         string // the latest status text of any guest
+	err          error
+	state        report.State
+	ended        time.Time
 }
 
+// scratchFile is where a run lies.
+type scratchFile struct{ node, path string }
+
 // NewDriver returns a driver that has no nodes yet. It owns the plan's inputs from now on.
-func NewDriver(plan *Plan, config DriverConfig) *Driver {
+func NewDriver(p *plan.Plan, config DriverConfig) *Driver {
+	policy := schedule.Config{MaxAttempts: p.Attempts(), MaxFailedPercent: p.MaxFailedPercent, Speculate: config.Speculate}
 	d := &Driver{
-		plan: plan, config: config, origin: time.Now(), wake: make(chan struct{}, 1),
-		scheduler: schedule.New(schedule.Config{
-			MaxAttempts: plan.MaxAttempts, MaxFailedPercent: plan.MaxFailedPercent, Speculate: config.Cluster,
-		}),
-		slots: map[string]int{}, restore: map[string][]Finished{}, running: map[*attempt]bool{},
-		tries: map[string]int{}, writers: map[[2]string]*attempt{}, counters: counter.Set{}, state: report.Running,
+		plan:         p,
+		config:       config,
+		origin:       time.Now(),
+		wake:         make(chan struct{}, 1),
+		scheduler:    schedule.New(policy),
+		slots:        map[string]int{},
+		restore:      map[string][]Finished{},
+		steps:        make([]stepState, len(p.Steps)),
+		running:      map[*attempt]bool{},
+		tries:        map[string]int{},
+		writers:      map[scratchFile]*attempt{},
+		taskCounters: counter.Set{},
+		ownCounters:  counter.Set{},
+		state:        report.Running,
 	}
 	d.placer, _ = config.Executor.(Placer)
 	for _, f := range config.Restore {
@@ -88,26 +105,40 @@ func (d *Driver) event(change func()) {
 	}
 }
 
-// Join adds a node. Nodes that hold restored results must join before Run.
-func (d *Driver) Join(node string, slots int) {
-	d.event(func() { d.slots[node] = slots; d.scheduler.Join(node, slots) })
+// Join adds a node, with the memory of one of its slots. Nodes that hold restored results must join before Run.
+func (d *Driver) Join(node string, slots int, memory int64) {
+	d.event(func() {
+		d.slots[node] = slots
+		d.scheduler.Join(node, slots, memory)
+	})
 }
 
 // Drain starts no more attempts on a node.
 func (d *Driver) Drain(node string) {
-	d.event(func() { delete(d.slots, node); d.scheduler.Drain(node) })
+	d.event(func() {
+		delete(d.slots, node)
+		d.scheduler.Drain(node)
+	})
 }
 
 // Leave gives up a node and all that it holds.
 func (d *Driver) Leave(node string) {
-	d.event(func() { delete(d.slots, node); d.scheduler.Leave(node) })
+	d.event(func() {
+		delete(d.slots, node)
+		for a := range d.running {
+			if a.Node == node {
+				a.task.setback = "node " + node + " was lost"
+			}
+		}
+		d.scheduler.Leave(node)
+	})
 }
 
 // Count adds to a counter of the job as a whole.
-func (d *Driver) Count(id counter.ID, n int64) { d.event(func() { d.counters.Add(id, n) }) }
+func (d *Driver) Count(id counter.ID, n int64) { d.event(func() { d.ownCounters.Add(id, n) }) }
 
 // AddSplit adds to an input that is not yet complete.
-func (d *Driver) AddSplit(input int, split Split) {
+func (d *Driver) AddSplit(input int, split plan.Split) {
 	d.event(func() { d.plan.Inputs[input].Splits = append(d.plan.Inputs[input].Splits, split) })
 }
 
@@ -133,13 +164,29 @@ func (d *Driver) Run(ctx context.Context) error {
 	return err
 }
 
+// winners returns the attempts whose files make up the output.
+func (d *Driver) winners() (winners []commit.Attempt) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for r := range d.rounds {
+		for _, p := range r.phases {
+			for a := range p.winners {
+				if p.kind != task.Sample && (p.writesOutput() || len(a.result.Files) > 0) {
+					winners = append(winners, commit.Attempt{ID: a.ID, Order: a.task.order(), Files: a.result.Files})
+				}
+			}
+		}
+	}
+	return winners
+}
+
 func (d *Driver) loop(ctx context.Context) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		d.mu.Lock()
 		d.act(ctx)
-		finished, err := d.finished, d.err
+		finished, err := d.finished(), d.err
 		d.mu.Unlock()
 		if finished || err != nil {
 			return err
@@ -155,7 +202,7 @@ func (d *Driver) loop(ctx context.Context) error {
 
 // act alternates between the scheduler's actions and planning until neither has more to do.
 func (d *Driver) act(ctx context.Context) {
-	for d.err == nil && !d.finished {
+	for d.err == nil {
 		d.apply(ctx, d.scheduler.Step(time.Since(d.origin)))
 		if d.err != nil || !d.advance() {
 			return
@@ -172,10 +219,15 @@ func (d *Driver) apply(ctx context.Context, actions []schedule.Action) {
 			d.attempts[action.Attempt].cancel()
 		case schedule.GiveUp:
 			a := d.attempts[action.Attempt]
-			a.unit.failure = a.failure
-			a.unit.phase.failed++
-		case schedule.Rewind:
-			d.rewind(action.Phase)
+			a.task.failure = a.failure
+			a.task.phase.failed++
+		case schedule.Drop:
+			d.drop(d.phases[action.Phase])
+		case schedule.Reopen:
+			p := d.phases[action.Phase]
+			p.released = false
+			d.reopen(p.round)
+			d.recount(p)
 		case schedule.Fail:
 			d.failBy(action)
 		}

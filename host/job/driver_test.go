@@ -12,6 +12,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/commit"
 	"wasmr/host/input"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
@@ -82,15 +83,27 @@ func (p *paper) tasks() string {
 	return strings.Join(names, " ")
 }
 
-func planOf(splits int, splitBytes int64, stages ...abi.Stage) *Plan {
-	in := Input{Bytes: int64(splits) * splitBytes, Complete: true}
+const mib = 1 << 20
+
+func inputOf(name string, splits int, splitBytes int64) plan.Input {
+	in := plan.Input{Read: abi.Input{Name: name}, Bytes: int64(splits) * splitBytes, Complete: true}
 	for range splits {
-		in.Splits = append(in.Splits, Split{input.Split{Pieces: []input.Piece{{Length: splitBytes}}}, splitBytes})
+		in.Splits = append(in.Splits, plan.Split{Split: input.Split{Pieces: []input.Piece{{Length: splitBytes}}}, Bytes: splitBytes})
 	}
-	return &Plan{
-		Manifest: &abi.Manifest{Inputs: []abi.Input{{Name: "in"}}, Stages: stages}, Inputs: []Input{in},
-		Last: len(stages) - 1, Output: "out", Tuning: Tuning{MaxAttempts: 4}, Slots: 2,
+	return in
+}
+
+func planOver(inputs []plan.Input, stages ...abi.Stage) *plan.Plan {
+	p, err := plan.Make(plan.Request{Output: "out"}, &abi.Manifest{Stages: stages}, plan.Listing{Inputs: inputs})
+	if err != nil {
+		panic(err)
 	}
+	p.Slots = 2
+	return p
+}
+
+func planOf(splits int, splitBytes int64, stages ...abi.Stage) *plan.Plan {
+	return planOver([]plan.Input{inputOf("in", splits, splitBytes)}, stages...)
 }
 
 func stage(name, reads string, reducers int) abi.Stage {
@@ -99,24 +112,24 @@ func stage(name, reads string, reducers int) abi.Stage {
 		s.Sources[0].Input = "in"
 	}
 	if reducers > 0 {
-		s.Shuffle = &abi.Shuffle{Reducers: reducers}
+		s.Shuffle = &abi.Shuffle{Reducers: reducers, Reducer: true}
 	}
 	return s
 }
 
 // drive runs a plan on one slot, so that the order of its attempts is fixed.
-func (p *paper) drive(t *testing.T, plan *Plan, config DriverConfig) (*report.Report, error) {
+func (p *paper) drive(t *testing.T, plan *plan.Plan, config DriverConfig) (*report.Report, error) {
 	if p.files == nil {
 		p.files = map[string]bool{}
 	}
 	config.Executor, config.Commit = p, func(context.Context, []commit.Attempt) error { return nil }
 	d := NewDriver(plan, config)
-	d.Join("node", 1)
+	d.Join("node", 1, 1)
 	err := d.Run(t.Context())
 	return d.Report(), err
 }
 
-func (p *paper) expect(t *testing.T, plan *Plan, config DriverConfig, tasks string) *report.Report {
+func (p *paper) expect(t *testing.T, plan *plan.Plan, config DriverConfig, tasks string) *report.Report {
 	t.Helper()
 	rep, err := p.drive(t, plan, config)
 	if got := p.tasks(); err != nil || got != tasks {
@@ -139,7 +152,7 @@ func TestRoundsRepeatUntilTheCounterRests(t *testing.T) {
 	if read := p.ran[5].Spec.Splits[0].Segments[0].Path; read != "s1.1-r-00000-a1" {
 		t.Errorf("the third round read %s", read)
 	}
-	if len(p.files) != 3 { // the broadcast, the last round, and the output
+	if len(p.files) != 1 { // the output
 		t.Errorf("still held: %v", p.files)
 	}
 }
@@ -161,9 +174,9 @@ func TestSuccessorRedoesOnlyWhatIsLostOrVoid(t *testing.T) {
 	sorted := stage("a", "", 2)
 	sorted.Shuffle.Partitioner = abi.PartitionRange
 	plan, first := planOf(2, 1, sorted), &paper{}
-	first.expect(t, plan, DriverConfig{Cluster: true}, "s0-s-0 s0-m-0 s0-m-1 s0-r-0 s0-r-1")
+	first.expect(t, plan, DriverConfig{KeepStages: true}, "s0-s-0 s0-m-0 s0-m-1 s0-r-0 s0-r-1")
 	held := slices.DeleteFunc(first.finished, func(f Finished) bool { return f.Task == "s0-m-00001" || f.Task == "s0-r-00001" })
-	config := DriverConfig{Cluster: true, Restore: held, Tag: "-e2"}
+	config := DriverConfig{KeepStages: true, Restore: held, Tag: "-e2"}
 
 	(&paper{files: first.files}).expect(t, plan, config, "s0-m-1 s0-r-1")
 	changed := func(_ *Work, result *task.Result) error { result.Digest = 7; return nil }
@@ -213,10 +226,10 @@ func TestMapTasksTakeEverySplitOnceAndFillTheSlots(t *testing.T) {
 		for _, slots := range []int{1, 2, 3, 8} {
 			folding := stage("a", "", 1)
 			folding.Shuffle.Fold = []abi.Fold{abi.FoldSum}
-			plan, p := planOf(splits, usualSplit, folding), &paper{}
+			plan, p := planOf(splits, 32*mib, folding), &paper{}
 			plan.Slots = slots
 			plan.Inputs[0].Splits[splits-1].Bytes /= 4
-			plan.Inputs[0].Bytes -= usualSplit * 3 / 4
+			plan.Inputs[0].Bytes -= 32 * mib * 3 / 4
 			if _, err := p.drive(t, plan, DriverConfig{}); err != nil {
 				t.Fatal(err)
 			}
@@ -239,9 +252,7 @@ func TestMapTasksTakeEverySplitOnceAndFillTheSlots(t *testing.T) {
 func TestEachInputIsSharedEvenlyAmongTheSlots(t *testing.T) {
 	join := stage("join", "", 1)
 	join.Sources = append(join.Sources, abi.Source{Input: "orders"})
-	plan := planOf(4, 5*mib, join)
-	plan.Manifest.Inputs = append(plan.Manifest.Inputs, abi.Input{Name: "orders"})
-	plan.Inputs = append(plan.Inputs, planOf(8, 28*mib).Inputs...)
+	plan := planOver([]plan.Input{inputOf("in", 4, 5*mib), inputOf("orders", 8, 28*mib)}, join)
 	p := &paper{}
 	p.expect(t, plan, DriverConfig{}, "s0-m-2 s0-m-3 s0-m-4 s0-m-5 s0-m-0 s0-m-1 s0-r-0")
 	for i, want := range []int64{56, 56, 56, 56, 10, 10} {

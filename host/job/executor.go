@@ -3,15 +3,20 @@ package job
 import (
 	"context"
 	"errors"
+	"time"
 
 	"wasmr/host/commit"
 	"wasmr/host/task"
+	"wasmr/internal/storage"
 )
+
+// WatchEvery is how often a user is shown a job's status.
+const WatchEvery = 100 * time.Millisecond
 
 // Work is one attempt, as an Executor gets it.
 type Work struct {
 	Task, Attempt, Node string
-	// Basis sums up the output of all earlier phases. A result is good only on the same basis.
+	// Basis sums up the output of all the phases that its own follows. A result is good only on the same basis.
 	Basis uint64
 	Bytes int64      // of input, estimated
 	Order int        // as in commit.Attempt
@@ -52,4 +57,13 @@ type Finished struct {
 func (w *Work) Delivers(result *task.Result) (commit.Attempt, bool) {
 	attempt := commit.Attempt{ID: w.Attempt, Order: w.Order, Files: result.Files}
 	return attempt, w.Spec.Kind != task.Sample && (w.Order >= 0 || len(result.Files) > 0)
+}
+
+// IOFailure classifies an error that an executor met while moving an attempt's data.
+func IOFailure(err error) *task.Failure {
+	failure := task.FailureOf(err)
+	if errors.Is(err, storage.ErrChanged) {
+		failure.Cause = task.BadInput
+	}
+	return failure
 }

@@ -7,41 +7,35 @@ import (
 	"slices"
 	"time"
 
-	"wasmr/abi"
-	"wasmr/host/shuffle"
+	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 
-// releaseUnneeded deletes the scratch files that neither the current step nor a later one reads.
-func (d *Driver) releaseUnneeded() {
-	now := d.steps[len(d.steps)-1]
-	needed := map[*phase]bool{}
-	for _, from := range slices.Concat(now.sources, now.broadcasts) {
-		if from != nil {
-			needed[from.last()] = true
-		}
-	}
-	for _, stage := range d.plan.Manifest.Stages[now.index+1 : d.plan.Last+1] {
-		for _, name := range slices.Concat(stagesRead(&stage), stage.Broadcasts) {
-			if from := d.latest(name); from != nil {
-				needed[from.last()] = true
-			}
-		}
-	}
-	for _, p := range d.phases {
-		if p.step != now && !needed[p] {
+// releaseAfter deletes the scratch files that nothing needs once a round has ended: those of its
+// earlier phases, and the records of which it was the last reader.
+func (d *Driver) releaseAfter(r *round) {
+	if !d.keeps(r) {
+		for _, p := range r.phases[:len(r.phases)-1] {
 			d.release(p)
+		}
+	}
+	for _, earlier := range r.after {
+		if !d.needed(earlier) && !d.keeps(earlier) {
+			d.release(earlier.last())
 		}
 	}
 }
 
-func stagesRead(stage *abi.Stage) (names []string) {
-	for _, source := range stage.Sources {
-		if source.Stage != "" {
-			names = append(names, source.Stage)
-		}
+// keeps reports whether a round's files stay to the end, against the loss of a node. Those of a
+// stage that repeats do not, since they would grow with every round.
+func (d *Driver) keeps(r *round) bool { return d.config.KeepStages && r.stage.Repeat == nil }
+
+// needed reports whether any step has yet to read a round's records.
+func (d *Driver) needed(r *round) bool {
+	if r != d.steps[r.step].latest() {
+		return false
 	}
-	return names
+	return slices.ContainsFunc(d.plan.Steps[r.step].Readers, func(reader int) bool { return !d.steps[reader].finished })
 }
 
 func (d *Driver) release(p *phase) {
@@ -49,30 +43,57 @@ func (d *Driver) release(p *phase) {
 		return
 	}
 	p.released = true
-	d.scheduler.Release(p.index)
 	for a := range p.winners {
-		d.config.Executor.Discard(a.Node, a.ID)
+		d.scheduler.Release(a.task.id)
+		d.discard(a)
 	}
 }
 
-// rewind drops the phases after one, which advance then plans again.
-func (d *Driver) rewind(index int) {
-	for _, p := range slices.Backward(d.phases[index+1:]) {
-		for a := range p.winners {
-			d.config.Executor.Discard(a.Node, a.ID)
-		}
-		d.units = d.units[:len(d.units)-len(p.units)]
-		if st := p.step; len(st.phases) > 1 {
-			st.phases = st.phases[:len(st.phases)-1]
-		} else {
-			d.steps = d.steps[:len(d.steps)-1]
-		}
+func (d *Driver) discard(a *attempt) { d.config.Executor.Discard(a.Node, a.ID) }
+
+// drop forgets a phase that is void, which advance then plans again. It is its step's last.
+func (d *Driver) drop(p *phase) {
+	for a := range p.winners {
+		d.discard(a)
 	}
-	d.phases = d.phases[:index+1]
-	d.phases[index].released = false
-	d.phases[index].step.ended = time.Time{}
+	r := p.round
+	d.reopen(r)
+	r.phases = r.phases[:len(r.phases)-1]
+	if len(r.phases) == 0 {
+		state := &d.steps[r.step]
+		state.rounds = state.rounds[:len(state.rounds)-1]
+	}
 }
 
+func (d *Driver) reopen(r *round) {
+	r.ended = time.Time{}
+	d.steps[r.step].finished = false
+}
+
+// rounds yields every round that has begun, by step.
+func (d *Driver) rounds(yield func(*round) bool) {
+	for _, state := range d.steps {
+		for _, r := range state.rounds {
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// recount sums up a phase, and the job, again after a winner was replaced or dropped.
+func (d *Driver) recount(p *phase) {
+	p.tally = tally{counters: counter.Set{}}
+	for a := range p.winners {
+		p.tally.add(a)
+	}
+	d.taskCounters = counter.Set{}
+	for r := range d.rounds {
+		d.taskCounters.Merge(r.counters())
+	}
+}
+
+// digest differs if another attempt at a task gave other output.
 func digest(result *task.Result) uint64 {
 	if len(result.Boundaries) == 0 {
 		return result.Digest
@@ -82,20 +103,17 @@ func digest(result *task.Result) uint64 {
 	return hash.Sum64()
 }
 
-func basisAfter(p *phase) uint64 {
-	all := binary.LittleEndian.AppendUint64(nil, p.basis)
-	for a := range p.winners {
-		all = binary.LittleEndian.AppendUint64(all, uint64(a.unit.index))
-		all = binary.LittleEndian.AppendUint64(all, digest(a.result))
+// basisAfter returns the basis of a phase that follows these.
+func basisAfter(phases []*phase) uint64 {
+	var all []byte
+	for _, p := range phases {
+		all = binary.LittleEndian.AppendUint64(all, p.basis)
+		for a := range p.winners {
+			all = binary.LittleEndian.AppendUint64(all, uint64(a.task.index))
+			all = binary.LittleEndian.AppendUint64(all, digest(a.result))
+		}
 	}
 	hash := fnv.New64a()
 	_, _ = hash.Write(all) // a hash never fails
 	return hash.Sum64()
-}
-
-func scratchFiles(result *task.Result) []shuffle.Run {
-	if result.Records == nil {
-		return result.Runs
-	}
-	return append(slices.Clip(result.Runs), *result.Records)
 }

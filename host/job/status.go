@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -28,12 +29,14 @@ func (d *Driver) Report() *report.Report {
 	defer d.mu.Unlock()
 	rep := &report.Report{Status: d.status(), Attempts: make([]report.Attempt, len(d.attempts))}
 	errors.As(d.err, &rep.Failure)
-	for i, st := range d.steps {
-		detail(&rep.Stages[i], st)
-	}
-	for _, u := range d.units {
-		if u.failure != nil {
-			rep.Tolerated = append(rep.Tolerated, *u.failure)
+	rep.Stages = d.stages(true)
+	for r := range d.rounds {
+		for _, p := range r.phases {
+			for _, t := range p.tasks {
+				if t.failure != nil {
+					rep.Tolerated = append(rep.Tolerated, *t.failure)
+				}
+			}
 		}
 	}
 	for i, a := range d.attempts {
@@ -42,59 +45,79 @@ func (d *Driver) Report() *report.Report {
 	return rep
 }
 
-func (st *step) counters() counter.Set {
-	sum := counter.Set{}
-	for _, p := range st.phases {
-		sum.Merge(p.counters)
-	}
-	return sum
-}
-
-func (d *Driver) total() counter.Set {
-	total := counter.Set{}
-	total.Merge(d.counters)
-	for _, p := range d.phases {
-		total.Merge(p.counters)
-	}
-	return total
-}
-
 func (d *Driver) status() report.Status {
 	status := report.Status{
-		ID: d.plan.ID, Name: d.plan.Name, State: d.state, Started: d.plan.Started, Ended: d.ended,
-		Output: d.plan.Output, Coordinator: d.config.Coordinator, Text: d.text, Notes: d.plan.Notes, Counters: d.total(),
+		ID:            d.plan.ID,
+		Name:          d.plan.Name,
+		State:         d.state,
+		Started:       d.plan.Started,
+		Ended:         d.ended,
+		Output:        d.plan.Output,
+		Coordinator:   d.config.Coordinator,
+		Text:          d.text,
+		Notes:         slices.Clip(d.plan.Notes),
+		Counters:      counter.Set{},
+		TotalAttempts: len(d.attempts),
+		Stages:        d.stages(false),
 	}
+	status.Owner, _ = report.OwnerOf(d.plan.ID)
+	status.Counters.Merge(d.ownCounters)
+	status.Counters.Merge(d.taskCounters)
 	if d.err != nil && d.state.Ended() {
 		status.Error = d.err.Error()
 	}
 	for _, slots := range d.slots {
 		status.Slots += slots
 	}
-	next := 0
-	for _, st := range d.steps {
-		stage := outline(st.stage)
-		stage.Round, stage.State, stage.Started, stage.Ended = st.round, report.Succeeded, st.started, st.ended
-		if st.ended.IsZero() {
-			stage.State, stage.Ended = d.state, d.ended
+	for _, state := range d.steps {
+		if r := state.latest(); r != nil && r.unsettled {
+			repeat := r.stage.Repeat
+			status.Warnings = append(status.Warnings, fmt.Sprintf(
+				"stage %s ran out of rounds: in round %d, its last, the counter %s.%s was still %d, so the answer has not settled",
+				r.stage.Name, repeat.Max, repeat.Group, repeat.Counter, r.counters().Get(counter.ID{Group: repeat.Group, Name: repeat.Counter})))
 		}
-		stage.InputBytes, stage.Splits = st.bytes, len(st.splits)
-		stage.Maps, stage.Reduces = d.phaseStatus(st.phase(task.Map)), d.phaseStatus(st.phase(task.Reduce))
-		if d.reduces(st) {
-			stage.Reduces.Tasks = st.reducers
-		}
-		status.Stages = append(status.Stages, stage)
-		next = st.index + 1
-	}
-	for i := next; i <= d.plan.Last; i++ {
-		status.Stages = append(status.Stages, outline(&d.plan.Manifest.Stages[i]))
 	}
 	return status
 }
 
+// stages describes each round that has begun, and each step that has not.
+func (d *Driver) stages(detailed bool) (stages []report.Stage) {
+	for step, state := range d.steps {
+		if len(state.rounds) == 0 {
+			stages = append(stages, outline(d.plan.Stage(step)))
+		}
+		for _, r := range state.rounds {
+			stage := d.roundStatus(r)
+			if detailed {
+				addDetail(&stage, r)
+			}
+			stages = append(stages, stage)
+		}
+	}
+	return stages
+}
+
+func (d *Driver) roundStatus(r *round) report.Stage {
+	stage := outline(r.stage)
+	stage.Round, stage.Unsettled = r.number, r.unsettled
+	stage.State, stage.Started, stage.Ended = report.Succeeded, r.started, r.ended
+	if r.ended.IsZero() {
+		stage.State, stage.Ended = d.state, d.ended
+	}
+	stage.InputBytes, stage.Splits = r.bytes, len(r.splits)
+	stage.Maps = d.phaseStatus(r.phase(task.Map))
+	stage.Reduces = d.phaseStatus(r.phase(task.Reduce))
+	if r.shuffles {
+		stage.Reduces.Tasks = r.partitions
+	}
+	return stage
+}
+
 func outline(stage *abi.Stage) report.Stage {
-	out := report.Stage{Name: stage.Name, State: report.Waiting, Reads: stagesRead(stage), Broadcasts: stage.Broadcasts}
+	out := report.Stage{Name: stage.Name, State: report.Waiting, Broadcasts: stage.Broadcasts}
 	for _, source := range stage.Sources {
-		if source.Stage == "" {
+		out.Reads = append(out.Reads, source.Stages()...)
+		if source.Input != "" {
 			out.Inputs = append(out.Inputs, source.Input)
 		}
 	}
@@ -105,47 +128,48 @@ func (d *Driver) phaseStatus(p *phase) report.Phase {
 	if p == nil {
 		return report.Phase{}
 	}
-	out := report.Phase{Tasks: len(p.units), Done: p.done, Failed: p.failed, Restored: p.restored, Records: p.records}
-	ahead := map[*unit]*attempt{}
+	out := report.Phase{Tasks: len(p.tasks), Done: p.tally.done, Failed: p.failed, Restored: p.tally.restored, Records: p.tally.records}
+	ahead := map[*taskState]*attempt{}
 	for a := range d.running {
-		if a.unit.phase != p {
+		if a.task.phase != p {
 			continue
 		}
 		out.Running++
-		if rival := ahead[a.unit]; a.unit.winner == nil && (rival == nil || a.Fraction > rival.Fraction) {
-			ahead[a.unit] = a
+		if rival := ahead[a.task]; a.task.winner == nil && (rival == nil || a.Fraction > rival.Fraction) {
+			ahead[a.task] = a
 		}
 	}
 	// Maps are weighed by bytes, since their number is not known while input is being planned.
-	tasks, bytes := float64(p.done+p.failed), float64(p.doneBytes)
+	tasks, bytes := float64(p.tally.done+p.failed), float64(p.tally.bytes)
 	for _, a := range ahead {
 		tasks += a.Fraction
 		bytes += a.Fraction * float64(a.InputBytes)
 		out.Records += a.Records
 	}
 	switch {
-	case p.sealed && p.done+p.failed == len(p.units):
+	case p.sealed && p.tally.done+p.failed == len(p.tasks):
 		out.Fraction = 1
 	case p.kind == task.Reduce:
-		out.Fraction = tasks / float64(max(len(p.units), 1))
+		out.Fraction = tasks / float64(max(len(p.tasks), 1))
 	case p.sealed:
 		out.Fraction = bytes / float64(max(p.bytes, 1))
 	default:
-		out.Fraction = bytes / float64(max(p.bytes, p.step.bytes, 1))
+		out.Fraction = bytes / float64(max(p.bytes, p.round.bytes, 1))
 	}
 	return out
 }
 
-func detail(stage *report.Stage, st *step) {
-	stage.Counters = st.counters()
-	if st.reducers > 0 && st.phase(task.Map) != nil {
-		stage.PartitionBytes = partitionBytes(st)
+// addDetail fills what only a Report has.
+func addDetail(stage *report.Stage, r *round) {
+	stage.Counters = r.counters()
+	if r.shuffles && r.phase(task.Map) != nil {
+		stage.PartitionBytes = partitionBytes(r)
 	}
-	for _, p := range st.phases {
+	for _, p := range r.phases {
 		var timed []*attempt
 		for a := range p.winners {
 			stage.Largest = append(stage.Largest, a.result.Largest...)
-			if a.State == report.Succeeded && p.kind != task.Sample {
+			if !a.restored && p.kind != task.Sample {
 				timed = append(timed, a)
 			}
 		}
@@ -154,7 +178,7 @@ func detail(stage *report.Stage, st *step) {
 		}
 		slices.SortStableFunc(timed, func(a, b *attempt) int { return cmp.Compare(b.took(), a.took()) })
 		if seconds := timed[0].took().Seconds(); stage.Slowest == nil || seconds > stage.Slowest.Seconds {
-			stage.Slowest = &report.Slowest{Task: timed[0].Task, Seconds: seconds, MedianSeconds: timed[len(timed)/2].took().Seconds()}
+			stage.Slowest = &report.Slowest{Task: timed[0].Task, Node: timed[0].Node, Seconds: seconds, MedianSeconds: timed[len(timed)/2].took().Seconds()}
 		}
 	}
 	slices.SortStableFunc(stage.Largest, func(a, b task.Group) int { return cmp.Compare(b.Records, a.Records) })

@@ -59,7 +59,7 @@ type Status struct {
 	TotalAttempts int `json:"total_attempts,omitempty"`
 	// Counters are those of the attempts that have won so far.
 	Counters counter.Set `json:"counters"`
-	// Stages has an entry for each round that has begun, then one for each stage still waiting.
+	// Stages has an entry for each round that has begun, and one for each stage that is still waiting.
 	Stages []Stage `json:"stages"`
 }
 
@@ -73,7 +73,8 @@ type Stage struct {
 	State      State     `json:"state"`
 	Started    time.Time `json:"started,omitzero"`
 	Ended      time.Time `json:"ended,omitzero"`
-	InputBytes int64     `json:"input_bytes"` // an estimate while compressed input is being read
+	InputBytes int64     `json:"input_bytes"`         // an estimate while compressed input is being read
+	Unsettled  bool      `json:"unsettled,omitempty"` // the last round allowed, which still added to its counter
 	Splits     int       `json:"splits"`
 	Maps       Phase     `json:"maps"`
 	Reduces    Phase     `json:"reduces"` // no tasks if the stage is map-only
@@ -111,7 +112,7 @@ type Report struct {
 	Tolerated []Failure  `json:"tolerated,omitempty"` // tasks given up; their records are missing
 	Attempts  []Attempt  `json:"attempts"`            // in the order in which they started
 	Takeovers []Takeover `json:"takeovers,omitempty"`
-	// Resumable counts the finished stages and rounds that Spec.Resume would reuse.
+	// Resumable counts the finished tasks that --resume would reuse.
 	Resumable int `json:"resumable,omitempty"`
 }
 

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"container/heap"
 	"maps"
 	"slices"
@@ -15,7 +16,8 @@ const (
 	speculateEvery = 250 * time.Millisecond
 )
 
-// queue is a heap of fresh tasks, largest first. A task is in the common queue and in that of each
+// queue is a heap of fresh tasks: the oldest phase first, and in it the largest task.
+// A task is in the common queue and in that of each
 // node near it, and is left behind in the others when one gives it out.
 type queue []*taskState
 
@@ -24,7 +26,8 @@ func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
 func (q *queue) Push(t any)   { *q = append(*q, t.(*taskState)) }
 
 func (q queue) Less(i, j int) bool {
-	return q[i].Size > q[j].Size || q[i].Size == q[j].Size && q[i].id < q[j].id
+	a, b := q[i], q[j]
+	return cmp.Or(cmp.Compare(a.phase.id, b.phase.id), cmp.Compare(b.Size, a.Size), cmp.Compare(a.id, b.id)) < 0
 }
 
 func (q *queue) Pop() any {
@@ -41,7 +44,7 @@ func (s *Scheduler) enqueue(t *taskState) {
 	}
 }
 
-// take returns the largest task of a queue that can run now, or nil.
+// take returns the first task of a queue that can run now, or nil.
 func (s *Scheduler) take(q *queue) *taskState {
 	for q.Len() > 0 {
 		t := heap.Pop(q).(*taskState)
@@ -96,7 +99,8 @@ func (s *Scheduler) assignAgain() {
 		return
 	}
 	var waiting []*taskState
-	for s.pruneFree(); len(s.again) > 0 && len(s.free) > 0; {
+	s.pruneFree()
+	for len(s.again) > 0 && len(s.free) > 0 {
 		t := s.again[0]
 		s.again = s.again[1:]
 		if t.state != wanted {
@@ -119,16 +123,18 @@ func (s *Scheduler) assignAgain() {
 // pick chooses a free node for a task that has run before. It would rather wait for a node on which
 // the task has not failed than return to one on which it has.
 func (s *Scheduler) pick(t *taskState) *node {
-	choosy := len(t.failedOn) > 0 && s.untried(t)
+	wantsLarger := t.outgrew > 0 && s.hasLarger(t)
+	wantsUntried := !wantsLarger && len(t.failedOn) > 0 && s.untried(t)
 	var best *node
 	for _, n := range s.free {
-		if !n.hasRoom() || choosy && slices.Contains(t.failedOn, n) || len(t.running) > 0 && t.running[0].node == n {
-			continue
-		}
-		if slices.Contains(t.Near, n.name) {
+		switch {
+		case !n.hasRoom():
+		case wantsLarger && n.memory <= t.outgrew:
+		case wantsUntried && slices.Contains(t.failedOn, n):
+		case len(t.running) > 0 && t.running[0].node == n: // a rival runs elsewhere
+		case slices.Contains(t.Near, n.name):
 			return n
-		}
-		if best == nil || len(n.running) < len(best.running) {
+		case best == nil || len(n.running) < len(best.running):
 			best = n
 		}
 	}
@@ -149,7 +155,8 @@ func (s *Scheduler) start(t *taskState, n *node, speculative bool) {
 
 // speculate uses slots that nothing else wants.
 func (s *Scheduler) speculate() {
-	if s.pruneFree(); len(s.free) == 0 {
+	s.pruneFree()
+	if len(s.free) == 0 {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.attempts)) {

@@ -21,7 +21,7 @@ func (s *Scheduler) forget(t *taskState) {
 // so it reruns at once; otherwise only when a reader asks.
 func (s *Scheduler) lose(t *taskState) {
 	s.forget(t)
-	if p := t.phase; s.countLoss(t) && p == s.current() && !s.Done() {
+	if s.countLoss(t) && !t.phase.followed && !t.phase.done() {
 		s.want(t)
 	}
 }
@@ -37,8 +37,8 @@ func (s *Scheduler) want(t *taskState) {
 // ready reports whether all that a task reads is at hand, and asks for what is lost.
 func (s *Scheduler) ready(t *taskState) bool {
 	ready := true
-	for _, index := range t.phase.Reads {
-		p := s.phases[index]
+	for _, id := range t.phase.Reads {
+		p := s.phases[id]
 		for _, source := range p.gone {
 			s.want(source)
 		}
@@ -66,29 +66,34 @@ func (s *Scheduler) unblock() {
 	})
 }
 
-// rewind drops the phases after p.
-func (s *Scheduler) rewind(p *phaseState) {
-	keep := int(p.first) + p.tasks
-	for _, t := range s.tasks[keep:] {
-		s.killAll(t)
-		t.state, t.queued = dropped, false
+// rewind drops the phases that follow changed, directly or not.
+func (s *Scheduler) rewind(changed *phaseState) {
+	isVoid := func(id PhaseID) bool { return id == changed.id || s.phases[id].dropped }
+	var void []*phaseState
+	for _, p := range s.phases[changed.id+1:] {
+		if !p.dropped && slices.ContainsFunc(p.Follows, isVoid) {
+			p.dropped = true
+			void = append(void, p)
+		}
 	}
-	s.tasks = s.tasks[:keep]
-	s.phases = s.phases[:p.index+1]
+	for _, p := range slices.Backward(void) {
+		for _, t := range p.tasks {
+			s.killAll(t)
+			t.state, t.queued = dropped, false
+		}
+		s.actions = append(s.actions, Action{Kind: Drop, Phase: p.id})
+	}
 	// Rerunning its other lost tasks now saves a rewind for each.
-	for _, t := range p.gone {
+	for _, t := range changed.gone {
 		s.want(t)
 	}
-	p.gone = nil
-	s.actions = append(s.actions, Action{Kind: Rewind, Phase: p.index})
+	changed.gone, changed.followed = nil, false
+	s.actions = append(s.actions, Action{Kind: Reopen, Phase: changed.id})
 }
 
-// Release says that the outputs of a finished phase have been deleted on purpose.
-func (s *Scheduler) Release(phase int) {
-	p := s.phases[phase]
-	for _, t := range s.tasks[p.first:][:p.tasks] {
-		if t.state == held && !p.Lasting {
-			s.forget(t)
-		}
+// Release says that the output of a finished task has been deleted on purpose.
+func (s *Scheduler) Release(id TaskID) {
+	if t := s.tasks[id]; t.state == held && !t.phase.Lasting {
+		s.forget(t)
 	}
 }

@@ -13,7 +13,8 @@ const (
 
 type node struct {
 	name     string
-	slots    int // 0 while it is dead or unknown
+	slots    int   // 0 while it is dead or unknown
+	memory   int64 // for each slot
 	draining bool
 	running  []*attempt
 	holds    []*taskState // may also list outputs that it no longer holds
@@ -36,13 +37,13 @@ func (s *Scheduler) node(name string) *node {
 	return n
 }
 
-// Join adds a node, or changes its number of slots, which must be positive.
-func (s *Scheduler) Join(name string, slots int) {
+// Join adds a node, or changes its number of slots, which must be positive. memory is that of one slot.
+func (s *Scheduler) Join(name string, slots int, memory int64) {
 	n := s.node(name)
 	if n.slots == 0 {
 		s.live = append(s.live, n)
 	}
-	n.slots, n.draining = slots, false
+	n.slots, n.memory, n.draining = slots, memory, false
 	s.offer(n)
 }
 
@@ -82,7 +83,8 @@ func (s *Scheduler) blame(n *node, t *taskState) {
 		return
 	}
 	t.failedOn = append(t.failedOn, n)
-	if n.strikes++; n.strikes >= strikeLimit && !n.avoided {
+	n.strikes++
+	if n.strikes >= strikeLimit && !n.avoided {
 		n.avoided, n.until = true, s.now+avoidFor
 		s.avoided = append(s.avoided, n)
 	}
@@ -107,6 +109,11 @@ func (s *Scheduler) forgive() {
 // untried reports whether there is a usable node on which a task has not failed.
 func (s *Scheduler) untried(t *taskState) bool {
 	return slices.ContainsFunc(s.live, func(n *node) bool { return n.usable() && !slices.Contains(t.failedOn, n) })
+}
+
+// hasLarger reports whether a usable node has more memory than any in which a task ran out.
+func (s *Scheduler) hasLarger(t *taskState) bool {
+	return slices.ContainsFunc(s.live, func(n *node) bool { return n.usable() && n.memory > t.outgrew })
 }
 
 func without[T comparable](list []T, item T) []T {

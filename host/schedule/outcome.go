@@ -1,9 +1,16 @@
 package schedule
 
-import (
-	"time"
+import "time"
 
-	"wasmr/host/task"
+// Fault says what is worth trying after a failure.
+type Fault int
+
+// The faults.
+const (
+	Transient   Fault = iota // another attempt, best on another node
+	Permanent                // nothing
+	DiskFull                 // only another node
+	OutOfMemory              // only a node with more memory for each slot
 )
 
 // Succeeded ends an attempt, and reports whether it is now its task's winner.
@@ -18,7 +25,7 @@ func (s *Scheduler) Succeeded(id AttemptID, digest uint64, now time.Duration) bo
 	s.killAll(t)
 	changed := t.finished && t.digest != digest
 	s.hold(t, a.node, digest)
-	if changed && p != s.current() {
+	if changed {
 		s.rewind(p)
 	}
 	s.unblock()
@@ -26,20 +33,26 @@ func (s *Scheduler) Succeeded(id AttemptID, digest uint64, now time.Duration) bo
 }
 
 // Failed ends an attempt through a fault of its task or its node.
-func (s *Scheduler) Failed(id AttemptID, cause task.Cause) {
+func (s *Scheduler) Failed(id AttemptID, fault Fault) {
 	a := s.end(id)
 	if a == nil {
 		return
 	}
 	t := a.task
-	t.failures++
-	if !cause.Permanent() {
+	switch fault {
+	case OutOfMemory:
+		t.outgrew = max(t.outgrew, a.node.memory)
+		if !s.hasLarger(t) {
+			fault = Permanent
+		}
+	case Transient, DiskFull:
+		t.failures++
 		s.blame(a.node, t)
 	}
-	hopeless := cause.Permanent() || cause == task.DiskFull && !s.untried(t)
+	permanent := fault == Permanent || fault == DiskFull && !s.untried(t)
 	switch {
-	case hopeless || t.failures >= s.config.MaxAttempts && len(t.running) == 0:
-		s.giveUp(t, cause != task.DiskFull)
+	case permanent || t.failures >= s.config.MaxAttempts && len(t.running) == 0:
+		s.giveUp(t, fault != DiskFull)
 	case len(t.running) == 0:
 		s.again = append(s.again, t)
 	}
@@ -114,7 +127,8 @@ func (s *Scheduler) giveUp(t *taskState, tolerable bool) {
 	p.wanted--
 	p.missing--
 	p.givenUp = append(p.givenUp, t)
-	if s.checkTolerance(p); !s.failed {
+	s.checkTolerance(p)
+	if !s.failed {
 		s.actions = append(s.actions, Action{Kind: GiveUp, Task: t.id, Attempt: t.last})
 	}
 }
@@ -122,7 +136,7 @@ func (s *Scheduler) giveUp(t *taskState, tolerable bool) {
 // checkTolerance can judge a share only once the phase is sealed.
 func (s *Scheduler) checkTolerance(p *phaseState) {
 	n := len(p.givenUp)
-	if p.sealed && n > 0 && float64(100*n) > s.config.MaxFailedPercent*float64(p.tasks) {
+	if p.sealed && n > 0 && float64(100*n) > s.config.MaxFailedPercent*float64(len(p.tasks)) {
 		s.fail(p.givenUp[n-1])
 	}
 }

@@ -2,10 +2,10 @@
 // machine with no clock, socket, disk or goroutine: events go in through methods, and Step returns
 // the actions that they call for.
 //
-// A job is a stack of phases. A task reads only tasks of earlier phases, and a phase is added once
-// the one before it is done. A finished task whose output is lost runs again when a task needs it.
-// If it then gives another digest, all that was built on the old output is void, and the later
-// phases are dropped for the caller to add anew.
+// A job is a graph of phases. A phase is added once those that it follows are done, and its tasks
+// read only tasks of those, so phases that do not follow each other run side by side. A finished task
+// whose output is lost runs again when a task needs it. If it then gives another digest, all that
+// was built on the old output is void, and the phases that follow are dropped for the caller to add anew.
 package schedule
 
 import (
@@ -19,15 +19,17 @@ type Config struct {
 	Speculate        bool
 }
 
-// TaskID numbers tasks from 0 in the order added. A Rewind frees the numbers that it drops.
-type TaskID int
-
-// AttemptID numbers attempts from 0 in the order started, and is never reused.
-type AttemptID int
+// Phases, tasks and attempts are each numbered from 0 as they come. No number is used twice.
+type (
+	PhaseID   int
+	TaskID    int
+	AttemptID int
+)
 
 // Phase describes a set of tasks.
 type Phase struct {
-	Reads    []int // earlier phases, all of whose output each task reads
+	Follows  []PhaseID // the phases from whose results it was planned
+	Reads    []PhaseID // phases that it follows, directly or not, all of whose output each task reads
 	Tolerant bool
 	Lasting  bool // its output does not die with a node
 }
@@ -47,7 +49,8 @@ const (
 	Start  Kind = iota // start Attempt of Task on Node
 	Kill               // stop Attempt; it keeps its slot until Ended
 	GiveUp             // Task, whose last attempt was Attempt, counts as done with no output
-	Rewind             // the phases after Phase are gone
+	Drop               // Phase is void. Those that follow it have been dropped first.
+	Reopen             // the output of Phase has changed, and all that followed it has been dropped
 	Fail               // Task has failed the job; Attempt was its last
 )
 
@@ -57,7 +60,7 @@ type Action struct {
 	Task        TaskID
 	Attempt     AttemptID
 	Node        string
-	Phase       int
+	Phase       PhaseID
 	Speculative bool
 	Local       bool // Node is one of the task's Near
 }
@@ -90,18 +93,20 @@ type taskState struct {
 	failures int
 	losses   int
 	failedOn []*node
+	outgrew  int64 // the most memory of a slot in which it ran out
 }
 
 type phaseState struct {
 	Phase
-	index   int
-	first   TaskID
-	tasks   int
-	sealed  bool
-	wanted  int
-	missing int          // tasks that are wanted or gone
-	gone    []*taskState // may also list tasks that no longer are
-	givenUp []*taskState
+	id       PhaseID
+	tasks    []*taskState
+	followed bool
+	dropped  bool
+	sealed   bool
+	wanted   int
+	missing  int          // tasks that are wanted or gone
+	gone     []*taskState // may also list tasks that no longer are
+	givenUp  []*taskState
 	// What its successful attempts took, to tell a straggler.
 	spent time.Duration
 	size  int64
@@ -143,34 +148,37 @@ func New(config Config) *Scheduler {
 	return &Scheduler{config: config, attempts: map[AttemptID]*attempt{}, nodes: map[string]*node{}}
 }
 
-// AddPhase opens the next phase. The last one must be Done.
-func (s *Scheduler) AddPhase(p Phase) {
-	s.phases = append(s.phases, &phaseState{Phase: p, index: len(s.phases), first: TaskID(len(s.tasks))})
+// AddPhase opens a phase. Those that it follows must have been Done.
+func (s *Scheduler) AddPhase(spec Phase) PhaseID {
+	id := PhaseID(len(s.phases))
+	for _, earlier := range spec.Follows {
+		s.phases[earlier].followed = true
+	}
+	s.phases = append(s.phases, &phaseState{Phase: spec, id: id})
+	return id
 }
 
-func (s *Scheduler) current() *phaseState { return s.phases[len(s.phases)-1] }
-
-func (s *Scheduler) add(spec Task) *taskState {
-	p := s.current()
+func (s *Scheduler) add(phase PhaseID, spec Task) *taskState {
+	p := s.phases[phase]
 	t := &taskState{Task: spec, id: TaskID(len(s.tasks)), phase: p, last: -1}
 	s.tasks = append(s.tasks, t)
-	p.tasks++
+	p.tasks = append(p.tasks, t)
 	p.wanted++
 	p.missing++
 	return t
 }
 
-// Add adds a task to the open phase.
-func (s *Scheduler) Add(spec Task) TaskID {
-	t := s.add(spec)
+// Add adds a task to a phase that is not sealed.
+func (s *Scheduler) Add(phase PhaseID, spec Task) TaskID {
+	t := s.add(phase, spec)
 	s.enqueue(t)
 	return t.id
 }
 
-// Restore adds a task that an earlier run or coordinator finished. Unless holder is a live node,
-// its output counts as lost.
-func (s *Scheduler) Restore(spec Task, holder string, digest uint64) TaskID {
-	t := s.add(spec)
+// Restore adds a task that an earlier coordinator finished. Unless holder is a live node, its
+// output counts as lost.
+func (s *Scheduler) Restore(phase PhaseID, spec Task, holder string, digest uint64) TaskID {
+	t := s.add(phase, spec)
 	n := s.nodes[holder]
 	s.hold(t, n, digest)
 	if !t.phase.Lasting && (n == nil || n.slots == 0) {
@@ -179,18 +187,17 @@ func (s *Scheduler) Restore(spec Task, holder string, digest uint64) TaskID {
 	return t.id
 }
 
-// Seal says that the open phase has all its tasks.
-func (s *Scheduler) Seal() {
-	p := s.current()
+// Seal says that a phase has all its tasks.
+func (s *Scheduler) Seal(phase PhaseID) {
+	p := s.phases[phase]
 	p.sealed = true
 	s.checkTolerance(p)
 }
 
-// Done reports whether every task of the last phase has finished or been given up.
-func (s *Scheduler) Done() bool {
-	p := s.current()
-	return p.sealed && p.wanted == 0 && !s.failed
-}
+// Done reports whether every task of a phase has finished or been given up.
+func (s *Scheduler) Done(phase PhaseID) bool { return s.phases[phase].done() && !s.failed }
+
+func (p *phaseState) done() bool { return p.sealed && p.wanted == 0 }
 
 // Step starts what can be started, and returns all actions since the last call. Time is measured
 // from any fixed moment. Call it after events, and now and then without any.

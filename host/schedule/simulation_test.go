@@ -7,8 +7,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"wasmr/host/task"
 )
 
 // world plays a driver and a cluster. Its job is a chain of stages, each a map phase that reads
@@ -24,12 +22,13 @@ type world struct {
 	faulty  float64 // the chance that an attempt meets trouble
 	chaotic bool    // each attempt gives another digest
 
-	phases  [][]*simTask
-	tasks   []*simTask
-	nodes   map[string]*simNode
-	running map[AttemptID]*simAttempt
-	started int
-	failed  bool
+	phases   [][]*simTask
+	phaseIDs []PhaseID
+	tasks    []*simTask
+	nodes    map[string]*simNode
+	running  map[AttemptID]*simAttempt
+	started  int
+	failed   bool
 }
 
 type simNode struct {
@@ -99,7 +98,7 @@ func (w *world) join(name string, slots int) {
 		w.nodes[name] = &simNode{slots: slots}
 	}
 	w.nodes[name].up = true
-	w.s.Join(name, w.nodes[name].slots)
+	w.s.Join(name, w.nodes[name].slots, 1)
 }
 
 // crash takes a node down now. The scheduler hears of it late, and the node comes back empty.
@@ -120,13 +119,19 @@ func (w *world) crash(name string) {
 	})
 }
 
+func (w *world) lastPhase() PhaseID { return w.phaseIDs[len(w.phaseIDs)-1] }
+
 func (w *world) addPhase() {
 	index := len(w.phases)
 	phase := Phase{Lasting: index == len(w.sizes)-1}
-	if index%2 == 1 {
-		phase.Reads = []int{index - 1}
+	if index > 0 {
+		phase.Follows = []PhaseID{w.lastPhase()}
 	}
-	w.s.AddPhase(phase)
+	if index%2 == 1 {
+		phase.Reads = phase.Follows
+	}
+	id := w.s.AddPhase(phase)
+	w.phaseIDs = append(w.phaseIDs, id)
 	var added []*simTask
 	for range w.sizes[index] {
 		t := &simTask{phase: index}
@@ -137,13 +142,13 @@ func (w *world) addPhase() {
 			t.reads = []*simTask{w.phases[index-1][w.random.IntN(len(w.phases[index-1]))]}
 			spec.Reads = []TaskID{t.reads[0].id}
 		}
-		if t.id = w.s.Add(spec); int(t.id) != len(w.tasks) {
+		if t.id = w.s.Add(id, spec); int(t.id) != len(w.tasks) {
 			w.t.Fatalf("task %d was numbered %d", len(w.tasks), t.id)
 		}
 		w.tasks, added = append(w.tasks, t), append(added, t)
 	}
 	w.phases = append(w.phases, added)
-	w.s.Seal()
+	w.s.Seal(id)
 }
 
 func (w *world) sees(t *simTask) (sum uint64) {
@@ -201,7 +206,7 @@ func (w *world) finish(id AttemptID, a *simAttempt, read []*simAttempt) {
 	case lost >= 0:
 		w.s.Unreadable(id, read[lost].task.id, read[lost].task.winner == read[lost])
 	case w.random.Float64() < w.faulty/2:
-		w.s.Failed(id, task.Crash)
+		w.s.Failed(id, Transient)
 	case w.s.Succeeded(id, a.digest, w.now):
 		if a.killed {
 			w.t.Fatalf("attempt %d won after it was killed", id)
@@ -222,9 +227,11 @@ func (w *world) apply(action Action) {
 			a.killed = true
 			w.after(0, func() { w.free(action.Attempt, a); w.s.Ended(action.Attempt) })
 		}
-	case Rewind:
-		w.phases = w.phases[:action.Phase+1]
-		w.tasks = slices.DeleteFunc(w.tasks, func(t *simTask) bool { return t.phase > action.Phase })
+	case Drop:
+		if action.Phase != w.lastPhase() {
+			w.t.Fatalf("phase %d was dropped before phase %d", action.Phase, w.lastPhase())
+		}
+		w.phases, w.phaseIDs = w.phases[:len(w.phases)-1], w.phaseIDs[:len(w.phases)-1]
 	case Fail:
 		w.failed = true
 	case GiveUp:
@@ -241,14 +248,14 @@ func (w *world) run() {
 		switch {
 		case w.failed:
 			return
-		case w.s.Done() && len(w.phases) == len(w.sizes):
-			for _, t := range w.tasks {
+		case w.s.Done(w.lastPhase()) && len(w.phases) == len(w.sizes):
+			for _, t := range slices.Concat(w.phases...) {
 				if t.winner == nil || t.winner.saw != w.sees(t) {
 					w.t.Fatalf("task %d has no winner, or one that read output which was replaced", t.id)
 				}
 			}
 			return
-		case w.s.Done():
+		case w.s.Done(w.lastPhase()):
 			w.addPhase()
 		case w.events.Len() == 0 || w.now > 24*time.Hour:
 			w.t.Fatalf("the job is stuck at %v", w.now)

@@ -52,3 +52,15 @@ func (s *Spec) AllSegments(yield func(*shuffle.Segment) bool) {
 		}
 	}
 }
+
+// ScratchFiles yields the files that the attempt left for later attempts to read.
+func (r *Result) ScratchFiles(yield func(*shuffle.Run) bool) {
+	for i := range r.Runs {
+		if !yield(&r.Runs[i]) {
+			return
+		}
+	}
+	if r.Records != nil {
+		yield(r.Records)
+	}
+}

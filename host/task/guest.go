@@ -40,7 +40,7 @@ func (a *attempt) newGuest(step abi.Step, source, index int) *guest {
 	_, _ = fmt.Fprintln(seed, step, a.spec.Stage, a.spec.Round, index)
 	return &guest{attempt: a, task: abi.Task{
 		Step: step, Stage: a.spec.Stage, Source: source, Round: a.spec.Round, Index: index, Reducers: a.spec.Reducers,
-		Params: a.spec.Params, Sides: a.sides.listed, Memory: a.allowance.Bytes, Seed: seed.Sum64(),
+		Params: a.spec.Params, Columns: a.spec.Columns, Sides: a.sides.listed, Memory: a.allowance.Bytes, Seed: seed.Sum64(),
 	}}
 }
 

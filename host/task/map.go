@@ -113,7 +113,7 @@ func (a *attempt) mapSplit(i int, emit sink, parts *output.Parts) error {
 	}
 	s.newGuest = func() *guest {
 		g := a.newGuest(abi.StepMap, split.Source, split.Index)
-		g.emit = emit
+		g.emit, g.task.Seed = emit, split.Seed
 		g.task.Combine = a.stage.Shuffle != nil && !a.spec.NoCombine && !a.spec.Final
 		return g
 	}

@@ -31,6 +31,7 @@ type Spec struct {
 	Program  program.Bundle
 	Manifest *abi.Manifest
 	Params   map[string]abi.Value
+	Columns  map[string][]abi.Field // as in abi.Task
 	Sides    []Side
 	Stage    int
 	Round    int
@@ -65,8 +66,9 @@ type Spec struct {
 
 // Split is the input of one mapper instance: pieces of files, or segments of an earlier stage.
 type Split struct {
-	Index    int // among all the stage's splits, in input order
-	Source   int // in the stage's sources
+	Index    int    // among all the stage's splits, in input order
+	Seed     uint64 // of the guest that maps it
+	Source   int    // in the stage's sources
 	Pieces   []input.Piece
 	Segments []shuffle.Segment
 }

@@ -2,7 +2,10 @@
 package build
 
 import (
+	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 )
@@ -13,18 +16,28 @@ var source string
 // ID differs between builds of different source. Caches are keyed by it, and the members of a
 // cluster must share it.
 //
-// A plain `go build` is not told its source, so the binary's size and time stand in.
+// A plain `go build` is not told its source, so the start of the binary stands in: the linker puts
+// a hash of all its inputs there.
 var ID = sync.OnceValue(func() string {
 	if source != "" {
 		return source
 	}
+	head, err := executableHead()
+	if err != nil {
+		return rand.Text() // which matches no other build
+	}
+	return fmt.Sprintf("binary-%.6x", sha256.Sum256(head))
+})
+
+func executableHead() ([]byte, error) {
 	path, err := os.Executable()
 	if err != nil {
-		return "unknown"
+		return nil, err
 	}
-	info, err := os.Stat(path)
+	file, err := os.Open(path)
 	if err != nil {
-		return "unknown"
+		return nil, err
 	}
-	return fmt.Sprintf("file-%d-%d", info.Size(), info.ModTime().Unix())
-})
+	defer func() { _ = file.Close() }() // it is only read
+	return io.ReadAll(io.LimitReader(file, 32<<10))
+}

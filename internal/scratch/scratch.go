@@ -1,4 +1,7 @@
 // Package scratch gives a job a private temporary directory, and clears those that dead jobs left.
+//
+// All of a user's directories lie under one root. Whoever uses one holds a lock on it, which the
+// kernel drops if the process dies, so any other run can tell what may be cleared.
 package scratch
 
 import (
@@ -8,67 +11,86 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // removersAtOnce bounds the threads that deleting files can occupy.
 const removersAtOnce = 4
 
-// Dir is a job's private directory. The job holds a lock on it, which the kernel drops if the
-// process dies, so that another run can tell what may be cleared.
+// A directory whose name starts with keptPrefix outlasts its job by KeepFor.
+const (
+	keptPrefix = "kept-"
+	KeepFor    = 24 * time.Hour
+)
+
+// Dir is a job's private directory.
 type Dir struct {
-	Root     string // shared by the user's jobs
-	Path     string
-	Lock     *os.File
+	Root string // shared by the user's jobs
+	Path string
+
+	lock     *os.File
 	removing sync.WaitGroup
 	removers chan struct{}
 }
 
-// Open makes a directory under parent, or under $TMPDIR if that is empty.
+// Open makes a directory under parent, or under $TMPDIR if that is empty. It clears abandoned ones
+// in the background.
 func Open(parent string) (*Dir, error) {
 	parent, err := filepath.Abs(cmp.Or(parent, os.TempDir()))
 	if err != nil {
 		return nil, err
 	}
-	s := &Dir{Root: filepath.Join(parent, fmt.Sprintf("wasmr-%d", os.Getuid())), removers: make(chan struct{}, removersAtOnce)}
+	d := &Dir{Root: filepath.Join(parent, fmt.Sprintf("wasmr-%d", os.Getuid())), removers: make(chan struct{}, removersAtOnce)}
 	// Another job may remove the root as it ends, or take the new directory for a dead job's.
 	for range 10 {
-		if err = s.create(); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EWOULDBLOCK) {
+		err = d.create()
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EWOULDBLOCK) {
 			break
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the scratch directory (--scratch): %w", err)
 	}
-	return s, nil
+	d.Background(d.sweep)
+	return d, nil
 }
 
-// Temp makes a directory for a job's front end. If the process dies, a later job clears it.
-func Temp(parent string) (dir string, release func(), err error) {
-	s, err := Open(parent)
+// Temp is Open for a caller that needs only the path.
+func Temp(parent string) (dir string, remove func(), err error) {
+	d, err := Open(parent)
 	if err != nil {
 		return "", nil, err
 	}
-	return s.Path, func() { s.Release(s.Path, s.Lock, nil) }, nil
+	return d.Path, d.Close, nil
 }
 
-func (s *Dir) create() error {
-	if err := os.MkdirAll(s.Root, 0o700); err != nil {
+func (d *Dir) create() (err error) {
+	if err := MakePrivate(d.Root); err != nil {
 		return err
 	}
-	info, err := os.Lstat(s.Root)
+	if d.Path, err = os.MkdirTemp(d.Root, "job"); err != nil {
+		return err
+	}
+	d.lock, err = LockDir(d.Path)
+	return err
+}
+
+// MakePrivate makes a directory that only this user can enter, or checks that one is this user's.
+func MakePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	info, err := os.Lstat(dir)
 	if err != nil {
 		return err
 	}
 	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-		return fmt.Errorf("%s is not a directory of yours", s.Root)
+		return fmt.Errorf("%s is not a directory of yours", dir)
 	}
-	if s.Path, err = os.MkdirTemp(s.Root, "job"); err != nil {
-		return err
-	}
-	s.Lock, err = LockDir(s.Path)
-	return err
+	return nil
 }
 
 // LockDir takes a directory for this process until the file is closed. The error matches
@@ -78,7 +100,8 @@ func LockDir(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+	err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	if err == nil {
 		_, err = os.Stat(dir) // its last holder may just have removed it
 	}
 	if err != nil {
@@ -87,47 +110,54 @@ func LockDir(dir string) (*os.File, error) {
 	return f, nil
 }
 
-// Abandoned yields the directories of jobs that are no longer running, each with its lock.
-func (s *Dir) Abandoned(yield func(string, *os.File) bool) {
-	entries, _ := os.ReadDir(s.Root)
+// Kept makes and locks a directory beside d that a later job can find by the same name. Unless the
+// caller removes it, it lasts until it has been unchanged for KeepFor.
+func (d *Dir) Kept(name string) (path string, lock *os.File, err error) {
+	path = filepath.Join(d.Root, keptPrefix+name)
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return "", nil, err
+	}
+	lock, err = LockDir(path)
+	return path, lock, err
+}
+
+// sweep removes the directories of jobs that are no longer running.
+func (d *Dir) sweep() {
+	entries, _ := os.ReadDir(d.Root)
 	for _, entry := range entries {
-		dir := filepath.Join(s.Root, entry.Name())
-		if lock, err := LockDir(dir); err == nil && !yield(dir, lock) {
-			return
+		info, err := entry.Info()
+		if err != nil || strings.HasPrefix(entry.Name(), keptPrefix) && time.Since(info.ModTime()) < KeepFor {
+			continue
+		}
+		dir := filepath.Join(d.Root, entry.Name())
+		if lock, err := LockDir(dir); err == nil {
+			_ = os.RemoveAll(dir)
+			_ = lock.Close()
 		}
 	}
 }
 
-// Background runs a removal that release will wait for. One that fails is left to the next run.
-func (s *Dir) Background(remove func()) {
-	s.removing.Go(func() {
-		s.removers <- struct{}{}
+// Background runs a removal that Close will wait for. One that fails is left to the next run.
+func (d *Dir) Background(remove func()) {
+	d.removing.Go(func() {
+		d.removers <- struct{}{}
 		remove()
-		<-s.removers
+		<-d.removers
 	})
 }
 
 // Remove deletes a path in the background.
-func (s *Dir) Remove(path string) { s.Background(func() { _ = os.RemoveAll(path) }) }
+func (d *Dir) Remove(path string) { d.Background(func() { _ = os.RemoveAll(path) }) }
 
-// Trim removes all that a directory holds but the named entries.
-func (s *Dir) Trim(dir string, keep map[string]bool) {
-	entries, _ := os.ReadDir(dir)
+// Close removes the directory.
+func (d *Dir) Close() {
+	d.removing.Wait()
+	entries, _ := os.ReadDir(d.Path)
 	for _, entry := range entries {
-		if !keep[entry.Name()] {
-			s.Remove(filepath.Join(dir, entry.Name()))
-		}
+		d.Remove(filepath.Join(d.Path, entry.Name()))
 	}
-}
-
-// Release removes a directory, or all of it but the named entries, and drops its lock.
-func (s *Dir) Release(dir string, lock *os.File, keep map[string]bool) {
-	s.removing.Wait()
-	s.Trim(dir, keep)
-	s.removing.Wait()
-	if len(keep) == 0 {
-		_ = os.RemoveAll(dir)
-	}
-	_ = lock.Close()
-	_ = os.Remove(s.Root) // only if no other job has anything in it
+	d.removing.Wait()
+	_ = os.RemoveAll(d.Path)
+	_ = d.lock.Close()
+	_ = os.Remove(d.Root) // only if no other job has anything in it
 }

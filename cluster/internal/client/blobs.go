@@ -13,7 +13,7 @@ import (
 	"wasmr/cluster/internal/blob"
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
-	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
@@ -37,7 +37,7 @@ func isLocal(p input.Piece) bool {
 }
 
 // withBlobs returns a copy of a plan that names blobs in place of this machine's files.
-func withBlobs(ctx context.Context, local *job.Plan, hasher blob.Hasher) (*job.Plan, blobs, error) {
+func withBlobs(ctx context.Context, local *plan.Plan, hasher blob.Hasher) (*plan.Plan, blobs, error) {
 	plan, made := *local, blobs{}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -78,7 +78,7 @@ func withBlobs(ctx context.Context, local *job.Plan, hasher blob.Hasher) (*job.P
 	return &plan, made, group.Wait()
 }
 
-func intoBlob(split *job.Split, add func([]input.Piece) (string, error)) error {
+func intoBlob(split *plan.Split, add func([]input.Piece) (string, error)) error {
 	path, err := add(slices.DeleteFunc(slices.Clone(split.Pieces), func(p input.Piece) bool { return !isLocal(p) }))
 	split.Pieces = slices.Clone(split.Pieces)
 	var offset int64

@@ -11,6 +11,7 @@ import (
 
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/job"
+	"wasmr/host/local"
 	"wasmr/host/report"
 )
 
@@ -25,7 +26,7 @@ const (
 // follower sees a job through all its coordinators.
 type follower struct {
 	*Client
-	session *job.Session
+	session *local.Session
 	blobs   blobs
 	watch   func(report.Status)
 	watched time.Time

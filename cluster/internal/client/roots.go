@@ -13,7 +13,8 @@ import (
 	"wasmr/cluster/internal/member"
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/input"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/plan"
 	"wasmr/internal/storage"
 )
 
@@ -25,13 +26,13 @@ type batch struct {
 
 // planOnNodes plans an input that lies under the nodes' data roots: node:///PATH on all of them, or
 // node://HOST:PORT/PATH on one.
-func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.Input, paths []string, opts input.PlanOptions) (job.Input, error) {
+func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.Input, paths []string, opts input.PlanOptions) (plan.Input, error) {
 	var batches []batch
 	var all []storage.File
 	for _, path := range paths {
 		files, holders, err := c.listOnNodes(ctx, nodes, path)
 		if err != nil {
-			return job.Input{}, err
+			return plan.Input{}, err
 		}
 		for _, f := range files {
 			if len(batches) == 0 || !slices.Equal(batches[len(batches)-1].holders, holders[f]) {
@@ -42,9 +43,9 @@ func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.
 		}
 		all = append(all, files...)
 	}
-	planned := job.Measure(in, all)
-	opts.SplitSize = job.SplitSize(opts.SplitSize, planned.Bytes)
-	splits := make([][]job.Split, len(batches))
+	planned := local.Measure(in, all)
+	opts.SplitSize = (&plan.Tuning{SplitSize: opts.SplitSize}).SplitSizeFor(planned.Bytes)
+	splits := make([][]plan.Split, len(batches))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)
 	for i, b := range batches {
@@ -102,7 +103,7 @@ func (c *Client) listOnNodes(ctx context.Context, nodes []member.Member, path st
 }
 
 // holdersOf returns the nodes whose own files a plan reads.
-func holdersOf(plan *job.Plan) []string {
+func holdersOf(plan *plan.Plan) []string {
 	holders := map[string]bool{}
 	for _, in := range plan.Inputs {
 		for _, split := range in.Splits {

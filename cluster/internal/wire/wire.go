@@ -14,6 +14,7 @@ import (
 	"wasmr/host/commit"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
@@ -57,7 +58,7 @@ var (
 	PutBlob  = peer.Endpoint[Blob, None]{Path: "/blob/put"}                               // the bytes follow
 	GetFiles = peer.Endpoint[Files, None]{Path: "/files"}                                 // an attempt's, back to back
 	List     = peer.Endpoint[[]string, []storage.File]{Path: "/list", Timeout: time.Hour} // under the data roots
-	Cut      = peer.Endpoint[Cutting, []job.Split]{Path: "/cut", Limit: peer.MaxMessage, Timeout: time.Hour}
+	Cut      = peer.Endpoint[Cutting, []plan.Split]{Path: "/cut", Limit: peer.MaxMessage, Timeout: time.Hour}
 )
 
 // A coordinator asks these.
@@ -97,7 +98,7 @@ func (t Term) After(other Term) bool {
 
 // Submission starts a job, or asks a node to take over from a coordinator that is lost.
 type Submission struct {
-	Plan      *job.Plan        // the client's files appear as blobs
+	Plan      *plan.Plan       // the client's files appear as blobs
 	Blobs     map[string]int64 // sizes, by hash
 	Overwrite bool
 	Detach    bool

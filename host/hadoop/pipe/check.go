@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"wasmr/abi"
-	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/sandbox/wasmfile"
 )
 
 // check names the first feature of a job that lines on a pipe cannot carry.
-func check(plan *job.Plan) error {
+func check(plan *plan.Plan) error {
 	feature, err := uncarried(plan)
 	if err == nil && feature != "" {
 		err = fmt.Errorf("this plugin cannot run under Hadoop or Spark: %s", feature)
@@ -20,7 +20,7 @@ func check(plan *job.Plan) error {
 	return err
 }
 
-func uncarried(plan *job.Plan) (string, error) {
+func uncarried(plan *plan.Plan) (string, error) {
 	m := plan.Manifest
 	for _, stage := range m.Stages {
 		if stage.Repeat != nil {

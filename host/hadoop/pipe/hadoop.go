@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/plan"
+	"wasmr/internal/storage"
 	"wasmr/internal/usage"
 )
 
@@ -33,16 +36,28 @@ type StreamingJob struct {
 }
 
 // Hadoop returns the recipe for a job, or a *usage.Error that names what cannot be carried over.
-func Hadoop(ctx context.Context, spec job.Spec, cluster Cluster) (*Recipe, error) {
-	if at := slices.IndexFunc(spec.Files, func(file string) bool { return strings.Contains(file, "://") }); at >= 0 {
-		return nil, usage.Errorf("the side file %s must be on this machine, for Hadoop to ship it", spec.Files[at])
-	}
-	session, err := job.OpenSteps(ctx, spec)
+func Hadoop(ctx context.Context, spec local.Spec, cluster Cluster) (*Recipe, error) {
+	loaded, err := local.Load(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	defer session.Close()
-	w := &recipeWriter{plan: session.Plan, output: strings.TrimSuffix(spec.Output, "/")}
+	defer loaded.Close()
+	bound, err := spec.Bind(loaded.Manifest)
+	if err != nil {
+		return nil, &usage.Error{Err: err}
+	}
+	for _, side := range bound.Files {
+		if storage.IsRemote(side.Path) {
+			return nil, usage.Errorf("the side file %s must be on this machine, for Hadoop to ship it", side.Path)
+		}
+	}
+	w := &recipeWriter{output: strings.TrimSuffix(spec.Output, "/")}
+	if w.plan, err = loaded.PlanUnlisted(ctx, bound); err != nil {
+		return nil, err
+	}
+	for _, in := range w.plan.Manifest.Inputs {
+		w.inputs = append(w.inputs, bound.Paths[in.Name])
+	}
 	if err := w.write(spec, cluster); err != nil {
 		return nil, &usage.Error{Err: err}
 	}
@@ -51,26 +66,23 @@ func Hadoop(ctx context.Context, spec job.Spec, cluster Cluster) (*Recipe, error
 
 type recipeWriter struct {
 	Recipe
-	plan   *job.Plan
+	plan   *plan.Plan
 	output string
 	inputs [][]string
 	files  string   // the value of -files
 	flags  []string // for every step, as words of a Hadoop command
 }
 
-func (w *recipeWriter) write(spec job.Spec, cluster Cluster) (err error) {
+func (w *recipeWriter) write(spec local.Spec, cluster Cluster) (err error) {
 	if err := check(w.plan); err != nil {
-		return err
-	}
-	if w.inputs, err = w.plan.InputPaths(spec.Inputs); err != nil {
 		return err
 	}
 	if w.output == "" || slices.Contains(slices.Concat(w.inputs...), "-") {
 		return errors.New("a job on Hadoop reads and writes files: name the input, and give -o DIR")
 	}
 	flags := slices.Clone(cluster.Flags)
-	for _, param := range spec.Params {
-		flags = append(flags, "-p", param)
+	for _, name := range slices.Sorted(maps.Keys(spec.Params)) {
+		flags = append(flags, "-p", name+"="+spec.Params[name])
 	}
 	paths, names := []string{cluster.Binary, w.plan.Program.Module.File.Path}, []string{"wasmr", "job.wasm"}
 	for i, side := range w.plan.Files {
@@ -120,7 +132,7 @@ func (w *recipeWriter) between(name string) string {
 }
 
 func (w *recipeWriter) stageDir(index int) string {
-	if index == w.plan.Last {
+	if index == w.plan.Last() {
 		return w.output
 	}
 	return w.between(fmt.Sprint("stage-", index))
@@ -156,7 +168,7 @@ func (w *recipeWriter) addStage(index int) {
 			last.about += "; its total order takes one reducer"
 		}
 	}
-	last.lazy = index == w.plan.Last && w.plan.Parts.Main.Lazy
+	last.lazy = index == w.plan.Last() && w.plan.Parts.Main.Lazy
 	w.add(last)
 }
 

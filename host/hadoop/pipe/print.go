@@ -21,7 +21,7 @@ func (r *runner) printSorted(segments []shuffle.Segment) error {
 		_, err := fmt.Fprintf(r.out, "%s%s\n", r.out.partition, noRecord)
 		return err
 	}
-	config := shuffle.Config{Shuffle: r.stage.Shuffle, Memory: r.memory, Dir: r.StepDir(), Codec: "s2", Tick: func() {}}
+	config := shuffle.Config{Shuffle: r.stage.Shuffle, Memory: r.memory, Dir: r.loaded.Dir(), Codec: "s2", Tick: func() {}}
 	groups, err := shuffle.OpenGroups(config, segments, false)
 	if err != nil {
 		return err

@@ -19,7 +19,8 @@ import (
 	"wasmr/abi"
 	"wasmr/abi/order"
 	"wasmr/host/input"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
@@ -48,7 +49,8 @@ type Step struct {
 // runner runs a step as tasks of the engine, over scratch files.
 type runner struct {
 	Step
-	*job.Session
+	Plan     *plan.Plan
+	loaded   *local.Loaded
 	ctx      context.Context
 	index    int // of the stage
 	stage    *abi.Stage
@@ -60,14 +62,21 @@ type runner struct {
 }
 
 // Run runs a step from spec.Stdin to spec.Stdout. If the plugin fails, the error is a *report.Failure.
-func Run(ctx context.Context, spec job.Spec, step Step) error {
+func Run(ctx context.Context, spec local.Spec, step Step) error {
 	spec.Slots, spec.Memory = 1, cmp.Or(spec.Memory, DefaultMemory)
-	session, err := job.OpenSteps(ctx, spec)
+	loaded, err := local.Load(ctx, spec)
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	r := &runner{Step: step, Session: session, ctx: ctx, out: lineWriter{Writer: bufio.NewWriterSize(spec.Stdout, bufferSize)}}
+	defer loaded.Close()
+	bound, err := spec.Bind(loaded.Manifest)
+	if err != nil {
+		return &usage.Error{Err: err}
+	}
+	r := &runner{Step: step, loaded: loaded, ctx: ctx, out: lineWriter{Writer: bufio.NewWriterSize(spec.Stdout, bufferSize)}}
+	if r.Plan, err = loaded.PlanUnlisted(ctx, bound); err != nil {
+		return err
+	}
 	if err := cmp.Or(check(r.Plan), r.findStage()); err != nil {
 		return &usage.Error{Err: err}
 	}
@@ -113,14 +122,13 @@ func taskNumber() int {
 }
 
 func (r *runner) newSpec(kind task.Kind) *task.Spec {
-	plan := r.Plan
 	r.tasks++
-	dir := filepath.Join(r.StepDir(), fmt.Sprint("task-", r.tasks))
-	return &task.Spec{
-		Kind: kind, Program: plan.Program, Manifest: plan.Manifest, Params: plan.Params, Sides: plan.Files, Stage: r.index, Reducers: r.reducers,
-		SpillCodec: "s2", Final: r.index == plan.Last && (kind == task.Reduce || r.reducers == 0), Output: plan.Parts,
-		ScratchDir: dir, OutputDir: dir + "-output", Started: plan.Started, Timeout: max(plan.TaskTimeout, 0),
-	}
+	spec := r.Plan.TaskSpec(r.index, kind)
+	spec.Reducers, spec.SpillCodec = r.reducers, "s2"
+	spec.Final = r.index == r.Plan.Last() && (kind == task.Reduce || r.reducers == 0)
+	spec.ScratchDir = filepath.Join(r.loaded.Dir(), fmt.Sprint("task-", r.tasks))
+	spec.OutputDir = spec.ScratchDir + "-output"
+	return spec
 }
 
 // newMap returns a map of one file. With change, the file holds pairs, and change is given a copy of
@@ -144,7 +152,7 @@ func (r *runner) newMap(file storage.File, source int, change func(*abi.Stage)) 
 
 // save takes the next lines that start with prefix.
 func (r *runner) save(lines *lineReader, prefix []byte) (storage.File, error) {
-	path := filepath.Join(r.StepDir(), "pairs")
+	path := filepath.Join(r.loaded.Dir(), "pairs")
 	if err := lines.save(path, prefix); err != nil {
 		return storage.File{}, err
 	}
@@ -155,7 +163,7 @@ func (r *runner) mapInput(stdin io.Reader) (err error) {
 	var file storage.File
 	var change func(*abi.Stage)
 	if r.stage.Sources[r.Source].Stage == "" {
-		file, err = input.SpoolStdin(r.ctx, stdin, r.StepDir())
+		file, err = input.SpoolStdin(r.ctx, stdin, r.loaded.Dir())
 	} else {
 		file, err = r.save(newLineReader(stdin, false), nil)
 		change = func(*abi.Stage) {}
@@ -241,7 +249,7 @@ func segmentsOf(result *task.Result, partition int) (segments []shuffle.Segment)
 // run runs a task. Hadoop would take its silence for a hang, so it shows a status now and then.
 func (r *runner) run(spec *task.Spec) (*task.Result, error) {
 	shown := time.Now()
-	result, err := r.RunStep(r.ctx, spec, func(p task.Progress) {
+	result, err := r.loaded.RunTask(r.ctx, spec, func(p task.Progress) {
 		if time.Since(shown) >= statusEvery {
 			shown = time.Now()
 			_, _ = fmt.Fprintf(r.Stderr, "reporter:status:%s %.0f%%\n", r.Step.Step, 100*p.Fraction)

@@ -14,7 +14,8 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/hadoop/streaming/command"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/plan"
 	"wasmr/host/plan/manifest"
 	"wasmr/host/program"
 	"wasmr/internal/codec"
@@ -23,11 +24,12 @@ import (
 
 // Job is a Streaming job that is ready to run.
 type Job struct {
-	Spec    job.Spec
+	Spec    local.Spec
 	Ignored []string // flags and settings that mean nothing here
 
 	*Args
-	inputs   []string
+	inputs   []string // as commands are told of them
+	paths    []string // the same, as they are listed
 	commands command.Job
 	machine  program.Submitter
 	shipped  shipment
@@ -36,7 +38,7 @@ type Job struct {
 const inputName = "input"
 
 // Prepare completes spec, which holds wasmr's own flags. The caller must Close the job.
-func (a *Args) Prepare(ctx context.Context, spec job.Spec) (*Job, error) {
+func (a *Args) Prepare(ctx context.Context, spec local.Spec) (*Job, error) {
 	j := &Job{Spec: spec, Args: a, machine: program.Submitter{Env: os.Environ()}, shipped: shipment{scratch: spec.Scratch}}
 	if err := j.prepare(ctx); err != nil {
 		j.Close()
@@ -83,10 +85,13 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	}
 	spec.Manifest = &abi.Manifest{Inputs: []abi.Input{in}, Output: out,
 		Stages: []abi.Stage{{Name: "streaming", Sources: []abi.Source{{Input: inputName}}, Shuffle: commands.Shuffle()}}}
+	bound := local.Bindings{Paths: map[string][]string{inputName: j.paths}}
 	for i, path := range j.shipped.sides {
 		name := fmt.Sprint("file-", i)
-		spec.Manifest.Files, spec.Files = append(spec.Manifest.Files, abi.File{Name: name}), append(spec.Files, name+"="+path)
+		spec.Manifest.Files = append(spec.Manifest.Files, abi.File{Name: name})
+		bound.Files = append(bound.Files, local.SideFile{Name: name, Path: path})
 	}
+	spec.Bind = bound.Bind
 	if commands.Has(command.Native) {
 		spec.Submitter = &j.machine
 	}
@@ -126,7 +131,7 @@ func (j *Job) readInput() abi.Input {
 			if located == filepath.Join(j.machine.Dir, path) && !filepath.IsAbs(path) {
 				located = "./" + path // lest the current directory's name be read as part of a glob
 			}
-			j.Spec.Inputs = append(j.Spec.Inputs, inputName+"="+located)
+			j.paths = append(j.paths, located)
 		}
 	}
 	in := abi.Input{Name: inputName, Format: abi.FormatLines, Delimiter: s.text("textinputformat.record.delimiter", "")}
@@ -220,7 +225,7 @@ func (j *Job) readOutput() abi.Output {
 func (j *Job) readTuning() {
 	s, spec := &j.settings, &j.Spec
 	spec.Name = s.text("mapreduce.job.name", "streaming")
-	if timeout := s.number("mapreduce.task.timeout", job.DefaultTaskTimeout.Milliseconds()); spec.TaskTimeout == 0 {
+	if timeout := s.number("mapreduce.task.timeout", plan.DefaultTaskTimeout.Milliseconds()); spec.TaskTimeout == 0 {
 		spec.TaskTimeout = cmp.Or(time.Duration(min(timeout, 1<<40))*time.Millisecond, -1)
 	}
 	spec.MaxAttempts = cmp.Or(spec.MaxAttempts, int(max(s.number("mapreduce.map.maxattempts", 0), s.number("mapreduce.reduce.maxattempts", 0))))

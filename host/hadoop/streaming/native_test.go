@@ -7,7 +7,7 @@ import (
 
 	"wasmr/host/hadoop/streaming"
 	"wasmr/host/hadoop/streaming/command"
-	"wasmr/host/job"
+	"wasmr/host/local"
 	"wasmr/host/program"
 	"wasmr/host/worker"
 )
@@ -28,20 +28,20 @@ func TestWorkersRunNativeCommandsOnlyForTheirOwnUser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prepared, err := args.Prepare(t.Context(), job.Spec{Machine: job.Machine{Scratch: t.TempDir(), CacheDir: t.TempDir()}})
+	prepared, err := args.Prepare(t.Context(), local.Spec{Machine: local.Machine{Scratch: t.TempDir(), CacheDir: t.TempDir()}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer prepared.Close()
 	foreign := prepared.Spec
 	foreign.Submitter = nil
-	if _, err := job.Run(t.Context(), foreign, nil); err == nil || !strings.Contains(err.Error(), "local runs only") {
+	if _, err := local.Run(t.Context(), foreign, nil); err == nil || !strings.Contains(err.Error(), "local runs only") {
 		t.Errorf("without a machine, the error is %v", err)
 	}
 	if _, err := os.Stat("ran"); err == nil {
 		t.Fatal("the command ran without a machine")
 	}
-	_, err = job.Run(t.Context(), prepared.Spec, nil)
+	_, err = local.Run(t.Context(), prepared.Spec, nil)
 	if ran, _ := os.ReadFile("ran"); err != nil || string(ran) != "a\n" {
 		t.Errorf("with one, the error is %v and the command read %q", err, ran)
 	}

@@ -34,6 +34,7 @@ var (
 	ReduceSkippedGroups  = ID{GroupTask, "REDUCE_SKIPPED_GROUPS"}
 	ReduceSkippedRecords = ID{GroupTask, "REDUCE_SKIPPED_RECORDS"}
 	NamedOutputRecords   = ID{GroupTask, "NAMED_OUTPUT_RECORDS"}
+	GuardedCells         = ID{GroupTask, "GUARDED_CELLS"}
 	CPUMilliseconds      = ID{GroupTask, "CPU_MILLISECONDS"}
 	PeakMapMemory        = ID{GroupTask, "MAP_PHYSICAL_MEMORY_BYTES_MAX"}
 	PeakReduceMemory     = ID{GroupTask, "REDUCE_PHYSICAL_MEMORY_BYTES_MAX"}

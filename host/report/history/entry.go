@@ -9,11 +9,11 @@ import (
 	"syscall"
 	"time"
 
-	"wasmr/host/job"
 	"wasmr/host/report"
 )
 
-// Limits on one job's entry. Attempts that failed are kept first, then those that logged.
+// Limits on one job's entry. Attempts that failed or were reruns are kept first, then those that
+// logged, and then an even spread of the others.
 const (
 	MaxAttempts = 2000
 	MaxLogBytes = 4 << 20
@@ -33,7 +33,7 @@ type Entry struct {
 // NewEntry returns the entry for a new job. Its methods must not be called concurrently.
 func (s Store) NewEntry(id string) *Entry { return &Entry{store: s, id: id} }
 
-// ReplayDir is the value for job.Spec.ReplayDir.
+// ReplayDir is the value for local.Spec.ReplayDir.
 func (e *Entry) ReplayDir() string {
 	if e.store.Dir == "" {
 		return ""
@@ -49,7 +49,7 @@ func (e *Entry) Update(status report.Status) {
 }
 
 // Finish records how the job ended.
-func (e *Entry) Finish(rep *report.Report, spec job.Spec) error {
+func (e *Entry) Finish(rep *report.Report, settings Settings) error {
 	kept := *rep
 	kept.Attempts = boundAttempts(rep.Attempts)
 	kept.Tolerated = rep.Tolerated[:min(len(rep.Tolerated), 100)]
@@ -59,7 +59,7 @@ func (e *Entry) Finish(rep *report.Report, spec job.Spec) error {
 	var err error
 	hasReplay := rep.Failure != nil && rep.Failure.Replay != nil
 	if hasReplay {
-		err = saveReplay(e.ReplayDir(), *rep.Failure.Replay, spec)
+		err = saveReplay(e.ReplayDir(), *rep.Failure.Replay, settings)
 	}
 	return errors.Join(err, e.store.prune(e.id, hasReplay), e.lock.Close())
 }
@@ -93,19 +93,28 @@ func (e *Entry) write(rep report.Report) (err error) {
 func boundAttempts(all []report.Attempt) []report.Attempt {
 	rank := func(a report.Attempt) int {
 		switch {
-		case a.Error != "":
+		case a.Error != "" || a.Reason != "":
 			return 0
 		case a.Log != "":
 			return 1
 		}
 		return 2
 	}
-	kept := slices.Clone(all)
-	slices.SortStableFunc(kept, func(a, b report.Attempt) int { return rank(a) - rank(b) })
-	kept = kept[:min(len(kept), MaxAttempts)]
+	var byRank [3][]report.Attempt
+	for _, a := range all {
+		byRank[rank(a)] = append(byRank[rank(a)], a)
+	}
+	var kept []report.Attempt
+	for _, ranked := range byRank {
+		count := min(len(ranked), MaxAttempts-len(kept))
+		for i := range count {
+			kept = append(kept, ranked[i*len(ranked)/count])
+		}
+	}
 	logged := 0
 	for i := range kept {
-		if logged += len(kept[i].Log); logged > MaxLogBytes && kept[i].Log != "" {
+		logged += len(kept[i].Log)
+		if logged > MaxLogBytes && kept[i].Log != "" {
 			kept[i].Log = "(not kept: the job's logs are over the history's limit)"
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"wasmr/host/job"
+	"wasmr/abi"
 	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
@@ -49,8 +49,8 @@ func TestOpensFormat1(t *testing.T) {
 	must(t, err)
 	code, err := program.OpenPlugin(saved.Task.Program.Module.File.Path)
 	must(t, err)
-	got = fmt.Sprintf("%q %q %q %s %v", saved.Job.Delimiter, saved.Task.Case.Batch, side, saved.Task.Manifest.Stages[0].Name, code.Digest() == saved.Task.Program.Digest())
-	if want := `[";"] "\xd9\x05first" "side\n" only true`; got != want {
+	got = fmt.Sprintf("%q %q %q %s %v", saved.Reading[saved.Task.Manifest.Inputs[0].Name].Delimiter, saved.Task.Case.Batch, side, saved.Task.Manifest.Stages[0].Name, code.Digest() == saved.Task.Program.Digest())
+	if want := `";" "\xd9\x05first" "side\n" only true`; got != want {
 		t.Errorf("the replay holds %s, want %s", got, want)
 	}
 }
@@ -72,7 +72,7 @@ func TestOldestJobsGoButNotRunningOnes(t *testing.T) {
 	running.Update(report.Status{ID: "000", State: report.Running})
 	for i := 1; i <= MaxJobs+5; i++ {
 		id := fmt.Sprintf("%03d", i)
-		must(t, store.NewEntry(id).Finish(ended(id), job.Spec{}))
+		must(t, store.NewEntry(id).Finish(ended(id), Settings{}))
 	}
 	jobs, err := store.Jobs(t.Context())
 	if must(t, err); len(jobs) != MaxJobs+1 || jobs[MaxJobs-1].ID != "006" || jobs[MaxJobs].State != report.Running {
@@ -80,7 +80,7 @@ func TestOldestJobsGoButNotRunningOnes(t *testing.T) {
 	}
 	_, err = os.Stat(stranger)
 	must(t, err)
-	must(t, running.Finish(ended("000"), job.Spec{}))
+	must(t, running.Finish(ended("000"), Settings{}))
 }
 
 func TestLargeReplaysAreBounded(t *testing.T) {
@@ -91,8 +91,8 @@ func TestLargeReplaysAreBounded(t *testing.T) {
 	must(t, os.Truncate(side, MaxCopiedBytes+1))
 	for _, id := range []string{"1", "2"} {
 		rep := ended(id)
-		rep.Failure = &report.Failure{Replay: &task.Spec{Program: program.Bundle{Module: program.Part{File: storage.File{Path: module}}}, Sides: []task.Side{{File: storage.File{Path: side}}}}}
-		must(t, store.NewEntry(id).Finish(rep, job.Spec{}))
+		rep.Failure = &report.Failure{Replay: &task.Spec{Case: &task.Case{}, Manifest: &abi.Manifest{Stages: make([]abi.Stage, 1)}, Program: program.Bundle{Module: program.Part{File: storage.File{Path: module}}}, Sides: []task.Side{{File: storage.File{Path: side}}}}}
+		must(t, store.NewEntry(id).Finish(rep, Settings{}))
 		must(t, os.Truncate(filepath.Join(store.replayDir(id), moduleFile), MaxBytes))
 	}
 	if ids, _ := store.ids(); fmt.Sprint(ids) != "[2]" {

@@ -8,10 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
-	"github.com/vmihailenco/msgpack/v5"
-
-	"wasmr/host/job"
+	"wasmr/host/input"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 	"wasmr/internal/usage"
@@ -22,33 +21,43 @@ import (
 const MaxCopiedBytes = 64 << 20
 
 const (
-	replayFile = "replay.msgpack"
-	moduleFile = "plugin.wasm"
+	replayFile  = "replay.msgpack"
+	moduleFile  = "plugin.wasm"
+	archiveFile = "files"
 )
 
 // Replay is all that is needed to run a failing record or group again.
 type Replay struct {
-	Version int
-	Job     job.Spec // only what bears on one record
-	Task    task.Spec
-	Pinned  []storage.File // side files that were not copied
+	Settings
+	Task   task.Spec
+	Pinned []storage.File // side files that were not copied
+}
+
+// Settings is what the user chose for a job, as far as it bears on one record.
+type Settings struct {
+	Params      map[string]string
+	Reading     map[string]input.Options
+	TaskTimeout time.Duration
+	Slots       int
+	Memory      int64
 }
 
 func (s Store) replayDir(id string) string { return filepath.Join(s.jobDir(id), "replay") }
 
-func saveReplay(dir string, failed task.Spec, spec job.Spec) error {
+func saveReplay(dir string, failed task.Spec, settings Settings) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	r := Replay{Version: formatVersion, Task: failed, Job: job.Spec{
-		Params: spec.Params, InputFormat: spec.InputFormat, Delimiter: spec.Delimiter, Separator: spec.Separator,
-		SkipRows: spec.SkipRows, Encoding: spec.Encoding, NoHeader: spec.NoHeader, DecimalMark: spec.DecimalMark,
-		Tuning: job.Tuning{TaskTimeout: spec.TaskTimeout}, Machine: job.Machine{Slots: spec.Slots, Memory: spec.Memory},
-	}}
-	if err := copyFile(filepath.Join(dir, moduleFile), r.Task.Program.Module.File.Path); err != nil {
-		return err
+	r := Replay{Settings: settings, Task: failed}
+	bundle := &r.Task.Program
+	for name, file := range map[string]*storage.File{moduleFile: &bundle.Module.File, archiveFile: &bundle.Files.File} {
+		if file.Path == "" {
+			continue
+		}
+		if err := copyInto(dir, name, file); err != nil {
+			return err
+		}
 	}
-	r.Task.Program.Module.File.Path = moduleFile
 	r.Task.Sides = slices.Clone(r.Task.Sides)
 	for i := range r.Task.Sides {
 		side := &r.Task.Sides[i]
@@ -59,20 +68,28 @@ func saveReplay(dir string, failed task.Spec, spec job.Spec) error {
 		if err != nil {
 			return err
 		}
-		if side.File.Path = file.Path; file.Size > MaxCopiedBytes {
+		side.File = file
+		if file.Size > MaxCopiedBytes {
 			r.Pinned = append(r.Pinned, file)
-			continue
-		}
-		side.File.Path = fmt.Sprint("side-", i)
-		if err := copyFile(filepath.Join(dir, side.File.Path), file.Path); err != nil {
+		} else if err := copyInto(dir, fmt.Sprint("side-", i), &side.File); err != nil {
 			return err
 		}
 	}
-	encoded, err := msgpack.Marshal(r)
+	encoded, err := encodeReplay(&r)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, replayFile), encoded, 0o600)
+}
+
+// copyInto copies a file into dir, and names it relative to that, so that a history can be moved.
+func copyInto(dir, name string, file *storage.File) error {
+	from, err := storage.Stat(context.Background(), file.Path)
+	if err == nil {
+		_, err = storage.Fetch(context.Background(), from, nil, filepath.Join(dir, name))
+	}
+	*file = storage.File{Path: name}
+	return err
 }
 
 // Replay returns the saved failure of a job, with paths that are ready to use.
@@ -87,31 +104,27 @@ func (s Store) Replay(ctx context.Context, id string) (*Replay, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var r Replay
-	if err := msgpack.Unmarshal(encoded, &r); err != nil {
-		return nil, fmt.Errorf("the saved record of job %s is damaged: %w", id, err)
-	}
-	if err := checkVersion(id, r.Version); err != nil {
-		return nil, err
+	r, err := decodeReplay(encoded)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the saved record of job %s: %w", id, err)
 	}
 	for _, pinned := range r.Pinned {
-		if now, err := storage.Stat(ctx, pinned.Path); err != nil || now != pinned {
+		now, err := storage.Stat(ctx, pinned.Path)
+		if err != nil || now.Portable() != pinned.Portable() {
 			return nil, usage.Errorf("the side file %s has changed since job %s, and was too large to keep", pinned.Path, id)
 		}
 	}
-	r.Task.Program.Module.File.Path = filepath.Join(dir, r.Task.Program.Module.File.Path)
-	for i := range r.Task.Sides {
-		if side := &r.Task.Sides[i]; !side.Broadcast && !filepath.IsAbs(side.File.Path) {
-			side.File.Path = filepath.Join(dir, side.File.Path)
+	for file := range r.Task.SharedFiles {
+		if !filepath.IsAbs(file.Path) {
+			file.Path = filepath.Join(dir, file.Path)
 		}
 	}
-	return &r, nil
-}
-
-func copyFile(to, from string) error {
-	file, err := storage.Stat(context.Background(), from)
-	if err == nil {
-		_, err = storage.Fetch(context.Background(), file, nil, to)
+	// What a job kept for its replay lies in dir too, wherever the history was then.
+	for segment := range r.Task.AllSegments {
+		segment.Path = filepath.Join(dir, filepath.Base(segment.Path))
 	}
-	return err
+	for piece := range r.Task.Pieces {
+		piece.File = storage.File{Path: filepath.Join(dir, filepath.Base(piece.File.Path))}
+	}
+	return r, nil
 }

@@ -5,11 +5,11 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	"wasmr/host/job"
+	"wasmr/host/plan"
 )
 
 func checks() []check {
-	plain := job.Tuning{NoCombine: true}
+	plain := plan.Tuning{NoCombine: true}
 	return []check{
 		{name: "a few words", files: []string{"to be or\nnot to be\n"}},
 		{name: "empty input", files: []string{""}},
@@ -24,7 +24,7 @@ func checks() []check {
 		{
 			name:   "many splits and reducers",
 			files:  []string{prose(2, 5_000, 900), "", prose(3, 3_000, 900), "end\n"},
-			tuning: job.Tuning{SplitSize: 2 << 10, Reducers: 7},
+			tuning: plan.Tuning{SplitSize: 2 << 10, Reducers: 7},
 		},
 	}
 }

@@ -15,8 +15,11 @@ import (
 	"time"
 
 	"wasmr/abi"
-	"wasmr/host/job"
+	"wasmr/host/local"
+	"wasmr/host/plan"
+	"wasmr/host/program"
 	"wasmr/host/report/counter"
+	"wasmr/internal/usage"
 )
 
 // patience stops a plugin that loops. No check needs more than a moment for a record.
@@ -25,11 +28,17 @@ const patience = 30 * time.Second
 // Run checks the plugin at a path, and gives each check's name and fault, or nil, to seen. Its own
 // error says why checking could not start or go on.
 func Run(ctx context.Context, module string, seen func(check string, fault error)) error {
-	spec := job.Spec{Module: module, Tuning: job.Tuning{TaskTimeout: patience}}
-	manifest, err := job.Describe(ctx, spec)
+	bundle, err := program.OpenPlugin(module)
+	if err != nil {
+		return &usage.Error{Err: err}
+	}
+	spec := local.Spec{Source: module, Request: plan.Request{Program: bundle, Tuning: plan.Tuning{TaskTimeout: patience}}}
+	loaded, err := local.Load(ctx, spec)
 	if err != nil {
 		return err
 	}
+	loaded.Close()
+	manifest := loaded.Manifest
 	fault := checkManifest(manifest)
 	if seen("manifest", fault); fault != nil {
 		return nil
@@ -60,10 +69,10 @@ func checkManifest(m *abi.Manifest) error {
 type check struct {
 	name   string
 	files  []string
-	tuning job.Tuning
+	tuning plan.Tuning
 }
 
-func (c check) run(ctx context.Context, spec job.Spec) error {
+func (c check) run(ctx context.Context, spec local.Spec) error {
 	dir, err := os.MkdirTemp("", "wasmr-conform-")
 	if err != nil {
 		return err
@@ -75,9 +84,12 @@ func (c check) run(ctx context.Context, spec job.Spec) error {
 		}
 	}
 	var out bytes.Buffer
-	spec.Inputs, spec.Stdout, spec.Format, spec.Tuning = []string{dir}, &out, abi.FormatMsgpack, c.tuning
+	spec.Bind = func(m *abi.Manifest) (local.Bindings, error) {
+		return local.Bindings{Paths: map[string][]string{m.Inputs[0].Name: {dir}}}, nil
+	}
+	spec.Stdout, spec.Format, spec.Tuning = &out, abi.FormatMsgpack, c.tuning
 	spec.TaskTimeout, spec.MaxAttempts = patience, 1
-	report, err := job.Run(ctx, spec, nil)
+	report, err := local.Run(ctx, spec, nil)
 	if err != nil {
 		return err
 	}

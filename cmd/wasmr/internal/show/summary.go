@@ -34,7 +34,7 @@ func (s Summary) String() string {
 	if s.Full || s.State == report.Succeeded && !s.Quiet {
 		out.WriteString(Table("  ", s.stages()) + Table("  ", counterRows(s.Counters, s.Full)))
 	}
-	for _, note := range s.Notes {
+	for _, note := range slices.Concat(s.Notes, s.notes()) {
 		out.WriteString("note: " + Line(note) + "\n")
 	}
 	for _, warning := range s.warnings() {
@@ -44,7 +44,7 @@ func (s Summary) String() string {
 		out.WriteString(Failure(s.Failure))
 	}
 	if s.Resumable > 0 && s.State != report.Succeeded {
-		fmt.Fprintf(&out, "To keep %s, run the same command with --resume.\n", Count(s.Resumable, "finished stage"))
+		fmt.Fprintf(&out, "To keep %s, run the same command with --resume.\n", Count(s.Resumable, "finished task"))
 	}
 	if s.Replay != nil {
 		fmt.Fprintf(&out, "To run just this %s again:\n  %s\n", caseNoun(s.Failure.Case), Command(s.Replay))
@@ -107,7 +107,11 @@ func stageWork(stage report.Stage) string {
 		emitted = counter.MapOutputRecords
 	}
 	if stage.State == report.Succeeded && stage.Counters != nil {
-		parts = append(parts, Count(stage.Counters.Get(counter.MapInputRecords), "record")+" in", Number(stage.Counters.Get(emitted))+" out")
+		named := stage.Counters.Get(counter.NamedOutputRecords)
+		parts = append(parts, Count(stage.Counters.Get(counter.MapInputRecords), "record")+" in", Number(stage.Counters.Get(emitted)+named)+" out")
+		if named > 0 {
+			parts = append(parts, Number(named)+" of them to named outputs")
+		}
 	} else {
 		parts = append(parts, string(stage.State))
 	}
@@ -158,11 +162,23 @@ func counterRows(counters counter.Set, builtin bool) (rows [][]string) {
 	return rows
 }
 
+// notes says what a job that succeeded did to its data.
+func (s Summary) notes() (notes []string) {
+	if s.State != report.Succeeded || s.Quiet {
+		return nil
+	}
+	if n := s.Counters.Get(counter.GuardedCells); n > 0 {
+		notes = append(notes, fmt.Sprintf("wrote an apostrophe before %s that a spreadsheet could run; --raw-cells writes them as they are", Count(n, "cell")))
+	}
+	return notes
+}
+
 // warnings says where a job that succeeded left records out, or met trouble.
 func (s Summary) warnings() (warnings []string) {
 	if s.State != report.Succeeded {
 		return nil
 	}
+	warnings = slices.Clone(s.Warnings)
 	where := ""
 	if s.Output != "" {
 		where = "; see " + strings.TrimSuffix(s.Output, "/") + "/_rejects/"

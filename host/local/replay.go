@@ -1,4 +1,4 @@
-package job
+package local
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
@@ -21,25 +22,29 @@ import (
 )
 
 // Replay runs the record or group of a Failure.Replay again, and prints what it emits to
-// spec.Stdout. spec is the job's own, but its Module may be a later build of the plugin. If the
-// record fails again, the error is a *report.Failure.
+// spec.Stdout. spec is the job's own, but its program may be a later build. If the record fails
+// again, the error is a *report.Failure.
 func Replay(ctx context.Context, spec Spec, failed task.Spec) (*task.Result, error) {
-	s, err := newSession(spec, Options{})
+	loaded, err := Load(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	defer s.Close()
-	replay, err := s.adapt(ctx, failed)
+	defer loaded.Close()
+	bound, err := spec.Bind(loaded.Manifest)
 	if err != nil {
 		return nil, refusal(ctx, err)
 	}
+	replay, err := loaded.adapt(failed, bound.Reading)
+	if err != nil {
+		return nil, refusal(ctx, fmt.Errorf("%s cannot run this record: %w", spec.Source, err))
+	}
 	stage := replay.Manifest.Stages[replay.Stage]
 	if len(replay.Case.Batch) == 0 {
-		err = s.readAgain(ctx, replay)
+		err = readAgain(ctx, replay, bound.Reading)
 	}
 	var result *task.Result
 	if err == nil {
-		result, err = s.pool.Run(ctx, replay, func(task.Progress) {})
+		result, err = loaded.RunTask(ctx, replay, func(task.Progress) {})
 	}
 	if failure, ok := errors.AsType[*task.Failure](err); ok {
 		return nil, &report.Failure{Failure: *failure, Stage: stage.Name, Round: replay.Round}
@@ -54,37 +59,51 @@ func Replay(ctx context.Context, spec Spec, failed task.Spec) (*task.Result, err
 	return result, nil
 }
 
-// adapt returns the attempt that runs a saved case on the session's plugin.
-func (s *Session) adapt(ctx context.Context, failed task.Spec) (*task.Spec, error) {
-	if err := s.describe(ctx); err != nil {
+// adapt returns the attempt that runs a saved case on the loaded program.
+func (l *Loaded) adapt(failed task.Spec, reading map[string]input.Options) (*task.Spec, error) {
+	inputs, err := applyReading(l.Manifest, reading)
+	if err != nil {
 		return nil, err
 	}
-	if err := s.applyReadingFlags(); err != nil {
+	for i := range inputs {
+		inputs[i].Columns = failed.Columns[inputs[i].Read.Name]
+	}
+	p, err := l.plan(plan.Listing{Inputs: inputs})
+	if err != nil {
 		return nil, err
 	}
-	plan, replay, c := s.Plan, failed, *failed.Case
-	was := failed.Manifest.Stages[failed.Stage]
-	replay.Stage = slices.IndexFunc(plan.Manifest.Stages, func(st abi.Stage) bool { return st.Name == was.Name })
-	if replay.Stage < 0 || !slices.Equal(plan.Manifest.Stages[replay.Stage].Sources, was.Sources) {
-		return nil, fmt.Errorf("%s has no stage %s with the same sources, so it cannot run this record", s.spec.Module, was.Name)
+	was, c := failed.Manifest.Stages[failed.Stage], *failed.Case
+	step := slices.IndexFunc(p.Steps, func(step plan.Step) bool { return step.Name == was.Name })
+	if step < 0 || !slices.EqualFunc(p.Stage(step).Sources, was.Sources, sameSource) {
+		return nil, fmt.Errorf("it has no stage %s with the same sources", was.Name)
 	}
-	if name := was.Sources[c.Source].Input; c.Step == abi.StepMap && name != "" &&
-		!reflect.DeepEqual(plan.Manifest.Inputs[inputIndex(plan.Manifest, name)], failed.Manifest.Inputs[inputIndex(failed.Manifest, name)]) {
-		c.Batch = nil // the plugin now wants it in another form
+	name := was.Sources[c.Source].Input
+	if c.Step == abi.StepMap && name != "" && !reflect.DeepEqual(inputNamed(p.Manifest, name), inputNamed(failed.Manifest, name)) {
+		c.Batch = nil // the program now wants it in another form
 	}
-	replay.Program, replay.Manifest, replay.Params, replay.Case = plan.Program, plan.Manifest, plan.Params, &c
-	replay.Timeout, replay.Final, replay.PartTag = max(plan.TaskTimeout, 0), true, ""
-	replay.Output = output.Spec{Main: abi.Output{Format: abi.FormatMsgpack}}
-	replay.ScratchDir, replay.OutputDir = filepath.Join(s.scratch.Path, "replay"), filepath.Join(s.scratch.Path, "emitted")
-	return &replay, nil
+
+	replay := p.TaskSpec(step, task.Replay)
+	replay.Case, replay.Sides, replay.Splits = &c, failed.Sides, failed.Splits
+	replay.Round, replay.Reducers, replay.Started = failed.Round, failed.Reducers, failed.Started
+	replay.Final, replay.Output = true, output.Spec{Main: abi.Output{Format: abi.FormatMsgpack}}
+	replay.ScratchDir, replay.OutputDir = filepath.Join(l.Dir(), "replay"), filepath.Join(l.Dir(), "emitted")
+	return replay, nil
+}
+
+func sameSource(a, b abi.Source) bool {
+	return a.Input == b.Input && a.Identity == b.Identity && slices.Equal(a.Stages(), b.Stages())
+}
+
+func inputNamed(m *abi.Manifest, name string) abi.Input {
+	return m.Inputs[slices.IndexFunc(m.Inputs, func(in abi.Input) bool { return in.Name == name })]
 }
 
 var errRead = errors.New("the record has been read")
 
 // readAgain fills a case's batch from its file, or says why the format refuses the record.
-func (s *Session) readAgain(ctx context.Context, replay *task.Spec) error {
+func readAgain(ctx context.Context, replay *task.Spec, reading map[string]input.Options) error {
 	c, stage := replay.Case, replay.Manifest.Stages[replay.Stage]
-	if c.Step != abi.StepMap {
+	if c.Step != abi.StepMap || stage.Sources[c.Source].Input == "" {
 		return usage.Errorf("the group is over %d MiB, so it was not kept", abi.MaxRecord>>20)
 	}
 	where := c.File
@@ -95,10 +114,9 @@ func (s *Session) readAgain(ctx context.Context, replay *task.Spec) error {
 	if err != nil || file.Special {
 		return usage.Errorf("the record must be read again, but %s is gone", c.File)
 	}
-	index := inputIndex(replay.Manifest, stage.Sources[c.Source].Input)
-	in := replay.Manifest.Inputs[index]
+	in := inputNamed(replay.Manifest, stage.Sources[c.Source].Input)
 	var holder []input.Piece
-	err = input.Plan(ctx, in, []storage.File{file}, s.inputs[index].Options, func(split input.Split) error {
+	err = input.Plan(ctx, in, []storage.File{file}, input.PlanOptions{Reading: reading[in.Name]}, func(split input.Split) error {
 		for _, piece := range split.Pieces {
 			if piece.Base > c.Offset {
 				return errRead

@@ -1,4 +1,4 @@
-package job
+package local
 
 import (
 	"cmp"
@@ -11,44 +11,24 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/input"
-	"wasmr/host/report"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
 
-func replaySpec(failed *task.Spec, c *task.Case) *task.Spec {
-	if c == nil || failed.Program.Traits.NoReplay {
-		return nil
-	}
-	spec := *failed
-	spec.Kind, spec.Case, spec.Segments = task.Replay, c, nil
-	if len(c.Batch) > 0 { // without one, the record must be read again
-		spec.Splits = nil
-	}
-	spec.SkipBad, spec.Limit, spec.ScratchDir, spec.OutputDir = 0, 0, "", ""
-	return &spec
-}
-
-// KeepReplay moves what a failure's replay needs out of the scratch directory, or else drops the replay.
-func (s *Session) KeepReplay(f *report.Failure) {
-	if f != nil && f.Replay != nil && s.keepSides(f.Replay) != nil {
-		f.Replay = nil
-	}
-}
-
-func (s *Session) keepSides(replay *task.Spec) error {
+// keepReplay copies those of a replay's files that lie in scratch space to the replay directory.
+func (s *Session) keepReplay(replay *task.Spec) error {
 	count := 0
 	keep := func(path *string) error {
-		if !strings.HasPrefix(*path, s.scratch.Root) {
+		if !strings.HasPrefix(*path, s.loaded.scratch.Root) {
 			return nil
 		}
-		if s.spec.ReplayDir == "" {
+		if s.replayDir == "" {
 			return errors.New("no directory for replays")
 		}
 		count++
-		kept, err := filepath.Abs(filepath.Join(s.spec.ReplayDir, fmt.Sprint("kept-", count)))
+		kept, err := filepath.Abs(filepath.Join(s.replayDir, fmt.Sprint("kept-", count)))
 		file, errStat := storage.Stat(context.Background(), *path)
-		if err = errors.Join(err, errStat, os.MkdirAll(s.spec.ReplayDir, 0o700)); err == nil && os.Link(*path, kept) != nil {
+		if err = errors.Join(err, errStat, os.MkdirAll(s.replayDir, 0o700)); err == nil && os.Link(*path, kept) != nil {
 			_, err = storage.Fetch(context.Background(), file, nil, kept)
 		}
 		*path = kept

@@ -1,4 +1,4 @@
-package job
+package local
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"wasmr/host/input"
+	"wasmr/host/job"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
@@ -44,23 +45,15 @@ func fetchPiece(ctx context.Context, piece *input.Piece, path string) (err error
 			ranges[i].Offset += piece.Offset
 		}
 	}
-	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+	err = os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
 		piece.File, err = storage.Fetch(ctx, piece.File, ranges, path)
 	}
 	if err == nil {
 		return nil
 	}
-	failure := IOFailure(fmt.Errorf("cannot read %s: %w", piece.Name, err))
+	failure := job.IOFailure(fmt.Errorf("cannot read %s: %w", piece.Name, err))
 	if errors.Is(err, fs.ErrNotExist) {
-		failure.Cause = task.BadInput
-	}
-	return failure
-}
-
-// IOFailure classifies an error that an executor met while moving an attempt's data.
-func IOFailure(err error) *task.Failure {
-	failure := task.FailureOf(err)
-	if errors.Is(err, storage.ErrChanged) {
 		failure.Cause = task.BadInput
 	}
 	return failure

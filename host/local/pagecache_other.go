@@ -1,6 +1,6 @@
 //go:build !linux
 
-package job
+package local
 
 import "wasmr/host/input"
 

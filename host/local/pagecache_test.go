@@ -1,15 +1,16 @@
-package job
+package local
 
 import (
 	"testing"
 
 	"wasmr/host/input"
+	"wasmr/host/job"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
 )
 
 func TestInputIsEvictedOnlyToMakeRoomForSpills(t *testing.T) {
-	work := &Work{Bytes: 100, Spec: &task.Spec{Splits: []task.Split{{Pieces: []input.Piece{{Length: 100}}}}}}
+	work := &job.Work{Bytes: 100, Spec: &task.Spec{Splits: []task.Split{{Pieces: []input.Piece{{Length: 100}}}}}}
 	for _, c := range []struct {
 		input, spilled int64
 		evicted        bool

@@ -1,0 +1,137 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"wasmr/host/input"
+	"wasmr/host/plan"
+	"wasmr/internal/storage"
+)
+
+// listedInput is the files of one input, and how they are cut. An input on a cluster's nodes has none.
+type listedInput struct {
+	files   []storage.File
+	options input.PlanOptions
+	onNodes bool
+}
+
+type lister func(paths []string) ([]storage.File, error)
+
+// listAhead returns a lister that has already begun on some paths.
+func listAhead(ctx context.Context, ahead []string) lister {
+	listed := sync.OnceValues(func() ([]storage.File, error) { return input.List(ctx, ahead) })
+	if len(ahead) > 0 {
+		go func() { _, _ = listed() }()
+	}
+	return func(paths []string) ([]storage.File, error) {
+		if slices.Equal(paths, ahead) {
+			return listed()
+		}
+		return input.List(ctx, paths)
+	}
+}
+
+func isOnNodes(path string) bool { return storage.PlaceOf(path) == storage.OnNodes }
+
+// listInputs finds the files of each input.
+func (s *Session) listInputs(ctx context.Context, spec Spec, options Options, bound Bindings, inputs []plan.Input, list lister) (err error) {
+	s.inputs = make([]listedInput, len(inputs))
+	for i := range inputs {
+		in, listed := &inputs[i], &s.inputs[i]
+		listed.options = input.PlanOptions{Reading: in.Options, SplitSize: spec.SplitSize, Apart: spec.Program.Traits.FilePerSplit}
+		paths := bound.Paths[in.Read.Name]
+		switch {
+		case slices.ContainsFunc(paths, isOnNodes):
+			listed.onNodes = true
+			err = planOnNodes(ctx, options, in, paths, listed.options, spec.Limit > 0)
+		case slices.Contains(paths, StdinPath) && spec.Stdin == nil:
+			err = errors.New("the input - is stdin, but nothing is piped in")
+		default:
+			listed.files, err = listPaths(paths, list)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func listPaths(paths []string, list lister) ([]storage.File, error) {
+	at := slices.Index(paths, StdinPath)
+	switch {
+	case len(paths) == 0:
+		return nil, nil
+	case at < 0:
+		return list(paths)
+	}
+	before, errBefore := listPaths(paths[:at], list)
+	after, errAfter := listPaths(paths[at+1:], list)
+	return slices.Concat(before, []storage.File{{Path: StdinPath, Special: true}}, after), cmp.Or(errBefore, errAfter)
+}
+
+// planOnNodes gives an input all its splits at once.
+func planOnNodes(ctx context.Context, options Options, in *plan.Input, paths []string, opts input.PlanOptions, limited bool) error {
+	if options.Nodes == nil {
+		return fmt.Errorf("a path that starts with %s lies on a cluster's nodes: give --cluster", storage.NodeScheme)
+	}
+	if slices.ContainsFunc(paths, func(path string) bool { return !isOnNodes(path) }) {
+		return fmt.Errorf("the input %s mixes %s paths with others; it can have only one kind", in.Read.Name, storage.NodeScheme)
+	}
+	planned, err := options.Nodes(ctx, in.Read, paths, opts)
+	if limited && len(planned.Splits) > 0 {
+		planned.Splits = planned.Splits[:1]
+	}
+	planned.Read, planned.Options, planned.Complete = in.Read, in.Options, true
+	*in = planned
+	return err
+}
+
+// spoolDir holds copies of pipes and of unpacked files.
+func (s *Session) spoolDir() string { return filepath.Join(s.loaded.Dir(), "input") }
+
+// spool replaces the pipes of an input by copies.
+func (s *Session) spool(ctx context.Context, spec Spec, listed *listedInput) (err error) {
+	if at := slices.IndexFunc(listed.files, func(f storage.File) bool { return f.Path == StdinPath }); at >= 0 {
+		if listed.files[at], err = input.SpoolStdin(ctx, spec.Stdin, s.spoolDir()); err != nil {
+			return err
+		}
+	}
+	listed.files, err = input.Spool(ctx, listed.files, s.spoolDir())
+	return err
+}
+
+// measureInputs reads pipes, and gives each input its size.
+func (s *Session) measureInputs(ctx context.Context, spec Spec, inputs []plan.Input) error {
+	for i := range inputs {
+		in, listed := &inputs[i], &s.inputs[i]
+		if listed.onNodes {
+			continue
+		}
+		if err := s.spool(ctx, spec, listed); err != nil {
+			return err
+		}
+		measured := Measure(in.Read, listed.files)
+		in.Bytes, in.Packed = measured.Bytes, measured.Packed
+		if spec.Limit > 0 {
+			in.Bytes = min(in.Bytes, spec.LimitWindow())
+		}
+		listed.options.SplitSize = spec.SplitSizeFor(in.Bytes)
+		if spec.Arrange != nil {
+			listed.options.SplitSize = spec.Arrange(listed.files, spec.SplitSizeFor(in.Bytes))
+		}
+		listed.options.SpoolDir, listed.options.Cores = s.spoolDir(), s.loaded.pool.Slots()
+	}
+	return nil
+}
+
+func (s *Session) readsNothing() bool {
+	return !slices.ContainsFunc(s.inputs, func(in listedInput) bool {
+		return slices.ContainsFunc(in.files, func(f storage.File) bool { return f.Size > 0 })
+	})
+}

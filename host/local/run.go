@@ -1,0 +1,76 @@
+package local
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"wasmr/host/job"
+	"wasmr/host/report"
+	"wasmr/internal/usage"
+)
+
+// Node is the node of every attempt of a local run.
+const Node = "local"
+
+// Run runs a job on this machine. It calls watch, if not nil, when work starts and some times a
+// second after that, never concurrently and never after it returns.
+//
+// The error is nil only if the job succeeded. It is a *usage.Error, with no report, if the job was
+// refused; a *report.Failure if a task failed it; and the context's if it was cancelled.
+func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Report, error) {
+	if spec.Detach {
+		return nil, usage.Errorf("--detach needs --cluster")
+	}
+	s, err := Open(ctx, spec, Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	s.warmWorkers()
+
+	ctx, abort := context.WithCancelCause(ctx)
+	executor := &executor{loaded: s.loaded, committer: s.Committer, cache: newPageCache(s.Plan), toStdout: s.Plan.Output == "", abort: abort}
+	driver := job.NewDriver(s.Plan, job.DriverConfig{Executor: executor, Commit: s.Commit})
+	driver.Join(Node, s.loaded.pool.Slots(), 1)
+
+	var helpers sync.WaitGroup
+	helpers.Go(func() {
+		if err := s.Cut(ctx, driver.AddSplit, driver.EndInput); err != nil {
+			abort(err)
+		}
+	})
+	if watch != nil {
+		helpers.Go(func() { follow(ctx, driver, watch) })
+	}
+	err = driver.Run(ctx)
+	abort(nil)
+	helpers.Wait()
+
+	rep := driver.Report()
+	s.Conclude(rep)
+	return rep, err
+}
+
+// warmWorkers starts as many as the input will keep busy.
+func (s *Session) warmWorkers() {
+	bytes := s.Plan.InputBytes()
+	size := s.Plan.SplitSizeFor(bytes)
+	splits := bytes/size + min(bytes%size, 1)
+	s.loaded.pool.Warm(int(min(splits, int64(s.loaded.pool.Slots()))))
+}
+
+func follow(ctx context.Context, driver *job.Driver, watch func(report.Status)) {
+	ticker := time.NewTicker(job.WatchEvery)
+	defer ticker.Stop()
+	for {
+		if status := driver.Status(); !status.State.Ended() {
+			watch(status)
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
