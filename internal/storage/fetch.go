@@ -3,10 +3,9 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // A store sends one stream slower than a link can carry, so Fetch asks for several chunks at once.
@@ -30,24 +29,34 @@ func Fetch(ctx context.Context, f File, ranges []Range, localPath string) (File,
 	if len(ranges) == 0 {
 		ranges = []Range{{0, f.Size}}
 	}
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(fetchAtOnce)
+	var chunks []Range
 	for _, r := range ranges {
-		for offset, end := r.Offset, r.Offset+r.Length; offset < end && running.Err() == nil; offset += fetchChunk {
-			group.Go(func() error {
-				return from.download(running, f, Range{offset, min(end-offset, fetchChunk)}, io.NewOffsetWriter(to, offset))
-			})
-		}
+		chunks = append(chunks, r.cut(fetchChunk)...)
 	}
-	if err = group.Wait(); err == nil {
+	err = ForEach(ctx, fetchAtOnce, chunks, func(ctx context.Context, chunk Range) error {
+		return from.download(ctx, f, chunk, io.NewOffsetWriter(to, chunk.Offset))
+	})
+	if err == nil {
 		err = errors.Join(ctx.Err(), to.Truncate(f.Size))
 	}
-	if err = errors.Join(err, to.Close()); err != nil {
+	if err := errors.Join(err, to.Close()); err != nil {
 		_ = os.Remove(localPath)
 		return File{}, err
 	}
 	return File{Path: localPath, Size: f.Size}, nil
 }
+
+// cut divides a range into pieces of the given size, of which the last may be shorter.
+func (r Range) cut(size int64) (pieces []Range) {
+	end := r.Offset + r.Length
+	for offset := r.Offset; offset < end; offset += size {
+		pieces = append(pieces, Range{offset, min(end-offset, size)})
+	}
+	return pieces
+}
+
+// httpHeader is the range as HTTP's Range header gives it.
+func (r Range) httpHeader() string { return fmt.Sprintf("bytes=%d-%d", r.Offset, r.Offset+r.Length-1) }
 
 // copyExactly copies n bytes to the start of to, through a buffer that stays in the processor's cache.
 func copyExactly(ctx context.Context, to io.WriterAt, from io.Reader, n int64) error {
@@ -58,7 +67,7 @@ func copyExactly(ctx context.Context, to io.WriterAt, from io.Reader, n int64) e
 			return err
 		}
 		if _, err := to.WriteAt(buf, done); err != nil {
-			return hopeless{err}
+			return permanent{err}
 		}
 	}
 	return ctx.Err()

@@ -7,6 +7,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
+
+	"github.com/colinmarc/hdfs/v2"
 )
 
 type block struct {
@@ -14,15 +17,23 @@ type block struct {
 	hosts []string
 }
 
+// blockCache holds the blocks of the file that was last asked for, since its splits ask in turn.
+type blockCache struct {
+	sync.Mutex
+	file   File
+	blocks []block
+}
+
 func (s *hdfsStore) hosts(ctx context.Context, f File, r Range) []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.located != f {
-		s.located = f
-		s.blocks, _ = call(ctx, "locate", f.Path, s.locateBlocks)
+	cache := &s.locations
+	cache.Lock()
+	defer cache.Unlock()
+	if cache.file != f {
+		cache.file = f
+		cache.blocks, _ = hdfsCall(ctx, s, "locate", f.Path, locateBlocks)
 	}
 	held := map[string]int64{}
-	for _, b := range s.blocks {
+	for _, b := range cache.blocks {
 		if n := min(b.Offset+b.Length, r.Offset+r.Length) - max(b.Offset, r.Offset); n > 0 {
 			for _, host := range b.hosts {
 				held[host] += n
@@ -34,23 +45,38 @@ func (s *hdfsStore) hosts(ctx context.Context, f File, r Range) []string {
 	})
 }
 
-// locateBlocks gives the name and the address of each replica's machine. The client fetches them on
-// the first read but does not export them, so they are read by reflection.
-func (s *hdfsStore) locateBlocks(name string) ([]block, error) {
-	r, err := s.client.Open(name)
+// openWithBlocks opens a file and reads no bytes, which makes the client fetch the list of blocks
+// and the true size. It exports neither, so they are read by reflection.
+func openWithBlocks(c *hdfs.Client, name string) (*hdfs.FileReader, error) {
+	r, err := c.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := r.Read(nil); err != nil && err != io.EOF {
 		return nil, err
 	}
-	field := func(v reflect.Value, name string) reflect.Value { return reflect.Indirect(v.Elem().FieldByName(name)) }
+	return r, nil
+}
+
+func field(v reflect.Value, name string) reflect.Value { return reflect.Indirect(v).FieldByName(name) }
+
+// flushedSize is 0 unless the file is still being written.
+func flushedSize(r *hdfs.FileReader) int64 { return field(reflect.ValueOf(r), "ucLength").Int() }
+
+// locateBlocks gives the name and the address of each replica's machine.
+func locateBlocks(c *hdfs.Client, name string) ([]block, error) {
+	r, err := openWithBlocks(c, name)
+	if err != nil {
+		return nil, err
+	}
 	var blocks []block
 	for _, located := range field(reflect.ValueOf(r), "blocks").Seq2() {
-		b := block{Range: Range{int64(field(located, "Offset").Uint()), int64(field(field(located, "B").Addr(), "NumBytes").Uint())}}
+		var b block
+		b.Offset = int64(field(located, "Offset").Elem().Uint())
+		b.Length = int64(field(field(located, "B"), "NumBytes").Elem().Uint())
 		for _, replica := range field(located, "Locs").Seq2() {
-			id := field(replica, "Id").Addr()
-			b.hosts = append(b.hosts, field(id, "HostName").String(), field(id, "IpAddr").String())
+			id := field(replica, "Id")
+			b.hosts = append(b.hosts, field(id, "HostName").Elem().String(), field(id, "IpAddr").Elem().String())
 		}
 		slices.Sort(b.hosts)
 		b.hosts = slices.Compact(b.hosts)

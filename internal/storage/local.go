@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 type local struct{}
@@ -34,7 +35,7 @@ func (local) stat(_ context.Context, path string) (File, error) {
 	return localFile(path, info), err
 }
 
-func (local) list(_ context.Context, dir string) ([]File, error) {
+func (local) list(_ context.Context, dir, prefix string) ([]File, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -43,6 +44,7 @@ func (local) list(_ context.Context, dir string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), prefix) })
 	files := make([]File, len(entries))
 	for i, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -57,24 +59,25 @@ func (local) list(_ context.Context, dir string) ([]File, error) {
 	return files, nil
 }
 
-func (l local) walk(ctx context.Context, root File, visit func(File) error) error {
-	return l.walkBelow(ctx, root.Path, nil, visit)
+func (l local) walk(ctx context.Context, dir, prefix string, visit func(File) error) error {
+	return l.walkBelow(ctx, dir, prefix, nil, visit)
 }
 
-func (l local) walkBelow(ctx context.Context, dir string, parents []fs.FileInfo, visit func(File) error) error {
+func (l local) walkBelow(ctx context.Context, dir, prefix string, parents []fs.FileInfo, visit func(File) error) error {
 	info, err := os.Stat(dir)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) }) {
+	isLoop := slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) })
+	if isLoop || !info.IsDir() {
 		return nil
 	}
-	files, err := l.list(ctx, dir)
+	files, err := l.list(ctx, dir, prefix)
 	if err != nil {
 		return err
 	}
 	return visitAll(ctx, files, visit, func(sub File) error {
-		return l.walkBelow(ctx, sub.Path, append(parents, info), visit)
+		return l.walkBelow(ctx, sub.Path, "", append(parents, info), visit)
 	})
 }
 
@@ -99,8 +102,6 @@ func (local) download(ctx context.Context, f File, r Range, to io.WriterAt) erro
 	}
 	return errors.Join(copyExactly(ctx, to, io.NewSectionReader(from, r.Offset, r.Length), r.Length), from.Close())
 }
-
-func (local) readFile(_ context.Context, path string) ([]byte, error) { return os.ReadFile(path) }
 
 func openLocal(f File) (Reader, error) {
 	file, err := os.Open(f.Path)

@@ -3,67 +3,80 @@ package storage
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"net"
+	"math/rand/v2"
+	"syscall"
 	"time"
 )
 
-// The last pause outlasts the five seconds for which the HDFS client shuns a name node that failed.
-var retryPauses = []time.Duration{100 * time.Millisecond, time.Second, 5 * time.Second}
+// permanent marks an error that trying again would not mend.
+type permanent struct{ error }
 
-// hopeless marks an error that retry should pass on at once.
-type hopeless struct{ error }
+func (p permanent) Unwrap() error { return p.error }
 
-func (h hopeless) Unwrap() error { return h.error }
+// outage marks an error of a service that is known to come back by itself, though slowly: one that
+// is throttling requests, or failing over.
+type outage struct{ error }
 
-func retry(ctx context.Context, try func() error) error {
-	err := try()
-	for _, pause := range retryPauses {
-		if err == nil || errors.As(err, &hopeless{}) || errors.Is(err, ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
-			errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) {
-			break
+func (o outage) Unwrap() error { return o.error }
+
+// backoff is a series of pauses that double up to a limit. Each is varied by up to half its length,
+// so that clients that failed together do not come back together.
+type backoff struct {
+	next, longest time.Duration
+	left          int
+}
+
+func (b *backoff) pause() (pause time.Duration, ok bool) {
+	if b.left <= 0 {
+		return 0, false
+	}
+	pause = b.next/2 + rand.N(b.next+1)
+	b.next = min(2*b.next, b.longest)
+	b.left--
+	return pause, true
+}
+
+// retryPolicy counts outages apart from other faults, so that one lost connection in a long
+// spell of throttling does not end the wait. A copy serves one operation.
+type retryPolicy struct{ faults, outages backoff }
+
+// usualRetries gives a fault about 8 seconds and an outage about 5 minutes.
+var usualRetries = retryPolicy{
+	faults:  backoff{next: 60 * time.Millisecond, longest: 4 * time.Second, left: 7},
+	outages: backoff{next: 100 * time.Millisecond, longest: 5 * time.Second, left: 65},
+}
+
+// pauseAfter returns how long to wait before another try, or false if there is to be none.
+func (p *retryPolicy) pauseAfter(err error) (time.Duration, bool) {
+	if errors.As(err, &permanent{}) {
+		return 0, false
+	}
+	for _, answer := range []error{ErrChanged, fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid, syscall.ENOTDIR} {
+		if errors.Is(err, answer) {
+			return 0, false
+		}
+	}
+	if errors.As(err, &outage{}) {
+		return p.outages.pause()
+	}
+	return p.faults.pause()
+}
+
+func (p retryPolicy) do(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		pause, again := p.pauseAfter(err)
+		if !again {
+			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pause):
 		}
-		err = try()
 	}
-	return err
-}
-
-// brokenOff hides io.EOF, lest a caller take a lost connection for the end of the file.
-func brokenOff(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the connection broke off")
-	}
-	return err
-}
-
-const (
-	dialTimeout  = 10 * time.Second
-	stallTimeout = 2 * time.Minute
-)
-
-// dial makes connections that fail when no byte moves for stallTimeout, however long a transfer is.
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return watchedConn{conn}, nil
-}
-
-type watchedConn struct{ net.Conn }
-
-func (c watchedConn) Read(b []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Read(b)
-}
-
-func (c watchedConn) Write(b []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Write(b)
 }

@@ -1,94 +1,141 @@
 package storage
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
-	"gopkg.in/ini.v1"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
 
-func isS3(l location) bool { return l.scheme == "s3" || l.scheme == "s3a" }
-
-// connectS3 reads the settings that Amazon's own tools do.
-func connectS3(bucket string) (Store, error) {
-	profile := awsProfile()
-	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"),
-		profile["endpoint_url"], "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.User != nil || len(endpoint.Path) > 1 {
-		return nil, errors.New("the S3 endpoint (AWS_ENDPOINT_URL) must look like https://HOST or http://HOST:PORT")
-	}
-	creds, anonymous, err := awsCredentials()
-	if err != nil {
-		return nil, err
-	}
-	secure := endpoint.Scheme == "https"
-	transport, err := minio.DefaultTransport(secure)
-	if err != nil {
-		return nil, err
-	}
-	transport.DialContext = dial
-	client, err := minio.New(endpoint.Host, &minio.Options{
-		Creds: creds, Secure: secure, Transport: transport,
-		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), profile["region"]),
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &s3Store{client: client, bucket: bucket, anonymous: anonymous}, nil
+// s3Client is a client with the settings and credentials that were found at one time.
+type s3Client struct {
+	*s3.Client
+	credentials aws.CredentialsProvider // nil if it is anonymous
+	loaded      time.Time
+	encryption  types.ServerSideEncryption
+	kmsKey      *string
 }
 
-// awsProfile returns the chosen section of the config file, if there is one.
-func awsProfile() map[string]string {
-	home, _ := os.UserHomeDir()
-	config, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true},
-		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), filepath.Join(home, ".aws", "config")))
+// newS3Client reads the settings that Amazon's own tools do, and three for which those have only flags.
+func newS3Client(ctx context.Context) (*s3Client, error) {
+	cfg, err := config.LoadDefaultConfig(ctx,
+		config.WithDefaultRegion("us-east-1"), // a bucket that is elsewhere says so
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(tuneTransport)),
+		config.WithLogger(logging.Nop{}))
 	if err != nil {
+		return nil, fmt.Errorf("cannot read the AWS settings: %w", err)
+	}
+	cfg.Credentials, err = chooseCredentials(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	c := &s3Client{
+		credentials: cfg.Credentials,
+		loaded:      time.Now(),
+		encryption:  types.ServerSideEncryption(os.Getenv("WASMR_S3_SSE")),
+	}
+	if key := os.Getenv("WASMR_S3_SSE_KMS_KEY_ID"); key != "" {
+		c.kmsKey = &key
+	}
+	c.Client = s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.UsePathStyle = o.BaseEndpoint != nil // few other stores give each bucket a host name
+		if os.Getenv("WASMR_S3_REQUESTER_PAYS") == "true" {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+		}
+	})
+	return c, checkEndpoint(c.Options().BaseEndpoint)
+}
+
+func checkEndpoint(endpoint *string) error {
+	if endpoint == nil {
 		return nil
 	}
-	name := cmp.Or(os.Getenv("AWS_PROFILE"), "default")
-	if name != "default" {
-		name = "profile " + name
+	u, err := url.Parse(*endpoint)
+	if err != nil || !IsHTTP(*endpoint) || u.User != nil {
+		return errors.New("the S3 endpoint (AWS_ENDPOINT_URL) must look like https://HOST or http://HOST:PORT")
 	}
-	return config.Section(name).KeysHash()
+	return nil
 }
 
-// awsCredentials picks one source for good. The library's own chain would go on to the machine's
-// role when a named profile is broken, and would ask for that role before every anonymous request.
-func awsCredentials() (_ *credentials.Credentials, anonymous bool, _ error) {
-	works := func(c *credentials.Credentials) bool {
-		v, err := c.GetWithContext(nil) // an error may quote a file of secrets, so it is never shown
-		return err == nil && v.AccessKeyID != "" && v.SecretAccessKey != ""
+// chooseCredentials returns the SDK's choice, or nil for anonymous requests. The SDK takes the
+// first source that is configured, and never moves on from one that fails. With none it takes
+// the machine's role, and only if the machine has no role are requests anonymous.
+func chooseCredentials(ctx context.Context, cfg aws.Config) (aws.CredentialsProvider, error) {
+	env, err := config.NewEnvConfig()
+	if err != nil {
+		return nil, err
 	}
-	for _, c := range []*credentials.Credentials{credentials.NewEnvAWS(), credentials.NewFileAWSCredentials("", "")} {
-		if works(c) {
-			return c, false, nil
-		}
+	// The SDK would pass over half a key without a word.
+	if !env.Credentials.HasKeys() && os.Getenv("AWS_ACCESS_KEY_ID") != "" {
+		return nil, errors.New("AWS_ACCESS_KEY_ID is set, but AWS_SECRET_ACCESS_KEY is not")
 	}
-	if name := os.Getenv("AWS_PROFILE"); name != "" {
-		return nil, false, fmt.Errorf("the AWS profile %q gives no credentials: check it, or log in again", name)
+	if !aws.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)) {
+		return cfg.Credentials, nil
 	}
-	hasRole := cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"), os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"),
-		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI")) != ""
-	if hasRole || !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
-		// Away from Amazon nothing answers, so the wait for a connection is short.
-		quick := &http.Transport{DialContext: (&net.Dialer{Timeout: time.Second}).DialContext}
-		if hasRole {
-			quick = http.DefaultTransport.(*http.Transport)
-		}
-		role := credentials.New(&credentials.IAM{Client: &http.Client{Transport: quick, Timeout: dialTimeout}})
-		if works(role) {
-			return role, false, nil
-		}
+	hasRole, err := machineHasRole(ctx, cfg)
+	switch {
+	case hasRole || err != nil:
+		return cfg.Credentials, err
+	case env.SharedConfigProfile != "":
+		return nil, fmt.Errorf("the AWS profile %q gives no credentials: check it, or log in again", env.SharedConfigProfile)
 	}
-	return credentials.NewStatic("", "", "", credentials.SignatureAnonymous), true, nil
+	return nil, nil
+}
+
+// machineHasRole asks the instance metadata service. Away from Amazon nothing answers, or another
+// cloud's service refuses the request.
+func machineHasRole(ctx context.Context, cfg aws.Config) (bool, error) {
+	cfg.HTTPClient = nil // the service's own client gives up on a connection within a second
+	service := imds.NewFromConfig(cfg, func(o *imds.Options) {
+		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
+			o.Retryables = []retry.IsErrorRetryable{retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+				return aws.BoolTernary(isServerFault(err))
+			})}
+		})
+	})
+	roles, err := service.GetMetadata(ctx, &imds.GetMetadataInput{Path: "iam/security-credentials/"})
+	switch {
+	case err == nil:
+		return true, roles.Content.Close()
+	case isServerFault(err):
+		return false, fmt.Errorf("cannot learn this machine's AWS role: %w", err)
+	}
+	return false, ctx.Err()
+}
+
+func isServerFault(err error) bool {
+	return statusOf(err) >= http.StatusInternalServerError || statusOf(err) == http.StatusTooManyRequests
+}
+
+// checkCredentials gets the credentials, which are cached until they expire, so that a failure has
+// its own message and is not taken for the store's.
+func (c *s3Client) checkCredentials(ctx context.Context) error {
+	if c.credentials == nil {
+		return nil
+	}
+	_, err := c.credentials.Retrieve(ctx)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	reason := err.Error()
+	if errors.As(err, new(*processcreds.ProviderError)) {
+		reason, _, _ = strings.Cut(reason, "output: ") // what the process printed may hold a key
+	}
+	return fmt.Errorf("cannot get AWS credentials (if they come from a login, log in again): %s", reason)
 }

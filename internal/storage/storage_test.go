@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +16,13 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func wantError(t testing.TB, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got error %v, want one with %q", err, text)
 	}
 }
 
@@ -105,6 +111,31 @@ func TestFetchKeepsOffsets(t *testing.T) {
 	}
 }
 
+func TestReadsWaitForAnArrivingFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	r, err := Open(t.Context(), File{Path: path, Size: 6, Arriving: true})
+	must(t, err)
+	time.AfterFunc(10*time.Millisecond, func() { _ = os.WriteFile(path, []byte("abcd"), 0o666) })
+	got := make([]byte, 3)
+	if _, err := r.ReadAt(got, 1); err != nil || string(got) != "bcd" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	must(t, os.Remove(path))
+	_, err = r.ReadAt(got, 3)
+	wantError(t, err, "broken off")
+	must(t, r.Close())
+}
+
+func TestUmask(t *testing.T) {
+	for text, want := range map[string]fs.FileMode{"077": 0o077, "22": 0o022, "u=rwx,g=rx,o=": 0o027, "a=rwx, go-w": 0o022} {
+		if got, err := parseUmask(text); got != want || err != nil {
+			t.Errorf("%s gave %o, %v", text, got, err)
+		}
+	}
+	_, err := parseUmask("private")
+	wantError(t, err, "umask-mode")
+}
+
 func TestURLs(t *testing.T) {
 	for path, want := range map[string]bool{"s3://b/k": true, "hdfs:///k": true, "dir/s3://b": false, "a:b": false, "://x": false} {
 		if IsRemote(path) != want {
@@ -124,12 +155,11 @@ func TestURLs(t *testing.T) {
 }
 
 func TestRetriesAreBounded(t *testing.T) {
-	defer func(pauses []time.Duration) { retryPauses = pauses }(retryPauses)
-	retryPauses = make([]time.Duration, len(retryPauses))
+	policy := retryPolicy{faults: backoff{left: 3}, outages: backoff{left: 9}}
 	passing := errors.New("passing")
-	for failure, want := range map[error]int{passing: 4, hopeless{passing}: 1, ErrChanged: 1, fs.ErrPermission: 1, nil: 1} {
+	for failure, want := range map[error]int{passing: 4, outage{passing}: 10, permanent{passing}: 1, ErrChanged: 1, fs.ErrPermission: 1, nil: 1} {
 		tries := 0
-		if err := retry(context.Background(), func() error { tries++; return failure }); err != failure || tries != want {
+		if err := policy.do(t.Context(), func() error { tries++; return failure }); err != failure || tries != want {
 			t.Errorf("%v: got %v after %d tries, want %d", failure, err, tries, want)
 		}
 	}
