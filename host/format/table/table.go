@@ -14,7 +14,8 @@ import (
 )
 
 // A Table sees records as rows, for the formats that have named columns. A key or value that is
-// declared as a tuple gives a column for each field, and one declared as nil gives none.
+// declared as a tuple gives a column for each field, and one declared as nil gives none. A nil that
+// is named and optional is a column that has only nulls, and is kept.
 type Table struct {
 	Columns []abi.Field
 	Places  []Place // where each column is in a record
@@ -62,7 +63,7 @@ func (t *Table) add(f abi.Field, name string, place Place) {
 	t.nodes = append(t.nodes, node{firstColumn: len(t.Columns)})
 	outermost := place.Field == WholeSide
 	switch {
-	case f.Type == abi.TypeNil:
+	case f.Type == abi.TypeNil && (!f.Optional || f.Name == ""):
 	case f.Type == abi.TypeTuple && len(f.Fields) > 0 && (outermost || t.deep && keepsNullWhenSpread(f)):
 		t.nodes[own].fields = len(f.Fields)
 		for i, inner := range f.Fields {
@@ -71,7 +72,7 @@ func (t *Table) add(f abi.Field, name string, place Place) {
 				innerName = cmp.Or(inner.Name, innerName)
 				place.Field = i
 			}
-			inner.Optional = inner.Optional || f.Optional
+			inner.Optional = inner.Optional || f.Optional && inner.Type != abi.TypeNil
 			t.add(inner, innerName, place)
 		}
 	default:
