@@ -220,7 +220,7 @@ func (c *assembledColumn) appendPresent(dst []byte, a *assembly) []byte {
 // appendRepeats appends the list or map whose repeated node is a.
 func (c *assembledColumn) appendRepeats(dst []byte, a *assembly, of shape) []byte {
 	start, count := len(dst), 0
-	dst = append(dst, 0) // for the head, which as a rule takes one byte
+	dst = vector.BeginItems(dst)
 	for more := !c.isAbsent(a); more && c.err == nil; count++ {
 		if of == shapeOldList {
 			dst = c.appendPresent(dst, a)
@@ -235,10 +235,5 @@ func (c *assembledColumn) appendRepeats(dst []byte, a *assembly, of shape) []byt
 		first := a.cursors[0]
 		more = c.peek(first) && first.repetitionLevels[first.level] >= a.repetition
 	}
-	var room [5]byte
-	head := abi.AppendArray(room[:0], count)
-	if of == shapeMap {
-		head = abi.AppendMap(room[:0], count)
-	}
-	return slices.Replace(dst, start, start+1, head...)
+	return vector.EndItems(dst, start, count, of == shapeMap)
 }

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"wasmr/abi"
 	"wasmr/internal/overcopy"
@@ -60,4 +61,18 @@ func AppendRows(dst []byte, limit int, head []byte, vectors []*Vector, rows []ui
 		dst = out
 	}
 	return dst, len(rows), 0
+}
+
+// BeginItems starts a MessagePack array or map whose count is not known yet. It leaves one byte for
+// the head, which as a rule takes no more.
+func BeginItems(dst []byte) []byte { return append(dst, 0) }
+
+// EndItems sets the head of the array or map that BeginItems started at dst[start].
+func EndItems(dst []byte, start, count int, isMap bool) []byte {
+	var room [5]byte
+	head := abi.AppendArray(room[:0], count)
+	if isMap {
+		head = abi.AppendMap(room[:0], count)
+	}
+	return slices.Replace(dst, start, start+1, head...)
 }
