@@ -57,9 +57,12 @@ func openFooter(src io.ReaderAt, size int64) (*footer, error) {
 			id, kind = w.field(last)
 			switch id {
 			case fileSchemaID, fileRowGroupsID:
-				count, _ = w.list()
+				var item byte
+				count, item = w.list()
+				w.bad = w.bad || kind != thriftList || item != thriftStruct && count > 0
 			case fileRowsID:
 				f.rowsLeft = w.signed()
+				w.bad = w.bad || kind != thriftI64
 			default:
 				w.skipField(kind, 0)
 			}

@@ -12,10 +12,10 @@ import (
 
 // pageHeader has the fields of the format's PageHeader that reading needs.
 type pageHeader struct {
-	Type         meta.PageType      `thrift:"1,required"`
-	UnpackedSize int32              `thrift:"2,required"`
-	StoredSize   int32              `thrift:"3,required"`
-	Checksum     thrift.Null[int32] `thrift:"4,optional"`
+	Type         meta.PageType `thrift:"1,required"`
+	UnpackedSize int32         `thrift:"2,required"`
+	StoredSize   int32         `thrift:"3,required"`
+	Checksum     int32         `thrift:"4,optional"` // 0 if there is none
 	V1           struct {
 		Values             int32         `thrift:"1,required"`
 		Encoding           meta.Encoding `thrift:"2,required"`
@@ -116,7 +116,7 @@ func (p *pages) body(of *page, buf []byte) ([]byte, error) {
 		return nil, err
 	}
 	stored = stored[:of.StoredSize]
-	if of.Checksum.Valid && crc32.ChecksumIEEE(stored) != uint32(of.Checksum.V) {
+	if of.Checksum != 0 && crc32.ChecksumIEEE(stored) != uint32(of.Checksum) {
 		return nil, fmt.Errorf("%w: a page does not match its checksum", errCorrupt)
 	}
 	isPacked, levels := p.chunk.Codec != meta.Uncompressed, 0
