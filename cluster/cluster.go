@@ -7,14 +7,16 @@ import (
 	"wasmr/cluster/internal/member"
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/web"
+	"wasmr/internal/build"
 )
 
 // Client submits jobs to a cluster, and asks about them.
 type Client = client.Client
 
-// Dial returns a client of the cluster that the node at addr belongs to. It connects when first used.
-func Dial(addr string, secret Secret, version string) *Client {
-	return client.New(addr, secret, version)
+// Dial returns a client of the cluster that the nodes at addrs belong to. It connects when it is used,
+// to the first of them that answers. The version is shown to people; it is the build that must match.
+func Dial(addrs []string, credential Credential, version string) *Client {
+	return client.New(addrs, credential, peer.NewClient(credential, peer.Version{Name: version, Build: build.ID()}))
 }
 
 // Member is a node, as it describes itself, and State is what is known of its health.
@@ -38,6 +40,15 @@ func NewSecret() Secret { return peer.NewSecret() }
 
 // ParseSecret reads what Secret.Hex wrote.
 func ParseSecret(text string) (Secret, error) { return peer.ParseSecret(text) }
+
+// Credential is what a client shows to nodes: the secret, or what Secret.UserPEM made for a User.
+type (
+	Credential = peer.Credential
+	User       = peer.User
+)
+
+// ParseCredential reads a secret, or a user's credential.
+func ParseCredential(text string) (Credential, error) { return peer.ParseCredential(text) }
 
 // LoopbackSecret returns the secret of this user's nodes and clients that are given none.
 func LoopbackSecret() (Secret, error) { return peer.LoopbackSecret() }

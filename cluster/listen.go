@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/go-sockaddr"
@@ -19,50 +20,48 @@ import (
 	"wasmr/internal/usage"
 )
 
-func (n *Node) chooseAddress() error {
-	bind, err := net.ResolveTCPAddr("tcp", cmp.Or(n.config.Listen, "127.0.0.1:0"))
+// chooseAddress settles where the node listens, and the secret that this calls for.
+func (n *Node) chooseAddress() (err error) {
+	n.address, err = net.ResolveTCPAddr("tcp", cmp.Or(n.config.Listen, "127.0.0.1:0"))
 	if err != nil {
 		return usage.Errorf("--listen takes HOST:PORT: %v", err)
 	}
-	if bind.IP == nil {
-		bind.IP = net.IPv4zero
+	if n.address.IP == nil {
+		n.address.IP = net.IPv4zero
 	}
-	switch {
-	case n.config.Secret != nil:
+	if n.config.Secret != nil {
 		n.secret = *n.config.Secret
-	case !bind.IP.IsLoopback():
-		return usage.Errorf("a node listens beyond loopback only with a secret: make one with 'wasmr secret', and give it as WASMR_SECRET or --secret-file")
-	default:
-		if n.secret, err = peer.LoopbackSecret(); err != nil {
-			return &usage.Error{Err: err}
-		}
+		return nil
 	}
-	n.address = bind
+	if !n.address.IP.IsLoopback() {
+		return usage.Errorf("a node listens beyond loopback only with a secret: make one with 'wasmr secret', and give it as WASMR_SECRET or --secret-file")
+	}
+	n.secret, err = peer.LoopbackSecret()
+	if err != nil {
+		return &usage.Error{Err: err}
+	}
 	return nil
 }
+
+// freePortTries is how many free ports a node tries, in search of one whose next port is free too.
+const freePortTries = 20
 
 func (n *Node) listen() error {
 	public, err := advertised(n.address.IP, n.config.Advertise)
 	if err != nil {
 		return &usage.Error{Err: err}
 	}
-	listener, err := n.bind(n.address, public)
-	for try := 0; err != nil && n.address.Port == 0 && try < 20; try++ { // the next port may be taken
-		listener, err = n.bind(n.address, public)
+	err = n.bind(public)
+	for try := 0; err != nil && n.address.Port == 0 && try < freePortTries; try++ {
+		err = n.bind(public)
 	}
-	if err != nil {
-		return err
-	}
-	n.rpc = peer.NewClient(n.secret, n.config.Version)
-	n.server = peer.NewServer(n.name, n.secret, n.config.Version, n.log)
-	n.route()
-	n.tasks.Go(func() { _ = n.server.Serve(listener) }) // it ends only at Close
-	return nil
+	return err
 }
 
 func advertised(bound net.IP, host string) (netip.Addr, error) {
 	if host == "" && bound.IsUnspecified() {
-		if host, _ = sockaddr.GetPrivateIP(); host == "" {
+		host, _ = sockaddr.GetPrivateIP() // it is empty after an error too
+		if host == "" {
 			return netip.Addr{}, errors.New("this machine has no private address: give --advertise HOST, or listen on one address")
 		}
 	}
@@ -74,84 +73,75 @@ func advertised(bound net.IP, host string) (netip.Addr, error) {
 	return ip.Unmap(), nil
 }
 
-func (n *Node) bind(addr *net.TCPAddr, public netip.Addr) (net.Listener, error) {
-	listener, err := net.ListenTCP("tcp", addr)
+// bind takes the node's port, and starts to gossip on the next.
+func (n *Node) bind(public netip.Addr) error {
+	listener, err := net.ListenTCP("tcp", n.address)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	port := listener.Addr().(*net.TCPAddr).Port
 	n.name = netip.AddrPortFrom(public, uint16(port)).String()
 	host, _ := os.Hostname() // only a hint, for finding HDFS blocks
 	n.members, err = member.Start(member.Config{
-		Self: member.Member{
-			Name: n.name, Host: host, State: member.Up, Version: n.config.Version, Boot: token(),
+		Self: Member{
+			Name: n.name, ID: n.id, Host: host, State: Up, Boot: randomName(),
+			Version: n.config.Version, Build: n.config.build,
 			Slots: n.pool.Slots(), Memory: n.pool.Memory(), HasFiles: len(n.roots) > 0,
 		},
-		Bind: addr.IP.String(), Key: n.secret.GossipKey(), Seeds: n.config.Join,
-		File: filepath.Join(n.config.Dir, "peers.json"), Log: n.log,
+		Bind: n.address.IP.String(), Key: n.secret.GossipKey(), Seeds: n.config.Join,
+		File: filepath.Join(n.config.Dir, peersFile), Log: n.log,
 	})
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot gossip on port %d: %w", port+1, err), listener.Close())
+		return errors.Join(fmt.Errorf("cannot gossip on port %d: %w", port+1, err), listener.Close())
 	}
-	return listener, nil
+	n.listener = listener
+	n.onClose(n.members.Close)
+	return nil
 }
 
-// join greets the seeds. One that is out of reach may come up later, but one that refuses never
-// will change its mind.
+// join greets every address of the seeds. One that is out of reach may come up later, but one that
+// refuses never will change its mind. So refusals alone are an error. A node whose seeds include itself
+// starts all the same, since in an upgrade one node has to be the first of the new build.
 func (n *Node) join() error {
-	refusals := make([]error, len(n.config.Join))
-	var greetings sync.WaitGroup
-	for i, seed := range n.config.Join {
+	var addrs []string
+	for _, seed := range n.config.Join {
 		if _, _, err := net.SplitHostPort(seed); err != nil {
-			refusals[i] = fmt.Errorf("--join takes HOST:PORT: %w", err)
-			continue
+			return usage.Errorf("--join takes HOST:PORT: %v", err)
 		}
+		found, err := member.Resolve(context.Background(), seed)
+		if err != nil {
+			n.log.Warn("cannot join yet, and will keep trying", "peer", seed, "error", err)
+		}
+		addrs = append(addrs, found...)
+	}
+	refusals := make([]error, len(addrs))
+	var greetings sync.WaitGroup
+	for i, addr := range addrs {
 		greetings.Go(func() {
-			_, err := wire.Nodes.Call(n.ctx, n.rpc, seed, wire.None{})
-			if err == nil {
-				err = n.members.Join(seed)
-			}
-			if _, refused := errors.AsType[*peer.Refusal](err); refused {
+			err := n.greet(addr)
+			if peer.IsRefusal(err) {
 				refusals[i] = err
-			} else if err != nil {
-				n.log.Warn("cannot join yet, and will keep trying", "peer", seed, "error", err)
+			}
+			if err != nil && refusals[i] == nil {
+				n.log.Warn("cannot join yet, and will keep trying", "peer", addr, "error", err)
 			}
 		})
 	}
 	greetings.Wait()
-	if err := cmp.Or(refusals...); err != nil && len(n.members.Live()) == 1 {
-		return &usage.Error{Err: err}
+	refusal := cmp.Or(refusals...)
+	if refusal != nil && !n.members.Joined() && !slices.Contains(addrs, n.name) {
+		return &usage.Error{Err: refusal}
+	}
+	if refusal != nil {
+		n.log.Warn("a peer refuses this node", "error", refusal)
 	}
 	return nil
 }
 
-func (n *Node) route() {
-	s := n.server
-	wire.Nodes.Handle(s, func(context.Context, wire.None) ([]member.Member, error) { return n.Peers(), nil })
-	wire.Jobs.Handle(s, n.jobs)
-	wire.Report.Handle(s, n.report)
-	wire.Cancel.Handle(s, n.cancel)
-	wire.End.Handle(s, n.end)
-
-	wire.Submit.Handle(s, n.submit)
-	wire.Follow.Handle(s, n.follow)
-	wire.Settle.Handle(s, n.settle)
-	wire.PutBlob.Stream(s, n.putBlob)
-	wire.GetFiles.Stream(s, n.sendFiles)
-	wire.List.Handle(s, n.list)
-	wire.Cut.Handle(s, n.cut)
-
-	wire.Enlist.Handle(s, n.enlist)
-	wire.Renew.Handle(s, n.renew)
-	wire.Brief.Handle(s, n.brief)
-	wire.Gather.Handle(s, n.gather)
-	wire.Run.Stream(s, n.run)
-	wire.Hint.Handle(s, n.hint)
-
-	wire.GetBlob.Stream(s, n.sendBlob)
-	wire.GetSegments.Stream(s, n.sendSegments)
-	wire.GetPiece.Stream(s, n.sendPiece)
-
-	s.Monitor("/metrics", n.serveMetrics)
-	s.Monitor("/healthz", n.serveHealth)
+// greet asks a node first over TLS, where a refusal comes with its reason.
+func (n *Node) greet(addr string) error {
+	if _, err := wire.Nodes.Call(context.Background(), n.rpc, addr, wire.None{}); err != nil {
+		return err
+	}
+	return n.members.Join(addr)
 }

@@ -1,41 +1,39 @@
-// Package cluster is a node: it runs attempts for any job, and coordinates those submitted to it.
 package cluster
 
 import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"wasmr/cluster/internal/blob"
-	"wasmr/cluster/internal/client"
+	"wasmr/cluster/internal/coordinator"
 	"wasmr/cluster/internal/member"
+	"wasmr/cluster/internal/metrics"
 	"wasmr/cluster/internal/peer"
+	"wasmr/cluster/internal/taskhost"
+	"wasmr/cluster/internal/term"
+	"wasmr/cluster/internal/wire"
+	"wasmr/host/report"
 	"wasmr/host/report/history"
 	"wasmr/host/worker"
-	"wasmr/internal/scratch"
+	"wasmr/internal/build"
 	"wasmr/internal/usage"
 )
 
-// defaultBlobQuota is how much input a node caches.
-const defaultBlobQuota = 10 << 30
-
 // Config describes a node. The zero value is a node of its own on a free loopback port.
 type Config struct {
-	Listen    string // HOST:PORT; gossip is on the next port
-	Advertise string // the host that others reach it by, if not that of Listen
-	Join      []string
-	Secret    *peer.Secret // if nil, the user's secret for loopback
-	Version   string
+	Listen    string   // HOST:PORT; gossip is on the next port
+	Advertise string   // the host that others reach it by, if not that of Listen
+	Join      []string // HOST:PORT; a host's name stands for all its addresses, and is looked up again
+	Monitor   string   // [HOST:]PORT for health and metrics over plain HTTP; if empty, none
+	Secret    *Secret  // if nil, the user's secret for loopback
+	Version   string   // shown to people
 
 	Dir       string // if empty, a temporary one
 	CacheDir  string // for compiled plugins; if empty, the user's
@@ -45,159 +43,173 @@ type Config struct {
 	Memory    int64
 
 	Log *slog.Logger
+
+	build string // in place of build.ID, for tests
 }
 
-// Node is a running node.
+// Node is a running node: a task host and its coordinators behind one server, and a part in the gossip.
 type Node struct {
-	name    string
-	address *net.TCPAddr
 	config  Config
-	secret  peer.Secret
+	name    string
+	id      string
+	address *net.TCPAddr
+	secret  Secret
 	log     *slog.Logger
+	metrics *metrics.Set
+
 	scratch string
-	roots   []string
+	roots   taskhost.Roots
 	history history.Store
 	blobs   *blob.Cache
 	pool    *worker.Pool
-	slots   *slots
-	rpc     *peer.Client
-	server  *peer.Server
-	members *member.List
-	metrics metrics
 
-	ctx      context.Context
-	stop     context.CancelFunc
-	tasks    sync.WaitGroup
-	cleanups []func()
+	listener     net.Listener
+	members      *member.List
+	rpc          *peer.Client
+	host         *taskhost.Host
+	coordinators *coordinator.Service
 
-	mu           sync.Mutex
-	hosted       map[string]*hosted
-	coordinators map[string]*coordinator
-	ended        []string // jobs that no term may take up again, oldest first
+	cleanups []func() // run last to first
 }
 
 // Start starts a node. The error is a *usage.Error if the configuration is at fault.
-func Start(config Config) (_ *Node, err error) {
-	n := &Node{
-		config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		hosted: map[string]*hosted{}, coordinators: map[string]*coordinator{},
-	}
-	n.ctx, n.stop = context.WithCancel(context.Background())
-	for _, step := range []func() error{n.chooseAddress, n.openDir, n.openRoots, n.listen, n.join} {
+func Start(config Config) (*Node, error) {
+	config.build = cmp.Or(config.build, build.ID())
+	n := &Node{config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), metrics: metrics.New()}
+	for _, step := range []func() error{n.chooseAddress, n.openDir, n.openRoots, n.listen, n.serve, n.serveMonitor, n.join} {
 		if err := step(); err != nil {
 			n.Close()
 			return nil, err
 		}
 	}
-	n.tasks.Go(n.watch)
-	n.log.Info("listening", "address", n.name, "slots", n.pool.Slots(), "version", config.Version)
+	n.log.Info("listening", "address", n.name, "id", n.id, "slots", n.pool.Slots(), "memory", n.pool.Memory(), "version", config.Version)
 	return n, nil
 }
 
 func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup) }
 
-func (n *Node) openDir() (err error) {
-	dir := n.config.Dir
-	if dir == "" {
-		parent, remove, err := scratch.Temp("")
-		if err != nil {
-			return err
-		}
-		n.onClose(remove)
-		dir = filepath.Join(parent, "node")
-	}
-	if dir, err = filepath.Abs(dir); err == nil {
-		err = os.MkdirAll(dir, 0o700)
-	}
+func (n *Node) openRoots() (err error) {
+	n.roots, err = taskhost.OpenRoots(n.config.DataRoots)
 	if err != nil {
-		return &usage.Error{Err: err}
+		return usage.Errorf("--data-root: %v", err)
 	}
-	lock, err := scratch.LockDir(dir)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return usage.Errorf("another node is using %s; give each its own --dir", dir)
-	} else if err != nil {
-		return err
-	}
-	n.onClose(func() { _ = lock.Close() })
-	n.config.Dir, n.scratch = dir, filepath.Join(dir, "wasmr-scratch")
-	n.history = history.Store{Dir: filepath.Join(dir, "history")}
-	if err := errors.Join(os.RemoveAll(n.scratch), os.Mkdir(n.scratch, 0o700)); err != nil {
-		return err
-	}
-	n.onClose(func() { _ = os.RemoveAll(n.scratch) })
-	if n.blobs, err = blob.Open(filepath.Join(dir, "wasmr-blobs"), cmp.Or(n.config.BlobQuota, defaultBlobQuota), blob.NewHasher(n.secret)); err != nil {
-		return err
-	}
-	n.pool, err = worker.NewPool(worker.Config{
-		Slots: n.config.Slots, Memory: n.config.Memory, CacheDir: n.config.CacheDir, ScratchDir: n.scratch,
-	})
-	if err != nil {
-		return &usage.Error{Err: err}
-	}
-	n.onClose(n.pool.Close)
-	n.slots = newSlots(n.pool.Slots())
 	return nil
 }
 
-// token returns a short random name.
-func token() string { return strings.ToLower(rand.Text()[:8]) }
+// serve puts the node's two halves together, and starts them.
+func (n *Node) serve() error {
+	version := peer.Version{Name: n.config.Version, Build: n.config.build}
+	n.rpc = peer.NewClient(n.secret.Credential(), version)
+	n.host = taskhost.New(taskhost.Config{
+		Self: n.members.Self, Dir: n.scratch, Roots: n.roots, Blobs: n.blobs, Workers: n.pool,
+		RPC: n.rpc, Metrics: n.metrics, Log: n.log, Record: n.record,
+		Coordinate: func(ctx context.Context, a wire.Assignment) { n.coordinators.Start(ctx, a) },
+	})
+	n.coordinators = coordinator.New(coordinator.Config{
+		Name: n.name, Live: n.members.Live, Host: n.host, History: n.history, Dir: n.scratch,
+		RPC: n.rpc, Metrics: n.metrics, Log: n.log,
+	})
+	n.addGauges()
+
+	server := peer.NewServer(n.name, n.secret, version, n.monitorPages(n.serveReadiness), n.log)
+	wire.Nodes.Handle(server, func(context.Context, wire.None) ([]Member, error) { return n.Peers(), nil })
+	n.host.Route(server)
+	n.coordinators.Route(server)
+
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { _ = server.Serve(n.listener) }) // it ends only when closed
+	running.Go(func() { n.tick(ctx) })
+	n.onClose(func() {
+		stop()
+		server.Close()
+		n.host.Stop()
+		n.coordinators.Close()
+		n.host.Wait()
+		running.Wait()
+		n.rpc.Close()
+	})
+	return nil
+}
+
+// tick is the node's clock. A ticker drops the ticks that a frozen process has missed.
+func (n *Node) tick(ctx context.Context) {
+	ticker := time.NewTicker(term.Tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		running := n.host.SlotsInUse()
+		n.members.Update(func(m *Member) { m.Running = running })
+		n.host.Tick()
+		n.coordinators.Tick()
+	}
+}
+
+// record keeps the report of a job that has ended.
+func (n *Node) record(rep *report.Report) {
+	kept := *rep
+	if rep.Failure != nil {
+		failure := *rep.Failure
+		failure.Replay = nil // only the client has the files that it names
+		kept.Failure = &failure
+	}
+	if err := n.history.NewEntry(rep.ID).Finish(&kept, history.Settings{}); err != nil {
+		n.log.Warn("cannot keep a job's report", "job", rep.ID, "error", err)
+	}
+}
+
+// randomName returns 8 random letters and digits.
+func randomName() string { return strings.ToLower(rand.Text()[:8]) }
 
 // Addr is the node's name, and the address that --cluster and --join take.
 func (n *Node) Addr() string { return n.name }
 
 // Peers returns all known nodes, this one included.
-func (n *Node) Peers() []member.Member { return n.members.Members() }
+func (n *Node) Peers() []Member { return n.members.Members() }
 
 // Client returns a client of the node's cluster.
-func (n *Node) Client() *client.Client { return client.New(n.name, n.secret, n.config.Version) }
+func (n *Node) Client() *Client {
+	return Dial([]string{n.name}, n.secret.Credential(), n.config.Version)
+}
 
-func (n *Node) draining() bool { return n.members.Self().State == member.Draining }
+// Jobs returns the cluster's recent jobs, newest first.
+func (n *Node) Jobs(ctx context.Context) ([]report.Status, error) {
+	return n.coordinators.Jobs(ctx, wire.Query{})
+}
+
+// Report returns all that the cluster knows of a job, or nil if that is nothing.
+func (n *Node) Report(ctx context.Context, id string) (*report.Report, error) {
+	return n.coordinators.Report(ctx, wire.Query{Job: id})
+}
 
 // Drain takes no new work, and returns when leaving would cost nothing, or when ctx ends.
 func (n *Node) Drain(ctx context.Context) {
 	n.log.Info("draining")
-	n.members.Update(func(m *member.Member) { m.State = member.Draining })
-	ticker := time.NewTicker(50 * time.Millisecond)
-	defer ticker.Stop()
+	n.members.Update(func(m *Member) { m.State = Draining })
+	n.host.Drain()
 	for n.needed() {
-		select {
-		case <-ctx.Done():
+		if !wire.Sleep(ctx, term.Tick/10) {
 			n.log.Warn("leaving before its jobs have ended; they will redo what is lost")
 			return
-		case <-ticker.C:
 		}
 	}
 }
 
 // needed reports whether the node is running an attempt, or has a part in a job that others can finish.
 func (n *Node) needed() bool {
-	others := slices.ContainsFunc(n.members.Live(), func(m member.Member) bool { return m.State == member.Up })
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for id, h := range n.hosted {
-		running, holds := h.load()
-		if c := n.coordinators[id]; running > 0 || others && (holds || c != nil && c.active()) {
-			return true
-		}
-	}
-	return false
+	others := slices.ContainsFunc(n.members.Live(), func(m Member) bool { return m.State == Up })
+	running, holding := n.host.Load()
+	return running || others && (holding || n.coordinators.Active() > 0)
 }
 
 // Close stops the node at once. Its jobs go on elsewhere, as after a crash.
 func (n *Node) Close() {
-	n.mu.Lock()
-	n.stop()
-	for _, h := range n.hosted {
-		n.evict(h)
-	}
-	n.mu.Unlock()
-	if n.server != nil {
-		n.server.Close()
-		n.members.Close()
-		defer n.rpc.Close()
-	}
-	n.tasks.Wait()
 	for _, cleanup := range slices.Backward(n.cleanups) {
 		cleanup()
 	}
+	n.cleanups = nil
 }

@@ -148,8 +148,9 @@ func TestClusterServesOnlyThoseWhoKnowTheSecret(t *testing.T) {
 	c.run("node", "--listen", "127.0.0.1:0", "--join", n.addr, "--secret-file", other).refused("another secret")
 	n.ask("nodes", "--secret-file", c.write("short.secret", "abc")).refused("64 hex digits")
 	c.run("node", "--listen", "127.0.0.1:0", "--dir", filepath.Join(n.home, "node")).refused("another node")
-	if _, err := cluster.Dial(n.addr, c.secret, "v0-other").Nodes(t.Context()); err == nil || !strings.Contains(err.Error(), "v0-other") {
-		t.Errorf("a client of another version got %v", err)
+	// This test's own binary is another build.
+	if _, err := cluster.Dial([]string{n.addr}, c.secret.Credential(), "v0-other").Nodes(t.Context()); err == nil || !strings.Contains(err.Error(), "v0-other") {
+		t.Errorf("a client of another build got %v", err)
 	}
 
 	monitor, roots := []byte(c.run("secret", "--monitor").ok().stdout), x509.NewCertPool()

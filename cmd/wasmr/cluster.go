@@ -2,6 +2,8 @@ package main
 
 import (
 	"net"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -14,7 +16,7 @@ import (
 // clusterFlags are the flags of every command that can talk to a cluster.
 func clusterFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "cluster", EnvVars: []string{"WASMR_CLUSTER"}, Usage: "use the cluster of the node at `HOST:PORT`"},
+		&cli.StringFlag{Name: "cluster", EnvVars: []string{"WASMR_CLUSTER"}, Usage: "use the cluster of the node at `HOST:PORT`, or of the first to answer of several with commas between"},
 		secretFileFlag(),
 	}
 }
@@ -25,29 +27,48 @@ func detachFlag(s *local.Spec) cli.Flag {
 
 // openCluster returns a client of the cluster that the command names.
 func openCluster(c *cli.Context) (*cluster.Client, error) {
-	addr := c.String("cluster")
-	if addr == "" {
+	if c.String("cluster") == "" {
 		return nil, usage.Errorf("%s is for a cluster: give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER", c.Command.Name)
 	}
-	host, _, err := net.SplitHostPort(addr)
-	if err != nil {
-		return nil, usage.Errorf("give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER, not %q", addr)
+	addrs := strings.Split(strings.ReplaceAll(c.String("cluster"), " ", ""), ",")
+	for _, addr := range addrs {
+		if _, _, err := net.SplitHostPort(addr); err != nil {
+			return nil, usage.Errorf("give the address of any node as --cluster HOST:PORT or WASMR_CLUSTER, not %q", addr)
+		}
 	}
-	secret, err := givenSecret(c)
+	credential, err := readSecret(c, cluster.ParseCredential)
 	if err != nil {
 		return nil, err
 	}
-	if secret != nil {
-		return cluster.Dial(addr, *secret, version), nil
+	if credential != nil {
+		return cluster.Dial(addrs, *credential, version), nil
 	}
-	if ip, err := net.ResolveIPAddr("ip", host); err == nil && !ip.IP.IsLoopback() {
-		return nil, usage.Errorf("give the cluster's secret as WASMR_SECRET or --secret-file")
+	if slices.ContainsFunc(addrs, beyondLoopback) {
+		return nil, usage.Errorf("give the cluster's secret, or your credential, as WASMR_SECRET or --secret-file")
 	}
 	own, err := cluster.LoopbackSecret()
 	if err != nil {
 		return nil, &usage.Error{Err: err}
 	}
-	return cluster.Dial(addr, own, version), nil
+	return cluster.Dial(addrs, own.Credential(), version), nil
+}
+
+func beyondLoopback(addr string) bool {
+	resolved, err := net.ResolveTCPAddr("tcp", addr)
+	return err == nil && !resolved.IP.IsLoopback()
+}
+
+// jobOwner returns the user as whom a command submits jobs. It is empty for a local run, and for the
+// cluster's secret.
+func jobOwner(c *cli.Context) string {
+	if c.String("cluster") == "" {
+		return ""
+	}
+	credential, _ := readSecret(c, cluster.ParseCredential) // runner reports a bad one
+	if credential == nil {
+		return ""
+	}
+	return credential.Owner()
 }
 
 // runner returns what runs a job, here or on a cluster.

@@ -33,10 +33,14 @@ func parseLoopback(text string) (string, error) {
 // serve starts the node and its page.
 func (d *devMode) serve(c *cli.Context) (stop func(), err error) {
 	spec := &d.options.spec
-	if d.runner, err = runner(c); err != nil {
+	d.runner, err = runner(c)
+	if err != nil {
 		return nil, err
 	}
-	secret, err := givenSecret(c)
+	var secret *cluster.Secret
+	if jobOwner(c) == "" { // a user's credential is for the other cluster, and cannot start a node
+		secret, err = givenSecret(c)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -26,11 +26,12 @@ Examples:
 		Flags: []cli.Flag{
 			newFlag("listen", "serve on `HOST:PORT`, and gossip on the next port (default: "+config.Listen+")", store(&config.Listen, parseText)),
 			newFlag("advertise", "tell others to connect to `HOST`, if that is not the host of --listen", store(&config.Advertise, parseText)),
-			newFlag("join", "join the cluster of the node at `HOST:PORT`; repeatable", collect(&config.Join, parseText)),
+			newFlag("join", "join the cluster of the node at `HOST:PORT`, or of all the addresses that HOST has; repeatable", collect(&config.Join, parseText)),
 			newFlag("dir", "keep caches, shuffle data and reports in `DIR` (default: a temporary one)", store(&config.Dir, parseText)),
 			secretFileFlag(),
+			newFlag("monitor", "serve /healthz, /readyz and /metrics over plain HTTP on `[HOST:]PORT`; HOST is loopback unless given", store(&config.Monitor, parseText)),
 			webFlag(&page, "none"),
-			newFlag("slots", "run `N` tasks at once (default: one for each core)", store(&config.Slots, atLeast(1))),
+			newFlag("slots", "run `N` tasks at once (default: one for each core, within a CPU quota)", store(&config.Slots, atLeast(1))),
 			newFlag("memory", "keep all tasks within `SIZE` (default: 1GiB a slot, at most half of the machine)", store(&config.Memory, parseSize)),
 			newFlag("cache-size", "keep up to `SIZE` of uploaded input for later jobs (default: 10GiB)", store(&config.BlobQuota, parseSize)),
 			newFlag("data-root", "let jobs read the files under `DIR` as node:///PATH; repeatable", collect(&config.DataRoots, parseText)),
@@ -40,10 +41,12 @@ Examples:
 			if err := wantArgs(c, 0, 0); err != nil {
 				return err
 			}
-			if config.Secret, err = givenSecret(c); err != nil {
+			config.Secret, err = givenSecret(c)
+			if err != nil {
 				return err
 			}
-			config.Log, config.CacheDir = slog.New(slog.NewJSONHandler(os.Stderr, nil)), cmp.Or(os.Getenv("WASMR_CACHE"), config.Dir)
+			config.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+			config.CacheDir = cmp.Or(os.Getenv("WASMR_CACHE"), config.Dir)
 			node, err := cluster.Start(config)
 			if err != nil {
 				return err

@@ -30,9 +30,9 @@ func nodesCommand() *cli.Command {
 			if c.Bool("json") {
 				return printJSON(nodes)
 			}
-			rows := [][]string{{"NODE", "HOST", "STATE", "BUSY", "MEMORY", "VERSION"}}
+			rows := [][]string{{"NODE", "ID", "HOST", "STATE", "BUSY", "MEMORY", "VERSION"}}
 			for _, n := range nodes {
-				rows = append(rows, []string{n.Name, n.Host, string(n.State), fmt.Sprintf("%d/%d", n.Running, n.Slots), show.Size(n.Memory), n.Version})
+				rows = append(rows, []string{n.Name, n.ID, n.Host, string(n.State), fmt.Sprintf("%d/%d", n.Running, n.Slots), show.Size(n.Memory), n.Version})
 			}
 			return printText(show.Table("", rows))
 		},

@@ -2,6 +2,7 @@ package blob
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,10 @@ import (
 	"wasmr/cluster/internal/peer"
 )
 
-var hasher = NewHasher(peer.NewSecret())
+var (
+	keyOf  = peer.NewSecret().BlobKey
+	hasher = NewHasher(keyOf(""))
+)
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -20,16 +24,16 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func put(t *testing.T, c *Cache, text string) (hash, path string) {
+func put(t *testing.T, c *Cache, text string) (id ID, path string) {
 	hash, err := hasher.Hash(strings.NewReader(text), int64(len(text)))
 	must(t, err)
 	path = filepath.Join(t.TempDir(), "blob")
-	must(t, c.Put(hash, strings.NewReader(text), int64(len(text)), path))
-	return hash, path
+	must(t, c.Put(ID{Hash: hash}, strings.NewReader(text), int64(len(text)), path))
+	return ID{Hash: hash}, path
 }
 
 func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
-	c, err := Open(t.TempDir(), 8, hasher)
+	c, err := Open(t.TempDir(), 8, keyOf)
 	must(t, err)
 	a, _ := put(t, c, "aaaa")
 	b, inUse := put(t, c, "bbbb")
@@ -40,8 +44,8 @@ func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
 	}
 }
 
-func TestTwoUsersMayLinkABlobToOnePath(t *testing.T) {
-	c, err := Open(t.TempDir(), 8, hasher)
+func TestTwoAttemptsMayLinkABlobToOnePath(t *testing.T) {
+	c, err := Open(t.TempDir(), 8, keyOf)
 	must(t, err)
 	if hash, path := put(t, c, "aaaa"); !c.Link(hash, path) {
 		t.Error("the second was told that the blob is missing")
@@ -50,18 +54,71 @@ func TestTwoUsersMayLinkABlobToOnePath(t *testing.T) {
 
 func TestWrongBytesAreNeverServed(t *testing.T) {
 	dir := t.TempDir()
-	c, err := Open(dir, 100, hasher)
+	c, err := Open(dir, 100, keyOf)
 	must(t, err)
 	sound, _ := put(t, c, "sound")
 	damaged, _ := put(t, c, "damaged")
 	if c.Put(sound, strings.NewReader("other"), 5, filepath.Join(t.TempDir(), "x")) == nil {
 		t.Error("bytes with another hash were taken")
 	}
-	must(t, os.WriteFile(filepath.Join(dir, damaged), make([]byte, 7), 0o600))
-	c, err = Open(dir, 100, hasher)
+	must(t, os.WriteFile(filepath.Join(dir, damaged.Hash), make([]byte, 7), 0o600))
+	c, err = Open(dir, 100, keyOf)
 	must(t, err)
 	if !c.Link(sound, filepath.Join(t.TempDir(), "x")) || c.Link(damaged, filepath.Join(t.TempDir(), "x")) {
 		t.Error("after a restart, the sound blob is gone or the damaged one is served")
+	}
+}
+
+func TestABlobIsOnlyItsOwners(t *testing.T) {
+	dir := t.TempDir()
+	c, err := Open(dir, 100, keyOf)
+	must(t, err)
+	hash, err := NewHasher(keyOf("ann-marie")).Hash(strings.NewReader("hers"), 4)
+	must(t, err)
+	hers, his := ID{"ann-marie", hash}, ID{"bob", hash}
+	must(t, c.Put(hers, strings.NewReader("hers"), 4, filepath.Join(t.TempDir(), "x")))
+	c, err = Open(dir, 100, keyOf)
+	must(t, err)
+	if !c.Link(hers, filepath.Join(t.TempDir(), "x")) || c.Link(his, filepath.Join(t.TempDir(), "x")) {
+		t.Error("its owner cannot have it, or another can")
+	}
+}
+
+// watcher calls look before each read.
+type watcher struct {
+	io.Reader
+	look func()
+}
+
+func (w watcher) Read(p []byte) (int, error) {
+	w.look()
+	return w.Reader.Read(p)
+}
+
+func TestABlobGrowsInPlaceButIsWholeOnlyIfRight(t *testing.T) {
+	c, err := Open(t.TempDir(), 1<<20, keyOf)
+	must(t, err)
+	data := make([]byte, 600_000)
+	hash, err := hasher.Hash(bytes.NewReader(data), int64(len(data)))
+	must(t, err)
+	for _, last := range []byte{1, 0} {
+		data[len(data)-1] = last
+		path := filepath.Join(t.TempDir(), "blob")
+		var reader *os.File
+		var seen int64
+		err := c.PutInPlace(ID{Hash: hash}, watcher{bytes.NewReader(data), func() {
+			if reader == nil {
+				reader, err = os.Open(path)
+				must(t, err)
+			}
+			seen, _ = reader.Seek(0, io.SeekEnd)
+		}}, int64(len(data)), path)
+		size, _ := reader.Seek(0, io.SeekEnd)
+		must(t, reader.Close())
+		right := last == 0
+		if seen == 0 || (err == nil) != right || (size == int64(len(data))) != right || c.Has(ID{Hash: hash}) != right {
+			t.Errorf("last byte %d: a reader saw %d bytes early and %d at the end; %v", last, seen, size, err)
+		}
 	}
 }
 

@@ -12,12 +12,13 @@ import (
 
 // Hasher names blobs. All input is hashed at both ends, and SHA-256 would cost a fifth of a simple
 // job. So it gets only the GMAC of each chunk, which is several times as fast. That resists collisions
-// as long as whoever writes the data knows neither the key nor a tag, and tags never leave here.
+// as long as whoever writes the data knows neither the key nor a tag, and tags never leave here. A
+// user knows their own key, and so could confuse their own blobs, but nobody else's.
 type Hasher struct{ gmac cipher.AEAD }
 
-// NewHasher returns the hasher of a cluster.
-func NewHasher(secret peer.Secret) Hasher {
-	block, err := aes.NewCipher(secret.BlobKey())
+// NewHasher returns the hasher for a key of 32 bytes.
+func NewHasher(key []byte) Hasher {
+	block, err := aes.NewCipher(key)
 	if err != nil {
 		panic(err) // the key's size is fixed
 	}

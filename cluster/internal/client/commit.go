@@ -16,13 +16,14 @@ type finalCommit struct {
 	err    error
 }
 
-func (f *follower) beginCommit(ctx context.Context, errand wire.Errand) {
+func (f *follower) beginCommit(ctx context.Context, request wire.ClientRequest) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	c := &finalCommit{report: errand.Commit, cancel: cancel, done: make(chan struct{})}
+	c := &finalCommit{report: request.Commit, cancel: cancel, done: make(chan struct{})}
 	f.commit = c
 	go func() {
 		defer close(c.done)
-		if c.err = f.session.Commit(ctx, errand.Winners); c.err != nil && ctx.Err() != nil {
+		c.err = f.Output.Commit(ctx, request.Winners)
+		if c.err != nil && ctx.Err() != nil {
 			c.err = context.Cause(ctx)
 		}
 	}()

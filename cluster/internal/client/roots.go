@@ -50,7 +50,7 @@ func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.
 	group.SetLimit(16)
 	for i, b := range batches {
 		group.Go(func() (err error) {
-			splits[i], err = wire.Cut.Call(ctx, c.rpc, b.holders[0], wire.Cutting{Input: in, Files: b.files, Options: opts})
+			splits[i], err = wire.Cut.Call(ctx, c.rpc, b.holders[0], wire.CutRequest{Input: in, Files: b.files, Options: opts})
 			for _, split := range splits[i] {
 				for j := range split.Pieces {
 					p := &split.Pieces[j]
@@ -80,7 +80,7 @@ func (c *Client) listOnNodes(ctx context.Context, nodes []member.Member, path st
 			if m.State == member.Down {
 				return fmt.Errorf("node %s is down, and may hold part of %s: start it, or name the others as %sHOST:PORT/%s", m.Name, path, storage.NodeScheme, pattern)
 			}
-			listed[i], err = wire.List.Call(ctx, c.rpc, m.Name, []string{pattern})
+			listed[i], err = wire.List.Call(ctx, c.rpc, m.Name, pattern)
 			return err
 		})
 	}

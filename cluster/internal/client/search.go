@@ -13,30 +13,38 @@ import (
 	"wasmr/host/report"
 )
 
-// findCoordinator submits the job. A node that knows of a later term than the one lost names that.
-func (f *follower) findCoordinator(ctx context.Context) error {
-	submission := f.submission
+const (
+	searchFor   = 30 * time.Second       // for a node that will coordinate
+	searchEvery = 250 * time.Millisecond // between rounds of asking them all
+)
+
+// findCoordinator submits the job, and sets the term to follow, unless the job has ended. A node that
+// knows of a later term than the one lost names that.
+func (f *follower) findCoordinator(ctx context.Context) (ended bool, _ error) {
+	submission := f.Submission
 	submission.Lost = f.term
-	for deadline := time.Now().Add(searchFor); ; {
-		var err error
+	deadline := time.Now().Add(searchFor)
+	for {
+		failure := errors.New("none answers")
 		for _, addr := range f.candidates(ctx) {
-			var term wire.Term
-			if term, err = wire.Submit.Call(ctx, f.rpc, addr, submission); err == nil {
-				f.term.Epoch, f.term.Coordinator = max(term.Epoch, 1), term.Coordinator
+			grant, err := wire.Submit.Call(ctx, f.rpc, addr, submission)
+			if err == nil {
+				f.term.Epoch, f.term.Coordinator = max(grant.Term.Epoch, 1), grant.Term.Coordinator
 				if submission.Shared() {
-					f.session.HandOver()
+					f.Output.HandOver()
 				}
-				return nil
+				return grant.Ended, nil
 			}
-			if _, refused := errors.AsType[*peer.Refusal](err); !refused {
+			if !peer.IsRefusal(err) {
 				submission.Lost.Epoch = max(submission.Lost.Epoch, 1) // it may have begun all the same
 			}
+			failure = err
 		}
 		if f.term.Epoch == 0 || time.Now().After(deadline) {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("no node of the cluster will take the job: %w", cmp.Or(err, errors.New("none answers"))))
+			return false, cmp.Or(context.Cause(ctx), fmt.Errorf("no node of the cluster will take the job: %w", failure))
 		}
 		if !wire.Sleep(ctx, searchEvery) {
-			return context.Cause(ctx)
+			return false, context.Cause(ctx)
 		}
 	}
 }
@@ -65,7 +73,8 @@ func (f *follower) candidates(ctx context.Context) []string {
 		select {
 		case addr := <-answers:
 			if addr != "" {
-				alive, enough = append(alive, addr), time.After(searchEvery)
+				alive = append(alive, addr)
+				enough = time.After(searchEvery)
 			}
 		case <-enough:
 			return alive
@@ -76,21 +85,31 @@ func (f *follower) candidates(ctx context.Context) []string {
 
 // pastReport finds the report of a job that ended while the client was out of touch.
 func (f *follower) pastReport(ctx context.Context) (*report.Report, error) {
-	for _, addr := range f.candidates(ctx) {
-		if rep, err := wire.Report.Call(ctx, f.rpc, addr, wire.Query{Job: f.status.ID}); err == nil && rep != nil && rep.State.Ended() {
-			return rep, nil
+	for deadline := time.Now().Add(searchFor); time.Now().Before(deadline); {
+		for _, addr := range f.candidates(ctx) {
+			rep, err := wire.Report.Call(ctx, f.rpc, addr, wire.Query{Job: f.id})
+			if err == nil && rep != nil && rep.State.Ended() {
+				return rep, nil
+			}
+		}
+		if !wire.Sleep(ctx, searchEvery) {
+			return nil, context.Cause(ctx)
 		}
 	}
 	return nil, errors.New("the job has ended, but no node that answers has its report")
 }
 
-// maxPeers bounds the nodes that a client turns to if its coordinator is lost.
-const maxPeers = 64
-
-func (f *follower) learn(nodes ...string) {
+// learn remembers nodes to turn to if the coordinator is lost. Addresses change as nodes are replaced,
+// so once the list is full, those that the coordinator still names push out the others.
+func (f *follower) learn(nodes []string) {
 	for _, name := range nodes {
-		if len(f.peers) < maxPeers && !slices.Contains(f.peers, name) {
+		if slices.Contains(f.peers, name) {
+			continue
+		}
+		if len(f.peers) < wire.MaxFallbacks {
 			f.peers = append(f.peers, name)
+		} else if old := slices.IndexFunc(f.peers, func(peer string) bool { return !slices.Contains(nodes, peer) }); old >= 0 {
+			f.peers[old] = name
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"wasmr/abi"
 	"wasmr/cluster/internal/member"
 	"wasmr/cluster/internal/wire"
+	"wasmr/host/commit"
 	"wasmr/host/input"
 	"wasmr/host/local"
 	"wasmr/host/plan"
@@ -20,13 +21,10 @@ import (
 // Run is a local.Runner: it runs a job on the cluster. Under Spec.Detach it may return a report whose
 // job is still running.
 func (c *Client) Run(ctx context.Context, spec local.Spec, watch func(report.Status)) (*report.Report, error) {
-	switch {
-	case spec.Resume:
-		return nil, usage.Errorf("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
-	case spec.Detach && !storage.IsRemote(spec.Output):
-		return nil, usage.Errorf("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
+	if err := c.check(spec); err != nil {
+		return nil, &usage.Error{Err: err}
 	}
-	nodes, err := c.Nodes(ctx)
+	entry, nodes, err := c.reach(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -39,47 +37,83 @@ func (c *Client) Run(ctx context.Context, spec local.Spec, watch func(report.Sta
 		return nil, err
 	}
 	defer session.Close()
-	f := &follower{Client: c, session: session, watch: watch, peers: []string{c.addr}}
-	if err := f.prepare(ctx, spec, nodes); err != nil {
+	nodes = slices.DeleteFunc(slices.Clone(nodes), func(m member.Member) bool { return m.State != member.Up })
+	job, err := c.prepare(ctx, session, spec, nodes)
+	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	rep, err := f.follow(ctx)
-	if rep != nil && rep.Failure != nil {
-		rep.Failure.Replay = f.blobs.localReplay(rep.Failure.Replay)
+	job.Watch = watch
+	job.Nodes = []string{entry}
+	for _, m := range nodes {
+		job.Nodes = append(job.Nodes, m.Name)
 	}
-	if rep != nil {
-		session.Conclude(rep)
+	rep, err := c.Follow(ctx, job)
+	if rep == nil {
+		return nil, err
 	}
+	if rep.Failure != nil {
+		rep.Failure.Replay = job.Blobs.localReplay(rep.Failure.Replay)
+	}
+	session.Conclude(rep)
 	return rep, err
 }
 
+// check refuses what can be refused before the output is claimed.
+func (c *Client) check(spec local.Spec) error {
+	shared := storage.IsRemote(spec.Output)
+	switch {
+	case spec.Resume:
+		return usage.Errorf("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
+	case spec.Detach && !shared:
+		return usage.Errorf("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
+	case shared:
+		return c.user.CheckOutput(spec.Output)
+	}
+	return nil
+}
+
 // prepare makes the submission: the whole plan, with this machine's files as blobs.
-func (f *follower) prepare(ctx context.Context, spec local.Spec, nodes []member.Member) error {
-	p := f.session.Plan
-	err := f.session.Cut(ctx,
+func (c *Client) prepare(ctx context.Context, session *local.Session, spec local.Spec, nodes []member.Member) (Job, error) {
+	p := session.Plan
+	err := session.Cut(ctx,
 		func(i int, split plan.Split) { p.Inputs[i].Splits = append(p.Inputs[i].Splits, split) },
 		func(i int) { p.Inputs[i].Complete = true })
 	if err != nil {
-		return err
+		return Job{}, err
 	}
-	nodes = slices.DeleteFunc(slices.Clone(nodes), func(m member.Member) bool { return m.State != member.Up })
-	p.Slots, p.Memory = 0, 0
-	for _, m := range nodes {
-		p.Slots += m.Slots
-		f.learn(m.Name)
-	}
-	if p.Slots = max(p.Slots, 1); len(nodes) == 1 {
-		p.Memory = nodes[0].Memory // with no network to cross, small shuffles need no compression
-	}
+	sizeFor(p, nodes)
 	if holders := holdersOf(p); len(holders) > 0 {
 		p.Notes = append(p.Notes, "input lies on "+strings.Join(holders, ", "))
 	}
 	if spec.Slots > 0 || spec.Memory > 0 {
 		p.Notes = append(p.Notes, "--slots and --memory do not reach the nodes, which have their own")
 	}
-	f.submission = wire.Submission{Overwrite: spec.Overwrite, Detach: spec.Detach, Done: f.session.Presample(ctx)}
-	f.submission.Plan, f.blobs, err = withBlobs(ctx, p, f.hasher)
-	f.submission.Blobs = f.blobs.sizes()
-	f.status = report.Status{ID: p.ID, Name: p.Name, State: report.Running, Started: p.Started, Output: p.Output}
-	return err
+	job := Job{Output: sessionOutput{session}, Submission: wire.Submission{
+		Overwrite: spec.Overwrite, Grow: spec.Grow, Fingerprint: session.Fingerprint,
+		Detach: spec.Detach, Done: session.Presample(ctx),
+	}}
+	job.Submission.Plan, job.Blobs, err = withBlobs(ctx, p, c.hasher)
+	job.Submission.Blobs = job.Blobs.sizes()
+	return job, err
+}
+
+// sizeFor gives a plan the cluster's size in place of this machine's.
+func sizeFor(p *plan.Plan, nodes []member.Member) {
+	slots := 0
+	for _, m := range nodes {
+		slots += m.Slots
+	}
+	p.Slots, p.Memory = max(slots, 1), 0
+	if len(nodes) == 1 {
+		p.Memory = nodes[0].Memory // with no network to cross, small shuffles need no compression
+	}
+}
+
+// sessionOutput is the Output of a session.
+type sessionOutput struct{ *local.Session }
+
+func (s sessionOutput) AttemptDir(attempt string) string { return s.Committer.AttemptDir(attempt) }
+
+func (s sessionOutput) Accept(ctx context.Context, a commit.Attempt) error {
+	return s.Committer.Accept(ctx, a)
 }

@@ -6,18 +6,13 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/memberlist"
-	"github.com/vmihailenco/msgpack/v5"
-
-	"wasmr/abi"
 )
 
 // State is what is known of a node's health.
@@ -33,14 +28,22 @@ const (
 // Member is a node, as it describes itself.
 type Member struct {
 	Name     string `json:"name"` // the address that it serves on
+	ID       string `json:"id"`   // kept in its directory, so it stays the same at another address
 	Host     string `json:"host"`
 	State    State  `json:"state"`
 	Version  string `json:"version"`
-	Boot     string `json:"boot"` // differs after a restart
+	Build    string `json:"build"` // all nodes must have the same
+	Boot     string `json:"boot"`  // differs after a restart
 	Slots    int    `json:"slots"`
 	Running  int    `json:"running"`
 	Memory   int64  `json:"memory"`
 	HasFiles bool   `json:"has_files"` // it has a data root
+}
+
+// sameNode reports whether two members are one node at different times. A node that has lost its
+// directory has a new id, but is known by its address together with its host's name.
+func sameNode(a, b Member) bool {
+	return a.ID != "" && a.ID == b.ID || a.Name == b.Name && a.Host == b.Host
 }
 
 // Config describes this node.
@@ -48,8 +51,8 @@ type Config struct {
 	Self  Member // its Name is an IP address and port; gossip is on the next port
 	Bind  string // an IP address
 	Key   []byte
-	Seeds []string
-	File  string // where peers are remembered over a restart
+	Seeds []string // HOST:PORT; a host's name stands for all its addresses
+	File  string   // where peers are remembered over a restart
 	Log   *slog.Logger
 }
 
@@ -59,12 +62,13 @@ type List struct {
 	gossip *memberlist.Memberlist
 	stop   chan struct{}
 	done   sync.WaitGroup
+	dirty  chan struct{} // holds a token while the file is out of date
 
 	mu      sync.Mutex
 	self    Member
-	peers   map[string]remembered
+	peers   []remembered // at most one that is not down for each address
 	joining map[string]bool
-	stale   chan struct{} // holds a token while the file is
+	joined  bool
 }
 
 // Start starts gossiping, and keeps trying to join the seeds and all peers that it has known.
@@ -73,7 +77,11 @@ func Start(config Config) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &List{config: config, self: config.Self, stop: make(chan struct{}), peers: recall(config.File), joining: map[string]bool{}, stale: make(chan struct{}, 1)}
+	l := &List{
+		config: config, self: config.Self, joining: map[string]bool{}, joined: len(config.Seeds) == 0,
+		stop: make(chan struct{}), dirty: make(chan struct{}, 1),
+	}
+	l.peers = slices.DeleteFunc(recall(config.File), func(p remembered) bool { return sameNode(p.Member, l.self) })
 	c := memberlist.DefaultLANConfig()
 	c.Name, c.SecretKey, c.Label = config.Self.Name, config.Key, "wasmr"
 	c.BindAddr, c.BindPort = config.Bind, int(addr.Port())+1
@@ -81,10 +89,12 @@ func Start(config Config) (*List, error) {
 	c.Delegate, c.Events, c.Alive = delegate{l}, delegate{l}, delegate{l}
 	c.Logger = log.New(gossipLog{l}, "", 0)
 	c.TCPTimeout, c.SuspicionMaxTimeoutMult = 3*time.Second, 2
-	if l.gossip, err = memberlist.Create(c); err != nil {
+	l.gossip, err = memberlist.Create(c)
+	if err != nil {
 		return nil, err
 	}
 	l.done.Go(l.maintain)
+	l.done.Go(l.keepFile)
 	return l, nil
 }
 
@@ -93,7 +103,7 @@ func (l *List) Members() []Member {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	members := []Member{l.self}
-	for p := range maps.Values(l.peers) {
+	for _, p := range l.peers {
 		if !p.Left || p.HasFiles { // nobody should read the others' files and think them all
 			members = append(members, p.Member)
 		}
@@ -121,6 +131,13 @@ func (l *List) Update(change func(*Member)) {
 	change(&l.self)
 }
 
+// Joined reports whether the node has no seeds, has met a peer, or has found itself among its seeds.
+func (l *List) Joined() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.joined
+}
+
 // Join meets the node that serves on addr.
 func (l *List) Join(addr string) error {
 	host, port, err := net.SplitHostPort(addr)
@@ -128,9 +145,10 @@ func (l *List) Join(addr string) error {
 		return err
 	}
 	number, err := net.LookupPort("tcp", port)
-	if err == nil {
-		_, err = l.gossip.Join([]string{net.JoinHostPort(host, fmt.Sprint(number+1))})
+	if err != nil {
+		return err
 	}
+	_, err = l.gossip.Join([]string{net.JoinHostPort(host, fmt.Sprint(number+1))})
 	return err
 }
 
@@ -148,70 +166,47 @@ func (l *List) Close() {
 	_ = l.gossip.Shutdown()
 }
 
-// delegate holds memberlist's callbacks. They run under its lock, so none may call it.
-type delegate struct{ *List }
-
-func (d delegate) NodeMeta(limit int) []byte {
-	self := d.Self()
-	self.Host = self.Host[:min(len(self.Host), limit/4)] // memberlist panics past the limit
-	meta, _ := msgpack.Marshal(self)                     // it has no type that can fail
-	return meta
-}
-
-func (delegate) NotifyMsg([]byte)                {}
-func (delegate) GetBroadcasts(int, int) [][]byte { return nil }
-func (delegate) LocalState(bool) []byte          { return nil }
-func (delegate) MergeRemoteState([]byte, bool)   {}
-
-func memberOf(node *memberlist.Node) (m Member, err error) {
-	if err = abi.Check(node.Meta); err == nil {
-		err = msgpack.Unmarshal(node.Meta, &m)
-	}
-	m.Name = node.Name
-	return m, err
-}
-
-func (d delegate) NotifyAlive(node *memberlist.Node) error {
-	m, err := memberOf(node)
-	if ours := d.config.Self.Version; err == nil && m.Version != ours {
-		err = fmt.Errorf("node %s runs wasmr %s, and this one runs %s", m.Name, m.Version, ours)
-	}
-	return err
-}
-
-func (d delegate) NotifyJoin(node *memberlist.Node)   { d.note(node, true) }
-func (d delegate) NotifyUpdate(node *memberlist.Node) { d.note(node, true) }
-func (d delegate) NotifyLeave(node *memberlist.Node)  { d.note(node, false) }
-
-func (l *List) note(node *memberlist.Node, alive bool) {
-	m, err := memberOf(node)
-	if err != nil || m.Name == l.config.Self.Name {
-		return
-	}
+// note takes in gossip's word on the node at an address.
+//
+// Gossip knows nodes by address, but addresses move: a node may come back at a new one, and another
+// may be given its old one. So a node is listed as down only while it is not live anywhere, and it stays
+// listed when a stranger has its address, since its files are missing all the same.
+func (l *List) note(m Member, alive bool) {
 	now := remembered{Member: m, Seen: time.Now()}
 	if !alive {
-		now.State, now.Running, now.Left = Down, 0, m.State == Draining
+		now.markDown()
+		now.Left = m.State == Draining
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if was := l.peers[m.Name]; was.State != now.State || was.Boot != now.Boot {
-		l.markStale()
-		l.config.Log.Info("peer", "peer", m.Name, "state", now.State, "boot", m.Boot)
-	}
-	l.peers[m.Name] = now
-}
-
-// gossipLog gives memberlist's lines a level.
-type gossipLog struct{ *List }
-
-func (g gossipLog) Write(line []byte) (int, error) {
-	level, text, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-	select {
-	case <-g.stop: // it would only complain of its closed sockets
-	default:
-		if level == "[WARN]" || level == "[ERR]" {
-			g.config.Log.Warn("gossip", "detail", text)
+	l.joined = l.joined || alive
+	news := true
+	var kept []remembered
+	for _, p := range l.peers {
+		same, sameAddress := sameNode(p.Member, m), p.Name == m.Name
+		switch {
+		case same && sameAddress:
+			news = p.State != now.State || p.Boot != now.Boot
+		case same && p.State == Down: // its former address
+		case sameAddress && p.State != Down:
+			p.markDown()
+			kept = append(kept, p)
+		default:
+			kept = append(kept, p)
 		}
 	}
-	return len(line), nil
+	l.peers = l.withoutMoved(append(kept, now), m.Name)
+	if news {
+		l.markDirty()
+		l.config.Log.Info("peer", "peer", m.Name, "state", now.State, "boot", m.Boot)
+	}
+}
+
+// withoutMoved drops the nodes that are down at an address, but live at another.
+func (l *List) withoutMoved(peers []remembered, addr string) []remembered {
+	all := slices.Clone(peers)
+	return slices.DeleteFunc(peers, func(p remembered) bool {
+		isLive := func(other remembered) bool { return other.State != Down && sameNode(p.Member, other.Member) }
+		return p.Name == addr && p.State == Down && (sameNode(p.Member, l.self) || slices.ContainsFunc(all, isLive))
+	})
 }

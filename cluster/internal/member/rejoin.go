@@ -1,113 +1,92 @@
 package member
 
 import (
-	"encoding/json"
+	"context"
 	"math/rand/v2"
-	"os"
+	"net"
 	"slices"
 	"time"
 )
 
-// Gossip gives up on a peer half a minute after losing it, and remembers none over a restart, so
-// the list knocks at the doors of those that it has known.
+// Gossip gives up on a peer half a minute after losing it, remembers none over a restart, and never
+// merges two clusters that formed apart. So the list keeps trying the peers that it has known, and the
+// addresses that its seeds have now.
 const (
 	maintainEvery = 2 * time.Second
-	knocksAtOnce  = 3
+	lookUpEvery   = 5 // rounds, while the node has a live peer
+	lookUpFor     = 5 * time.Second
+	triesAtOnce   = 3
 	forgetAfter   = 24 * time.Hour
-	fileVersion   = 1
 )
 
-type remembered struct {
-	Member
-	Seen time.Time `json:"seen"`
-	Left bool      `json:"left"` // on purpose
-}
-
-type peersFile struct {
-	Version int                   `json:"version"`
-	Peers   map[string]remembered `json:"peers"`
-}
-
-// recall reads the peers of the last boot. Without them, seeds and other peers still lead back.
-func recall(path string) map[string]remembered {
-	var file peersFile
-	peers := map[string]remembered{}
-	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &file) != nil || file.Version != fileVersion {
-		return peers
+// Resolve returns the addresses that HOST:PORT stands for now.
+func Resolve(ctx context.Context, seed string) (addrs []string, _ error) {
+	host, port, err := net.SplitHostPort(seed)
+	if err != nil {
+		return nil, err
 	}
-	for name, p := range file.Peers {
-		if p.State != Down {
-			p.State, p.Running, p.Seen = Down, 0, time.Now()
-		}
-		peers[name] = p
+	ctx, cancel := context.WithTimeout(ctx, lookUpFor)
+	defer cancel()
+	ips, err := net.DefaultResolver.LookupHost(ctx, host)
+	for _, ip := range ips {
+		addrs = append(addrs, net.JoinHostPort(ip, port))
 	}
-	return peers
+	return addrs, err
 }
 
 func (l *List) maintain() {
 	ticker := time.NewTicker(maintainEvery)
 	defer ticker.Stop()
-	for told := l.Self(); ; {
-		l.knock()
-		if !l.saveUntil(ticker.C) {
-			return
+	announced := l.Self()
+	for round := 0; ; round++ {
+		l.tryToJoin(l.missingPeers())
+		if round%lookUpEvery == 0 || len(l.Live()) == 1 {
+			for _, seed := range l.config.Seeds {
+				go l.trySeed(seed)
+			}
 		}
-		if self := l.Self(); self != told {
-			told = self
+		select {
+		case <-l.stop:
+			return
+		case <-ticker.C:
+		}
+		if self := l.Self(); self != announced {
+			announced = self
 			_ = l.gossip.UpdateNode(announceFor) // it is gossiped on, whether or not the wait runs out
 		}
 	}
 }
 
-// saveUntil writes each change at once, since a node that is killed before it has saved its peers
-// comes back alone. It reports false if the list has stopped.
-func (l *List) saveUntil(tick <-chan time.Time) bool {
-	for {
-		select {
-		case <-l.stale:
-			l.save()
-		case <-l.stop:
-			if len(l.stale) > 0 {
-				l.save()
-			}
-			return false
-		case <-tick:
-			return true
-		}
-	}
-}
-
-func (l *List) markStale() {
-	select {
-	case l.stale <- struct{}{}:
-	default:
-	}
-}
-
-func (l *List) knock() {
+// missingPeers returns the addresses of the peers that are down, and forgets those that have been for long.
+func (l *List) missingPeers() (addrs []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var missing []string
-	alone := true
-	for name, p := range l.peers {
-		switch {
-		case p.State != Down:
-			alone = false
-		case time.Since(p.Seen) > forgetAfter:
-			delete(l.peers, name)
-		default:
-			missing = append(missing, name)
+	l.peers = slices.DeleteFunc(l.peers, func(p remembered) bool { return p.State == Down && time.Since(p.Seen) > forgetAfter })
+	for _, p := range l.peers {
+		if p.State == Down {
+			addrs = append(addrs, p.Name)
 		}
 	}
-	for _, seed := range l.config.Seeds {
-		// A seed may be a member under another name, so one that is not known is tried only now and then.
-		if _, known := l.peers[seed]; !known && (alone || rand.IntN(5) == 0) {
-			missing = append(missing, seed)
-		}
+	return addrs
+}
+
+func (l *List) trySeed(seed string) {
+	addrs, _ := Resolve(context.Background(), seed) // there is always a next time
+	l.tryToJoin(addrs)
+}
+
+// tryToJoin tries, in the background, a few of some addresses at which no node is known to be live.
+func (l *List) tryToJoin(addrs []string) {
+	live := map[string]bool{}
+	for _, m := range l.Live() {
+		live[m.Name] = true
 	}
-	missing = slices.DeleteFunc(missing, func(addr string) bool { return l.joining[addr] })
-	rand.Shuffle(len(missing), func(i, j int) { missing[i], missing[j] = missing[j], missing[i] })
-	for _, addr := range missing[:min(len(missing), knocksAtOnce)] {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.joined = l.joined || slices.Contains(addrs, l.self.Name)
+	addrs = slices.DeleteFunc(addrs, func(addr string) bool { return live[addr] || l.joining[addr] })
+	rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
+	for _, addr := range addrs[:min(len(addrs), triesAtOnce)] {
 		l.joining[addr] = true
 		go func() {
 			_ = l.Join(addr) // there is always a next time
@@ -115,20 +94,5 @@ func (l *List) knock() {
 			defer l.mu.Unlock()
 			delete(l.joining, addr)
 		}()
-	}
-}
-
-func (l *List) save() {
-	l.mu.Lock()
-	data, err := json.Marshal(peersFile{fileVersion, l.peers})
-	l.mu.Unlock()
-	if err == nil {
-		err = os.WriteFile(l.config.File+".new", data, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(l.config.File+".new", l.config.File)
-	}
-	if err != nil {
-		l.config.Log.Warn("cannot remember the peers", "error", err)
 	}
 }

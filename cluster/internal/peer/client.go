@@ -25,19 +25,33 @@ const (
 
 // Client makes requests. It is safe for concurrent use.
 type Client struct {
-	version   string
-	transport *http.Transport
+	version   Version
+	user      *User // nil for a holder of the secret
+	transport Transport
 	inAll     chan struct{}
 	perPeer   sync.Map // by address, a chan struct{}
 }
 
-// NewClient returns a client that talks only to nodes of the same secret and version.
-func NewClient(secret Secret, version string) *Client {
-	return &Client{version: version, inAll: make(chan struct{}, transfersInAll), transport: &http.Transport{
+// Transport carries a Client's requests.
+type Transport interface {
+	http.RoundTripper
+	CloseIdleConnections()
+}
+
+// NewClient returns a client that talks only to nodes of the credential's cluster and the same version.
+func NewClient(credential Credential, version Version) *Client {
+	client := NewClientOver(&http.Transport{
 		DialContext:     (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		TLSClientConfig: secret.tlsConfig(), TLSHandshakeTimeout: 10 * time.Second,
+		TLSClientConfig: credential.tlsConfig(), TLSHandshakeTimeout: 10 * time.Second,
 		MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute, DisableCompression: true,
-	}}
+	}, version)
+	client.user = credential.User
+	return client
+}
+
+// NewClientOver returns a client whose requests take another way than TLS, such as a simulated network.
+func NewClientOver(transport Transport, version Version) *Client {
+	return &Client{version: version, transport: transport, inAll: make(chan struct{}, transfersInAll)}
 }
 
 // Close drops the connections that are idle.
@@ -48,6 +62,8 @@ type Endpoint[Request, Answer any] struct {
 	Path    string
 	Limit   int           // bytes in the request's message; 0 is maxSmall
 	Timeout time.Duration // for the answer to a Call to begin, or to go on; 0 is maxStall
+	// Permit says whether a user may make a request. If it is nil, only holders of the secret may.
+	Permit func(*User, Request) error
 }
 
 // Call sends a request and returns the answer. An error is a *Refusal if the peer gave it.
@@ -118,14 +134,13 @@ func (c *Client) post(ctx context.Context, addr, path string, message any, data 
 		return nil, err
 	}
 	request.ContentLength = int64(head.Len()) + size
-	request.Header.Set(versionHeader, c.version)
+	request.Header.Set(versionHeader, c.version.Name)
+	request.Header.Set(buildHeader, c.version.Build)
 	// Every request may be repeated, which this tells net/http, for a connection that died while idle.
 	request.Header["Idempotency-Key"] = nil
 	response, err := c.transport.RoundTrip(request)
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return nil, &Refusal{fmt.Sprintf("%s has another secret (WASMR_SECRET or --secret-file)", addr)}
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot reach %s: %w", addr, err)
+	if err != nil {
+		return nil, c.explain(addr, err)
 	}
 	if response.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(response.Body, maxSmall))
@@ -133,6 +148,18 @@ func (c *Client) post(ctx context.Context, addr, path string, message any, data 
 		return nil, &Refusal{strings.TrimSpace(string(text))}
 	}
 	return response.Body, nil
+}
+
+// explain turns a failure to connect into a Refusal, if trying again could not help.
+func (c *Client) explain(addr string, err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return &Refusal{fmt.Sprintf("%s has another secret (WASMR_SECRET or --secret-file)", addr)}
+	}
+	// A node refuses an expired certificate in the handshake, where it cannot say why.
+	if expired := c.user.checkExpiry(); expired != nil {
+		return &Refusal{expired.Error()}
+	}
+	return fmt.Errorf("cannot reach %s: %w", addr, err)
 }
 
 // transfer runs move when its turn comes.

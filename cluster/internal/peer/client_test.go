@@ -16,7 +16,7 @@ func TestACallWaitsForASlowAnswerButNotForOneThatStalls(t *testing.T) {
 		t.Fatal(err)
 	}
 	secret, want := NewSecret(), strings.Repeat("x", 25)
-	server, client := NewServer("test", secret, "v", slog.New(slog.DiscardHandler)), NewClient(secret, "v")
+	server, client := NewServer("test", secret, Version{}, nil, slog.New(slog.DiscardHandler)), NewClient(secret.Credential(), Version{})
 	defer server.Close()
 	// The caller's hanging up must not end a pause, or the rest of the answer could still reach it.
 	ended := make(chan struct{})

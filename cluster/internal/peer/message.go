@@ -3,6 +3,7 @@ package peer
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -20,12 +21,26 @@ const (
 	maxStall   = 30 * time.Second // without a byte moving, where one is due
 )
 
-const versionHeader = "Wasmr-Version"
+// Version names a program. Only those of the same build talk to each other.
+type Version struct{ Name, Build string }
+
+func (v Version) String() string { return fmt.Sprintf("%s (build %s)", v.Name, v.Build) }
+
+const (
+	versionHeader = "Wasmr-Version"
+	buildHeader   = "Wasmr-Build"
+)
 
 // Refusal is an error that the other side returned, as against a failure to reach it.
 type Refusal struct{ Message string }
 
 func (r *Refusal) Error() string { return r.Message }
+
+// IsRefusal reports whether the other side answered a request with an error.
+func IsRefusal(err error) bool {
+	_, ok := errors.AsType[*Refusal](err)
+	return ok
+}
 
 // writeMessage writes a value with its length before it.
 func writeMessage(w io.Writer, value any) error {

@@ -1,26 +1,18 @@
 // Package peer carries requests between a cluster's nodes and clients, over TLS on which both
-// sides prove that they know the cluster's secret.
+// sides show a certificate that stems from the cluster's secret.
 package peer
 
 import (
-	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/hex"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/big"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 )
 
 // Secret is what a cluster's members and clients share. Every key is derived from it.
@@ -34,6 +26,9 @@ func NewSecret() (s Secret) {
 
 // ParseSecret reads 64 hex digits.
 func ParseSecret(text string) (Secret, error) {
+	if isPEM(text) {
+		return Secret{}, errors.New("this needs the cluster's secret, and a user's credential will not do")
+	}
 	key, err := hex.DecodeString(strings.TrimSpace(text))
 	if err != nil || len(key) != len(Secret{}) {
 		return Secret{}, errors.New("a secret is 64 hex digits; 'wasmr secret' makes one")
@@ -57,7 +52,8 @@ func LoopbackSecret() (Secret, error) {
 	path := filepath.Join(dir, "wasmr", "loopback-secret")
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createSecret(path); err == nil {
+		err = createSecret(path)
+		if err == nil {
 			text, err = os.ReadFile(path)
 		}
 	}
@@ -81,10 +77,12 @@ func createSecret(path string) error {
 		return err
 	}
 	_, err = f.WriteString(NewSecret().Hex() + "\n")
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		if err = os.Link(f.Name(), path); errors.Is(err, fs.ErrExist) {
-			err = nil
-		}
+	err = errors.Join(err, f.Sync(), f.Close())
+	if err == nil {
+		err = os.Link(f.Name(), path)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		err = nil
 	}
 	return errors.Join(err, os.Remove(f.Name()))
 }
@@ -100,62 +98,11 @@ func (s Secret) derive(purpose string) []byte {
 // GossipKey is the AES key of membership traffic.
 func (s Secret) GossipKey() []byte { return s.derive("gossip") }
 
-// BlobKey keys the hash that names blobs.
-func (s Secret) BlobKey() []byte { return s.derive("blob") }
-
-// The names on certificates. A member may do anything; a monitor may only read metrics and health.
-const (
-	memberName  = "wasmr"
-	monitorName = "wasmr-monitor"
-)
-
-// certificate is the same on every machine. The member's signs itself and the monitor's.
-func (s Secret) certificate(name string) tls.Certificate {
-	template := func(name string) *x509.Certificate {
-		c := &x509.Certificate{
-			SerialNumber: big.NewInt(int64(len(name))), Subject: pkix.Name{CommonName: name},
-			NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC),
-			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-			BasicConstraintsValid: true,
-		}
-		if name == memberName {
-			c.IsCA, c.DNSNames = true, []string{name}
-			c.KeyUsage |= x509.KeyUsageCertSign
-			c.ExtKeyUsage = append(c.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
-		}
-		return c
+// BlobKey keys the hash that names an owner's blobs. Whoever has a key can forge collisions under it,
+// so each user has their own. The owner "" is the holder of the secret.
+func (s Secret) BlobKey(owner string) []byte {
+	if owner == "" {
+		return s.derive("blob")
 	}
-	key, signer := ed25519.NewKeyFromSeed(s.derive(name)), ed25519.NewKeyFromSeed(s.derive(memberName))
-	der, err := x509.CreateCertificate(rand.Reader, template(name), template(memberName), key.Public(), signer)
-	leaf, errParse := x509.ParseCertificate(der)
-	if err = errors.Join(err, errParse); err != nil {
-		panic(err) // the templates are fixed
-	}
-	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}
-}
-
-// tlsConfig serves both ends of a connection.
-func (s Secret) tlsConfig() *tls.Config {
-	member := s.certificate(memberName)
-	roots := x509.NewCertPool()
-	roots.AddCert(member.Leaf)
-	return &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{member}, ServerName: memberName,
-		RootCAs: roots, ClientCAs: roots, ClientAuth: tls.RequireAndVerifyClientCert,
-		DynamicRecordSizingDisabled: true,
-	}
-}
-
-// MonitorPEM returns the key and certificate of a monitor, and the certificate that nodes show.
-func (s Secret) MonitorPEM() []byte {
-	monitor := s.certificate(monitorName)
-	key, err := x509.MarshalPKCS8PrivateKey(monitor.PrivateKey)
-	if err != nil {
-		panic(err) // the key's type is fixed
-	}
-	return slices.Concat(
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: monitor.Leaf.Raw}),
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.certificate(memberName).Leaf.Raw}),
-	)
+	return s.derive("blob of " + owner)
 }

@@ -11,19 +11,21 @@ import (
 	"time"
 )
 
-// Server answers the requests of those who know the secret.
+// Server answers the requests of those who show a certificate of the cluster.
 type Server struct {
-	name, version string
-	members       *http.ServeMux
-	monitors      *http.ServeMux
-	http          *http.Server
+	name      string
+	version   Version
+	endpoints *http.ServeMux
+	monitor   http.Handler
+	http      *http.Server
 }
 
-// NewServer returns a server with no endpoints. Its name appears in refusals.
-func NewServer(name string, secret Secret, version string, log *slog.Logger) *Server {
-	s := &Server{name: name, version: version, members: http.NewServeMux(), monitors: http.NewServeMux()}
+// NewServer returns a server with no endpoints. Its name appears in refusals. GET requests, which any
+// certificate may make, go to monitor.
+func NewServer(name string, secret Secret, version Version, monitor http.Handler, log *slog.Logger) *Server {
+	s := &Server{name: name, version: version, endpoints: http.NewServeMux(), monitor: monitor}
 	s.http = &http.Server{
-		Handler: http.HandlerFunc(s.route), TLSConfig: secret.tlsConfig(), Protocols: new(http.Protocols),
+		Handler: s, TLSConfig: secret.Credential().tlsConfig(), Protocols: new(http.Protocols),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
@@ -31,21 +33,34 @@ func NewServer(name string, secret Secret, version string, log *slog.Logger) *Se
 	return s
 }
 
-func (s *Server) route(w http.ResponseWriter, r *http.Request) {
-	switch version := r.Header.Get(versionHeader); {
-	case r.Method == http.MethodGet:
-		s.monitors.ServeHTTP(w, r)
-	case r.TLS.PeerCertificates[0].Subject.CommonName != memberName:
-		http.Error(w, "a monitor's certificate is good only for /metrics and /healthz", http.StatusForbidden)
-	case version != s.version:
+// ServeHTTP answers a request whose certificate has been verified.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet {
+		s.monitor.ServeHTTP(w, r)
+		return
+	}
+	user, err := userOf(r.TLS.PeerCertificates[0])
+	if err == nil {
+		err = user.checkExpiry() // a connection can outlive the certificate that opened it
+	}
+	version := Version{r.Header.Get(versionHeader), r.Header.Get(buildHeader)}
+	switch {
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusForbidden)
+	case version.Build != s.version.Build:
 		http.Error(w, fmt.Sprintf("node %s runs wasmr %s, and refuses version %s", s.name, s.version, version), http.StatusConflict)
 	default:
-		s.members.ServeHTTP(w, r)
+		s.endpoints.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, user)))
 	}
 }
 
-// Monitor adds a page that a monitor's certificate may get.
-func (s *Server) Monitor(path string, handler http.HandlerFunc) { s.monitors.Handle(path, handler) }
+type callerKey struct{}
+
+// Caller returns the user whose request is being served, or nil for a holder of the secret.
+func Caller(ctx context.Context) *User {
+	user, _ := ctx.Value(callerKey{}).(*User)
+	return user
+}
 
 // Serve answers requests until Close.
 func (s *Server) Serve(listener net.Listener) error { return s.http.ServeTLS(listener, "", "") }
@@ -86,10 +101,9 @@ func (x *Exchange) Send(message any) error {
 // Stream serves an endpoint with a function that moves bytes itself. Its error goes to the caller as
 // a Refusal if it has written nothing yet, and otherwise cuts the answer short.
 func (e Endpoint[Request, Answer]) Stream(s *Server, serve func(context.Context, Request, *Exchange) error) {
-	s.members.HandleFunc("POST "+e.Path, func(w http.ResponseWriter, r *http.Request) {
+	s.endpoints.HandleFunc("POST "+e.Path, func(w http.ResponseWriter, r *http.Request) {
 		x := &Exchange{w: w, body: r.Body, control: http.NewResponseController(w)}
-		var request Request
-		err := ReadMessage(x, cmp.Or(e.Limit, maxSmall), &request)
+		request, err := e.admit(Caller(r.Context()), x)
 		if err == nil {
 			err = serve(r.Context(), request, x)
 		}
@@ -98,6 +112,18 @@ func (e Endpoint[Request, Answer]) Stream(s *Server, serve func(context.Context,
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		}
 	})
+}
+
+// admit reads a request, unless its caller may not make it.
+func (e Endpoint[Request, Answer]) admit(user *User, x *Exchange) (request Request, err error) {
+	if user != nil && e.Permit == nil {
+		return request, fmt.Errorf("user %s may not act as a node: %s needs the cluster's secret", user.Name, e.Path)
+	}
+	err = ReadMessage(x, cmp.Or(e.Limit, maxSmall), &request)
+	if err == nil && user != nil {
+		err = e.Permit(user, request)
+	}
+	return request, err
 }
 
 // Handle serves an endpoint with a function from request to answer.

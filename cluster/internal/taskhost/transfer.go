@@ -1,4 +1,4 @@
-package cluster
+package taskhost
 
 import (
 	"context"
@@ -11,32 +11,32 @@ import (
 	"wasmr/host/job"
 )
 
-// fetch is a transfer from a node, which ends early if the coordinator gives that node up.
-type fetch struct {
+// transfer is a download from a node, which ends early if the coordinator gives that node up.
+type transfer struct {
 	source string
 	cancel context.CancelCauseFunc
 }
 
-func (h *hosted) fetchFrom(ctx context.Context, source string, transfer func(context.Context) error) error {
+func (j *jobState) transferFrom(ctx context.Context, source string, download func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
-	f := &fetch{source, cancel}
-	h.mu.Lock()
-	h.fetches[f] = true
-	h.mu.Unlock()
-	err := transfer(ctx)
-	cancel(nil)
-	h.mu.Lock()
-	delete(h.fetches, f)
-	h.mu.Unlock()
+	defer cancel(nil)
+	t := &transfer{source, cancel}
+	j.mu.Lock()
+	j.transfers[t] = true
+	j.mu.Unlock()
+	err := download(ctx)
+	j.mu.Lock()
+	delete(j.transfers, t)
+	j.mu.Unlock()
 	return err
 }
 
-func (h *hosted) abandonFetches(lost []string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for f := range h.fetches {
-		if slices.Contains(lost, f.source) {
-			f.cancel(job.ErrNodeLost)
+func (j *jobState) abandonTransfers(lost []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for t := range j.transfers {
+		if slices.Contains(lost, t.source) {
+			t.cancel(job.ErrNodeLost)
 		}
 	}
 }

@@ -15,26 +15,28 @@ import (
 	"wasmr/host/output"
 )
 
-func (f *follower) runErrand(ctx context.Context, term wire.Term, errand wire.Errand) {
+// serve does what the coordinator has asked, and replies until that arrives or is no longer wanted.
+func (f *follower) serve(ctx context.Context, request wire.ClientRequest) {
 	var err error
 	switch {
-	case errand.Upload != nil:
-		err = f.upload(ctx, errand.Node, *errand.Upload)
-	case errand.Collect != nil:
-		err = f.collect(ctx, errand)
-	case errand.Commit != nil:
+	case request.Upload != nil:
+		err = f.upload(ctx, request.Node, *request.Upload)
+	case request.Collect != nil:
+		err = f.collect(ctx, request)
+	case request.Commit != nil:
 		select {
 		case <-f.commit.done:
 			err = f.commit.err
 		case <-ctx.Done():
+			return
 		}
 	}
-	settlement := wire.Settlement{Job: f.session.Plan.ID, Term: term, Number: errand.Number}
+	reply := wire.ClientReply{Job: f.id, Term: f.term, Number: request.Number}
 	if err != nil {
-		settlement.Error = err.Error()
+		reply.Error = err.Error()
 	}
 	for ctx.Err() == nil {
-		if _, err := wire.Settle.Call(ctx, f.rpc, term.Coordinator, settlement); err == nil {
+		if _, err := wire.Reply.Call(ctx, f.rpc, f.term.Coordinator, reply); err == nil {
 			return
 		}
 		wire.Sleep(ctx, searchEvery)
@@ -42,7 +44,7 @@ func (f *follower) runErrand(ctx context.Context, term wire.Term, errand wire.Er
 }
 
 func (f *follower) upload(ctx context.Context, node string, b wire.Blob) error {
-	pieces, ok := f.blobs[b.Hash]
+	pieces, ok := f.Blobs[b.Hash]
 	if !ok {
 		return fmt.Errorf("the job has no blob %s", b.Hash)
 	}
@@ -55,19 +57,20 @@ func (f *follower) upload(ctx context.Context, node string, b wire.Blob) error {
 }
 
 // collect fetches an attempt's files to where the commit will find them.
-func (f *follower) collect(ctx context.Context, errand wire.Errand) (err error) {
-	finished, committer := *errand.Collect, f.session.Committer
-	dir, files := committer.AttemptDir(finished.Attempt), finished.Result.Files
+func (f *follower) collect(ctx context.Context, request wire.ClientRequest) (err error) {
+	finished := *request.Collect
+	dir := f.Output.AttemptDir(finished.Attempt)
+	files := finished.Result.Files
 	if len(files) > 0 {
-		request := wire.Files{Job: f.session.Plan.ID, Attempt: finished.Attempt}
-		err = wire.GetFiles.Download(ctx, f.rpc, errand.Node, request, func(r io.Reader) error { return save(r, dir, files) })
+		which := wire.FilesRequest{Job: f.id, Attempt: finished.Attempt}
+		err = wire.GetFiles.Download(ctx, f.rpc, request.Node, which, func(r io.Reader) error { return save(r, dir, files) })
 	}
 	if err != nil && !peer.IsOwnDisk(err) {
 		_ = os.RemoveAll(dir) // the commit clears it otherwise
 		return err
 	}
 	if err == nil {
-		err = committer.Accept(ctx, commit.Attempt{ID: finished.Attempt, Order: errand.Order, Files: files})
+		err = f.Output.Accept(ctx, commit.Attempt{ID: finished.Attempt, Order: request.Order, Files: files})
 	}
 	if err != nil {
 		f.abort(err)
@@ -75,16 +78,16 @@ func (f *follower) collect(ctx context.Context, errand wire.Errand) (err error) 
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.submission.Done = append(f.submission.Done, finished)
+	f.Submission.Done = append(f.Submission.Done, finished)
 	return nil
 }
 
 func save(r io.Reader, dir string, files []output.File) error {
 	for _, file := range files {
-		if !filepath.IsLocal(file.Name) {
+		if !filepath.IsLocal(file.Name) || !filepath.IsLocal(file.Staged()) {
 			return fmt.Errorf("a node lists the impossible file %q", file.Name)
 		}
-		path := filepath.Join(dir, file.Name)
+		path := filepath.Join(dir, file.Staged())
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package cluster
+package coordinator
 
 import (
 	"maps"
@@ -13,15 +13,19 @@ import (
 
 var _ job.Placer = (*coordinator)(nil)
 
+// round is one round of a stage.
+type round struct{ stage, number int }
+
 // NearSplits returns the nodes that hold at least half of a map's input.
 func (c *coordinator) NearSplits(splits []task.Split) (near []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	held, total := map[string]int64{}, int64(0)
+	held := map[string]int64{}
+	var total int64
 	add := func(bytes int64, nodes ...string) {
 		total += bytes
-		for _, node := range nodes {
-			held[node] += bytes
+		for _, name := range nodes {
+			held[name] += bytes
 		}
 	}
 	for _, split := range splits {
@@ -31,20 +35,21 @@ func (c *coordinator) NearSplits(splits []task.Split) (near []string) {
 		if len(split.Pieces) == 0 {
 			continue
 		}
-		// The first piece speaks for the split.
-		first, bytes := split.Pieces[0], int64(0)
+		var bytes int64
 		for _, piece := range split.Pieces {
 			bytes += piece.Length
 		}
+		// The first piece speaks for the split.
+		first := split.Pieces[0]
 		if hash, ok := wire.BlobOf(first.File.Path); ok {
 			add(bytes, c.liveHolders(hash)...)
 		} else {
 			add(bytes, c.nodesOn(first.Hosts)...)
 		}
 	}
-	for _, node := range slices.Sorted(maps.Keys(held)) {
-		if 2*held[node] >= total {
-			near = append(near, node)
+	for _, name := range slices.Sorted(maps.Keys(held)) {
+		if 2*held[name] >= total {
+			near = append(near, name)
 		}
 	}
 	return near
@@ -52,47 +57,55 @@ func (c *coordinator) NearSplits(splits []task.Split) (near []string) {
 
 // nodesOn returns the nodes on some machines, which may be given by a node's name, an IP address or
 // a host name with or without its domain.
-func (c *coordinator) nodesOn(hosts []string) (nodes []string) {
+func (c *coordinator) nodesOn(hosts []string) (names []string) {
 	if len(hosts) == 0 {
 		return nil
 	}
-	short := func(host string) string {
-		name, _, _ := strings.Cut(host, ".")
-		return name
-	}
-	for name, l := range c.links {
+	for name, n := range c.nodes {
 		ip, _, _ := net.SplitHostPort(name)
-		if l.enlisted && slices.ContainsFunc(hosts, func(host string) bool {
-			return host == name || host == ip || strings.EqualFold(short(host), short(l.self.Host))
-		}) {
-			nodes = append(nodes, name)
+		isThere := func(host string) bool {
+			return host == name || host == ip || strings.EqualFold(withoutDomain(host), withoutDomain(n.Host))
+		}
+		if slices.ContainsFunc(hosts, isThere) {
+			names = append(names, name)
 		}
 	}
-	return nodes
+	return names
+}
+
+func withoutDomain(host string) string {
+	name, _, _ := strings.Cut(host, ".")
+	return name
 }
 
 // NearPartition returns a partition's home.
-func (c *coordinator) NearPartition(stage, round, partition int) []string {
+func (c *coordinator) NearPartition(stage, number, partition int) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if homes := c.homes[[2]int{stage, round}]; len(homes) > 0 {
-		return []string{homes[partition%len(homes)]}
+	homes := c.homes[round{stage, number}]
+	if len(homes) == 0 {
+		return nil
 	}
-	return nil
+	return []string{homes[partition%len(homes)]}
 }
 
 // Mapped starts the shuffle while maps still run: each partition has a home, which fetches its segments.
-func (c *coordinator) Mapped(stage, round int, result *task.Result) {
+func (c *coordinator) Mapped(stage, number int, result *task.Result) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	homes := c.homes[[2]int{stage, round}]
+	homes := c.homes[round{stage, number}]
 	if homes == nil {
 		homes = c.slotsInTurn()
-		c.homes[[2]int{stage, round}] = homes
+		c.homes[round{stage, number}] = homes
+	}
+	if len(homes) == 0 {
+		return
 	}
 	for _, run := range result.Runs {
-		for partition := 0; partition < len(run.Ends) && len(homes) > 0; partition++ {
-			if s, home := run.Segment(partition), homes[partition%len(homes)]; s.Length > 0 && home != s.Node {
+		for partition := range run.Ends {
+			s := run.Segment(partition)
+			home := homes[partition%len(homes)]
+			if s.Length > 0 && home != s.Node {
 				c.hint(home, func(h *wire.Hints) { h.Prefetch = append(h.Prefetch, s) })
 			}
 		}
@@ -101,14 +114,16 @@ func (c *coordinator) Mapped(stage, round int, result *task.Result) {
 
 // slotsInTurn names each node once for each of its slots, interleaved.
 func (c *coordinator) slotsInTurn() (turns []string) {
-	names := slices.Sorted(maps.Keys(c.links))
-	for slot, more := 0, true; more; slot++ {
-		more = false
+	names := slices.Sorted(maps.Keys(c.nodes))
+	for slot := 0; ; slot++ {
+		before := len(turns)
 		for _, name := range names {
-			if l := c.links[name]; l.enlisted && !l.draining() && slot < l.self.Slots {
-				turns, more = append(turns, name), true
+			if n := c.nodes[name]; !n.draining && slot < n.Slots {
+				turns = append(turns, name)
 			}
 		}
+		if len(turns) == before {
+			return turns
+		}
 	}
-	return turns
 }
