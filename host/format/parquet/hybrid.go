@@ -32,18 +32,26 @@ func (h *hybrid) nextRun() error {
 		h.data, h.left, h.packed, h.repeated = h.data[size:], int(head>>1), nil, 0
 		switch {
 		case head&1 == 0:
-			var value [4]byte
 			size = bitpack.ByteCount(h.width)
-			if copy(value[:size], h.data) < size {
+			if size > len(h.data) {
 				return errCorrupt
 			}
-			h.data, h.repeated = h.data[size:], binary.LittleEndian.Uint32(value[:])
+			for i, digit := range h.data[:size] {
+				h.repeated |= uint32(digit) << (8 * i)
+			}
+			h.data = h.data[size:]
+			if uint64(h.repeated)>>h.width != 0 {
+				return errCorrupt
+			}
 		case h.width == 0:
 			h.left *= groupSize
 		default: // some writers leave out the unused end of the last group
-			size = min(h.left*int(h.width), len(h.data))
+			size = h.left * int(h.width)
+			h.left, h.next = h.left*groupSize, 0
+			if size > len(h.data) {
+				size, h.left = len(h.data), len(h.data)*8/int(h.width)
+			}
 			h.packed, h.data = h.data[:size], h.data[size:]
-			h.left, h.next = size*8/int(h.width), 0
 		}
 	}
 	return nil
@@ -57,8 +65,9 @@ func (h *hybrid) read(dst []uint32) error {
 		}
 		count := min(len(dst), h.left)
 		if h.packed == nil {
-			for i := range dst[:count] {
-				dst[i] = h.repeated
+			run, value := dst[:count], h.repeated
+			for i := range run {
+				run[i] = value
 			}
 		} else {
 			count = h.unpack(dst[:count])
@@ -94,7 +103,14 @@ func (h *hybrid) skip(count int) error {
 
 // skipRepeats passes over count values if one run says that they are all the given value.
 func (h *hybrid) skipRepeats(value uint32, count int) bool {
-	if h.nextRun() != nil || h.packed != nil || h.repeated != value || h.left < count {
+	if h.left == 0 {
+		next := *h // so that an error is met again by whoever reads on
+		if next.nextRun() != nil {
+			return false
+		}
+		*h = next
+	}
+	if h.packed != nil || h.repeated != value || h.left < count {
 		return false
 	}
 	h.left -= count
@@ -107,12 +123,11 @@ func allBelow(codes []uint32, limit uint32) bool {
 	const topBits = 1<<63 | 1<<31
 	bias := uint64(1<<31-limit) * (1<<32 | 1)
 	var seen uint64
-	for ; len(codes) >= groupSize; codes = codes[groupSize:] {
-		pairs := (*[groupSize / 2]uint64)(unsafecast.Slice[uint64](codes[:groupSize]))
+	for _, pairs := range unsafecast.Slice[[groupSize / 2]uint64](codes) {
 		a, b, c, d := pairs[0], pairs[1], pairs[2], pairs[3]
 		seen |= a | b | c | d | (a + bias) | (b + bias) | (c + bias) | (d + bias)
 	}
-	for _, code := range codes {
+	for _, code := range codes[len(codes)/groupSize*groupSize:] {
 		if code >= limit {
 			return false
 		}

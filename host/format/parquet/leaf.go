@@ -133,7 +133,7 @@ func (l *leafReader) read(count int) error {
 	if err := l.codes.read(l.codeBuffer); err != nil {
 		return err
 	}
-	if !allBelow(l.codeBuffer, uint32(l.values.Len())) {
+	if entries := l.values.Len(); entries < 1<<l.codes.width && !allBelow(l.codeBuffer, uint32(entries)) {
 		return errCorrupt
 	}
 	return nil
