@@ -55,7 +55,8 @@ Examples:
 				return &usage.Error{Err: err}
 			}
 			spec.Source, spec.Program, spec.Bind = c.Args().Get(1), bundle, o.args.bindAllButInputs
-			switch step.Step = abi.Step(c.Args().First()); {
+			step.Step = abi.Step(c.Args().First())
+			switch {
 			case step.Step == "hadoop":
 				spec.Bind = o.args.bind
 				return printRecipe(c.Context, spec, o.args.reading, binary, jar)
@@ -92,7 +93,8 @@ func printRecipe(ctx context.Context, spec local.Spec, reading readingArgs, bina
 	if binary == "" && runtime.GOOS != "linux" {
 		return usage.Errorf("this wasmr does not run on Linux: give --binary with one that runs on the cluster's machines")
 	} else if binary == "" {
-		if binary, err = os.Executable(); err != nil {
+		binary, err = os.Executable()
+		if err != nil {
 			return err
 		}
 	}

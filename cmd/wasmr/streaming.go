@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -9,9 +10,15 @@ import (
 	"wasmr/internal/usage"
 )
 
+type streamingOptions struct {
+	jobOptions
+	hadoopLog bool
+}
+
 func streamingCommand() *cli.Command {
-	var o jobOptions
+	var o streamingOptions
 	flags := o.only("overwrite", "split-size", "slots", "memory", "scratch", "spill-codec", "no-combine", "task-timeout", "max-attempts", "report", "quiet")
+	flags = append(flags, boolFlag(&o.hadoopLog, "hadoop-log", "print progress and counters as Hadoop's client does, for tools that read them"))
 	command := &cli.Command{
 		Name:      "streaming",
 		Usage:     "run a Hadoop Streaming command line",
@@ -40,7 +47,8 @@ Examples:
 		again.SkipFlagParsing, again.Action = false, func(c *cli.Context) error { return o.stream(c, args) }
 		app := newApp()
 		app.Commands = []*cli.Command{&again}
-		if others, err = arrange(app, append([]string{app.Name, command.Name}, others...)); err != nil {
+		others, err = arrange(app, append([]string{app.Name, command.Name}, others...))
+		if err != nil {
 			return err
 		}
 		return app.RunContext(c.Context, others)
@@ -48,7 +56,7 @@ Examples:
 	return command
 }
 
-func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
+func (o *streamingOptions) stream(c *cli.Context, args *streaming.Args) error {
 	if c.NArg() > 0 {
 		return usage.Errorf("streaming does not expect the argument %q; quote a command that has several words", c.Args().First())
 	}
@@ -67,6 +75,10 @@ func (o *jobOptions) stream(c *cli.Context, args *streaming.Args) error {
 	o.spec = prepared.Spec
 	if err := o.checkReportPath(); err != nil {
 		return err
+	}
+	run = streaming.WithAdvice(run)
+	if o.hadoopLog {
+		run, o.quiet = streaming.WithClientLog(run, os.Stderr), true
 	}
 	return o.run(c.Context, run)
 }

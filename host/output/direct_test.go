@@ -29,10 +29,6 @@ func TestLargePartsPassThroughAShortQueue(t *testing.T) {
 			write(t, p, "copy", line, nil)
 			want += line + "\n"
 		}
-		_, err := p.Close()
-		must(t, err)
-		if got := tree(t, dir); got["part-r-00000"] != want || got["copy/part-r-00000"] != want {
-			t.Errorf("a part of %d bytes differs from what was written", size)
-		}
+		wantFiles(t, p, map[string]string{"part-r-00000": want, "copy/part-r-00000": want})
 	}
 }

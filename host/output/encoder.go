@@ -10,9 +10,11 @@ import (
 	"wasmr/internal/codec"
 
 	// Each registers its writer.
+	_ "wasmr/host/format/avro"
 	_ "wasmr/host/format/csv"
 	_ "wasmr/host/format/json"
 	_ "wasmr/host/format/msgpack"
+	_ "wasmr/host/format/parquet"
 	_ "wasmr/host/format/seqfile"
 	_ "wasmr/host/format/text"
 )

@@ -35,7 +35,16 @@ var (
 			field("tags", abi.TypeList, field("", abi.TypeString))),
 	}
 	nestedRecord = batch(tuple{"a", 1}, tuple{"hi", tuple{0.5, true}, tuple{"p", "q"}})
-	extension    = msgpack.RawMessage{0xd4, 1, 0}
+	price        = abi.Field{Name: "price", Type: abi.TypeDecimal, Scale: 2}
+	typed        = abi.Output{
+		Key: field("day", abi.TypeDate),
+		Value: field("", abi.TypeTuple, field("at", abi.TypeTimestamp), price, field("ratio", abi.TypeFloat),
+			field("prices", abi.TypeMap, field("", abi.TypeDate), price)),
+	}
+	typedRecord = batch(1, tuple{1_500_000, -1230, math.NaN(), map[int]any{2: 5}})
+	taggedDate  = msgpack.RawMessage{0xd7, abi.ExtDate, 0, 0, 0, 0, 0, 0, 0, 1}
+	longWord    = strings.Repeat("w", 80)
+	extension   = msgpack.RawMessage{0xd4, 1, 0}
 )
 
 func as(format string, out abi.Output) abi.Output {
@@ -70,6 +79,19 @@ func TestPrinting(t *testing.T) {
 		{jsonl, batch(tuple{1, 2}, nil), `{"key":[1,2],"value":null}` + "\n"},
 		{jsonl, batch(map[int]any{1: 2.0}, nil), `{"1":2.0}` + "\n"},
 
+		{wordCount, batch(nil, 9, "a", nil, longWord, 1), "\t9\na\t\n" + longWord + "\t1\n"},
+		{nested, batch(nil, tuple{"b", nil, tuple{"c"}}), "\t\tb\t\t\tc\n"},
+		{abi.Output{Key: field("", abi.TypeNil), Value: field("", abi.TypeString)}, batch(nil, "a", nil, nil), "a\n\n"},
+		{abi.Output{Key: field("", abi.TypeInferred), Value: field("", abi.TypeInferred)}, batch(nil, 9, "a", nil), "\t9\na\n"},
+		{abi.Output{Format: "csv", Key: field("n", abi.TypeInt), Value: field("", abi.TypeNil)}, batch(nil, nil), "n\n\"\"\n"},
+
+		{typed, typedRecord, "1970-01-02\t1970-01-01T00:00:01.500+00:00\t-12.30\tNaN\t{\"1970-01-03\":0.05}\n"},
+		{as("csv", typed), typedRecord, "day,at,price,ratio,prices\n1970-01-02,1970-01-01T00:00:01.500+00:00,-12.30,NaN,\"{\"\"1970-01-03\"\":0.05}\"\n"},
+		{as("jsonl", typed), typedRecord,
+			`{"day":"1970-01-02","at":"1970-01-01T00:00:01.500+00:00","price":-12.30,"ratio":"NaN","prices":{"1970-01-03":0.05}}` + "\n"},
+		{text, batch(taggedDate, nil), "1970-01-02\n"},
+		{jsonl, batch(taggedDate, nil), `{"key":"1970-01-02","value":null}` + "\n"},
+
 		{abi.Output{Format: "msgpack"}, batch("a\n", extension), string(batch(tuple{"a\n", extension}))},
 	} {
 		var got bytes.Buffer
@@ -78,6 +100,28 @@ func TestPrinting(t *testing.T) {
 		if _, err := p.Write(c.records); err != nil || got.String() != c.want {
 			t.Errorf("got %q, %v; want %q", got.String(), err, c.want)
 		}
+	}
+}
+
+func TestDisplayPrintsWhatOutputRefuses(t *testing.T) {
+	records := batch("a\n\xff", tuple{math.Inf(1), extension}, "plain", "last\tfield")
+	for format, want := range map[string]string{
+		"text":  `"a\n\udcff"` + "\tInfinity\t" + `{"extension":1,"hex":"00"}` + "\nplain\tlast\tfield\n",
+		"jsonl": `{"key":"a\n\udcff","value":["Infinity",{"extension":1,"hex":"00"}]}` + "\n" + `{"key":"plain","value":"last\tfield"}` + "\n",
+	} {
+		var got bytes.Buffer
+		p, err := NewDisplay(&got, abi.Output{Format: format}, false)
+		must(t, err)
+		if _, err := p.Write(records); err != nil || got.String() != want {
+			t.Errorf("got %q, %v; want %q", got.String(), err, want)
+		}
+	}
+}
+
+func TestSequenceFilesHoldDatesAsText(t *testing.T) {
+	data, err := writePart(t, Spec{Main: abi.Output{Format: "sequencefile", Key: typed.Key, Value: price}}, batch(1, 150))
+	if err != nil || !bytes.HasSuffix(data, []byte("\x0a1970-01-02\x041.50")) {
+		t.Errorf("got %q, %v", data, err)
 	}
 }
 
@@ -101,7 +145,7 @@ func TestValuesThatWouldBreakAFormatAreRefused(t *testing.T) {
 		{abi.Output{Format: "jsonl"}, batch("a", deep), "too deep"},
 		{abi.Output{Format: "msgpack"}, batch("a", deep), "too deep"},
 		{as("parquet", wordCount), batch("a", "b"), "declares int"},
-		{as("parquet", wordCount), batch("a", uint64(math.MaxUint64)), "too large"},
+		{as("parquet", wordCount), batch("a", uint64(math.MaxUint64)), "is out of range"},
 		{as("parquet", wordCount), batch("\xff", 1), "not UTF-8"},
 		{as("sequencefile", wordCount), batch("a", "b"), "LongWritable"},
 		{abi.Output{Format: "sequencefile"}, batch(tuple{"a\tb", 1}, nil), "holds a tab"},
@@ -214,11 +258,11 @@ func readBack(t *testing.T, format, compression string, data []byte) string {
 func TestFilesReadBackAndDoNotDependOnBatches(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	records, text := randomCounts(random, 8000)
-	for _, format := range formats.Writable() {
+	for _, format := range []string{"text", "csv", "jsonl", "msgpack", "sequencefile", "parquet"} {
 		for _, compression := range []string{"", "gzip", "zstd", "snappy", "lz4", "deflate", "bzip2"} {
 			spec := Spec{Main: as(format, wordCount), Codec: compression}
 			if err := spec.Check(); err != nil {
-				wantError(t, err, "a Parquet file cannot be compressed with")
+				wantError(t, err, "cannot be compressed with")
 				continue
 			}
 			if compression == "bzip2" && format != "csv" {

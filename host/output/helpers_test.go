@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -46,29 +45,33 @@ func wantError(t testing.TB, err error, text string) {
 	}
 }
 
-// tree returns the files under dir with their contents, or nil if there is no dir.
-func tree(t testing.TB, dir string) map[string]string {
+// wantFiles closes p, and compares the contents of its files by their final names.
+func wantFiles(t testing.TB, p *Parts, want map[string]string) {
 	t.Helper()
-	if _, err := os.Lstat(dir); os.IsNotExist(err) {
-		return nil
-	}
-	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
+	files, err := p.Close()
+	must(t, err)
+	p.Abort() // which must leave them
+	for _, file := range files {
+		data, err := os.ReadFile(filepath.Join(p.dir, file.Staged()))
+		must(t, err)
+		text, wanted := want[file.Name]
+		if !wanted || string(data) != text {
+			t.Fatalf("%s holds %.200q, want %.200q", file.Name, data, want[file.Name])
 		}
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		files[name] = string(data)
-		return err
-	}))
-	return files
+	}
+	if len(files) != len(want) {
+		t.Fatalf("there are %d files, want %d", len(files), len(want))
+	}
 }
 
-func wantTree(t testing.TB, dir string, want map[string]string) {
+func wantNoFiles(t testing.TB, dir string) {
 	t.Helper()
-	if got := tree(t, dir); !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s holds %q, want %q", dir, got, want)
-	}
+	must(t, filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			t.Errorf("%s is left", name)
+		}
+		return err
+	}))
 }
 
 // writePart writes batches to a main part, and returns its bytes.
@@ -84,7 +87,7 @@ func writePart(t testing.TB, spec Spec, batches ...[]byte) ([]byte, error) {
 	}
 	files, err := parts.Close()
 	must(t, err)
-	data, err := os.ReadFile(filepath.Join(dir, files[0].Name))
+	data, err := os.ReadFile(filepath.Join(dir, files[0].Staged()))
 	must(t, err)
 	if int64(len(data)) != files[0].Size {
 		t.Fatalf("the part has %d bytes, and is listed with %d", len(data), files[0].Size)

@@ -3,7 +3,6 @@ package output
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,6 +13,8 @@ import (
 	"testing"
 
 	"wasmr/abi"
+	formats "wasmr/host/format"
+	"wasmr/host/format/table"
 )
 
 func write(t testing.TB, p *Parts, path string, values ...any) {
@@ -51,11 +52,7 @@ func TestEmptyMainPart(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "attempt")
 		p := NewParts(dir, "part-m-00001", Spec{Main: abi.Output{Lazy: c.lazy}}, c.main)
 		write(t, p, "")
-		files, err := p.Close()
-		if err != nil || len(files) != len(c.want) {
-			t.Errorf("%+v: got %v, %v", c, files, err)
-		}
-		wantTree(t, dir, c.want)
+		wantFiles(t, p, c.want)
 	}
 }
 
@@ -70,12 +67,9 @@ func TestNamedOutputsAndRejects(t *testing.T) {
 	write(t, p, "counts/1950", "d", 4)
 	must(t, p.Reject(Reject{File: "in.txt", Offset: 7, Record: []byte("x\ty"), Reason: "no"}))
 	must(t, p.Reject(Reject{File: "in.txt", Offset: 9, Record: []byte{0xff}, Reason: "no"}))
-	_, err := p.Close()
-	must(t, err)
-	p.Abort()
-	wantTree(t, dir, map[string]string{
-		"part-r-00000":             "c\t3\n",
-		"part-time/part-r-00000":   "b\t2\n",
+	wantFiles(t, p, map[string]string{
+		"part-r-00000":                 "c\t3\n",
+		"part-time/part-r-00000":       "b\t2\n",
 		"counts/1950/part-r-00000.csv": "word,count\na,1\nd,4\n",
 		"_rejects/part-r-00000": `{"file":"in.txt","offset":7,"reason":"no","record":"x\ty"}` + "\n" +
 			`{"file":"in.txt","offset":9,"reason":"no","record_base64":"/w=="}` + "\n",
@@ -93,12 +87,12 @@ func TestBadPathsAreRefused(t *testing.T) {
 		must(t, p.Reject(Reject{}))
 		write(t, p, "", "a", 1)
 		_, err := p.Write(path, batch("a", 1))
-		if _, refused := errors.AsType[*RecordError](err); !refused {
+		if _, refused := errors.AsType[*table.RecordError](err); !refused {
 			t.Errorf("%q: got %v", path, err)
 		}
 		p.Abort()
 	}
-	wantTree(t, dir, map[string]string{})
+	wantNoFiles(t, dir)
 }
 
 func TestManyPathsNeedFewFilesAndLittleMemory(t *testing.T) {
@@ -124,11 +118,7 @@ func TestManyPathsNeedFewFilesAndLittleMemory(t *testing.T) {
 			t.Fatalf("%d bytes wait in memory", held)
 		}
 	}
-	_, err := p.Close()
-	must(t, err)
-	if got := tree(t, dest); !maps.Equal(got, want) {
-		t.Errorf("got %d files, which differ from the %d wanted", len(got), len(want))
-	}
+	wantFiles(t, p, want)
 }
 
 func TestTooManyPaths(t *testing.T) {
@@ -146,7 +136,7 @@ func TestAFullDiskIsNotARecordsFault(t *testing.T) {
 		return
 	}
 	records, _ := randomCounts(rand.New(rand.NewPCG(7, 8)), 60_000)
-	for _, format := range Formats {
+	for _, format := range formats.Writable() {
 		for _, path := range []string{"", "named"} {
 			dir := t.TempDir()
 			p := NewParts(dir, "part-r-00000", Spec{Main: as(format, wordCount), Codec: "none", Durable: true}, true)
@@ -156,10 +146,10 @@ func TestAFullDiskIsNotARecordsFault(t *testing.T) {
 				_, err = p.Close()
 			}
 			p.Abort()
-			if _, refused := errors.AsType[*RecordError](err); refused || !errors.Is(err, syscall.EFBIG) {
+			if _, refused := errors.AsType[*table.RecordError](err); refused || !errors.Is(err, syscall.EFBIG) {
 				t.Errorf("%s to %q: got %v", format, path, err)
 			}
-			wantTree(t, dir, map[string]string{})
+			wantNoFiles(t, dir)
 		}
 	}
 }

@@ -174,7 +174,14 @@ func TestMrjobRunsUnmodified(t *testing.T) {
 	s.copy("examples/streaming/hadoop", "bin/hadoop")
 	run := func(flags ...string) []string {
 		args := slices.Concat([]string{"commonest.py", "--no-conf", "-D", "mapreduce.job.reduces=2"}, flags, []string{"a.txt", "b.txt"})
-		return slices.Sorted(strings.Lines(servers.Run(t, s.command("python3", args...))))
+		var log strings.Builder
+		job := s.command("python3", args...)
+		job.Stderr = &log
+		answer, err := job.Output()
+		if err != nil || !strings.Contains(log.String(), "\ttext\n\t\tlines=600\n") || strings.Contains(log.String(), "\x1b") {
+			t.Fatalf("want a log with the counter and no escapes, got %v and:\n%s", err, &log)
+		}
+		return slices.Sorted(strings.Lines(string(answer)))
 	}
 	want := run("-r", "inline")
 	got := run("-r", "hadoop", "--hadoop-bin", s.path("bin/hadoop"), "--hadoop-streaming-jar", "none", "--hadoop-tmp-dir", "file://"+s.path("staging"))

@@ -52,7 +52,8 @@ func Hadoop(ctx context.Context, spec local.Spec, cluster Cluster) (*Recipe, err
 		}
 	}
 	w := &recipeWriter{output: strings.TrimSuffix(spec.Output, "/")}
-	if w.plan, err = loaded.PlanUnlisted(ctx, bound); err != nil {
+	w.plan, err = loaded.PlanUnlisted(ctx, bound)
+	if err != nil {
 		return nil, err
 	}
 	for _, in := range w.plan.Manifest.Inputs {
@@ -90,7 +91,8 @@ func (w *recipeWriter) write(spec local.Spec, cluster Cluster) (err error) {
 		flags = append(flags, "--file", side.Name+"="+names[len(names)-1])
 	}
 	for i, path := range paths {
-		if path, err = filepath.Abs(path); err != nil {
+		path, err = filepath.Abs(path)
+		if err != nil {
 			return err
 		}
 		if at := strings.IndexAny(path, " \t\n,#%*?[]{}<>^|\"`\\:"); at >= 0 {
@@ -162,7 +164,8 @@ func (w *recipeWriter) addStage(index int) {
 		w.add(mapping)
 		last.inputs = append(last.inputs, mapping.output)
 	}
-	if last.output, last.reducers = w.stageDir(index), reducers(stage.Shuffle, w.plan.Reducers); last.reducers > 0 {
+	last.output, last.reducers = w.stageDir(index), reducers(stage.Shuffle, w.plan.Reducers)
+	if last.reducers > 0 {
 		last.reducer = w.command(abi.StepReduce, stage)
 		if s := stage.Shuffle; s.Partitioner == abi.PartitionRange && len(s.Boundaries) == 0 {
 			last.about += "; its total order takes one reducer"

@@ -93,7 +93,8 @@ func (w *lineWriter) shuffled(batch []byte) error {
 		if err != nil {
 			return err
 		}
-		if w.count++; !bytes.Equal(key, w.key) {
+		w.count++
+		if !bytes.Equal(key, w.key) {
 			w.count = 0
 		}
 		w.key, w.last = key, w.key
@@ -145,7 +146,8 @@ func (r *lineReader) malformed() error {
 func (r *lineReader) heading() (partition int, place []byte, err error) {
 	fields := bytes.Split(r.Bytes(), []byte("\t"))
 	number, _, _ := bytes.Cut(fields[0], []byte("."))
-	if partition, err = strconv.Atoi(string(number)); err != nil || partition < 0 || len(fields) != 4 {
+	partition, err = strconv.Atoi(string(number))
+	if err != nil || partition < 0 || len(fields) != 4 {
 		return 0, nil, r.malformed()
 	}
 	place, _, _ = bytes.Cut(fields[2], []byte(","))
@@ -161,7 +163,8 @@ func (r *lineReader) save(path string, prefix []byte) error {
 	w := bufio.NewWriterSize(file, bufferSize)
 	for err == nil && r.more() && bytes.HasPrefix(r.Bytes(), prefix) {
 		line := r.Bytes()
-		if r.pending = false; r.shuffled && bytes.HasSuffix(line, []byte(noRecord)) {
+		r.pending = false
+		if r.shuffled && bytes.HasSuffix(line, []byte(noRecord)) {
 			continue
 		}
 		tab := bytes.LastIndexByte(line, '\t')

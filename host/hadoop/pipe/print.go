@@ -29,7 +29,8 @@ func (r *runner) printSorted(segments []shuffle.Segment) error {
 	defer groups.Close()
 	for err == nil {
 		var n int
-		if n, _, err = groups.Fill(r.batch); err == nil {
+		n, _, err = groups.Fill(r.batch)
+		if err == nil {
 			err = cmp.Or(r.out.shuffled(r.batch[:n]), r.ctx.Err())
 		} else if small, ok := errors.AsType[*abi.TooSmallError](err); ok {
 			r.batch, err = make([]byte, small.Need), nil
@@ -44,12 +45,13 @@ func (r *runner) printOutput(spec *task.Spec, result *task.Result) error {
 		if dir := filepath.Dir(file.Name); dir != "." {
 			return fmt.Errorf("this plugin cannot run under Hadoop or Spark: it writes to the named output %s", dir)
 		}
-		part, err := os.Open(filepath.Join(spec.OutputDir, file.Name))
+		part, err := os.Open(filepath.Join(spec.OutputDir, file.Staged()))
 		if err != nil {
 			return err
 		}
 		_, err = io.Copy(r.out, part)
-		if err = errors.Join(err, part.Close()); err != nil {
+		err = errors.Join(err, part.Close())
+		if err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,8 @@ func Run(ctx context.Context, spec local.Spec, step Step) error {
 		return &usage.Error{Err: err}
 	}
 	r := &runner{Step: step, loaded: loaded, ctx: ctx, out: lineWriter{Writer: bufio.NewWriterSize(spec.Stdout, bufferSize)}}
-	if r.Plan, err = loaded.PlanUnlisted(ctx, bound); err != nil {
+	r.Plan, err = loaded.PlanUnlisted(ctx, bound)
+	if err != nil {
 		return err
 	}
 	if err := cmp.Or(check(r.Plan), r.findStage()); err != nil {
@@ -99,12 +100,14 @@ func (r *runner) findStage() error {
 		names = append(names, stage.Name)
 	}
 	if r.Stage != "" || len(stages) > 1 {
-		if r.index = slices.Index(names, r.Stage); r.index < 0 {
+		r.index = slices.Index(names, r.Stage)
+		if r.index < 0 {
 			return fmt.Errorf("give --stage with one of the plugin's stages: %s", strings.Join(names, ", "))
 		}
 	}
 	r.stage = &stages[r.index]
-	switch r.reducers = reducers(r.stage.Shuffle, r.Plan.Reducers); {
+	r.reducers = reducers(r.stage.Shuffle, r.Plan.Reducers)
+	switch {
 	case r.Source >= len(r.stage.Sources):
 		return fmt.Errorf("stage %s has only the sources 0 to %d", r.stage.Name, len(r.stage.Sources)-1)
 	case r.reducers > 0:
@@ -136,7 +139,8 @@ func (r *runner) newSpec(kind task.Kind) *task.Spec {
 func (r *runner) newMap(file storage.File, source int, change func(*abi.Stage)) *task.Spec {
 	spec := r.newSpec(task.Map)
 	manifest := *spec.Manifest
-	if spec.Manifest = &manifest; change != nil {
+	spec.Manifest = &manifest
+	if change != nil {
 		const name = "piped pairs" // which no plugin can have
 		manifest.Inputs, manifest.Stages = []abi.Input{{Name: name, Format: abi.FormatMsgpack}}, slices.Clone(manifest.Stages)
 		stage := &manifest.Stages[r.index]
@@ -220,7 +224,8 @@ func (r *runner) eachPartition(lines *lineReader) error {
 		} else if err == nil {
 			err = r.printSorted(segmentsOf(result, 0))
 		}
-		if err = cmp.Or(err, os.RemoveAll(spec.ScratchDir)); err != nil {
+		err = cmp.Or(err, os.RemoveAll(spec.ScratchDir))
+		if err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,8 @@ func unpack(ctx context.Context, path, name, dir string) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
-	switch name = strings.Replace(strings.ToLower(filepath.Base(name)), ".tgz", ".tar.gz", 1); {
+	name = strings.Replace(strings.ToLower(filepath.Base(name)), ".tgz", ".tar.gz", 1)
+	switch {
 	case strings.HasSuffix(name, ".zip"), strings.HasSuffix(name, ".jar"):
 		return unzip(ctx, path, root)
 	case strings.Contains(name, ".tar"):
@@ -59,7 +60,8 @@ func untar(ctx context.Context, path, compression string, root *os.Root) error {
 	defer func() { _ = file.Close() }()
 	content := io.NopCloser(file)
 	if compression != "" {
-		if content, err = codec.NewReader(compression, file); err != nil {
+		content, err = codec.NewReader(compression, file)
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +89,8 @@ func untar(ctx context.Context, path, compression string, root *os.Root) error {
 
 // create makes one entry. The content of a symbolic link is its target.
 func create(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
-	if name = filepath.Clean(name); mode.IsDir() {
+	name = filepath.Clean(name)
+	if mode.IsDir() {
 		return root.MkdirAll(name, 0o700)
 	}
 	if err := root.MkdirAll(filepath.Dir(name), 0o700); err != nil {

@@ -2,9 +2,7 @@
 package streaming
 
 import (
-	"encoding/xml"
 	"fmt"
-	"os"
 	"strings"
 )
 
@@ -37,7 +35,8 @@ func Parse(args []string) (a *Args, others []string, err error) {
 	a = &Args{flags: map[string][]string{}}
 	for len(args) > 0 {
 		arg := args[0]
-		if args = args[1:]; strings.HasPrefix(arg, "-D") && len(arg) > 2 {
+		args = args[1:]
+		if strings.HasPrefix(arg, "-D") && len(arg) > 2 {
 			a.flags["D"] = append(a.flags["D"], arg[2:])
 			continue
 		}
@@ -78,10 +77,9 @@ func (a *Args) flag(name string) string {
 func (a *Args) readSettings() error {
 	s := &a.settings
 	s.values, s.used = map[string]string{}, map[string]bool{}
-	for _, path := range append(a.flags["conf"], a.flags["additionalconfspec"]...) {
-		if err := s.readFile(path); err != nil {
-			return fmt.Errorf("-conf %s: %w", path, err)
-		}
+	err := s.readFiles(append(a.flags["conf"], a.flags["additionalconfspec"]...))
+	if err != nil {
+		return err
 	}
 	for _, setting := range append(a.flags["D"], a.flags["jobconf"]...) {
 		name, value, ok := strings.Cut(setting, "=")
@@ -101,24 +99,6 @@ func (a *Args) readSettings() error {
 		}
 	}
 	return nil
-}
-
-func (s *settings) readFile(path string) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var conf struct {
-		Properties []struct {
-			Name  string `xml:"name"`
-			Value string `xml:"value"`
-		} `xml:"property"`
-	}
-	err = xml.Unmarshal(text, &conf)
-	for _, p := range conf.Properties {
-		s.set(p.Name, p.Value)
-	}
-	return err
 }
 
 // splitPaths cuts at the commas that are outside a glob's braces.

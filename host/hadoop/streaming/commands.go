@@ -23,7 +23,8 @@ func (j *Job) readCommands(in abi.Input) error {
 		return err
 	}
 	if c.Mapper.Kind == command.Identity {
-		if c.Mapper.In.ValueOnly = false; c.Reducers > 0 && (in.Format == abi.FormatLines || in.Format == abi.FormatFixed) {
+		c.Mapper.In.ValueOnly = false
+		if c.Reducers > 0 && (in.Format == abi.FormatLines || in.Format == abi.FormatFixed) {
 			return errors.New("with no mapper command, the keys would be byte offsets; to pass lines through, give -mapper cat")
 		}
 	}
@@ -50,7 +51,8 @@ func (j *Job) readCommand(role string, c *command.Command) (err error) {
 	if text == "" || strings.EqualFold(shortClass(text), "Identity"+strings.Replace(role, "combiner", "reducer", 1)) {
 		return nil
 	}
-	if c.Args = splitCommand(text); len(c.Args) == 0 {
+	c.Args = splitCommand(text)
+	if len(c.Args) == 0 {
 		return fmt.Errorf("-%s is empty", role)
 	}
 	c.Kind, err = j.findProgram(c.Args)
@@ -90,7 +92,8 @@ func (j *Job) findProgram(args []string) (command.Kind, error) {
 	s, program := &j.shipped, args[0]
 	local := s.find(program)
 	if local == "" {
-		if local = program; !filepath.IsAbs(local) {
+		local = program
+		if !filepath.IsAbs(local) {
 			local = filepath.Join(j.machine.Dir, program)
 		}
 		if at := slices.IndexFunc(s.links, func(l command.Link) bool { return l.Path == local }); at >= 0 {

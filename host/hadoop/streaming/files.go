@@ -90,7 +90,8 @@ func (j *Job) shipOne(ctx context.Context, flag, item string) error {
 			return fmt.Errorf("%q is not a file name", link.Name)
 		}
 		var err error
-		if link.Path, err = j.shipped.fetch(ctx, source, strings.Contains(strings.ToLower(flag), "archive")); err != nil {
+		link.Path, err = j.shipped.fetch(ctx, source, strings.Contains(strings.ToLower(flag), "archive"))
+		if err != nil {
 			return err
 		}
 		if other := j.shipped.find(link.Name); other == "" {
@@ -105,13 +106,15 @@ func (j *Job) shipOne(ctx context.Context, flag, item string) error {
 // fetch returns the local file or directory that stands for source.
 func (s *shipment) fetch(ctx context.Context, source string, archive bool) (local string, err error) {
 	file, err := storage.Stat(ctx, source)
-	switch local = source; {
+	local = source
+	switch {
 	case err != nil:
 		return "", err
 	case file.Special || file.Dir && (archive || storage.IsRemote(source)):
 		return "", errors.New("it is not a regular file")
 	case storage.IsRemote(source):
-		if local, err = s.newPath("copy-"); err == nil {
+		local, err = s.newPath("copy-")
+		if err == nil {
 			_, err = storage.Fetch(ctx, file, nil, local)
 		}
 	}

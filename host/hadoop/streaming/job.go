@@ -57,7 +57,8 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	case j.flag("inputreader") != "":
 		return errors.New("-inputreader is not supported: for records that are not lines, set textinputformat.record.delimiter")
 	}
-	if j.machine.Dir, err = os.Getwd(); err != nil {
+	j.machine.Dir, err = os.Getwd()
+	if err != nil {
 		return err
 	}
 	s, spec := &j.settings, &j.Spec
@@ -80,7 +81,8 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	}
 
 	commands := &j.commands
-	if spec.Program, err = commands.Bundle(); err != nil {
+	spec.Program, err = commands.Bundle()
+	if err != nil {
 		return err
 	}
 	spec.Manifest = &abi.Manifest{Inputs: []abi.Input{in}, Output: out,
@@ -100,10 +102,11 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 
 // locate turns one of Hadoop's paths into one of ours.
 func (j *Job) locate(path string) string {
+	path = j.settings.values.Expand(path) // Hadoop keeps paths as settings too
 	if local, ok := strings.CutPrefix(path, "file:"); ok {
 		return "/" + strings.TrimLeft(local, "/")
 	}
-	switch system := strings.TrimSuffix(j.settings.text(defaultFS, "local"), "/"); {
+	switch system := strings.TrimSuffix(strings.TrimSpace(j.settings.text(defaultFS, "local")), "/"); {
 	case strings.Contains(path, "://") || path == "-" || path == "":
 		return path
 	case system == "local" || strings.HasPrefix(system, "file:"):
@@ -165,7 +168,7 @@ func (j *Job) layout(step, side string) command.Layout {
 	if side == "output" {
 		l.KeyFields = int(s.number("stream.num."+step+".output.key.fields", 1))
 	}
-	switch io := strings.ToLower(s.text(name, "text")); io {
+	switch io := strings.ToLower(strings.TrimSpace(s.text(name, "text"))); io {
 	case "text":
 	case "keyonlytext":
 		l.KeyOnly = true
@@ -181,12 +184,14 @@ func (j *Job) readShuffle() {
 		s.set(reduces, "0")
 	}
 	c.Reducers = int(s.number(reduces, 1))
-	if s.values[reduces] = fmt.Sprint(c.Reducers); c.Reducers > manifest.MaxReducers {
+	s.values[reduces] = fmt.Sprint(c.Reducers)
+	if c.Reducers > manifest.MaxReducers {
 		s.fail("%d reducers are over the fixed limit of %d", c.Reducers, manifest.MaxReducers)
 	}
 	c.Reducer.In, c.Reducer.Out = j.layout("reduce", "input"), j.layout("reduce", "output")
 	c.KeySeparator = s.separator("mapreduce.map.output.key.field.separator")
-	if c.KeyFields = s.class(partitionerClass, "HashPartitioner", "KeyFieldBasedPartitioner") != "HashPartitioner"; c.KeyFields {
+	c.KeyFields = s.class(partitionerClass, "HashPartitioner", "KeyFieldBasedPartitioner") != "HashPartitioner"
+	if c.KeyFields {
 		c.PartitionBy = s.keySpecs("mapreduce.partition.keypartitioner.options")
 		if n := s.number("num.key.fields.for.partition", 0); n > 0 {
 			c.PartitionBy = []command.KeySpec{{Field: 1, Char: 1, EndField: int(n)}}
@@ -201,7 +206,8 @@ func (j *Job) readOutput() abi.Output {
 	s, c, text := &j.settings, &j.commands, abi.Field{Type: abi.TypeString}
 	out := abi.Output{Lazy: j.flag("lazyOutput") != "", Key: text} // a line with no tab has no value
 	j.Spec.Output = j.locate(j.flag("output"))
-	if c.OutputSeparator = s.text("mapreduce.output.textoutputformat.separator", "\t"); strings.ContainsAny(c.OutputSeparator, "\r\n") {
+	c.OutputSeparator = s.text("mapreduce.output.textoutputformat.separator", "\t")
+	if strings.ContainsAny(c.OutputSeparator, "\r\n") {
 		s.fail("mapreduce.output.textoutputformat.separator cannot hold a line break")
 	}
 	switch s.class(outputClass, "TextOutputFormat", "SequenceFileOutputFormat", "NullOutputFormat") {
@@ -213,7 +219,7 @@ func (j *Job) readOutput() abi.Output {
 	case "NullOutputFormat":
 		out.Lazy, c.NoOutput = true, true
 	}
-	if s.is(compression, false) && (!c.OutputPairs || s.text(compression+".type", "") != "NONE") {
+	if s.is(compression, false) && (!c.OutputPairs || strings.TrimSpace(s.text(compression+".type", "")) != "NONE") {
 		classes := []string{"DefaultCodec", "DeflateCodec", "GzipCodec", "BZip2Codec", "SnappyCodec", "Lz4Codec", "ZStandardCodec"}
 		codecs := []string{codec.Deflate, codec.Deflate, codec.Gzip, codec.Bzip2, codec.Snappy, codec.LZ4, codec.Zstd}
 		j.Spec.Compress = codecs[slices.Index(classes, s.class(compression+".codec", classes...))]

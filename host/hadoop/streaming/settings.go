@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"wasmr/host/hadoop/streaming/command"
+	"wasmr/internal/hadoopconf"
 )
 
 // The settings that are named in more than one place.
@@ -51,47 +52,53 @@ var oldNames = [][2]string{
 
 // settings is a job's configuration. It remembers which have been read, and the first fault in them.
 type settings struct {
-	values map[string]string
+	values hadoopconf.Conf
 	used   map[string]bool
 	err    error
 }
 
-func (s *settings) set(name, value string) {
+func (s *settings) set(name, value string) { s.values[currentName(name)] = value }
+
+func currentName(name string) string {
 	name = strings.TrimSpace(name)
-	if at := slices.IndexFunc(oldNames, func(pair [2]string) bool { return pair[0] == name }); at >= 0 {
-		name = oldNames[at][1]
+	for _, pair := range oldNames {
+		if pair[0] == name {
+			return pair[1]
+		}
 	}
-	s.values[name] = value
+	return name
+}
+
+// readFiles reads XML files in order. A final property holds against later files, but not against the command line.
+func (s *settings) readFiles(paths []string) error {
+	final := map[string]bool{}
+	for _, path := range paths {
+		properties, err := hadoopconf.ReadFile(path)
+		if err != nil {
+			return fmt.Errorf("-conf: %w", err)
+		}
+		for _, p := range properties {
+			name := currentName(p.Name)
+			if !final[name] {
+				s.values[name] = p.Value
+				final[name] = p.Final
+			}
+		}
+	}
+	return nil
 }
 
 func (s *settings) fail(format string, args ...any) {
 	s.err = cmp.Or(s.err, fmt.Errorf(format, args...))
 }
 
-// expand replaces each ${NAME} that names a setting, to Hadoop's depth.
-func (s *settings) expand(value string) string {
-	for range 20 {
-		before := value
-		for _, reference := range strings.Split(value, "${")[1:] {
-			name, _, _ := strings.Cut(reference, "}")
-			if other, ok := s.values[name]; ok {
-				value = strings.Replace(value, "${"+name+"}", other, 1)
-				break
-			}
-		}
-		if value == before {
-			break
-		}
-	}
-	return value
-}
-
 func (s *settings) text(name, usual string) string {
 	value, ok := s.values[name]
-	if s.used[name] = true; !ok {
+	s.used[name] = true
+	if !ok {
 		return usual
 	}
-	return s.expand(value)
+	return s.values.Expand(value)
 }
 
 func (s *settings) separator(name string) string {
@@ -167,12 +174,12 @@ func (s *settings) review() (ignored []string) {
 func (s *settings) environment() (env []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		if !strings.HasPrefix(name, "fs.") && !strings.HasPrefix(name, "hadoop.security.") {
-			env = append(env, command.Variable(name, s.expand(s.values[name])))
+			env = append(env, command.Variable(name, s.values.Expand(s.values[name])))
 		}
 	}
 	for _, pair := range oldNames {
 		if value, ok := s.values[pair[1]]; ok && pair[1] != defaultFS {
-			env = append(env, command.Variable(pair[0], s.expand(value)))
+			env = append(env, command.Variable(pair[0], s.values.Expand(value)))
 		}
 	}
 	return env

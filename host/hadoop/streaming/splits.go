@@ -29,7 +29,8 @@ func (r splitRule) arrange(files []storage.File, size int64) int64 {
 	}
 	var total int64
 	for _, f := range files {
-		if total += f.Size; f.Size <= wholeFile {
+		total += f.Size
+		if f.Size <= wholeFile {
 			size = max(size, f.Size)
 		}
 	}

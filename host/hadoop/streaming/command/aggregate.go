@@ -55,7 +55,8 @@ func (r *run) aggregate() error {
 			if group > 0 {
 				end()
 			}
-			if group++; !a.start(r.in.key) {
+			group++
+			if !a.start(r.in.key) {
 				return program.Faultf("-reducer aggregate: the key %.100q does not start with a type and a colon; the types are %v", r.in.key, aggregations)
 			}
 		}
@@ -105,7 +106,8 @@ func (a *aggregator) add(value []byte) error {
 		}
 	case doubleSum:
 		f, err := strconv.ParseFloat(string(bytes.TrimSpace(value)), 64)
-		if a.double += f; errors.Is(err, strconv.ErrSyntax) {
+		a.double += f
+		if errors.Is(err, strconv.ErrSyntax) {
 			return errNotDouble
 		}
 	case stringMax, stringMin:
@@ -121,7 +123,8 @@ func (a *aggregator) add(value []byte) error {
 func (a *aggregator) count(value []byte) (err error) {
 	n := int64(1)
 	if tab := bytes.LastIndexByte(value, '\t'); tab >= 0 && a.kind == histogram {
-		if n, err = strconv.ParseInt(string(value[tab+1:]), 10, 64); err != nil {
+		n, err = strconv.ParseInt(string(value[tab+1:]), 10, 64)
+		if err != nil {
 			return errors.New("has no count after its last tab")
 		}
 		value = value[:tab]
@@ -144,7 +147,8 @@ func (a *aggregator) partials(yield func([]byte)) {
 		return
 	}
 	for _, value := range slices.Sorted(maps.Keys(a.counts)) {
-		if a.text = append(a.text[:0], value...); a.kind == histogram {
+		a.text = append(a.text[:0], value...)
+		if a.kind == histogram {
 			a.text = strconv.AppendInt(append(a.text, '\t'), *a.counts[value], 10)
 		}
 		yield(a.text)

@@ -23,7 +23,8 @@ func (s *splitter) write(p []byte, visit func(line []byte)) error {
 	if s.afterCR && p[0] == '\n' {
 		p = p[1:]
 	}
-	if s.afterCR = endsInCR; bytes.IndexByte(p, '\r') >= 0 {
+	s.afterCR = endsInCR
+	if bytes.IndexByte(p, '\r') >= 0 {
 		p = bytes.ReplaceAll(bytes.ReplaceAll(p, crlf, lf), cr, lf)
 	}
 	for {
@@ -132,7 +133,8 @@ func (e *emitter) add(key, value []byte) {
 		e.keep(append(append(append(append(b, key...), job.OutputSeparator...), value...), abi.NilByte))
 		return
 	}
-	if b = abi.AppendString(b, key); value == nil {
+	b = abi.AppendString(b, key)
+	if value == nil {
 		e.keep(append(b, abi.NilByte))
 	} else {
 		e.keep(abi.AppendString(b, value))
@@ -147,7 +149,8 @@ func (e *emitter) hash(key []byte) int32 {
 }
 
 func (e *emitter) keep(batch []byte) {
-	if e.batch = batch; len(batch) >= bufferSize {
+	e.batch = batch
+	if len(batch) >= bufferSize {
 		_ = e.flush() // it stays in e.err
 	}
 }

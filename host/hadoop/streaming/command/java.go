@@ -56,7 +56,8 @@ func appendDouble(dst []byte, f float64) []byte {
 	}
 	var buf [32]byte
 	digits, exponent, scientific := bytes.Cut(strconv.AppendFloat(buf[:0], f, format, -1, 64), []byte("e"))
-	if dst = append(dst, digits...); bytes.IndexByte(digits, '.') < 0 {
+	dst = append(dst, digits...)
+	if bytes.IndexByte(digits, '.') < 0 {
 		dst = append(dst, ".0"...)
 	}
 	if scientific {

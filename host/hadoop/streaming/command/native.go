@@ -29,7 +29,8 @@ type process struct {
 func (r *run) runNative() (exit error, unread bool, err error) {
 	dir := r.machine.Dir
 	if len(r.job.Files)+len(r.job.Links) > 0 {
-		if dir, err = r.nativeDir(); err != nil {
+		dir, err = r.nativeDir()
+		if err != nil {
 			return nil, false, err
 		}
 		defer func() { _ = os.RemoveAll(dir) }()
@@ -107,7 +108,8 @@ func (p *process) start(args []string, dir string, env []string) error {
 	}
 	var stdout, stderr, exitEnd, guardInput *os.File
 	for _, ends := range [][2]**os.File{{&p.leftover, &p.stdin}, {&p.stdout, &stdout}, {&p.stderr, &stderr}, {&p.exited, &exitEnd}, {&guardInput, new(*os.File)}} {
-		if *ends[0], *ends[1], err = os.Pipe(); err != nil {
+		*ends[0], *ends[1], err = os.Pipe()
+		if err != nil {
 			return err
 		}
 		p.files = append(p.files, *ends[0], *ends[1])
@@ -126,7 +128,8 @@ func (p *process) start(args []string, dir string, env []string) error {
 			SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}}
 		return cmd.Start()
 	}
-	if err = launch(path, append([]string{path}, args[1:]...)); errors.Is(err, syscall.ENOEXEC) {
+	err = launch(path, append([]string{path}, args[1:]...))
+	if errors.Is(err, syscall.ENOEXEC) {
 		err = launch("/bin/sh", append([]string{"sh", path}, args[1:]...)) // a script with no #! line
 	}
 	if errors.Is(err, syscall.ENOENT) {

@@ -120,7 +120,8 @@ const forgivenInput = 128 << 10
 // runCommand takes the command's outcome from execute: its exit status, and whether it left some
 // of the lines that it was given.
 func (r *run) runCommand(execute func() (exit error, unread bool, err error)) error {
-	if r.lines = r.lines[:0]; r.in.grouped && !r.in.more() {
+	r.lines = r.lines[:0]
+	if r.in.grouped && !r.in.more() {
 		// Hadoop runs a reducer that has no input, but takes nothing from it.
 		r.out.discard, r.stderr.discard = true, true
 	}
@@ -136,7 +137,8 @@ func (r *run) runCommand(execute func() (exit error, unread bool, err error)) er
 	}
 	for r.given <= forgivenInput && r.fillLines() {
 	}
-	if unread = unread || len(r.lines) > 0 || r.in.more(); r.in.err != nil {
+	unread = unread || len(r.lines) > 0 || r.in.more()
+	if r.in.err != nil {
 		return r.in.err
 	}
 	if unread && r.given > forgivenInput {

@@ -44,7 +44,8 @@ func (r *run) pump(p *process) (exit error, unread bool, err error) {
 			if !r.fillLines() && r.in.err == nil {
 				fds[stdin].Fd, err = closed, p.stdin.Close()
 			}
-			if pending, err = r.lines, errors.Join(err, r.in.err); err != nil {
+			pending, err = r.lines, errors.Join(err, r.in.err)
+			if err != nil {
 				return nil, false, err
 			}
 		}
@@ -69,7 +70,8 @@ func (r *run) pump(p *process) (exit error, unread bool, err error) {
 			return nil, false, err
 		}
 		if fds[exited].Revents != 0 {
-			if fds[exited].Fd, exit = closed, <-p.outcome; exit != nil && !r.job.IgnoreExit {
+			fds[exited].Fd, exit = closed, <-p.outcome
+			if exit != nil && !r.job.IgnoreExit {
 				break
 			}
 		}

@@ -28,7 +28,8 @@ type records struct {
 func (r *records) more() bool {
 	for r.at >= len(r.batch) && !r.ended {
 		n, err := r.host.Next(r.buf)
-		if r.err, r.ended = err, err != nil || n == 0; n < 0 {
+		r.err, r.ended = err, err != nil || n == 0
+		if n < 0 {
 			r.buf = make([]byte, -n)
 		} else {
 			r.batch, r.at, r.index = r.buf[:n], 0, 0
@@ -44,12 +45,14 @@ func (r *records) next() bool {
 	b, i := r.batch, r.at
 	switch {
 	case r.grouped:
-		if r.newGroup = b[i] == abi.NewGroup; b[i] == abi.SameKey {
+		r.newGroup = b[i] == abi.NewGroup
+		if b[i] == abi.SameKey {
 			i++
 			break
 		}
 		// Under a comparator the key is a tuple, which ends with the key as it was printed.
-		if i++; b[i]>>5 != 5 {
+		i++
+		if b[i]>>5 != 5 {
 			if h, field := abi.ReadHead(b, i); h.Kind == abi.KindArray {
 				for i = field; h.N > 1; h.N-- {
 					i = abi.Skip(b, i)
@@ -58,7 +61,8 @@ func (r *records) next() bool {
 		}
 		r.key, i = r.text(0, i)
 	case b[i] == abi.PairByte:
-		if r.key, i = r.text(0, i+1); r.key == nil {
+		r.key, i = r.text(0, i+1)
+		if r.key == nil {
 			r.key = []byte(javaNull)
 		}
 	case r.offset != nil:

@@ -81,7 +81,8 @@ func (r *reporter) count(text []byte) bool {
 			r.known = map[string]int{}
 		}
 		// Names that are cut short may be one counter, so the engine's limit alone would not bound the map.
-		if at = len(r.counts); at > counter.MaxUserCounters {
+		at = len(r.counts)
+		if at > counter.MaxUserCounters {
 			r.err = program.Faultf("more user counters than the fixed limit of %d", counter.MaxUserCounters)
 			return true
 		}

@@ -86,7 +86,8 @@ func (w *wasmInput) Read(p []byte) (int, error) {
 		if w.in.err != nil {
 			sandbox.Abort(w.in.err)
 		}
-		if w.rest = w.lines; !more {
+		w.rest = w.lines
+		if !more {
 			return 0, io.EOF
 		}
 	}
