@@ -1,4 +1,9 @@
 // Package commit publishes the files of a job whole or not at all: to a local directory, a store or stdout.
+//
+// Attempts write their files under staged names, which no glob for parts matches. At the end, the
+// winners' files and the destination as it then is make a change (change.go), which either replaces
+// the destination or adds to it as a table (table.go). A local directory is guarded by a lock, and one
+// in a store by a ledger. docs/commits.md has the steps, and what a crash leaves after each.
 package commit
 
 import (
@@ -6,13 +11,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
+	"path"
+	"slices"
 	"time"
 
+	"wasmr/host/commit/journal"
 	"wasmr/host/output"
 	"wasmr/internal/storage"
 )
@@ -31,15 +34,17 @@ const (
 
 // Options says how a job's output is committed.
 type Options struct {
-	Job        string
-	Overwrite  bool
-	Inputs     []string    // every file that the job reads, which Overwrite must not destroy
-	Spec       output.Spec // checked against the destination
-	Keep       []string    // attempts of a suspended or killed run to leave in place, for Accept to adopt
-	Stdout     io.Writer   // where records go if there is no destination
-	Stderr     io.Writer   // where rejects then go; os.Stderr if nil
-	ScratchDir string      // holds attempts that are bound for stdout or a remote store
+	Job       string
+	Overwrite bool
+	Inputs    []string    // every file that the job reads, which the commit must not destroy
+	Spec      output.Spec // gives the schema that is published with the files
+	Keep      []string    // attempts of a suspended or killed run to leave in place, for Accept to adopt
+	Stdout    io.Writer   // where records go if there is no destination
+	Stderr    io.Writer   // where rejects then go; os.Stderr if nil
 
+	// ScratchDir holds attempts that are bound for stdout or a store. A local output is put together
+	// there if it is on the same file system.
+	ScratchDir string
 	// Grow, unless it is empty, adds to the destination. It cannot go with Overwrite.
 	Grow Growth
 	// Fingerprint is equal for runs of the same job on the same input, and Append adds the files
@@ -48,20 +53,22 @@ type Options struct {
 	// Notify, unless it is nil, tells the user of a commit that did less than was asked.
 	Notify func(message string)
 	// StopWithin, unless it is zero, limits how long cleaning up, or a commit that has been decided,
-	// goes on once Begin's context has ended. The next job with this output does the rest.
+	// goes on once the job's context has ended. The next job with this output does the rest.
 	StopWithin time.Duration
 }
 
-// Attempt is a finished attempt and what it wrote.
-type Attempt struct {
-	ID    string
-	Order int // its task's index in the last stage, from 0; negative for any other stage
-	Files []output.File
+func (o Options) notify(message string) {
+	if o.Notify != nil && message != "" {
+		o.Notify(message)
+	}
 }
 
 // Committer publishes a job's output whole or not at all. AttemptDir and Accept are safe for
 // concurrent use.
 type Committer interface {
+	// SetSpec replaces Options.Spec once the output's types are known, before any attempt starts.
+	// It refuses types that do not fit the table that the job adds to.
+	SetSpec(ctx context.Context, spec output.Spec) error
 	// AttemptDir is the local directory where an attempt writes, or where its files are fetched to.
 	AttemptDir(attempt string) string
 	// Durable is the value for Spec.Durable. If it is true, Accept may be left to Commit.
@@ -78,21 +85,22 @@ type Committer interface {
 }
 
 // Begin claims dest, a local directory or a URL, for one job. An empty dest is stdout. It refuses
-// a destination that could not be committed, and clears what a killed run left there.
+// a destination that could not be committed, and clears or mends what a killed run left there.
 func Begin(ctx context.Context, dest string, opts Options) (Committer, error) {
 	if err := opts.Spec.Check(); err != nil {
 		return nil, err
 	}
-	if opts.Grow != "" {
-		return nil, fmt.Errorf("cannot %s yet", opts.Grow)
-	}
-	if dest == "" {
+	switch {
+	case opts.Grow != "" && opts.Overwrite:
+		return nil, fmt.Errorf("--%s cannot go with --overwrite", opts.Grow)
+	case opts.Grow != "" && dest == "":
+		return nil, fmt.Errorf("--%s needs a directory: give one with -o", opts.Grow)
+	case dest == "":
 		return beginStream(opts)
-	}
-	if storage.IsRemote(dest) {
+	case storage.IsRemote(dest):
 		return beginRemote(ctx, dest, opts)
 	}
-	return beginLocal(dest, opts)
+	return beginLocal(ctx, dest, opts)
 }
 
 // stagingName names the directory beside a destination. Listings skip it, for its leading dot.
@@ -103,44 +111,9 @@ func stagingName(dest string) string {
 	return "." + dest + ".wasmr"
 }
 
-// safeName makes one harmless path element of any id.
-func safeName(id string) string { return strings.ReplaceAll(url.QueryEscape(id), ".", "%2E") }
-
-func attemptName(id string) string { return "attempt-" + safeName(id) }
-
-// check confirms that an attempt's files are in dir as it says. The list may come from a peer.
-func (a Attempt) check(dir string) error {
-	for _, f := range a.Files {
-		if !fs.ValidPath(f.Name) || f.Name == SuccessFile || f.Header < 0 || f.Header > f.Size {
-			return fmt.Errorf("attempt %s lists the impossible file %q", a.ID, f.Name)
-		}
-		info, err := os.Lstat(filepath.Join(dir, f.Name))
-		if err != nil {
-			return fmt.Errorf("attempt %s lost a file: %w", a.ID, err)
-		}
-		if !info.Mode().IsRegular() || info.Size() != f.Size {
-			return fmt.Errorf("attempt %s wrote %d bytes to %q, which now has %d", a.ID, f.Size, f.Name, info.Size())
-		}
-	}
-	return nil
-}
-
-// checkDistinct refuses winners that would overwrite each other.
-func checkDistinct(winners []Attempt) error {
-	owners := map[string]string{}
-	for _, a := range winners {
-		for _, f := range a.Files {
-			if other, taken := owners[f.Name]; taken {
-				return fmt.Errorf("attempts %s and %s both wrote %q", other, a.ID, f.Name)
-			}
-			owners[f.Name] = a.ID
-		}
-	}
-	return nil
-}
-
 func errExists(dest string) error {
-	return fmt.Errorf("the output %s already exists: choose another, or replace it with --overwrite", dest)
+	return fmt.Errorf("the output %s already exists: choose another, replace it with --overwrite, "+
+		"or add to it with --append or --overwrite-partitions", dest)
 }
 
 func errNotDir(dest string) error {
@@ -149,10 +122,23 @@ func errNotDir(dest string) error {
 
 func errBusy(dest string) error { return fmt.Errorf("another job is writing to %s", dest) }
 
-func errNotOutput(dest string) error {
-	return fmt.Errorf("--overwrite will not replace %s: it has no %s, so it may not be a job's output", dest, SuccessFile)
-}
-
 func errHoldsInput(dest, input string) error {
 	return fmt.Errorf("--overwrite will not replace %s: it holds the input %s", dest, input)
+}
+
+// checkIsOutput refuses to change a directory, given its entries, unless it is empty or a job wrote it.
+// A table whose last commit was cut short has its journal, but no SuccessFile.
+func (o Options) checkIsOutput(dest string, entries []storage.File) error {
+	if len(entries) == 0 || hasEntry(entries, SuccessFile) || hasEntry(entries, journal.Dir) {
+		return nil
+	}
+	refusal := "--overwrite will not replace"
+	if o.Grow != "" {
+		refusal = fmt.Sprintf("--%s will not change", o.Grow)
+	}
+	return fmt.Errorf("%s %s: it has no %s, so it may not be a job's output", refusal, dest, SuccessFile)
+}
+
+func hasEntry(entries []storage.File, name string) bool {
+	return slices.ContainsFunc(entries, func(f storage.File) bool { return path.Base(f.Path) == name })
 }

@@ -294,7 +294,7 @@ func TestStdoutLosesNothingSilently(t *testing.T) {
 
 	c = begin(t, "", Options{Stdout: io.Discard})
 	waiting := accept(t, c, "second", 1, "cut short")
-	must(t, os.Truncate(filepath.Join(c.AttemptDir(waiting.ID), waiting.Files[0].Name), 3))
+	must(t, os.Truncate(filepath.Join(c.AttemptDir(waiting.ID), waiting.Files[0].Staged()), 3))
 	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "first", 0, "a"), waiting}), "unexpected EOF")
 
 	_, err = Begin(t.Context(), "", Options{Spec: output.Spec{Main: abi.Output{Format: "parquet"}}})

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,65 +10,63 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
-	"golang.org/x/sync/errgroup"
+	"wasmr/host/output"
 )
-
-// syncsAtOnce lets a journalling file system share one commit among many files.
-const syncsAtOnce = 32
 
 // localCommitter stages output in a hidden directory beside the destination, on the same file
 // system. A lock there, which the kernel drops if the process dies, tells a live job from a dead one.
 type localCommitter struct {
 	dest, staging string
 	opts          Options
+	overtime      overtime
 	lock          *os.File
+	assembly      string // where a whole output is put together, once there is such a place
 
 	mu       sync.Mutex
-	accepted map[string]func() error // waits until the attempt's files are on disk
-	syncing  chan struct{}
+	accepted map[string]*background // the sync of each attempt's files
+	files    int                    // in the accepted attempts; past maxSyncs, they are synced at the commit
+	released bool
 }
 
-func beginLocal(dest string, opts Options) (Committer, error) {
+func beginLocal(ctx context.Context, dest string, opts Options) (Committer, error) {
 	dest, err := resolve(dest)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the output directory: %w", err)
 	}
 	c := &localCommitter{
-		dest: dest, staging: filepath.Join(filepath.Dir(dest), stagingName(filepath.Base(dest))), opts: opts,
-		accepted: map[string]func() error{}, syncing: make(chan struct{}, syncsAtOnce),
+		dest:     dest,
+		staging:  filepath.Join(filepath.Dir(dest), stagingName(filepath.Base(dest))),
+		opts:     opts,
+		overtime: overtime{job: ctx, allowance: opts.StopWithin},
+		accepted: map[string]*background{},
 	}
 	if err := c.takeLock(); err != nil {
-		_, refusal := checkDest(dest, opts)
-		if refusal != nil {
-			return nil, refusal
-		}
-		return nil, err
+		_, refusal := c.checkDest(ctx)
+		return nil, cmp.Or(refusal, err)
 	}
-	if err := c.prepare(); err != nil {
+	if err := c.prepare(ctx); err != nil {
 		return nil, errors.Join(err, c.release(opts.Keep))
 	}
 	return c, nil
 }
 
-func (c *localCommitter) prepare() error {
-	if err := c.clear(c.opts.Keep); err != nil {
+func (c *localCommitter) prepare(ctx context.Context) error {
+	cleared := inBackground(func() error { return c.clear(c.opts.Keep) }) // a large output takes seconds
+	if err := cleared.wait(ctx); err != nil {
 		return fmt.Errorf("cannot clear what an earlier run left: %w", err)
 	}
-	exists, err := checkDest(c.dest, c.opts)
-	if err != nil || !exists {
+	exists, err := c.checkDest(ctx)
+	switch {
+	case err != nil || !exists:
+		return err
+	case c.opts.Overwrite:
+		return c.probeExchange()
+	}
+	if err := c.probeAdding(); err != nil {
 		return err
 	}
-	// Learn now, and not after all the work, whether this file system can swap directories.
-	a, b := filepath.Join(c.staging, "a"), filepath.Join(c.staging, "b")
-	if err := errors.Join(os.Mkdir(a, 0o700), os.Mkdir(b, 0o700)); err != nil {
-		return err
-	}
-	if err := exchange(a, b); err != nil {
-		return fmt.Errorf("this file system cannot replace %s in one step (%w): remove it yourself, or choose another output", c.dest, err)
-	}
-	return nil
+	return mend(ctx, localTable{c})
 }
 
 // clear empties the staging directory of all but the lock and the given attempts.
@@ -78,11 +77,20 @@ func (c *localCommitter) clear(keep []string) error {
 	}
 	entries, err := os.ReadDir(c.staging)
 	for _, entry := range entries {
+		path := filepath.Join(c.staging, entry.Name())
+		if entry.Name() == assemblyName {
+			_ = os.Chmod(path, 0o700) // if this fails, so does the removal
+		}
 		if !kept[entry.Name()] {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.staging, entry.Name())))
+			err = errors.Join(err, os.RemoveAll(path))
 		}
 	}
 	return err
+}
+
+func (c *localCommitter) SetSpec(ctx context.Context, spec output.Spec) error {
+	c.opts.Spec = spec
+	return checkFits(ctx, c.dest, c.opts)
 }
 
 func (c *localCommitter) AttemptDir(attempt string) string {
@@ -93,142 +101,76 @@ func (c *localCommitter) Durable() bool { return true }
 
 // Accept syncs the last stage's files in the background, so that the next task need not wait for the
 // disk. Those of an earlier stage cannot wait, since a resumed job will trust them.
-func (c *localCommitter) Accept(_ context.Context, a Attempt) error {
+func (c *localCommitter) Accept(ctx context.Context, a Attempt) error {
 	dir := c.AttemptDir(a.ID)
 	if err := a.check(dir); err != nil {
 		return err
 	}
-	paths := make([]string, len(a.Files))
-	for i, f := range a.Files {
-		paths[i] = filepath.Join(dir, f.Name)
-	}
-	synced := sync.OnceValue(func() error { return c.syncAll(paths) })
+	isLastStage := a.Order >= 0
 	c.mu.Lock()
+	c.files += len(a.Files)
+	var paths []string
+	if c.files <= maxSyncs || !isLastStage {
+		for _, f := range a.Files {
+			paths = append(paths, filepath.Join(dir, f.Staged()))
+		}
+	}
+	synced := inBackground(func() error { return c.syncAll(context.WithoutCancel(ctx), paths) })
 	c.accepted[a.ID] = synced
 	c.mu.Unlock()
-	if a.Order < 0 {
-		return synced()
+	if isLastStage {
+		return nil
 	}
-	go func() { _ = synced() }() // Commit asks again
-	return nil
+	return synced.wait(ctx)
 }
 
-func (c *localCommitter) syncAll(paths []string) error {
-	var group errgroup.Group
-	for _, path := range paths {
-		c.syncing <- struct{}{}
-		group.Go(func() error {
-			defer func() { <-c.syncing }()
-			return syncPath(path)
-		})
+// awaitSyncs first accepts the winners that have not been.
+func (c *localCommitter) awaitSyncs(ctx context.Context, winners []Attempt) error {
+	syncOf := func(a Attempt) *background {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return c.accepted[a.ID]
 	}
-	return group.Wait()
-}
-
-func syncPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
+	for _, a := range winners {
+		if syncOf(a) != nil {
+			continue
+		}
+		if err := cmp.Or(ctx.Err(), c.Accept(ctx, a)); err != nil {
+			return err
+		}
 	}
-	return errors.Join(f.Sync(), f.Close())
+	for _, a := range winners {
+		if err := syncOf(a).wait(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 func (c *localCommitter) Commit(ctx context.Context, winners []Attempt) error {
-	whole := filepath.Join(c.staging, "output")
-	err := c.assemble(ctx, whole, winners)
-	if err == nil {
-		err = c.publish(whole)
-	}
-	if err != nil {
+	if err := c.commit(ctx, winners); err != nil {
 		return fmt.Errorf("cannot commit the output: %w", err)
 	}
 	_ = c.Abort() // the job has succeeded, and the next run clears anything that is left
 	return nil
 }
 
-// assemble gathers the winners' files in one directory, and puts all of it on disk.
-func (c *localCommitter) assemble(ctx context.Context, whole string, winners []Attempt) error {
-	if err := checkDistinct(winners); err != nil {
+func (c *localCommitter) commit(ctx context.Context, winners []Attempt) error {
+	parts, err := partsOf(winners)
+	if err != nil {
 		return err
 	}
 	if err := c.awaitSyncs(ctx, winners); err != nil {
 		return err
 	}
-	if err := os.Mkdir(whole, 0o777); err != nil {
-		return err
+	if c.opts.Grow != "" {
+		return c.commitToTable(ctx, parts)
 	}
-	dirs := map[string]bool{whole: true}
-	for _, a := range winners {
-		for _, f := range a.Files {
-			to := filepath.Join(whole, f.Name)
-			if dir := filepath.Dir(to); !dirs[dir] {
-				if err := os.MkdirAll(dir, 0o777); err != nil {
-					return err
-				}
-				for ; !dirs[dir]; dir = filepath.Dir(dir) {
-					dirs[dir] = true
-				}
-			}
-			if err := os.Rename(filepath.Join(c.AttemptDir(a.ID), f.Name), to); err != nil {
-				return err
-			}
-		}
-	}
-	success := filepath.Join(whole, SuccessFile)
-	if err := os.WriteFile(success, nil, 0o666); err != nil {
-		return err
-	}
-	return errors.Join(c.syncAll(append(slices.Collect(maps.Keys(dirs)), success)), ctx.Err())
-}
-
-// awaitSyncs first accepts the winners that have not been.
-func (c *localCommitter) awaitSyncs(ctx context.Context, winners []Attempt) error {
-	syncOf := func(a Attempt) func() error {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		return c.accepted[a.ID]
-	}
-	for _, a := range winners {
-		if syncOf(a) == nil {
-			if err := c.Accept(ctx, a); err != nil {
-				return err
-			}
-		}
-	}
-	for _, a := range winners {
-		if err := errors.Join(syncOf(a)(), ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// publish is the one step that readers can see.
-func (c *localCommitter) publish(whole string) error {
-	exists, err := checkDest(c.dest, c.opts)
+	ch, err := newChange(c.opts.Spec, parts)
 	if err != nil {
 		return err
 	}
-	move := renameIfAbsent
-	if exists {
-		move = exchange
-	}
-	if err := move(whole, c.dest); err != nil {
-		return fmt.Errorf("moving it to %s: %w", c.dest, err)
-	}
-	if err := syncPath(filepath.Dir(c.dest)); err != nil {
-		return errors.Join(err, move(c.dest, whole)) // a job that fails must leave no output
-	}
-	return nil
-}
-
-func renameIfAbsent(from, to string) error {
-	err := renameNoReplace(from, to)
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		// NFS lacks the flag. A plain rename of a directory can replace only an empty one.
-		return os.Rename(from, to)
-	}
-	return err
+	return c.commitWhole(ctx, ch.Parts, ch.Schemas)
 }
 
 func (c *localCommitter) Abort() error { return c.release(nil) }
@@ -242,12 +184,19 @@ func (c *localCommitter) Suspend() error {
 
 func (c *localCommitter) release(keep []string) error {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.lock == nil {
+	wasReleased := c.released
+	c.released = true
+	c.mu.Unlock()
+	if wasReleased {
 		return nil
 	}
-	err := errors.Join(c.clear(keep), os.Remove(c.lock.Name()), c.lock.Close())
-	c.lock = nil
-	_ = os.Remove(c.staging) // it stays if attempts are kept, or if another job has just moved in
-	return err
+	return c.overtime.cleanUp(func(context.Context) error {
+		err := c.clear(keep)
+		if c.assembly != "" {
+			err = errors.Join(err, os.RemoveAll(c.assembly))
+		}
+		err = errors.Join(err, os.Remove(c.lock.Name()), c.lock.Close())
+		_ = os.Remove(c.staging) // it stays if attempts are kept, or if another job has just moved in
+		return err
+	})
 }

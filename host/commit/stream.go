@@ -28,8 +28,8 @@ type streamCommitter struct {
 
 	mu      sync.Mutex
 	ready   map[int]Attempt // the first attempt accepted for each task
-	next    int
-	sending chan struct{} // closed when the latest sender is done
+	next    int             // the first task that is not queued to be sent
+	sending chan struct{}   // closed when the latest sender is done
 	err     error
 
 	// Only the current sender uses these.
@@ -67,6 +67,9 @@ func scratchDir(parent string) (string, error) {
 	return os.MkdirTemp(parent, "output")
 }
 
+// SetSpec has nothing to do, since stdout carries no schema.
+func (c *streamCommitter) SetSpec(context.Context, output.Spec) error { return nil }
+
 func (c *streamCommitter) AttemptDir(attempt string) string {
 	return filepath.Join(c.dir, attemptName(attempt))
 }
@@ -91,11 +94,14 @@ func (c *streamCommitter) Accept(_ context.Context, a Attempt) error {
 	if _, taken := c.ready[a.Order]; !taken && a.Order >= 0 {
 		c.ready[a.Order] = a
 	}
-	for first, ok := c.ready[c.next]; ok; first, ok = c.ready[c.next] {
+	for {
+		next, isReady := c.ready[c.next]
+		if !isReady {
+			return c.err
+		}
 		c.next++
-		c.enqueue(first, c.send)
+		c.enqueue(next, c.send)
 	}
-	return c.err
 }
 
 // enqueue runs step after all earlier steps, unless one of them fails. The caller holds mu.
@@ -135,7 +141,7 @@ func (c *streamCommitter) copyMain(w io.Writer, a Attempt) (checksum uint32, err
 		if path.Dir(f.Name) != "." {
 			continue
 		}
-		local := filepath.Join(c.AttemptDir(a.ID), f.Name)
+		local := filepath.Join(c.AttemptDir(a.ID), f.Staged())
 		if !c.hasHeader && f.Header > 0 {
 			c.hasHeader = true
 			err = copyRange(w, local, 0, f.Header)
@@ -143,7 +149,7 @@ func (c *streamCommitter) copyMain(w io.Writer, a Attempt) (checksum uint32, err
 		if err == nil {
 			err = copyRange(io.MultiWriter(sum, w), local, f.Header, f.Size)
 		}
-		if err = errors.Join(err, os.Remove(local)); err != nil {
+		if err := errors.Join(err, os.Remove(local)); err != nil {
 			return 0, err
 		}
 	}
@@ -170,13 +176,14 @@ func (c *streamCommitter) settle(a Attempt) (err error) {
 		err = c.send(a)
 	} else if sent.attempt != a.ID {
 		var checksum uint32
-		if checksum, err = c.copyMain(io.Discard, a); err == nil && checksum != sent.checksum {
+		checksum, err = c.copyMain(io.Discard, a)
+		if err == nil && checksum != sent.checksum {
 			err = fmt.Errorf("task %d ran again and gave other records than stdout has already carried: write to a directory with -o", a.Order)
 		}
 	}
 	for _, f := range a.Files {
 		if err == nil && path.Dir(f.Name) == output.RejectsDir {
-			err = copyRange(c.stderr, filepath.Join(c.AttemptDir(a.ID), f.Name), 0, f.Size)
+			err = copyRange(c.stderr, filepath.Join(c.AttemptDir(a.ID), f.Staged()), 0, f.Size)
 		}
 	}
 	return err
