@@ -39,7 +39,11 @@ func decodeField(dst, key []byte, i int) ([]byte, int) {
 		if s := key[i:end]; flip == 0 && !needsEscape(s) {
 			return abi.AppendString(dst, s), end + 1
 		}
-		return decodeEscaped(dst, key[i:end], flip), end + 1
+		return unescape(abi.AppendStringHead(dst, unescapedSize(key[i:end], flip)), key[i:end], flip), end + 1
+	case tagBytes:
+		end := i + bytes.IndexByte(key[i:], tagEnd^flip)
+		dst = binary.BigEndian.AppendUint32(append(dst, bin32), uint32(unescapedSize(key[i:end], flip)))
+		return unescape(dst, key[i:end], flip), end + 1
 	case tagTuple:
 		return decodeTuple(dst, key, i, flip)
 	case tagNil:
@@ -105,7 +109,7 @@ func decodeMap(dst, key []byte, i int, flip byte) ([]byte, int) {
 	return dst, i + 1
 }
 
-func decodeEscaped(dst, s []byte, flip byte) []byte {
+func unescapedSize(s []byte, flip byte) int {
 	size := len(s)
 	for i := 0; i < len(s); i++ {
 		if s[i]^flip == escape {
@@ -113,7 +117,10 @@ func decodeEscaped(dst, s []byte, flip byte) []byte {
 			size--
 		}
 	}
-	dst = abi.AppendStringHead(dst, size)
+	return size
+}
+
+func unescape(dst, s []byte, flip byte) []byte {
 	for i := 0; i < len(s); i++ {
 		c := s[i] ^ flip
 		if c == escape {
@@ -137,7 +144,7 @@ func fieldEnd(key []byte, i int) int {
 	tag := key[i] ^ flip
 	i++
 	switch tag {
-	case TagString:
+	case TagString, tagBytes:
 		return i + bytes.IndexByte(key[i:], tagEnd^flip) + 1
 	case tagTuple, tagMap:
 		for key[i] != tagEnd^flip {

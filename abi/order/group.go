@@ -53,3 +53,11 @@ func HoldsNil(key []byte) bool {
 	}
 	return false
 }
+
+// AppendDelimited appends bytes that order as a sort key does, and that show where they end.
+func AppendDelimited(dst, key []byte) []byte {
+	if key[0] == TagString {
+		return appendTerminated(append(dst, TagString), key[1:])
+	}
+	return append(dst, key...)
+}

@@ -122,6 +122,13 @@ func TestOneKeyInManyForms(t *testing.T) {
 	}
 }
 
+func TestBytesStayBytesByValue(t *testing.T) {
+	const bin = "\xc6\x00\x00\x00\x02a\x00"
+	if got := order.Decode(nil, sortKey(t, order.Order{ByValue: true}, []byte(bin))); string(got) != bin {
+		t.Errorf("got %x", got)
+	}
+}
+
 func TestHoldsNil(t *testing.T) {
 	for value, want := range map[string]bool{
 		"\xc0": true, "\x92\x01\xc0": true, "\x92\x91\xc0\x01": true,

@@ -34,17 +34,25 @@ const (
 
 	// TagString starts a string. When that is the whole key, ascending, its bytes follow as they are.
 	TagString = 0x40
+	tagBytes  = 0x48 // a MessagePack bin, under Order.ByValue
 	tagTuple  = 0x50
 	tagMap    = 0x60
 
 	escape = 0x01 // within a terminated string, 0 and 1 are written as escape and the byte plus 1
 )
 
+// The first bytes of MessagePack's shortest and longest bin.
+const (
+	bin8  = 0xc4
+	bin32 = 0xc6
+)
+
 // Order is a stage's declared key order. The zero value is ascending, grouped by the whole key.
 type Order struct {
 	Descending []bool // per field of a tuple; any other key counts as field 0
 	Group      int    // leading fields that make a group; 0 is all
-	// ByValue orders integers, floats and decimals together, so that 1 and 1.0 are one key.
+	// ByValue orders integers, floats and decimals together, so that 1 and 1.0 are one key. It is for
+	// languages with no declared types, so it also keeps bytes apart from text.
 	ByValue bool
 }
 
@@ -78,7 +86,7 @@ func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err e
 	}
 	h, next := abi.ReadHead(b, i)
 	switch {
-	case h.Kind == abi.KindString && !o.Reversed(0):
+	case h.Kind == abi.KindString && !o.Reversed(0) && o.stringTag(first) == TagString:
 		end := next + int(h.N)
 		return append(append(dst, TagString), b[next:end]...), 1 + int(h.N), end, nil
 	case h.Kind == abi.KindArray:
@@ -140,7 +148,7 @@ func (o *Order) appendField(dst, b []byte, at, depth int) ([]byte, int, error) {
 	switch h.Kind {
 	case abi.KindString:
 		end := i + int(h.N)
-		return appendTerminated(append(dst, TagString), b[i:end]), end, nil
+		return appendTerminated(append(dst, o.stringTag(b[at])), b[i:end]), end, nil
 	case abi.KindInt, abi.KindUint:
 		negative := h.Kind == abi.KindInt && int64(h.N) < 0
 		if o.ByValue {
@@ -169,6 +177,14 @@ func (o *Order) appendField(dst, b []byte, at, depth int) ([]byte, int, error) {
 	}
 	dst, i, err := o.appendFields(append(dst, tagTuple), b, i, int(h.N), depth+1)
 	return append(dst, tagEnd), i, err
+}
+
+// stringTag returns the tag of a string that starts with this byte in MessagePack.
+func (o *Order) stringTag(first byte) byte {
+	if o.ByValue && first >= bin8 && first <= bin32 {
+		return tagBytes
+	}
+	return TagString
 }
 
 func (o *Order) appendFields(dst, b []byte, i, n, depth int) (out []byte, next int, err error) {

@@ -53,16 +53,17 @@ func BenchmarkShuffle(b *testing.B) {
 			_ = os.RemoveAll(dir)
 			for task := range tasks {
 				config.Dir = fmt.Sprint(dir, "/", task)
-				c := NewCollector(config)
+				c := NewSortedWriter(config)
 				for _, batch := range emitted[task*len(emitted)/tasks:][:len(emitted)/tasks] {
 					if err := c.Collect(batch); err != nil {
 						b.Fatal(err)
 					}
 				}
-				spilled, _, err := c.Finish()
-				if runs = append(runs, spilled...); err != nil {
+				written, err := c.Finish()
+				if err != nil {
 					b.Fatal(err)
 				}
+				runs = append(runs, written.Runs...)
 			}
 			return runs
 		}

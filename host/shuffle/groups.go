@@ -4,85 +4,87 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"os"
-	"slices"
 
 	"wasmr/abi"
 	"wasmr/abi/order"
+	"wasmr/host/shuffle/emitted"
+	"wasmr/host/shuffle/fold"
+	"wasmr/host/shuffle/segment"
+	"wasmr/host/shuffle/sorting"
 	"wasmr/internal/overcopy"
 )
 
-// largestKept is how many of the largest groups a reduce remembers.
-const largestKept = 5
-
-// Size is a group and how many records it has.
-type Size struct {
-	Key     []byte // its grouped fields, in MessagePack
-	Records int64
-}
-
-// Groups is the reduce side: it merges segments, runs the declared fold, and streams the groups.
+// Groups is the reduce side of a sorted exchange: it merges segments, finishes the stage's folds or
+// cuts to its top, and streams the groups.
 type Groups struct {
-	merger *merger
-	order  order.Order
-	marks  bool
-	folder *folder
-	made   map[string]bool
-	total  int64
-	stats  Stats
+	merger     *sorting.Merger
+	order      order.Order
+	marks      bool
+	folding    *folding   // or nil
+	top        *topCutter // or nil
+	restoreKey func(dst, key []byte) []byte
 
-	// The record that goes out next, which stands for this many before folding. key is nil at the end.
+	// The record that goes out next, and how many merged records it stands for. key is nil at the end.
 	key, value []byte
-	records    int64
+	weight     int64
 	err        error
-	foldedKey  []byte
-	folded     [2][]byte
 
-	last       []byte // a copy of the key that went out before
-	group      int    // bytes of last that name its group
-	groupStart int64
-	largest    []Size
+	records          int64  // merged records that have gone out
+	last             []byte // a copy of the key that went out before
+	group            int    // bytes of last that name its group
+	largest          largestGroups
+	decoded, scratch []byte
 }
 
 // OpenGroups merges segments, which are in input order. With marks, Fill writes reduce batches;
 // without, the `key value` records that a reducer that changes nothing would emit.
 func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) {
-	g := &Groups{order: order.Of(config.Shuffle), marks: marks, last: make([]byte, 0, 256)}
-	if len(config.Shuffle.Fold) > 0 {
-		g.folder = &folder{folds: config.Shuffle.Fold}
+	s := config.Shuffle
+	g := &Groups{order: order.Of(s), marks: marks, restoreKey: config.RestoreKey, last: make([]byte, 0, 256)}
+	if s.Top != nil {
+		g.top = &topCutter{top: *s.Top}
+	} else if len(s.Fold) > 0 {
+		g.folding = &folding{folder: fold.NewSingle(s), partial: config.Partial}
+	}
+	merge := sorting.MergeConfig{Memory: config.Memory, Dir: config.Dir, Codec: config.Codec, Tick: config.Tick}
+	if config.Foreign && config.Partitions > 1 {
+		merge.Keep = func(key, value []byte) bool {
+			if g.top != nil {
+				key, _ = splitRanked(value)
+			}
+			return order.Partition(g.order.GroupOf(key), config.Partitions) == config.Partition
+		}
 	}
 	var err error
-	if segments, g.made, err = narrow(config, segments, &g.stats); err == nil {
-		g.merger, err = newMerger(segments, config.Memory)
-	}
+	g.merger, err = sorting.Merge(segments, merge)
 	if err != nil {
-		g.Close()
 		return nil, err
-	}
-	for _, s := range segments {
-		g.total += s.Length
 	}
 	g.take()
 	return g, nil
 }
 
-// Fill writes whole records, and counts the groups that start among them. It returns io.EOF at the end.
+// keyGrowth is the most times longer that a key may be in MessagePack, as a tagged decimal zero is.
+const keyGrowth = 8
+
+// Fill is part of Reader. It counts groups.
 func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	out := buf[:0:len(buf)]
 	for g.key != nil {
-		// A key is at most twice as long in MessagePack. Only a batch's first record is measured exactly.
-		if 2*len(g.key)+len(g.value)+slack > cap(out)-len(out) {
-			if len(out) > 0 {
-				break
-			}
-			if size := 1 + len(order.Decode(nil, g.key)) + len(g.value); size > len(buf) {
+		if room := cap(out) - len(out); keyGrowth*len(g.key)+len(g.value)+segment.Slack > room {
+			g.scratch = g.appendKey(g.scratch[:0])
+			size := 1 + len(g.scratch) + len(g.value)
+			if size > len(buf) && len(out) == 0 {
 				return 0, 0, &abi.TooSmallError{Need: size}
+			}
+			if size > room {
+				break
 			}
 		}
 		mark := byte(abi.NewKey)
 		if !bytes.Equal(g.key, g.last) {
 			if g.order.Group == 0 || !g.order.InGroup(g.key, g.last[:g.group]) {
-				g.endGroup()
+				g.largest.endGroup(g.last[:g.group], g.records)
 				mark, g.group = abi.NewGroup, len(g.order.GroupOf(g.key))
 				groups++
 			}
@@ -94,17 +96,18 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 			out = append(out, mark)
 		}
 		if mark != abi.SameKey {
-			out = order.Decode(out, g.key)
+			out = g.appendKey(out)
 		}
 		out = overcopy.Append(out, g.value)
-		if g.stats.Records += g.records; g.folder == nil {
-			g.merger.advance()
+		g.records += g.weight
+		if g.folding == nil {
+			g.merger.Advance()
 		}
 		g.take()
 	}
 	// What was copied past the last record may be left over from another job, and buf is a guest's.
-	clear(buf[len(out):min(len(out)+slack, len(buf))])
-	if err = cmp.Or(g.err, g.merger.err); err != nil {
+	clear(buf[len(out):min(len(out)+segment.Slack, len(buf))])
+	if err := cmp.Or(g.err, g.merger.Err()); err != nil {
 		return 0, 0, err
 	}
 	if len(out) == 0 {
@@ -113,74 +116,71 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	return len(out), groups, nil
 }
 
-// take makes the merger's record the next to go out.
+// appendKey appends the next record's key as MessagePack.
+func (g *Groups) appendKey(dst []byte) []byte {
+	if g.restoreKey == nil {
+		return order.Decode(dst, g.key)
+	}
+	g.decoded = order.Decode(g.decoded[:0], g.key)
+	return g.restoreKey(dst, g.decoded)
+}
+
+// take finds the record that goes out next.
 func (g *Groups) take() {
-	if g.key, g.value, g.records = g.merger.key, g.merger.value, 1; g.folder != nil {
-		g.foldKey()
+	g.key, g.value, g.weight = g.merger.Key, g.merger.Value, 1
+	switch {
+	case g.key == nil:
+	case g.folding != nil:
+		g.key, g.value, g.weight, g.err = g.folding.next(g.merger)
+	case g.top != nil:
+		g.key, g.value = g.top.next(g.merger)
 	}
 }
 
-// foldKey moves the merger past all records of the next key, and folds them into one.
-func (g *Groups) foldKey() {
-	if g.key == nil {
-		return
-	}
-	m := g.merger
-	g.foldedKey, g.folded[0] = append(g.foldedKey[:0], g.key...), append(g.folded[0][:0], g.value...)
-	for m.advance(); bytes.Equal(m.key, g.foldedKey); m.advance() {
-		next, err := g.folder.fold(g.folded[1][:0], g.folded[0], m.value)
-		if err != nil {
-			g.key, g.err = nil, &DataError{order.Decode(nil, g.foldedKey), err}
-			return
-		}
-		g.folded[0], g.folded[1] = next, g.folded[0]
-		g.records++
-	}
-	g.key, g.value = g.foldedKey, g.folded[0]
+// folding merges the partials of each key.
+type folding struct {
+	folder     *fold.Single
+	partial    bool // give partials, and not results
+	key, value []byte
 }
 
-func (g *Groups) endGroup() {
-	records := g.stats.Records - g.groupStart
-	g.groupStart = g.stats.Records
-	if records == 0 || len(g.largest) == largestKept && records <= g.largest[largestKept-1].Records {
-		return
+// next moves the merger past all records of its present key, and folds them into one.
+func (f *folding) next(m *sorting.Merger) (key, value []byte, records int64, err error) {
+	f.key = overcopy.Append(f.key[:0], m.Key)
+	state := f.folder.Begin()
+	for ; err == nil && bytes.Equal(m.Key, f.key); m.Advance() {
+		err = f.folder.Merge(state, m.Value)
+		records++
 	}
-	at := len(g.largest)
-	for at > 0 && g.largest[at-1].Records < records {
-		at--
+	switch {
+	case m.Err() != nil: // a sum of only some of the records might seem to overflow
+		return nil, nil, 0, m.Err()
+	case err != nil:
+	case f.partial:
+		f.value = f.folder.AppendPartial(f.value[:0], state)
+	default:
+		f.value, err = f.folder.AppendResult(f.value[:0], state)
 	}
-	g.largest = slices.Insert(g.largest, at, Size{shownKey(g.last[:g.group]), records})
-	g.largest = g.largest[:min(len(g.largest), largestKept)]
+	if err != nil {
+		return nil, nil, 0, emitted.ErrorAt(f.key, err)
+	}
+	return f.key, f.value, records, nil
 }
 
-// shownKey spares a copy of a huge string, such as a whole line.
-func shownKey(group []byte) []byte {
-	if group[0] == order.TagString {
-		group = group[:min(len(group), 1<<10)]
-	}
-	return order.DecodeGroup(nil, group)
+// Progress is part of Reader.
+func (g *Groups) Progress() float64 { return g.merger.Progress() }
+
+// Stats is part of Reader.
+func (g *Groups) Stats() Stats {
+	traffic := g.merger.Traffic()
+	return Stats{Records: g.records, Spilled: traffic.Records, BytesWritten: traffic.BytesWritten, BytesRead: traffic.BytesRead}
 }
 
-// Progress is how much of the final merge has been read.
-func (g *Groups) Progress() (fraction float64, records int64) {
-	return float64(g.merger.bytesRead()) / float64(max(g.total, 1)), g.stats.Records
+// Largest returns the largest groups, largest first, once all have been read.
+func (g *Groups) Largest() []GroupSize {
+	g.largest.endGroup(g.last[:g.group], g.records)
+	return g.largest.sizes
 }
 
-// Totals returns the counts and the largest groups, once all have been read.
-func (g *Groups) Totals() (Stats, []Size) {
-	g.endGroup()
-	stats := g.stats
-	stats.Spilled += g.merger.records
-	stats.BytesRead += g.merger.bytesRead()
-	return stats, g.largest
-}
-
-// Close releases the segments, and removes the files of earlier merge passes.
-func (g *Groups) Close() {
-	if g.merger != nil {
-		g.merger.close()
-	}
-	for path := range g.made {
-		_ = os.Remove(path)
-	}
-}
+// Close is part of Reader.
+func (g *Groups) Close() { g.merger.Close() }

@@ -14,11 +14,12 @@ func TestASpillThatIsCutShortIsLost(t *testing.T) {
 	for i := range 30_000 {
 		batch = abi.AppendInt(abi.AppendString(batch, fmt.Sprint("key ", i)), 1)
 	}
-	for _, kept := range []int64{0, 5, headerSize, 1000, blockSize + 100, 300_000} {
+	for _, kept := range []int64{0, 5, 17, 1000, 65_700, 300_000} {
 		config := testConfig(t, &abi.Shuffle{}, 1, 16<<20)
-		c := NewCollector(config)
+		c := NewSortedWriter(config)
 		err := c.Collect(batch)
-		runs, _, finishErr := c.Finish()
+		written, finishErr := c.Finish()
+		runs := written.Runs
 		if err := errors.Join(err, finishErr, os.Truncate(runs[0].Path, kept)); err != nil {
 			t.Fatal(err)
 		}

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -90,7 +87,7 @@ func TestShuffleMatchesAPlainModel(t *testing.T) {
 			s := &abi.Shuffle{Descending: []bool{r.IntN(4) == 0, r.IntN(2) == 0}, Group: r.IntN(2),
 				Partitioner: []string{abi.PartitionHash, abi.PartitionGuest, abi.PartitionRange}[r.IntN(3)]}
 			s.Fold = [][]abi.Fold{nil, nil, {abi.FoldSum}, {abi.FoldSum}, {abi.FoldLast}, {abi.FoldMin, abi.FoldFirst}}[r.IntN(6)]
-			s.Combiner = s.Fold == nil && r.IntN(2) == 0
+			s.Combiner, s.Value.Type = s.Fold == nil && r.IntN(2) == 0, []abi.Type{abi.TypeInt, abi.TypeAny}[seed%2]
 			config := testConfig(t, s, 1+r.IntN(5), MinMemory<<r.IntN(3))
 			config.Codec, config.NoCombine, config.Combiner = []string{"none", "s2", "zstd"}[r.IntN(3)], r.IntN(5) == 0, passThrough
 			keyOrder, shape, distinct := order.Of(s), r.IntN(4), []int{1, 30, 3000, 1 << 30}[r.IntN(4)]
@@ -104,7 +101,7 @@ func TestShuffleMatchesAPlainModel(t *testing.T) {
 			var runs []Run
 			for range 1 + r.IntN(12) {
 				config.Dir = t.TempDir()
-				c := NewCollector(config)
+				c := NewSortedWriter(config)
 				for range r.IntN(6) {
 					var batch []byte
 					for range r.IntN(1500) {
@@ -114,15 +111,15 @@ func TestShuffleMatchesAPlainModel(t *testing.T) {
 						}
 						batch = append(append(batch, p.key...), p.value...)
 					}
-					if err := c.Collect(batch); err != nil {
+					if err := errors.Join(c.Collect(batch), c.EndSplit()); err != nil {
 						t.Fatal(err)
 					}
 				}
-				spilled, _, err := c.Finish()
+				written, err := c.Finish()
 				if err != nil {
 					t.Fatal(err)
 				}
-				runs = append(runs, spilled...)
+				runs = append(runs, written.Runs...)
 			}
 			slices.SortStableFunc(model, func(a, b pair) int { return bytes.Compare(a.sortKey, b.sortKey) })
 			config.Memory = config.Memory[:100<<10+r.IntN(300<<10)] // little enough for several passes
@@ -213,21 +210,19 @@ func checkPartition(t *testing.T, config Config, runs []Run, partition int, mode
 	}
 }
 
-func TestCollectorErrors(t *testing.T) {
-	huge := append(abi.AppendString(nil, "k"), abi.AppendInt(nil, math.MaxInt64)...)
+func TestWriterErrors(t *testing.T) {
 	for want, c := range map[string]struct {
 		shuffle abi.Shuffle
 		batch   string
 	}{
-		"overflows":        {abi.Shuffle{Fold: []abi.Fold{abi.FoldSum}}, string(huge) + strings.Repeat("\xa1k\x01", 20)},
-		"cannot sum":       {abi.Shuffle{Fold: []abi.Fold{abi.FoldSum}}, "\xa1k\x01\xa1k\xa1v"},
-		"folds 2 fields":   {abi.Shuffle{Fold: []abi.Fold{abi.FoldSum, abi.FoldMax}}, "\xa1k\x01\xa1k\x01"},
-		"answered 2":       {abi.Shuffle{Partitioner: abi.PartitionGuest}, "\x02\xa1k\x01"},
-		"answered -1":      {abi.Shuffle{Partitioner: abi.PartitionGuest}, "\xff\xa1k\x01"},
-		"cannot hold a ma": {abi.Shuffle{}, "\x80\x01"},
-		"truncated":        {abi.Shuffle{}, "\xa1k"},
+		"cannot sum":     {abi.Shuffle{Fold: []abi.Fold{abi.FoldSum}}, "\xa1k\x01\xa1k\xa1v"},
+		"folds 2 fields": {abi.Shuffle{Fold: []abi.Fold{abi.FoldSum, abi.FoldMax}}, "\xa1k\x01\xa1k\x01"},
+		"answered 2":     {abi.Shuffle{Partitioner: abi.PartitionGuest}, "\x02\xa1k\x01"},
+		"answered -1":    {abi.Shuffle{Partitioner: abi.PartitionGuest}, "\xff\xa1k\x01"},
+		"has no order":   {abi.Shuffle{}, "\xd4\x01\x01\x01"},
+		"truncated":      {abi.Shuffle{}, "\xa1k"},
 	} {
-		err := NewCollector(testConfig(t, &c.shuffle, 2, MinMemory)).Collect([]byte(c.batch))
+		err := NewSortedWriter(testConfig(t, &c.shuffle, 2, MinMemory)).Collect([]byte(c.batch))
 		if _, ok := errors.AsType[*DataError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -244,54 +239,15 @@ func FuzzCollect(f *testing.F) {
 		if mode&4 != 0 {
 			s.Partitioner = abi.PartitionGuest
 		}
-		c := NewCollector(Config{Shuffle: s, Memory: memory, Dir: t.TempDir(), Partitions: 2, Tick: func() {}, Combiner: passThrough})
+		c := NewSortedWriter(Config{Shuffle: s, Memory: memory, Dir: t.TempDir(), Partitions: 2, Tick: func() {}, Combiner: passThrough})
 		if err := c.Collect(batch); err != nil {
 			if _, ok := errors.AsType[*DataError](err); !ok {
 				t.Fatal(err)
 			}
 			return
 		}
-		if _, stats, err := c.Finish(); err != nil || s.Fold == nil && stats.Spilled != stats.Records {
-			t.Fatalf("%+v: %v", stats, err)
-		}
-	})
-}
-
-// FuzzSegment damages a segment, which must then be reported as lost.
-func FuzzSegment(f *testing.F) {
-	for at := range 24 {
-		f.Add([]byte("some records"), uint(at), uint8(1+at), uint8(at))
-	}
-	f.Fuzz(func(t *testing.T, record []byte, at uint, flip, codec uint8) {
-		w, err := Create(filepath.Join(t.TempDir(), "run"), []string{"none", "s2", "zstd"}[codec%3])
-		if err != nil {
-			t.Fatal(err)
-		}
-		count := 1 + 2*blockSize/(len(record)+1)
-		for range count {
-			w.Append([]byte{1}, record)
-		}
-		w.EndSegment()
-		run, err := w.Close()
-		if err != nil {
-			t.Fatal(err)
-		}
-		stored, _ := os.ReadFile(run.Path)
-		stored[at%uint(len(stored))] ^= flip
-		if err := os.WriteFile(run.Path, stored, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		var all, block []byte
-		r, err := Open(run.Segment(0))
-		for ; err == nil; block, _, err = r.Next() {
-			all = append(all, block...)
-		}
-		r.Close()
-		if _, lost := errors.AsType[*LostError](err); lost != (flip != 0) {
-			t.Fatalf("flip %d: %v", flip, err)
-		}
-		if flip == 0 && !bytes.Equal(all, bytes.Repeat(append([]byte{1}, record...), count)) {
-			t.Fatal("the records differ")
+		if w, err := c.Finish(); err != nil || s.Fold == nil && w.Stats.Spilled != w.Stats.Records {
+			t.Fatalf("%+v: %v", w.Stats, err)
 		}
 	})
 }

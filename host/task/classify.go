@@ -3,15 +3,19 @@ package task
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/format/table"
 	"wasmr/host/input"
-	"wasmr/host/output"
 	"wasmr/host/program"
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
+	"wasmr/host/shuffle/emitted"
+	"wasmr/host/task/diagnose"
 )
 
 // FailureOf says what kind of failure an error is.
@@ -21,10 +25,11 @@ func FailureOf(err error) *Failure {
 		f = classify(err)
 	}
 	if errors.Is(err, sandbox.ErrMemory) {
-		f.Cause = OverLimit
+		f.Cause = OutOfMemory
 	}
 	// The stack at a call that reports a bad record or takes a batch is the SDK's, and of no use.
-	if trap, ok := errors.AsType[*sandbox.Trap](err); ok && f.Stack == "" && (f.Cause == Panic || f.Cause == OverLimit || f.Cause == Timeout) {
+	stackHelps := f.Cause == Panic || f.Cause == OverLimit || f.Cause == OutOfMemory || f.Cause == Timeout
+	if trap, ok := errors.AsType[*sandbox.Trap](err); ok && f.Stack == "" && stackHelps {
 		f.Stack = trap.Stack
 	}
 	return f
@@ -49,9 +54,9 @@ func classify(err error) *Failure {
 		f.Cause = DiskFull
 	case is[*input.FileError](err):
 		f.Cause = BadInput
-	case is[*output.RecordError](err):
+	case is[*table.RecordError](err):
 		f.Cause = BadRecord
-	case errors.Is(err, errLogFlood), errors.Is(err, sandbox.ErrStack):
+	case errors.Is(err, diagnose.ErrLogFlood), errors.Is(err, sandbox.ErrStack):
 		f.Cause = OverLimit
 	case errors.Is(err, sandbox.ErrABI), errors.Is(err, sandbox.ErrInvalid), is[sandbox.ExitError](err), is[sandbox.Fault](err), is[*program.Fault](err):
 		f.Cause = Panic
@@ -69,16 +74,19 @@ func dataFailure(e *shuffle.DataError) *Failure {
 	switch {
 	case errors.Is(e.Err, abi.ErrMalformed):
 		f.Cause, f.Message = Panic, fmt.Sprintf("%v: it emitted %v", sandbox.ErrABI, e.Err)
-	case errors.Is(e.Err, shuffle.ErrTooLarge):
+	case errors.Is(e.Err, emitted.ErrTooLarge):
 		f.Cause = OverLimit
 	}
 	if e.Key != nil {
-		f.Message = fmt.Sprintf("for the key %q, %s", textOf(e.Key), f.Message)
+		f.Message = fmt.Sprintf("for the key %q, %s", diagnose.Text(e.Key), f.Message)
 	}
 	return f
 }
 
-// maxShown bounds a record or key in a message.
-const maxShown = 300
-
-func textOf(value []byte) string { return output.Shorten(output.AppendText(nil, value), maxShown) }
+// blameScratch names the flag that moves the scratch directory, if that is the disk that is full.
+func blameScratch(f *Failure, spec *Spec) *Failure {
+	if f.Cause == DiskFull && strings.Contains(f.Message, filepath.Dir(spec.ScratchDir)+string(filepath.Separator)) {
+		f.Message += "; free some space there, or name another directory with --scratch"
+	}
+	return f
+}

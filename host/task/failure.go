@@ -10,19 +10,20 @@ type Cause string
 
 // The causes.
 const (
-	BadRecord   Cause = "bad record"   // the plugin or the format refused a record or group
-	Panic       Cause = "panic"        // the plugin panicked, trapped, exited early or broke the ABI
-	OverLimit   Cause = "limit"        // the plugin went past a limit, which the message names
-	BadInput    Cause = "bad input"    // an input is corrupt, or has changed
-	DiskFull    Cause = "disk full"    // worth a retry only on another machine
-	Timeout     Cause = "timeout"      // no progress for Spec.Timeout
-	LostSegment Cause = "lost segment" // Failure.Segment is missing or corrupt: rerun what made it
-	Crash       Cause = "crash"        // the worker died, or I/O failed
+	BadRecord   Cause = "bad record"    // the plugin or the format refused a record or group
+	Panic       Cause = "panic"         // the plugin panicked, trapped, exited early or broke the ABI
+	OverLimit   Cause = "limit"         // the plugin went past a limit, which the message names
+	OutOfMemory Cause = "out of memory" // worth a retry only with more memory
+	BadInput    Cause = "bad input"     // an input is corrupt, or has changed
+	DiskFull    Cause = "disk full"     // worth a retry only on another machine
+	Timeout     Cause = "timeout"       // no progress for Spec.Timeout
+	LostSegment Cause = "lost segment"  // Failure.Segment is missing or corrupt: rerun what made it
+	Crash       Cause = "crash"         // the worker died, or I/O failed
 )
 
 // Permanent reports whether another attempt would fail in the same way.
 func (c Cause) Permanent() bool {
-	return c == BadRecord || c == Panic || c == OverLimit || c == BadInput
+	return c == BadRecord || c == Panic || c == OverLimit || c == OutOfMemory || c == BadInput
 }
 
 // Failure is the error of an attempt. Its texts come from users' code and data, unescaped.
@@ -42,6 +43,7 @@ type Case struct {
 	Step   abi.Step `json:"step"`
 	Source int      `json:"source"`
 	Index  int      `json:"index"` // the split or partition
+	Seed   uint64   `json:"-"`     // the split's
 	File   string   `json:"file,omitempty"`
 	Offset int64    `json:"offset"`
 	Text   string   `json:"text"` // the record, or the group's key, as text, shortened

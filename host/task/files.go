@@ -40,6 +40,12 @@ func (s *Spec) AllSegments(yield func(*shuffle.Segment) bool) {
 	lists := [][]shuffle.Segment{s.Segments}
 	for _, split := range s.Splits {
 		lists = append(lists, split.Segments)
+		if split.Join != nil {
+			lists = append(lists, split.Join.Build)
+		}
+	}
+	if s.JoinSide != nil {
+		lists = append(lists, s.JoinSide.FilterBy)
 	}
 	for _, side := range s.Sides {
 		lists = append(lists, side.Segments)

@@ -2,55 +2,22 @@ package task
 
 import (
 	"fmt"
-	"slices"
 
 	"wasmr/abi"
-	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/plan/manifest"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 )
 
-// splitFeed is the records of one split.
-type splitFeed interface {
-	feed
-	BytesRead() int64
-	Close() error
-}
-
-func (a *attempt) openSplit(split Split) splitFeed {
-	if in := a.inputOf(split); in != nil {
-		return input.NewReader(*in, split.Pieces)
+func (p *pass) mapSplits() error {
+	if p.stage.Shuffle != nil && !p.spec.Final {
+		return p.mapToShuffle()
 	}
-	return &recordFeed{segments: split.Segments}
-}
-
-// inputOf returns nil for a split of a stage's output.
-func (a *attempt) inputOf(split Split) *abi.Input {
-	inputs, name := a.spec.Manifest.Inputs, a.stage.Sources[split.Source].Input
-	if at := slices.IndexFunc(inputs, func(in abi.Input) bool { return in.Name == name }); at >= 0 {
-		return &inputs[at]
-	}
-	return nil
-}
-
-func (s Split) size() int64 {
-	size := input.Split{Pieces: s.Pieces}.Size()
-	for _, segment := range s.Segments {
-		size += segment.Length
-	}
-	return size
-}
-
-func (a *attempt) mapSplits() error {
-	if a.stage.Shuffle != nil && !a.spec.Final {
-		return a.mapToShuffle()
-	}
-	for i, split := range a.spec.Splits {
-		err := a.withOutput(abi.StepMap, split.Index, counter.MapOutputRecords, func(emit sink, parts *output.Parts) error {
-			parts.Borrow(a.Memory)
-			return a.mapSplit(i, a.withoutPartitions(emit), parts)
+	for i, split := range p.spec.Splits {
+		err := p.withOutput(abi.StepMap, split.Index, counter.MapOutputRecords, func(to destination) error {
+			to.emit = p.withoutPartitions(to.emit)
+			return p.mapSplit(i, to)
 		})
 		if err != nil {
 			return err
@@ -59,87 +26,85 @@ func (a *attempt) mapSplits() error {
 	return nil
 }
 
-func (a *attempt) mapToShuffle() (err error) {
-	config := a.shuffleConfig()
-	config.Partitions, config.Boundaries, config.NoCombine = a.spec.Reducers, a.spec.Boundaries, a.spec.NoCombine
-	config.Combiner = a.combine
-	if len(a.stage.Shuffle.Boundaries) > 0 {
-		if config.Boundaries, err = manifest.Boundaries(a.stage.Shuffle); err != nil {
-			return err
+func (p *pass) mapToShuffle() error {
+	config, err := p.writerConfig()
+	if err != nil {
+		return err
+	}
+	var writer shuffle.Writer
+	if p.spec.Program.Traits.SortedCombiner && !p.spec.NoCombine {
+		writer = &sortedCombiner{pass: p, config: config}
+	} else {
+		writer = shuffle.NewSortedWriter(config)
+	}
+	shuffling := &p.watch.times.Shuffle
+	collect := p.watch.charging(shuffling, p.observingKeys(p.digesting(func(batch []byte) error {
+		p.count(counter.MapOutputBytes, int64(len(batch)))
+		return writer.Collect(batch)
+	})))
+	defer p.watch.switchTo(p.watch.switchTo(shuffling))
+	for i, split := range p.spec.Splits {
+		err := p.withParts(abi.StepMap, split.Index, false, func(parts *output.Parts) error {
+			return p.mapSplit(i, destination{emit: collect, parts: parts})
+		})
+		if err == nil && !p.needsRerun {
+			err = writer.EndSplit()
 		}
-	}
-	if len(config.Boundaries) >= config.Partitions {
-		return fmt.Errorf("%d boundaries are too many for %d partitions", len(config.Boundaries), config.Partitions)
-	}
-	collector := shuffle.NewCollector(config)
-	collect := func(batch []byte) error {
-		a.count(counter.MapOutputBytes, int64(len(batch)))
-		return collector.Collect(a.digested(batch))
-	}
-	for i, split := range a.spec.Splits {
-		err := a.withParts(abi.StepMap, split.Index, false, func(parts *output.Parts) error { return a.mapSplit(i, collect, parts) })
 		if err != nil {
 			return err
 		}
 	}
-	if a.tainted {
+	if p.needsRerun {
 		return nil
 	}
-	runs, stats, err := collector.Finish()
-	a.count(counter.MapOutputRecords, stats.Records)
-	if err == nil && a.spec.Program.Traits.SortedCombiner && !a.spec.NoCombine {
-		a.countShuffle(stats)
-		runs, stats, err = a.combineRuns(config, runs)
+	written, err := writer.Finish()
+	p.result.Runs = written.Runs
+	p.count(counter.MapOutputRecords, written.Stats.Records)
+	for _, run := range written.Runs {
+		p.count(counter.MapMaterializedBytes, run.Size)
 	}
-	a.result.Runs = runs
-	a.count(counter.MapMaterializedBytes, stats.BytesWritten)
-	a.countShuffle(stats)
+	p.count(counter.MapMaterializedBytes, 0)
+	p.countShuffle(written.Stats)
 	return err
 }
 
-func (a *attempt) mapSplit(i int, emit sink, parts *output.Parts) error {
-	split := a.spec.Splits[i]
-	var records splitFeed
-	s := step{split: i, parts: parts}
-	s.open = func() (*supply, func(), error) {
-		records = a.openSplit(split)
-		supply := &supply{feed: records, limit: a.spec.Limit}
-		size, earlier := float64(max(split.size(), 1)), a.result.Counters.Get(counter.MapInputRecords)
-		supply.onBatch = func() {
-			a.Board.Tick()
-			a.Board.SetProgress((float64(i)+min(float64(records.BytesRead())/size, 1))/float64(len(a.spec.Splits)), earlier+supply.read)
-		}
-		return supply, func() { _ = records.Close() }, nil
+func (p *pass) writerConfig() (config shuffle.Config, err error) {
+	config = p.shuffleConfig(p.memory)
+	config.Boundaries, config.NoCombine, config.Partial = p.spec.Boundaries, p.spec.NoCombine, p.spec.Partial
+	config.Combiner = p.combine
+	if len(p.stage.Shuffle.Boundaries) > 0 {
+		config.Boundaries, err = manifest.Boundaries(p.stage.Shuffle)
 	}
-	s.newGuest = func() *guest {
-		g := a.newGuest(abi.StepMap, split.Source, split.Index)
-		g.emit, g.task.Seed = emit, split.Seed
-		g.task.Combine = a.stage.Shuffle != nil && !a.spec.NoCombine && !a.spec.Final
+	if len(config.Boundaries) >= config.Partitions {
+		err = fmt.Errorf("%d boundaries are too many for %d partitions", len(config.Boundaries), config.Partitions)
+	}
+	return config, err
+}
+
+func (p *pass) mapSplit(i int, to destination) error {
+	split := p.spec.Splits[i]
+	a := assignment{split: i, to: to, open: func() (source, error) { return p.openSplit(split) }}
+	if p.stage.Sources[split.Source].Identity {
+		p.attempt.place.Split = i
+		a.to.emit = identity(p.holdsPairs(split), to.emit)
+		return p.runInHost(a)
+	}
+	a.newInstance = func() *instance {
+		g := p.newMapper(split.Source, split.Index, split.Seed)
+		g.task.Combine = p.stage.Shuffle != nil && !p.spec.NoCombine && !p.spec.Final
 		return g
 	}
-	s.finished = func(supply *supply) {
-		a.count(counter.MapInputRecords, supply.delivered)
-		if in := a.inputOf(split); in == nil {
-			a.count(counter.ScratchBytesRead, records.BytesRead())
-		} else if in.Format != abi.FormatRange {
-			a.count(counter.BytesRead, records.BytesRead())
-		}
-	}
-	if !a.stage.Sources[split.Source].Identity {
-		return a.runStep(s)
-	}
-	supply, closeSupply, _ := s.open()
-	defer closeSupply()
-	a.setAsideFrom(supply, s)
-	err := supply.drain(a.identity(split, emit))
-	s.finished(supply)
-	return err
+	return p.runInGuest(a)
+}
+
+// holdsPairs reports whether a split's records that are arrays of two are keys and values.
+func (p *pass) holdsPairs(split Split) bool {
+	in := p.inputOf(split)
+	return in == nil || in.Format == abi.FormatKeyValue || in.Format == abi.FormatSequenceFile || in.Format == abi.FormatMsgpack
 }
 
 // identity turns map batches into what a mapper that changes nothing would emit.
-func (a *attempt) identity(split Split, emit sink) sink {
-	in := a.inputOf(split)
-	pairs := in == nil || in.Format == abi.FormatKeyValue || in.Format == abi.FormatSequenceFile || in.Format == abi.FormatMsgpack
+func identity(pairs bool, emit sink) sink {
 	var out []byte
 	return func(batch []byte) error {
 		out = out[:0]
@@ -157,8 +122,8 @@ func (a *attempt) identity(split Split, emit sink) sink {
 }
 
 // withoutPartitions takes a guest partitioner's answers out of batches that will not be shuffled.
-func (a *attempt) withoutPartitions(emit sink) sink {
-	if a.stage.Shuffle == nil || a.stage.Shuffle.Partitioner != abi.PartitionGuest {
+func (p *pass) withoutPartitions(emit sink) sink {
+	if p.stage.Shuffle == nil || p.stage.Shuffle.Partitioner != abi.PartitionGuest {
 		return emit
 	}
 	return func(batch []byte) error {

@@ -1,57 +1,53 @@
 package task
 
 import (
+	"time"
+
 	"wasmr/abi"
-	"wasmr/host/output"
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
+	"wasmr/host/shuffle/segment"
+	"wasmr/host/task/diagnose"
 )
 
-func (a *attempt) reduce() error {
-	return a.withOutput(abi.StepReduce, a.spec.Partition, counter.ReduceOutputRecords, func(emit sink, parts *output.Parts) error {
-		var groups *shuffle.Groups
-		config := a.shuffleConfig()
-		config.Memory = parts.Borrow(config.Memory)
-		guestReduces := a.stage.Shuffle.Reducer
-		s := step{parts: parts, finished: func(supply *supply) { a.countReduce(groups, supply) }}
-		s.open = func() (_ *supply, _ func(), err error) {
-			if groups, err = shuffle.OpenGroups(config, a.spec.Segments, guestReduces); err != nil {
-				return nil, nil, err
-			}
-			return &supply{feed: groups, grouped: true, onBatch: func() {
-				a.Board.Tick()
-				a.Board.SetProgress(groups.Progress())
-			}}, groups.Close, nil
+func (p *pass) reduce() error {
+	return p.withOutput(abi.StepReduce, p.spec.Partition, counter.ReduceOutputRecords, func(to destination) error {
+		inGuest := p.stage.Shuffle.Reducer
+		a := assignment{to: to, grouped: true, open: func() (source, error) { return p.openGroups(to.memory, inGuest) }}
+		if !inGuest {
+			return p.runInHost(a)
 		}
-		s.newGuest = func() *guest {
-			g := a.newGuest(abi.StepReduce, 0, a.spec.Partition)
-			g.emit = emit
-			return g
-		}
-		if guestReduces {
-			return a.runStep(s)
-		}
-		supply, closeSupply, err := s.open()
-		if err != nil {
-			return err
-		}
-		defer closeSupply()
-		err = supply.drain(emit)
-		s.finished(supply)
-		return err
+		a.newInstance = func() *instance { return p.newInstance(abi.StepReduce, p.spec.Partition) }
+		return p.runInGuest(a)
 	})
 }
 
-func (a *attempt) countReduce(groups *shuffle.Groups, supply *supply) {
-	stats, largest := groups.Totals()
-	a.countShuffle(stats)
-	a.count(counter.ReduceInputGroups, supply.delivered)
-	a.count(counter.ReduceInputRecords, stats.Records-a.result.Counters.Get(counter.ReduceSkippedRecords))
-	a.count(counter.MergedMapOutputs, int64(len(a.spec.Segments)))
-	for _, segment := range a.spec.Segments {
-		a.count(counter.ReduceShuffleBytes, segment.Length)
+// groupSource is the groups of a partition.
+type groupSource struct{ *shuffle.Groups }
+
+func (p *pass) openGroups(memory []byte, marks bool) (source, error) {
+	defer p.watch.switchTo(p.watch.switchTo(&p.watch.times.Shuffle))
+	config := p.shuffleConfig(memory)
+	config.Foreign, config.Partition, config.RestoreKey = p.spec.Foreign, p.spec.Partition, keyRestorer(p.spec.Shapes)
+	groups, err := shuffle.OpenGroups(config, p.spec.Segments, marks)
+	if err != nil {
+		return nil, err
 	}
-	for _, group := range largest {
-		a.result.Largest = append(a.result.Largest, Group{textOf(group.Key), group.Records})
+	return groupSource{groups}, nil
+}
+
+func (s groupSource) count(p *pass, delivered int64) {
+	stats := s.Stats()
+	p.countShuffle(stats)
+	p.count(counter.ReduceInputGroups, delivered)
+	p.count(counter.ReduceInputRecords, stats.Records-p.result.Counters.Get(counter.ReduceSkippedRecords))
+	p.count(counter.MergedMapOutputs, int64(len(p.spec.Segments)))
+	p.count(counter.ReduceShuffleBytes, segment.TotalLength(p.spec.Segments))
+	for _, group := range s.Largest() {
+		p.result.Largest = append(p.result.Largest, Group{diagnose.Text(group.Key), group.Records})
 	}
 }
+
+func (s groupSource) chargedTo(t *Times) *time.Duration { return &t.Shuffle }
+
+func (s groupSource) close() { s.Close() }

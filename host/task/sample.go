@@ -8,6 +8,7 @@ import (
 	"wasmr/abi"
 	"wasmr/abi/order"
 	"wasmr/host/shuffle"
+	"wasmr/host/task/feed"
 )
 
 const (
@@ -20,80 +21,94 @@ const (
 
 // sample maps the start of each split, and picks boundaries among the groups that come out.
 // It ignores a plugin's errors and panics: the maps will meet them too, and can name the record.
-func (a *attempt) sample() error {
-	keys := &sampler{order: order.Of(a.stage.Shuffle), stride: 1}
-	for source := range a.stage.Sources {
-		heads := a.heads(source)
-		if len(heads.splits) == 0 {
-			continue
-		}
-		var err error
-		if supply := (&supply{feed: heads}); a.stage.Sources[source].Identity {
-			err = supply.drain(a.identity(heads.splits[0], keys.collect))
-		} else {
-			g := a.newGuest(abi.StepMap, source, heads.splits[0].Index)
-			g.supply, g.emit, g.onBad = supply, keys.collect, func(string) bool { return true }
-			place := a.enter(source, Withheld{})
-			if err = g.run(); err != nil && FailureOf(err).Cause == Timeout {
-				FailureOf(err).Case = a.Locate(a.spec, place, g.cursor.Value())
-			}
-		}
-		heads.close()
+func (p *pass) sample() error {
+	keys := &sampler{order: order.Of(p.stage.Shuffle), stride: 1}
+	for source := range p.stage.Sources {
+		err := p.sampleSource(source, keys.collect)
 		if err != nil && !FailureOf(err).Cause.Permanent() {
 			return err
 		}
 	}
-	a.result.Boundaries = keys.boundaries(a.spec.Reducers)
-	clear(a.result.Counters)
+	p.result.Boundaries = keys.boundaries(p.spec.Reducers)
+	clear(p.result.Counters)
 	return nil
 }
 
-func (a *attempt) heads(source int) *headsFeed {
-	splits := a.spec.Splits
-	share := max(sampleBytes, bytesPerReducer*a.spec.Reducers) / max(len(splits), 1)
-	return &headsFeed{attempt: a, share: share, splits: slices.DeleteFunc(slices.Clone(splits), func(s Split) bool { return s.Source != source })}
+func (p *pass) sampleSource(source int, emit sink) error {
+	heads := p.heads(source)
+	defer heads.close()
+	if len(heads.splits) == 0 {
+		return nil
+	}
+	first, in := heads.splits[0], &feed.Input{Source: heads}
+	if p.stage.Sources[source].Identity {
+		return in.Drain(identity(p.holdsPairs(first), emit))
+	}
+	g := p.newMapper(source, first.Index, first.Seed)
+	g.input, g.emit, g.onBad = in, emit, func(string) bool { return true }
+	place := p.announce(source, feed.SkipSet{})
+	err := g.run()
+	if err != nil && FailureOf(err).Cause == Timeout {
+		heads.close()
+		FailureOf(err).Case = p.runner.Locate(p.spec, place, g.cursor.Value())
+	}
+	return err
 }
 
-// headsFeed yields the first bytes of several splits as one, to spare starting an instance for each.
-type headsFeed struct {
-	attempt *attempt
-	splits  []Split
-	share   int
-	current splitFeed
-	left    int
+func (p *pass) heads(source int) *splitHeads {
+	share := max(sampleBytes, bytesPerReducer*p.spec.Reducers) / max(len(p.spec.Splits), 1)
+	splits := slices.DeleteFunc(slices.Clone(p.spec.Splits), func(s Split) bool { return s.Source != source })
+	return &splitHeads{pass: p, share: share, splits: splits}
 }
 
-func (f *headsFeed) Fill(buf []byte) (n, records int, err error) {
+// splitHeads yields the first bytes of several splits as one source, to spare starting an instance for each.
+type splitHeads struct {
+	pass    *pass
+	splits  []Split // that are still to come
+	share   int     // bytes from each
+	current source
+	left    int // of its share
+}
+
+func (h *splitHeads) Fill(buf []byte) (n, records int, err error) {
 	for {
-		if f.current == nil || f.left <= 0 {
-			if f.close(); len(f.splits) == 0 {
-				return 0, 0, io.EOF
+		if h.current == nil || h.left <= 0 {
+			if err := h.openNext(); err != nil {
+				return 0, 0, err
 			}
-			f.current, f.left, f.splits = f.attempt.openSplit(f.splits[0]), f.share, f.splits[1:]
 		}
-		if n, records, err = f.current.Fill(buf); err != io.EOF {
+		n, records, err = h.current.Fill(buf)
+		if err != io.EOF {
 			break
 		}
-		f.left = 0
+		h.left = 0
 	}
-	if n > f.left {
+	if n > h.left {
 		// Taking the same records whatever the guest's buffer keeps the plan the same on any machine.
-		for n, records = 0, 0; n < f.left; records++ {
+		for n, records = 0, 0; n < h.left; records++ {
 			n = abi.Skip(buf, n)
 		}
 	}
-	f.left -= n
+	h.left -= n
 	return n, records, err
 }
 
-func (f *headsFeed) Position(i int) (string, int64) {
-	return (&supply{feed: f.current}).positionOf(i)
+func (h *splitHeads) openNext() (err error) {
+	h.close()
+	if len(h.splits) == 0 {
+		return io.EOF
+	}
+	h.current, err = h.pass.openSplit(h.splits[0])
+	h.left, h.splits = h.share, h.splits[1:]
+	return err
 }
 
-func (f *headsFeed) close() {
-	if f.current != nil {
-		_ = f.current.Close()
-		f.current = nil
+func (h *splitHeads) Position(i int) (string, int64) { return feed.PositionIn(h.current, i) }
+
+func (h *splitHeads) close() {
+	if h.current != nil {
+		h.current.close()
+		h.current = nil
 	}
 }
 
@@ -109,10 +124,12 @@ type sampler struct {
 func (s *sampler) collect(batch []byte) (err error) {
 	for i := 0; i < len(batch); s.seen++ {
 		var group int
-		if s.key, group, i, err = s.order.Append(s.key[:0], batch, i); err != nil {
+		s.key, group, i, err = s.order.Append(s.key[:0], batch, i)
+		if err != nil {
 			return &shuffle.DataError{Err: err}
 		}
-		if i = abi.Skip(batch, i); i == abi.Invalid {
+		i = abi.Skip(batch, i)
+		if i == abi.Invalid {
 			return &shuffle.DataError{Err: abi.ErrMalformed}
 		}
 		if s.seen%s.stride == 0 {

@@ -1,13 +1,13 @@
 package task
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
 
 	"wasmr/abi"
 	"wasmr/host/sandbox"
+	"wasmr/host/shuffle"
+	"wasmr/host/task/feed"
 )
 
 // sides are the side files and broadcasts of an attempt, open for reading.
@@ -43,23 +43,26 @@ func openSide(side Side, dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, feed := bufio.NewWriter(file), &recordFeed{segments: side.Segments}
-	defer func() { _ = feed.Close() }()
-	for err = os.Remove(file.Name()); err == nil; err = feed.nextBlock() {
-		for block := feed.block; len(block) > 0; {
-			end := abi.Skip(block, 0)
-			_, _ = w.Write(block[len(pairHead):end]) // Flush reports the error
-			block = block[end:]
-		}
-	}
-	if err == io.EOF {
-		err = w.Flush()
+	err = os.Remove(file.Name())
+	if err == nil {
+		err = writeBroadcast(file, side.Segments)
 	}
 	if err != nil {
 		_ = file.Close()
 		return nil, err
 	}
 	return file, nil
+}
+
+// writeBroadcast writes a stage's records as a guest reads them: keys and values, back to back.
+func writeBroadcast(file *os.File, segments []shuffle.Segment) error {
+	records := shuffle.OpenStored(segments)
+	defer records.Close()
+	in := feed.Input{Source: records}
+	return in.Drain(identity(true, func(batch []byte) error {
+		_, err := file.Write(batch)
+		return err
+	}))
 }
 
 func (s *sides) read(side int, offset int64, buf []byte) (int, error) {

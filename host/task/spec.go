@@ -1,4 +1,8 @@
 // Package task runs one attempt at a task. Everything that it reads or writes is a local file.
+//
+// An attempt makes one pass over its input, or more if it must skip bad records. A pass starts an
+// instance of the program for each split that it maps, for the partition that it reduces, and for each
+// run of a combiner. What an instance is asked to do is its step.
 package task
 
 import (
@@ -8,8 +12,8 @@ import (
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/program"
-	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
+	"wasmr/host/shuffle/join"
 	"wasmr/internal/storage"
 )
 
@@ -23,6 +27,10 @@ const (
 	Map      Kind = "map"
 	Reduce   Kind = "reduce"
 	Replay   Kind = "replay" // runs Spec.Case alone, and writes what it emits as a part file
+
+	// These two run no guest, and take exactly one split of a stage's records.
+	Repartition Kind = "repartition" // writes them again, as Spec.JoinSide says
+	Export      Kind = "export"      // writes them as the part file Split.Index, in the types of Spec.Shapes
 )
 
 // Spec is all that an attempt needs.
@@ -41,6 +49,17 @@ type Spec struct {
 	Partition int               // reduce
 	Segments  []shuffle.Segment // reduce: its partition of every run, in input order
 	Case      *Case             // replay
+	// Foreign says that Segments may also hold the records of other partitions, because they were
+	// partitioned by hash for another count of reducers.
+	Foreign bool
+	// Partial says that a map's input holds the partial results of the stage's folds, and not values.
+	Partial bool
+	// JoinSide prepares the stage's records for the join that is their only reader.
+	JoinSide *JoinSide
+	// Observe asks for the shapes of the stage's records, when they go to Result.Records.
+	Observe bool
+	// Shapes is the merged Result.Shapes of the stage's earlier tasks, for a reduce or an export.
+	Shapes *Shapes
 
 	Reducers   int
 	Boundaries [][]byte // sampled; explicit ones are read from the manifest
@@ -51,6 +70,8 @@ type Spec struct {
 	// that shuffles, it shows the map output.
 	Final  bool
 	Output output.Spec
+	// Declared is what Output.Main was before its inferred types were resolved, for an export.
+	Declared *abi.Output
 	// PartTag goes into the names of part files, so that stages and rounds cannot collide in a
 	// named output: "" gives part-r-00000, and "s1" gives part-s1-r-00000.
 	PartTag string
@@ -70,7 +91,26 @@ type Split struct {
 	Seed     uint64 // of the guest that maps it
 	Source   int    // in the stage's sources
 	Pieces   []input.Piece
-	Segments []shuffle.Segment
+	Segments []shuffle.Segment // of a join, its probe side
+	Join     *Join             // if the source is a join
+}
+
+// Join is the rest of a split's input, when that is a join of two stages.
+type Join struct {
+	Build       []shuffle.Segment // the side that goes into a hash table
+	BuildIsLeft bool
+	Part        join.Part
+}
+
+// JoinSide says how the records of one side of a join are written.
+type JoinSide struct {
+	Key abi.Field
+	// Filter drops records whose key is surely not among FilterBy, the other side's records.
+	// join.MayFilter says when that is right.
+	Filter   bool
+	FilterBy []shuffle.Segment
+	// Partitions, unless it is 0, gives Result.Runs and Result.PartitionBytes in place of Result.Records.
+	Partitions int
 }
 
 // Side is a side file or a broadcast stage.
@@ -79,37 +119,4 @@ type Side struct {
 	File      storage.File // a side file
 	Broadcast bool
 	Segments  []shuffle.Segment // a broadcast
-}
-
-// Result is what a successful attempt made.
-type Result struct {
-	Manifest   *abi.Manifest
-	Boundaries [][]byte
-
-	Runs    []shuffle.Run // a shuffling map's spills, in input order
-	Records *shuffle.Run  // the output of a stage that is not final; nil if it is empty
-	// RecordBytes is the size of each segment of Records before compression. Unlike the stored
-	// size it does not depend on the machine, so plans may depend on it.
-	RecordBytes []int64
-	Files       []output.File // under Spec.OutputDir
-
-	// Digest differs if another attempt at the task emits other records.
-	Digest   uint64
-	Counters counter.Set
-	Largest  []Group // a reduce's largest groups, largest first
-	Status   string
-	Log      string
-}
-
-// Group is a reduce group and its size.
-type Group struct {
-	Key     string `json:"key"` // as text, shortened
-	Records int64  `json:"records"`
-}
-
-// Progress is how far a running attempt has come.
-type Progress struct {
-	Fraction float64 // of its input
-	Records  int64   // read so far
-	Status   string
 }

@@ -32,7 +32,7 @@ func RunIfChild() {
 
 // child is a worker process.
 type child struct {
-	setup
+	setup   setup
 	runner  task.Runner
 	replies *os.File
 }
@@ -48,11 +48,13 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	c.runner = task.Runner{GuestMemory: c.Budget.Guest, Entering: func(p task.Place) { c.send(reply{Place: &p}) }}
-	if c.runner.Board, err = board.Open(os.NewFile(boardFD, "board")); err != nil {
+	c.runner = task.Runner{GuestMemory: c.setup.Budget.Guest, OnInstance: func(p task.Place) { c.send(reply{Place: &p}) }}
+	c.runner.Board, err = board.Open(os.NewFile(boardFD, "board"))
+	if err != nil {
 		return err
 	}
-	if c.runner.Memory, err = offheap.Map(int(c.Budget.Shuffle)); err != nil {
+	c.runner.Memory, err = offheap.Map(int(c.setup.Budget.Shuffle))
+	if err != nil {
 		return err
 	}
 	requests := make(chan *request)
@@ -109,16 +111,17 @@ func (c *child) load(bundle *program.Bundle) (err error) {
 	c.runner.Program = nil
 	// Loading makes much garbage at once; collecting it on the way would double its time.
 	debug.SetGCPercent(-1)
-	debug.SetMemoryLimit(max(c.Budget.Total/2, c.Budget.Heap))
-	c.runner.Program, err = program.Load(bundle, c.Machine)
+	debug.SetMemoryLimit(max(c.setup.Budget.Total/2, c.setup.Budget.Heap))
+	c.runner.Program, err = program.Load(bundle, c.setup.Machine)
 	debug.SetGCPercent(100)
 	// Only very large records take the heap this far, and guests seldom use all their share.
-	debug.SetMemoryLimit(c.Budget.Heap + c.Budget.Guest/4)
+	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Guest/4)
 	if err != nil {
 		return err
 	}
 	var stats runtime.MemStats
-	if runtime.ReadMemStats(&stats); int64(stats.HeapSys-stats.HeapReleased) > c.Budget.Heap {
+	runtime.ReadMemStats(&stats)
+	if int64(stats.HeapSys-stats.HeapReleased) > c.setup.Budget.Heap {
 		debug.FreeOSMemory()
 	}
 	return nil
@@ -127,15 +130,15 @@ func (c *child) load(bundle *program.Bundle) (err error) {
 func (c *child) run(spec *task.Spec) (*task.Result, error) {
 	before, _ := usage()
 	result, err := c.runner.Run(spec)
-	if err != nil || spec.Kind != task.Map && spec.Kind != task.Reduce {
+	if err != nil || spec.Kind == task.Describe || spec.Kind == task.Sample || spec.Kind == task.Replay {
 		return result, err
 	}
 	after, peak := usage()
 	result.Counters.Add(counter.CPUMilliseconds, (after - before).Milliseconds())
-	if spec.Kind == task.Map {
-		result.Counters.Add(counter.PeakMapMemory, peak)
-	} else {
+	if spec.Kind == task.Reduce {
 		result.Counters.Add(counter.PeakReduceMemory, peak)
+	} else {
+		result.Counters.Add(counter.PeakMapMemory, peak)
 	}
 	return result, nil
 }
@@ -157,7 +160,7 @@ func (c *child) trace(spec *task.Spec) string {
 	runtime.GC()
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(1 << 62)
-	c.runner.Program, c.runner.Entering = module, func(task.Place) {}
+	c.runner.Program, c.runner.OnInstance = module, func(task.Place) {}
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"wasmr/abi"
 	"wasmr/host/program"
 	"wasmr/host/task"
 )
@@ -24,7 +23,7 @@ const (
 // and for a timeout runs it again, traced, to see where it sticks.
 func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, reason error) error {
 	limits := watch{silence: diagnosisSilence, resident: residentLimit(p.setup.Budget.Total)}
-	f := &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(
+	f := &task.Failure{Cause: task.OutOfMemory, Message: fmt.Sprintf(
 		"the plugin took its worker past the memory limit of %d MiB; raise --memory, or lower --slots", limits.resident/mib)}
 	if errors.Is(reason, errSilent) {
 		f = task.TimedOut(spec.Timeout)
@@ -38,12 +37,14 @@ func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, r
 	locate := request{Op: opLocate, Spec: spec, Place: killed.place, Cursor: cursor.Value()}
 	if cursor.Nested() && spec.Kind == task.Map {
 		f.Message += " (in the combiner)"
-		if locate.Op = opLocateInCombiner; spec.Program.Traits.SortedCombiner || p.load(ctx, w, spec) != nil {
+		locate.Op = opLocateInCombiner
+		if spec.Program.Traits.SortedCombiner || p.load(ctx, w, spec, nil) != nil {
 			return cmp.Or(ctx.Err(), error(f))
 		}
 	}
 	found, err := w.call(ctx, locate, limits)
-	if f.Case = found.Case; err == nil && f.Cause == task.Timeout && spec.Program.Kind == program.Plugin {
+	f.Case = found.Case
+	if err == nil && f.Cause == task.Timeout && spec.Program.Kind == program.Plugin {
 		traced, _ := w.call(ctx, request{Op: opTrace, Spec: traceSpec(*spec, killed.place, f.Case)}, limits)
 		f.Stack = traced.Stack
 	}
@@ -55,19 +56,13 @@ func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, r
 
 // traceSpec replays a case, or with none just the set-up and finish hooks.
 func traceSpec(spec task.Spec, place task.Place, c *task.Case) *task.Spec {
-	switch {
-	case spec.Kind == task.Describe:
+	if spec.Kind == task.Describe {
 		return &spec
-	case c != nil:
-		spec.Case = c
-	case spec.Kind == task.Reduce:
-		spec.Case = &task.Case{Step: abi.StepReduce, Index: spec.Partition}
-	case spec.Kind == task.Sample:
-		spec.Case = &task.Case{Step: abi.StepMap, Source: place.Split}
-	case spec.Kind == task.Map:
-		split := spec.Splits[place.Split]
-		spec.Case = &task.Case{Step: abi.StepMap, Source: split.Source, Index: split.Index}
 	}
+	if spec.Kind != task.Replay {
+		spec.Case = cmp.Or(c, new(task.CaseAt(&spec, place)))
+	}
+	spec.JoinSide = nil
 	spec.Kind, spec.Final = task.Replay, false
 	spec.ScratchDir = filepath.Join(spec.ScratchDir, "trace")
 	spec.OutputDir = spec.ScratchDir

@@ -60,7 +60,8 @@ func NewPool(config Config) (*Pool, error) {
 	if cacheDir == "" {
 		cacheDir = defaultCacheDir()
 	}
-	if cacheDir, err = filepath.Abs(filepath.Join(cacheDir, "compiled")); err == nil {
+	cacheDir, err = filepath.Abs(filepath.Join(cacheDir, "compiled"))
+	if err == nil {
 		err = sandbox.PrepareCache(cacheDir)
 	}
 	if err != nil {
@@ -83,6 +84,9 @@ func (p *Pool) Slots() int { return cap(p.slots) }
 
 // Memory is the bound on resident memory.
 func (p *Pool) Memory() int64 { return p.memory }
+
+// SlotMemory is the share of Memory that one attempt has.
+func (p *Pool) SlotMemory() int64 { return p.setup.Budget.Total }
 
 // Warm starts workers in the background until there are n, as far as slots are free.
 func (p *Pool) Warm(n int) {
@@ -109,7 +113,7 @@ func (p *Pool) Run(ctx context.Context, spec *task.Spec, onProgress func(task.Pr
 		return nil, task.FailureOf(err)
 	}
 	defer p.put(w)
-	if err := p.load(ctx, w, spec); err != nil {
+	if err := p.load(ctx, w, spec, onProgress); err != nil {
 		return nil, err
 	}
 	limits := watch{spec.Timeout, residentLimit(p.setup.Budget.Total), onProgress}
@@ -156,11 +160,13 @@ func (p *Pool) put(w *process) {
 	p.idle = append(p.idle, w)
 }
 
-func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec) error {
+// load has a worker load a Spec's program, unless it has it. onProgress may be nil.
+func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec, onProgress func(task.Progress)) error {
 	hash := spec.Program.Digest()
 	if w.loaded == hash {
 		return nil
 	}
+	defer showCompiling(onProgress)()
 	finished, err := p.awaitTurn(ctx, hash)
 	if err != nil {
 		return err
@@ -174,7 +180,7 @@ func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec) error {
 		return &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(
 			"the module is too costly to compile: it took over %v (--task-timeout, between %v and %v)", limits.silence, minCompileTime, maxCompileTime)}
 	case errors.Is(err, errResident):
-		return &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(
+		return &task.Failure{Cause: task.OutOfMemory, Message: fmt.Sprintf(
 			"the module is too costly to compile: it took over the limit of %d MiB of memory (--memory)", limits.resident/mib)}
 	case err != nil:
 		return err
@@ -183,6 +189,25 @@ func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec) error {
 	}
 	w.loaded = hash
 	return nil
+}
+
+// showCompiling reports that an attempt is compiling, once its loading has taken longer than reading
+// the cache does, until the function that it returns is called.
+func showCompiling(onProgress func(task.Progress)) (end func()) {
+	if onProgress == nil {
+		return func() {}
+	}
+	shown := make(chan struct{})
+	timer := time.AfterFunc(progressInterval, func() {
+		onProgress(task.Progress{Compiling: true})
+		close(shown)
+	})
+	return func() {
+		if !timer.Stop() {
+			<-shown
+			onProgress(task.Progress{})
+		}
+	}
 }
 
 // awaitTurn waits until a module is in the cache, or it is the caller's turn to put it there.

@@ -46,7 +46,8 @@ func startProcess(s setup, scratchDir string) (*process, error) {
 		return nil, err
 	}
 	p := &process{replies: make(chan reply), exited: make(chan struct{})}
-	if p.board, err = board.New(scratchDir); err != nil {
+	p.board, err = board.New(scratchDir)
+	if err != nil {
 		return nil, err
 	}
 	replies, replyEnd, err := os.Pipe()
@@ -76,10 +77,12 @@ func (p *process) startAndWait(started chan<- error) {
 	defer runtime.UnlockOSThread()
 	defer close(p.exited)
 	var err error
-	if p.requests, err = p.cmd.StdinPipe(); err == nil {
+	p.requests, err = p.cmd.StdinPipe()
+	if err == nil {
 		err = p.cmd.Start()
 	}
-	if started <- err; err == nil {
+	started <- err
+	if err == nil {
 		_ = p.cmd.Wait()
 	}
 }

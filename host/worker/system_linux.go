@@ -39,21 +39,24 @@ func MachineMemory() int64 {
 	total := int64(info.Totalram) * int64(info.Unit)
 	groups, _ := os.ReadFile("/proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {
-		var root, file string
+		var root string
+		var files []string
 		_, line, _ = strings.Cut(strings.TrimSpace(line), ":")
 		controller, dir, _ := strings.Cut(line, ":")
 		switch controller {
 		case "":
-			root, file = "/sys/fs/cgroup", "memory.max"
+			root, files = "/sys/fs/cgroup", []string{"memory.max", "memory.high"}
 		case "memory":
-			root, file = "/sys/fs/cgroup/memory", "memory.limit_in_bytes"
+			root, files = "/sys/fs/cgroup/memory", []string{"memory.limit_in_bytes"}
 		default:
 			continue
 		}
 		for dir = path.Join(root, dir); strings.HasPrefix(dir, root); dir = path.Dir(dir) {
-			text, _ := os.ReadFile(path.Join(dir, file))
-			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-				total = min(total, limit)
+			for _, file := range files {
+				text, _ := os.ReadFile(path.Join(dir, file))
+				if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+					total = min(total, limit)
+				}
 			}
 		}
 	}

@@ -34,12 +34,16 @@ var (
 	ReduceSkippedGroups  = ID{GroupTask, "REDUCE_SKIPPED_GROUPS"}
 	ReduceSkippedRecords = ID{GroupTask, "REDUCE_SKIPPED_RECORDS"}
 	NamedOutputRecords   = ID{GroupTask, "NAMED_OUTPUT_RECORDS"}
+	JoinFilteredRecords  = ID{GroupTask, "JOIN_FILTERED_RECORDS"}
 	GuardedCells         = ID{GroupTask, "GUARDED_CELLS"}
 	CPUMilliseconds      = ID{GroupTask, "CPU_MILLISECONDS"}
 	PeakMapMemory        = ID{GroupTask, "MAP_PHYSICAL_MEMORY_BYTES_MAX"}
 	PeakReduceMemory     = ID{GroupTask, "REDUCE_PHYSICAL_MEMORY_BYTES_MAX"}
 	BytesRead            = ID{GroupIO, "BYTES_READ"}
 	BytesWritten         = ID{GroupIO, "BYTES_WRITTEN"}
+	SkippedRowGroups     = ID{GroupIO, "ROW_GROUPS_SKIPPED"}
+	SkippedPages         = ID{GroupIO, "PAGES_SKIPPED"}
+	SkippedRows          = ID{GroupIO, "ROWS_SKIPPED"}
 	ScratchBytesRead     = ID{GroupIO, "FILE_BYTES_READ"}
 	ScratchBytesWritten  = ID{GroupIO, "FILE_BYTES_WRITTEN"}
 )

@@ -44,7 +44,8 @@ func New(dir string) (*Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = os.Remove(file.Name()); err == nil {
+	err = os.Remove(file.Name())
+	if err == nil {
 		// Writing it now makes a full disk an error here, and not a signal later.
 		_, err = file.Write(make([]byte, (1+cursors)*pageSize))
 	}

@@ -1,0 +1,239 @@
+package aggregate
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"slices"
+
+	"wasmr/abi"
+	"wasmr/abi/order"
+	"wasmr/host/shuffle/emitted"
+)
+
+// probe is an emitted record on its way into the table. Probes go in batches, so that the cache
+// misses of their slots overlap.
+//
+// k0, k1 and meta are as in the slot that the record would have by itself, except that k1 is 0 for a
+// long key, whose bytes are tag and rest. Without the flag indirect, the value is n. With it, the high
+// and low halves of n are where the value starts and ends in the batch.
+type probe struct {
+	k0, k1 uint64
+	meta   uint64
+	n      int64
+	hash   uint32
+	tag    byte
+	rest   []byte
+}
+
+const probeBatch = 128
+
+func (p *probe) keySize() int     { return int(p.meta & (indirect - 1)) }
+func (p *probe) isIndirect() bool { return p.meta&indirect != 0 }
+
+// value returns the value of an indirect probe.
+func (p *probe) value(batch []byte) []byte { return batch[p.n>>32 : uint32(p.n)] }
+
+func (p *probe) appendKey(dst []byte) []byte {
+	if p.keySize() > inlineKey {
+		return append(append(dst, p.tag), p.rest...)
+	}
+	return appendInline(dst, p.k0, p.k1, p.keySize())
+}
+
+// inlining says which values a probe holds as an integer to be added.
+type inlining uint8
+
+const (
+	inlineNone inlining = iota
+	inlineInts          // those that are integers
+	inlineOnes          // all, as 1
+)
+
+// prober turns a batch into probes.
+type prober struct {
+	parser    emitted.Parser
+	plainKeys bool // a string's sort key is a tag and its bytes, and nothing comes before the string
+	inlining  inlining
+	keys      []byte // the sort keys of the probes that needed one made
+	probes    [probeBatch]probe
+}
+
+// read returns the probes of the records from batch[i] on, and the position after them.
+func (r *prober) read(t *table, batch []byte, i int) (_ []probe, next int, err error) {
+	r.keys = r.keys[:0]
+	n := 0
+	for ; n < probeBatch && i < len(batch); n++ {
+		if r.plainKeys && r.inlining == inlineInts {
+			n, i = r.readShort(t, batch, n, i)
+			if n == probeBatch || i == len(batch) {
+				break
+			}
+		}
+		p := &r.probes[n]
+		value := r.readStringKey(t, p, batch, i)
+		if value == abi.Invalid {
+			value, i, err = r.readKey(t, p, batch, i)
+		} else {
+			i, err = emitted.PairEnd(batch, i, value)
+		}
+		if err != nil {
+			return nil, 0, err
+		}
+		r.setValue(p, batch, value, i)
+	}
+	return r.probes[:n], i, nil
+}
+
+// readShort reads probes for as long as keys are short strings and values are small integers, as when
+// counting words. It returns how many probes there then are, and the position after them.
+func (r *prober) readShort(t *table, batch []byte, n, i int) (int, int) {
+	for ; uint(n) < probeBatch && i+32 <= len(batch); n++ {
+		record := (*[32]byte)(batch[i:])
+		if record[0]&0xf0 != 0xa0 {
+			break
+		}
+		size := 1 + uint64(record[0]&15)
+		value := int8(record[size])
+		if value < -32 {
+			break
+		}
+		// The sort key is the MessagePack string with another first byte.
+		mask, p := &inlineMasks[size], &r.probes[n]
+		k0 := binary.LittleEndian.Uint64(record[:])&mask[0]&^0xff | order.TagString
+		k1 := binary.LittleEndian.Uint64(record[8:]) & mask[1]
+		p.k0, p.k1, p.meta, p.n, p.hash = k0, k1, size, int64(value), t.hash(k0, k1)
+		i += int(size) + 1
+	}
+	return n, i
+}
+
+// readStringKey sets a probe's key straight from the batch, and returns where the value starts. It
+// returns abi.Invalid for a key that needs more than that.
+func (r *prober) readStringKey(t *table, p *probe, batch []byte, i int) int {
+	const fixStr, str8 = 0xa0, 0xd9
+	if !r.plainKeys || i+2+inlineKey > len(batch) {
+		return abi.Invalid
+	}
+	size := int(batch[i] - fixStr)
+	if batch[i] == str8 {
+		i++
+		size = int(batch[i])
+	} else if size >= 32 {
+		return abi.Invalid
+	}
+	end := i + 1 + size
+	if end > len(batch) {
+		return abi.Invalid
+	}
+	t.setKey(p, order.TagString, batch[i:end])
+	return end
+}
+
+// readKey sets a probe's key to the record's sort key, followed by the guest's partition if it chooses one.
+func (r *prober) readKey(t *table, p *probe, batch []byte, i int) (value, end int, err error) {
+	start := len(r.keys)
+	keys, record, err := r.parser.Parse(r.keys, batch, i)
+	if err != nil {
+		return 0, 0, err
+	}
+	if r.parser.Guest {
+		keys = binary.LittleEndian.AppendUint32(keys, uint32(record.Partition))
+	}
+	r.keys = slices.Grow(keys, 2*inlineKey)
+	t.setKey(p, r.keys[start], r.keys[start:])
+	return record.Value, record.End, nil
+}
+
+// splitKey undoes the joining of a sort key and a guest's partition.
+func (r *prober) splitKey(joined []byte) (key []byte, partition int) {
+	if !r.parser.Guest {
+		return joined, 0
+	}
+	end := len(joined) - 4
+	return joined[:end], int(binary.LittleEndian.Uint32(joined[end:]))
+}
+
+// setKey gives a probe the key that has tag in place of its first byte. The capacity of key must be at least inlineKey.
+func (t *table) setKey(p *probe, tag byte, key []byte) {
+	if len(key) > inlineKey {
+		p.tag, p.rest = tag, key[1:]
+		p.k0, p.k1 = maphash.Bytes(t.longSeed, p.rest)^uint64(tag), 0
+	} else {
+		mask, padded := &inlineMasks[len(key)], key[:inlineKey]
+		p.k0 = binary.LittleEndian.Uint64(padded)&mask[0]&^0xff | uint64(tag)
+		p.k1 = binary.LittleEndian.Uint64(padded[8:]) & mask[1]
+	}
+	p.meta, p.hash = uint64(len(key)), t.hash(p.k0, p.k1)
+}
+
+func (r *prober) setValue(p *probe, batch []byte, value, end int) {
+	switch r.inlining {
+	case inlineOnes:
+		p.n = 1
+		return
+	case inlineInts:
+		if h, _ := abi.ReadHead(batch, value); h.Kind == abi.KindInt {
+			p.n = int64(h.N)
+			return
+		}
+	}
+	p.meta |= indirect
+	p.n = int64(value)<<32 | int64(end)
+}
+
+// touch loads what the probes will need, so that the cache misses overlap. The caller must keep its result.
+func (t *table) touch(probes []probe) (loaded uint64) {
+	const cached = 4 << 10 // keys, up to which their long keys and values stay in cache
+	mask := len(t.slots) - 1
+	for i := range probes {
+		loaded += t.slots[int(probes[i].hash)&mask].meta
+	}
+	if t.keys < cached || len(t.memory)-t.high < t.keys {
+		return loaded
+	}
+	for i := range probes {
+		s := &t.slots[int(probes[i].hash)&mask]
+		if s.isIndirect() {
+			loaded += uint64(t.memory[uint32(s.value)])
+		}
+		if s.keySize() > inlineKey {
+			loaded += uint64(t.memory[s.k1])
+		}
+	}
+	return loaded
+}
+
+// addShort adds probes to their slots, and returns the index of the first that needs more than that:
+// one whose key is new or long, whose value or slot is indirect, or whose sum overflows.
+func addShort(slots []slot, probes []probe) int {
+	mask := len(slots) - 1
+	for i := range probes {
+		p := &probes[i]
+		if p.meta > inlineKey {
+			return i
+		}
+		at := int(p.hash)
+		s := &slots[at&mask]
+		for (s.k0^p.k0)|(s.k1^p.k1)|(s.meta^p.meta) != 0 {
+			if s.isEmpty() {
+				return i
+			}
+			at++
+			s = &slots[at&mask]
+		}
+		if !s.addInt(p.n) {
+			return i
+		}
+	}
+	return len(probes)
+}
+
+// addInt reports false, and changes nothing, if the sum overflows.
+func (s *slot) addInt(n int64) bool {
+	sum := s.value + n
+	if (sum^s.value)&(sum^n) < 0 {
+		return false
+	}
+	s.value = sum
+	return true
+}

@@ -1,0 +1,330 @@
+// Package fold runs the folds that a stage declares.
+//
+// A key's values pass through three forms. A value is what a mapper emits. A state is cells in memory,
+// to which values are added. A partial is a state written as MessagePack, which crosses the shuffle and
+// is merged into another state. The result depends only on the values and, for first, last and ties,
+// on their order: never on how they were divided among states.
+//
+//	Fold                       Partial
+//	min, max, first, last      the chosen value
+//	sum                        a number or nil, or else a partialExt that holds the exact sum
+//	count, count_values        an integer
+//	mean                       [the partial of the sum, the count]
+//	approx_distinct, quantiles a string that holds the sketch
+//
+// With several folds, the value, the partial and the result are tuples with a field for each.
+package fold
+
+import (
+	"errors"
+	"fmt"
+
+	"wasmr/abi"
+	"wasmr/abi/logical"
+	"wasmr/abi/order"
+)
+
+// Cell is the state of one fold, or half that of a mean. The zero Cell has seen no value. It holds no
+// pointers, so cells may lie outside the Go heap. What a and b mean depends on kind:
+//
+//	integer  a is an int64
+//	float    a is a float64; for a sum, b is another, and the sum is exactly theirs
+//	short    a and b hold the bytes of a MessagePack value, and size says how many
+//	long     a is the offset of such a value in Folder.values, b its room there, and size its size
+//
+// A state that does not fit is an object on the heap, and object is 1 plus its index in Folder.objects.
+// For a sum, the object holds what must be added to a and b.
+type Cell struct {
+	a, b   uint64
+	object uint32
+	size   uint32 // and, in its top bits, the kind
+}
+
+// CellSize is the size of a Cell in bytes.
+const CellSize = 24
+
+type kind uint32
+
+const (
+	empty kind = iota
+	integer
+	float
+	short
+	long
+
+	kindShift = 29
+)
+
+func (c *Cell) kind() kind               { return kind(c.size >> kindShift) }
+func (c *Cell) valueSize() int           { return int(c.size & (1<<kindShift - 1)) }
+func (c *Cell) setKind(k kind, size int) { c.size = uint32(k)<<kindShift | uint32(size) }
+
+type op uint8
+
+const (
+	opSum op = iota
+	opMin
+	opMax
+	opFirst
+	opLast
+	opCount // the partials of those from here on differ from values
+	opCountValues
+	opMean
+	opDistinct
+	opQuantiles
+)
+
+var ops = map[abi.Fold]op{
+	abi.FoldSum: opSum, abi.FoldMin: opMin, abi.FoldMax: opMax, abi.FoldFirst: opFirst, abi.FoldLast: opLast,
+	abi.FoldCount: opCount, abi.FoldCountValues: opCountValues, abi.FoldMean: opMean,
+	abi.FoldApproxDistinct: opDistinct, abi.FoldQuantiles: opQuantiles,
+}
+
+// field is one of a stage's folds.
+type field struct {
+	op       op
+	cell     int // its first cell in a state
+	declared *abi.Field
+	order    order.Order // of its values
+}
+
+// Folder runs a stage's folds on states that the caller keeps.
+type Folder struct {
+	fields    []field
+	cells     int
+	quantiles []float64
+
+	values    []byte // the long values of cells, within the memory that Reset gave
+	objects   []any
+	heapBytes int
+
+	value, left, right []byte // scratch: a cell's value, and two sort keys
+}
+
+var errPartial = errors.New("the state of a fold is malformed")
+
+// New returns the folder of a shuffle that declares at least one fold.
+func New(s *abi.Shuffle) *Folder {
+	f := &Folder{quantiles: s.Quantiles}
+	for i, name := range s.Fold {
+		declared := &s.Value
+		if len(s.Fold) > 1 && s.Value.Type != abi.TypeInferred {
+			declared = logical.Inner(declared, i)
+		}
+		f.fields = append(f.fields, field{op: ops[name], cell: f.cells, declared: declared, order: order.Order{ByValue: order.IsInferred(*declared)}})
+		f.cells++
+		if name == abi.FoldMean {
+			f.cells++
+		}
+	}
+	return f
+}
+
+// Cells is how many cells make a state.
+func (f *Folder) Cells() int { return f.cells }
+
+// IsSum reports whether the only fold is a sum, so that integer values may be added up without a state.
+func (f *Folder) IsSum() bool { return len(f.fields) == 1 && f.fields[0].op == opSum }
+
+// IsCount reports whether the only fold is a count, so that records may be counted without a state.
+func (f *Folder) IsCount() bool { return len(f.fields) == 1 && f.fields[0].op == opCount }
+
+// ValueIsPartial reports whether a value is its own partial.
+func (f *Folder) ValueIsPartial() bool {
+	for i := range f.fields {
+		if f.fields[i].op >= opCount {
+			return false
+		}
+	}
+	return true
+}
+
+// Reset forgets all states. Later ones keep their long values in memory, as far as they fit.
+func (f *Folder) Reset(memory []byte) {
+	f.values = memory[:0:len(memory)]
+	if len(f.objects) > 0 {
+		clear(f.objects)
+		f.objects, f.heapBytes = f.objects[:0], 0
+	}
+}
+
+// HeapBytes is about how much of the Go heap the states have taken since Reset.
+func (f *Folder) HeapBytes() int { return f.heapBytes }
+
+// objectOf returns a cell's object, which it makes if there is none.
+func objectOf[T any](f *Folder, c *Cell, size int) *T {
+	if c.object == 0 {
+		f.objects = append(f.objects, new(T))
+		f.heapBytes += size
+		c.object = uint32(len(f.objects))
+	}
+	return f.objects[c.object-1].(*T)
+}
+
+// Add folds one well-formed MessagePack value into a state.
+func (f *Folder) Add(state []Cell, value []byte) error { return f.take(state, value, false) }
+
+// Merge folds into a state the partial of values that came after those in it.
+func (f *Folder) Merge(state []Cell, partial []byte) error { return f.take(state, partial, true) }
+
+func (f *Folder) take(state []Cell, b []byte, partial bool) error {
+	i := 0
+	if len(f.fields) > 1 {
+		var h abi.Head
+		h, i = abi.ReadHead(b, 0)
+		if h != (abi.Head{Kind: abi.KindArray, N: uint64(len(f.fields))}) {
+			return fmt.Errorf("the stage folds %d fields, but a value is not a tuple of that many", len(f.fields))
+		}
+	}
+	for k := range f.fields {
+		fd := &f.fields[k]
+		c := &state[fd.cell]
+		// Most values are integers or floats for a cell that already holds one.
+		if c.kind() == integer {
+			if n, next := readInt(b, i); next != abi.Invalid && foldInt(fd.op, c, n, partial) {
+				i = next
+				continue
+			}
+		} else if c.kind() == float && b[i] == float64Byte && foldFloat(fd.op, c, readFloat(b, i)) {
+			i += float64Size
+			continue
+		}
+		end := abi.Skip(b, i)
+		if err := f.takeField(fd, state, b[i:end], partial); err != nil {
+			return err
+		}
+		i = end
+	}
+	return nil
+}
+
+// foldInt reports false, and changes nothing, if the fold takes more than arithmetic on int64s.
+func foldInt(op op, c *Cell, n int64, partial bool) bool {
+	a := int64(c.a)
+	switch {
+	case op == opSum:
+		sum := a + n
+		if (sum^a)&(sum^n) < 0 {
+			return false
+		}
+		a = sum
+	case op == opMin:
+		a = min(a, n)
+	case op == opMax:
+		a = max(a, n)
+	case op == opLast:
+		a = n
+	case op == opMean:
+		return false
+	case op == opFirst:
+	case partial:
+		a += n
+	default:
+		a++
+	}
+	c.a = uint64(a)
+	return true
+}
+
+// foldFloat is foldInt for a float.
+func foldFloat(op op, c *Cell, bits uint64) bool {
+	switch op {
+	case opSum:
+		return c.addFloat(bits)
+	case opMin, opMax:
+		held, rank := order.FloatRank(c.a), order.FloatRank(bits)
+		if rank != held && rank < held == (op == opMin) {
+			c.a = bits
+		}
+		return true
+	}
+	return false
+}
+
+func (f *Folder) takeField(fd *field, state []Cell, value []byte, partial bool) error {
+	c := &state[fd.cell]
+	switch fd.op {
+	case opFirst, opLast:
+		if c.kind() == empty || fd.op == opLast {
+			f.hold(c, value)
+		}
+		return nil
+	case opCount, opCountValues:
+		return c.count(value, partial, fd.op == opCount)
+	}
+	if value[0] == abi.NilByte {
+		return nil
+	}
+	switch fd.op {
+	case opSum:
+		return f.addToSum(c, value)
+	case opMean:
+		return f.addToMean(c, &state[fd.cell+1], value, partial)
+	case opDistinct:
+		return f.addToDistinct(fd, c, value, partial)
+	case opQuantiles:
+		return f.addToQuantiles(fd, c, value, partial)
+	}
+	return f.choose(fd, c, value)
+}
+
+func (c *Cell) count(value []byte, partial, countsNil bool) error {
+	c.setKind(integer, 0)
+	if partial {
+		n, end := abi.ReadInt(value, 0)
+		if end == abi.Invalid {
+			return errPartial
+		}
+		c.a += uint64(n)
+	} else if countsNil || value[0] != abi.NilByte {
+		c.a++
+	}
+	return nil
+}
+
+// AppendPartial appends the partial of a state.
+func (f *Folder) AppendPartial(dst []byte, state []Cell) []byte {
+	if len(f.fields) > 1 {
+		dst = abi.AppendArray(dst, len(f.fields))
+	}
+	for k := range f.fields {
+		fd := &f.fields[k]
+		c := &state[fd.cell]
+		switch fd.op {
+		case opSum:
+			dst = f.appendPartialSum(dst, c)
+		case opMean:
+			dst = f.appendPartialSum(append(dst, abi.PairByte), c)
+			dst = abi.AppendInt(dst, int64(state[fd.cell+1].a))
+		case opDistinct, opQuantiles:
+			dst = f.appendSketch(dst, c)
+		default:
+			dst = f.appendHeld(dst, c)
+		}
+	}
+	return dst
+}
+
+// AppendResult appends what a state comes to. It fails if a sum is too large for its type.
+func (f *Folder) AppendResult(dst []byte, state []Cell) (_ []byte, err error) {
+	if len(f.fields) > 1 {
+		dst = abi.AppendArray(dst, len(f.fields))
+	}
+	for k := 0; k < len(f.fields) && err == nil; k++ {
+		fd := &f.fields[k]
+		c := &state[fd.cell]
+		switch fd.op {
+		case opSum:
+			dst, err = f.appendSum(dst, fd.declared, c)
+		case opMean:
+			dst = f.appendMean(dst, fd.declared, c, int64(state[fd.cell+1].a))
+		case opDistinct:
+			dst = abi.AppendInt(dst, f.distinctCount(c))
+		case opQuantiles:
+			dst = f.appendQuantiles(dst, c)
+		default:
+			dst = f.appendHeld(dst, c)
+		}
+	}
+	return dst, err
+}

@@ -1,0 +1,145 @@
+package shuffle
+
+import (
+	"wasmr/abi"
+	"wasmr/abi/logical"
+	"wasmr/host/shuffle/aggregate"
+	"wasmr/host/shuffle/emitted"
+	"wasmr/host/shuffle/fold"
+	"wasmr/host/shuffle/sorting"
+)
+
+// sortedWriter is the map side of a sorted exchange. Records go through an aggregator, if the stage
+// combines, and then into sorted runs. With folds, the values in those runs are partials.
+type sortedWriter struct {
+	config      Config
+	parser      emitted.Parser
+	partitioner partitioner
+	spiller     spiller
+	key         []byte
+
+	aggregator *aggregate.Aggregator // nil if the stage does not combine, or between splits
+	// splitTable is the memory of the aggregator that each split gets, if they do not share one.
+	splitTable []byte
+
+	lone    *fold.Single // makes a partial of one value; nil if a value is its own partial
+	partial []byte
+}
+
+// splitTableSize is what a worker with the least memory can spare. How a combiner's input is cut then
+// does not depend on the memory.
+const splitTableSize = 6 << 20
+
+// CombinerMemory is the least Config.Memory in which a guest's combiner gets the same input as in any more.
+const CombinerMemory = 7 << 20
+
+// NewSortedWriter returns a writer that owns config.Memory until it is finished.
+func NewSortedWriter(config Config) Writer {
+	s := config.Shuffle
+	if s.Top != nil {
+		return newTopWriter(config)
+	}
+	w := &sortedWriter{config: config, parser: newParser(config), partitioner: newPartitioner(config)}
+	w.key = make([]byte, 0, 4<<10) // room to spare lets short keys be copied by the word
+	if len(s.Fold) > 0 && !config.Partial && !fold.New(s).ValueIsPartial() {
+		w.lone = fold.NewSingle(s)
+	}
+	memory := config.Memory
+	buffer := len(memory) / 3 &^ 4095
+	switch {
+	case config.NoCombine || len(s.Fold) == 0 && !s.Combiner:
+		buffer = len(memory)
+	case len(s.Fold) > 0:
+		w.aggregator = aggregate.NewFolding(w.parser, fold.New(s), config.Partial, memory[buffer:], w)
+	case mayHoldFloats(&s.Value):
+		// Adding floats is not associative, so the answer depends on which values a combiner gets together.
+		size := min(splitTableSize, len(memory)*7/8)
+		buffer = (len(memory) - size) &^ 4095
+		w.splitTable = memory[buffer:][:size]
+	default:
+		w.aggregator = aggregate.NewCombining(w.parser, config.Combiner, memory[buffer:], w)
+	}
+	w.spiller = newSpiller(config, memory[:buffer], (*sorting.Buffer).WriteSorted)
+	return w
+}
+
+func mayHoldFloats(f *abi.Field) bool {
+	return logical.Contains(f, func(t abi.Type) bool { return t == abi.TypeFloat || t == abi.TypeRow || logical.IsOpen(t) })
+}
+
+func (w *sortedWriter) Collect(batch []byte) error {
+	if w.splitTable != nil && w.aggregator == nil {
+		w.aggregator = aggregate.NewCombining(w.parser, w.config.Combiner, w.splitTable, w)
+	}
+	if w.aggregator != nil {
+		records, end, err := w.aggregator.Add(batch)
+		if err != nil {
+			return err
+		}
+		w.spiller.written.Stats.Records += int64(records)
+		batch = batch[end:]
+	}
+	for i := 0; i < len(batch); {
+		key, record, err := w.parser.Parse(w.key[:0], batch, i)
+		if err != nil {
+			return err
+		}
+		w.key = key
+		value := batch[record.Value:record.End]
+		if w.lone != nil {
+			err = w.AddUncombined(record.Partition, key, value)
+		} else {
+			err = w.spiller.add(w.partitioner.partitionOf(key[:record.Group], record.Partition), key, value)
+		}
+		if err != nil {
+			return err
+		}
+		w.spiller.written.Stats.Records++
+		i = record.End
+	}
+	return nil
+}
+
+// AddCombined is part of aggregate.Output.
+func (w *sortedWriter) AddCombined(chosen int, key, value []byte) error {
+	return w.spiller.add(w.partitioner.partitionOf(w.parser.Order.GroupOf(key), chosen), key, value)
+}
+
+// AddUncombined is part of aggregate.Output.
+func (w *sortedWriter) AddUncombined(chosen int, key, value []byte) error {
+	if w.lone == nil {
+		return w.AddCombined(chosen, key, value)
+	}
+	state := w.lone.Begin()
+	if err := w.lone.Add(state, value); err != nil {
+		return emitted.ErrorAt(key, err)
+	}
+	w.partial = w.lone.AppendPartial(w.partial[:0], state)
+	return w.AddCombined(chosen, key, w.partial)
+}
+
+func (w *sortedWriter) EndSplit() error {
+	if w.splitTable == nil {
+		return nil
+	}
+	return w.drainAggregator()
+}
+
+func (w *sortedWriter) drainAggregator() error {
+	a := w.aggregator
+	if a == nil {
+		return nil
+	}
+	w.aggregator = nil
+	err := a.Drain()
+	w.spiller.written.Stats.CombineInput += a.Input
+	w.spiller.written.Stats.CombineOutput += a.Output
+	return err
+}
+
+func (w *sortedWriter) Finish() (Written, error) {
+	if err := w.drainAggregator(); err != nil {
+		return w.spiller.written, err
+	}
+	return w.spiller.finish()
+}
