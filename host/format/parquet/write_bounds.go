@@ -3,6 +3,7 @@ package parquet
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -82,7 +83,6 @@ func (s *pageScratch) bounds(t leafType, plain []byte, count int) (least, greate
 
 // extremes returns the indexes of the least and the greatest entry.
 func extremes(e *vector.Entries) (first, last uint32, isOrdered bool) {
-	compare := bytes.Compare
 	switch e.Kind {
 	case vector.Ints:
 		first, last = extremeNumbers(unsafecast.Slice[int64](e.Fixed))
@@ -94,22 +94,48 @@ func extremes(e *vector.Entries) (first, last uint32, isOrdered bool) {
 		floats := unsafecast.Slice[float64](e.Fixed)
 		first, last = extremeNumbers(floats)
 		return first, last, !slices.ContainsFunc(floats, math.IsNaN)
-	case vector.Values: // wide decimals
-		compare = func(a, b []byte) int {
-			x, _ := abi.ReadInt128(a, 0)
-			y, _ := abi.ReadInt128(b, 0)
-			return logical.Compare(x, y)
-		}
+	case vector.Strings:
+		first, last = extremeStrings(e)
+		return first, last, true
 	}
-	least, greatest := e.Bytes(0), e.Bytes(0)
+	wide := func(i uint32) abi.Int128 { // all that is left is wide decimals
+		v, _ := abi.ReadInt128(e.Bytes(i), 0)
+		return v
+	}
 	for i := range uint32(e.Len()) {
-		if value := e.Bytes(i); compare(value, least) < 0 {
-			first, least = i, value
-		} else if compare(value, greatest) > 0 {
-			last, greatest = i, value
+		if logical.Compare(wide(i), wide(first)) < 0 {
+			first = i
+		}
+		if logical.Compare(wide(i), wide(last)) > 0 {
+			last = i
 		}
 	}
 	return first, last, true
+}
+
+// extremeStrings compares the first eight bytes as a number, and the whole only if that cannot tell.
+func extremeStrings(e *vector.Entries) (first, last uint32) {
+	least, greatest := e.Bytes(0), e.Bytes(0)
+	low, high := prefixOf(least), prefixOf(least)
+	for i := range uint32(e.Len()) {
+		value := e.Bytes(i)
+		prefix := prefixOf(value)
+		if prefix < low || prefix == low && (len(value) > 8 || len(value) != len(least)) && bytes.Compare(value, least) < 0 {
+			first, least, low = i, value, prefix
+		}
+		if prefix > high || prefix == high && (len(value) > 8 || len(value) != len(greatest)) && bytes.Compare(value, greatest) > 0 {
+			last, greatest, high = i, value, prefix
+		}
+	}
+	return first, last
+}
+
+// prefixOf returns the first eight bytes of a value, with zeros after its end, as a big-endian number.
+func prefixOf(value []byte) uint64 {
+	if cap(value) < 8 {
+		value = append(make([]byte, 0, 8), value...)
+	}
+	return binary.BigEndian.Uint64(value[:8]) &^ (math.MaxUint64 >> (8 * uint(len(value))))
 }
 
 func extremeNumbers[T cmp.Ordered](numbers []T) (first, last uint32) {

@@ -1,3 +1,0 @@
-package output
-
-import _ "wasmr/host/format/parquet" // registers its writer
