@@ -155,7 +155,7 @@ func ExamplePairs_Combine() {
 		return sum / n
 	}
 	main := func() {
-		values := mr.Map(mr.Range(1, 6), func(n int64, out *mr.Out[mr.None, float64]) error {
+		values := mr.Map(mr.Range(1, 7), func(n int64, out *mr.Out[mr.None, float64]) error {
 			out.Emit(mr.None{}, float64(n))
 			return nil
 		}).Combine(func(g *mr.Group[mr.None, float64], emit func(float64)) error {
@@ -168,7 +168,7 @@ func ExamplePairs_Combine() {
 		}))
 	}
 	show(main)
-	// Output: the combiner changes the answer: record 1 is "3.5" without it, and "4.5" with it
+	// Output: the combiner changes the answer: record 1 is "4.0" without it, and "4.666666666666667" with it
 }
 
 func ExamplePairs_TotalOrder() {

@@ -22,6 +22,7 @@ type instance struct {
 	random   uint64
 	heap     gcPacer
 
+	usedIndex   bool // the job's code has called TaskIndex
 	lacksParams bool // the host is still asking what the parameters are
 }
 
@@ -43,13 +44,17 @@ func (inst *instance) finish() {
 	for _, flush := range inst.flushes {
 		flush()
 	}
-	hostcall.Report(&abi.Report{Counters: takeCounts(), Folded: inst.folded, Done: true})
+	hostcall.Report(&abi.Report{Counters: takeCounts(), Folded: inst.folded, UsedIndex: inst.usedIndex, Done: true})
 }
 
 // nextBatch resets r to the next batch, and reports whether there is one. Each has a buffer of its own,
 // so that the strings in it stay valid.
 func (inst *instance) nextBatch(r *codec.Reader) bool {
-	for size := codec.BatchSize - codec.ReadSlack; ; {
+	size := codec.BatchSize - codec.ReadSlack
+	if r.TakesColumns {
+		size += codec.BatchSize // each column batch repeats its dictionaries
+	}
+	for {
 		inst.heap.before(size)
 		buf := uncleared(size + codec.ReadSlack)[:size]
 		n := hostcall.Next(buf)

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	_ "wasmr/internal/testwasmr"
 	mr "wasmr/sdk/go"
 	"wasmr/sdk/go/mrtest"
 )
@@ -202,22 +203,22 @@ func TestMistakesAreNamed(t *testing.T) {
 		`key "300": field n: 300 does not fit int8`: func() {
 			mr.Run(mr.Reduce(mr.Keys(mr.Rows[row](",")), func(*mr.Group[row, mr.None], *mr.Out[int, int]) error { return nil }))
 		},
-		"must be structs":      func() { mr.Run(mr.Keys(mr.CSV[string]())) },
-		"cannot hold a chan":   func() { mr.Run(mr.Keys(mr.JSONL[chan int]())) },
-		"not to nested ones":   func() { mr.Run(mr.Sort(mr.Keys(mr.JSONL[struct{ In inner }]()))) },
-		"shaped but never run": func() { mr.Run(words().TotalOrder()) },
-		"two inputs":           func() { mr.Run(mr.Union(words(), words())) },
-		"one for each field":   func() { mr.Run(mr.Aggregate(words(), mr.MinOf, mr.MaxOf)) },
-		"takes a number":       func() { mr.Run(mr.Aggregate(mr.Identity(mr.KeyValues()), mr.SumOf)) },
-		"only one combiner":    func() { mr.Run(mr.Sum(words().Aggregated(mr.MaxOf))) },
-		"need a reducer":       func() { mr.Run(mr.Sum(words()).Finish(nil)) },
-		"must first read":      func() { mr.Run(mr.Sum(words()).Repeat(2, nil)) },
-		"its own output":       func() { s := mr.Sum(words()); mr.Run(s.Using(s)) },
-		"is required":          func() { mr.Required[int]("n", ""); mr.Run(words()) },
-		"without calling":      func() { words() },
-		"finish: EOF":          func() { mr.Run(words().Finish(func(*mr.Out[string, int64]) error { return io.EOF })) },
-		"partitioner chose 2":  func() { mr.Run(mr.Sum(words().Partition(func(_ string, _ int64, n int) int { return n }))) },
-		"changes the answer":   func() { mr.Run(mr.Fold(words(), func(a, b int64) int64 { return a + 2*b })) },
+		"must be structs":        func() { mr.Run(mr.Keys(mr.CSV[string]())) },
+		"cannot hold a chan":     func() { mr.Run(mr.Keys(mr.JSONL[chan int]())) },
+		"not to nested ones":     func() { mr.Run(mr.Sort(mr.Keys(mr.JSONL[struct{ In inner }]()))) },
+		"shaped but never run":   func() { mr.Run(words().TotalOrder()) },
+		"two inputs":             func() { mr.Run(mr.Union(words(), words())) },
+		"one for each field":     func() { mr.Run(mr.Aggregate(words(), mr.MinOf, mr.MaxOf)) },
+		"takes a number":         func() { mr.Run(mr.Aggregate(mr.Identity(mr.KeyValues()), mr.SumOf)) },
+		"only one combiner":      func() { mr.Run(mr.Sum(words().Aggregated(mr.MaxOf))) },
+		"need a reducer":         func() { mr.Run(mr.Sum(words()).Finish(nil)) },
+		"must first read":        func() { mr.Run(mr.Sum(words()).Repeat(2, nil)) },
+		"its own output":         func() { s := mr.Sum(words()); mr.Run(s.Using(s)) },
+		"needs the parameter n":  func() { mr.Required[int]("n", ""); mr.Run(words()) },
+		"without calling":        func() { words() },
+		"finish: EOF":            func() { mr.Run(words().Finish(func(*mr.Out[string, int64]) error { return io.EOF })) },
+		"partitioner answered 2": func() { mr.Run(mr.Sum(words().Partition(func(_ string, _ int64, n int) int { return n }))) },
+		"changes the answer":     func() { mr.Run(mr.Fold(words(), func(a, b int64) int64 { return a + 2*b })) },
 	} {
 		_, err := mrtest.Try(main, mrtest.Text("1\n300\n1\n1\n1\n1\n1\n"))
 		if err == nil || !strings.Contains(err.Error(), says) {

@@ -80,7 +80,7 @@ func Run(last Result, options ...Option) {
 		for _, named := range inst.outputs {
 			m.Named = append(m.Named, named.describe())
 		}
-		m.Requires = requirements(m)
+		m.Requires, m.HidesTask = requirements(m), true
 		hostcall.Report(&abi.Report{Manifest: m, Done: true})
 		return
 	}

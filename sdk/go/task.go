@@ -48,8 +48,13 @@ func Log(text string) { hostcall.Report(&abi.Report{Log: text[:min(len(text), ma
 // Position returns, in a mapper, the file that the current record came from and its offset there.
 func Position() (file string, offset int64) { return hostcall.Position() }
 
-// TaskIndex returns the number of this task's split or partition.
-func TaskIndex() int { return current().task.Index }
+// TaskIndex returns the number of this task's split or partition. A split's number changes as files come
+// and go, so a mapper that asks for it cannot be reused by a later run.
+func TaskIndex() int {
+	inst := current()
+	inst.usedIndex = true
+	return inst.task.Index
+}
 
 // Round returns the round of a repeated stage, from 0.
 func Round() int { return current().task.Round }

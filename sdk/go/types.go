@@ -5,6 +5,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
+	"wasmr/sdk/go/internal/hostcall"
 )
 
 // None is the key or value of a record that has only the other.
@@ -24,8 +25,15 @@ func init() {
 	codec.Special.TimeOfDay = reflect.TypeFor[TimeOfDay]()
 	codec.Special.Decimal = reflect.TypeFor[Decimal]()
 	codec.Special.Row = reflect.TypeFor[Row]()
-	codec.Refuse = reportBad
+	codec.Refuse = refuse
 	codec.InputColumns = func(input string) []abi.Field { return current().task.Columns[input] }
+}
+
+func refuse(err error) {
+	if hostcall.Instance == nil { // a test is encoding its input
+		panic(err)
+	}
+	reportBad(err)
 }
 
 func typeOf[T any]() *codec.Type {

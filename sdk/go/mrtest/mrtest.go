@@ -7,12 +7,12 @@
 //		}
 //	}
 //
-// As the host does, it calls main afresh for every task, and passes records as encoded bytes. It cuts
-// even a tiny input into several splits, to expose state that leaks between records. A job with a
-// combiner runs both without it and with it, and fails if the answers differ.
+// The job's own code runs in the test, and a real wasmr reads, shuffles and writes. It is the one that
+// $WASMR names, or else the one on the PATH.
 //
-// Package-level variables are not reset between tasks, so keep state inside main. Input must be clean:
-// the host's handling of compression, encodings and untidy files is not repeated here.
+// As for a plugin, main is called afresh for every task. Even a tiny input is cut into several splits, to
+// expose state that leaks between records. A job with a combiner runs both without it and with it, and
+// fails if the answers differ. Package-level variables are not reset between tasks, so keep state inside main.
 package mrtest
 
 import (
@@ -24,7 +24,9 @@ import (
 	"testing"
 	"unsafe"
 
+	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
+	"wasmr/sdk/go/internal/message"
 )
 
 // Option is an input, a side file or a setting.
@@ -47,7 +49,7 @@ func Param(name, value string) Option { return setting(func(s *settings) { s.par
 // Reducers sets the partitions of stages that do not fix their own. The default is 2.
 func Reducers(n int) Option { return setting(func(s *settings) { s.reducers = max(n, 1) }) }
 
-// Splits sets how many map tasks share each input, if it has that many records. The default is 3.
+// Splits sets about how many splits each input is cut into. The default is 3.
 func Splits(n int) Option { return setting(func(s *settings) { s.splits = max(n, 1) }) }
 
 // Memory sets the bytes that each task is told it has, which bounds the SDK's own tables. It is not enforced.
@@ -55,13 +57,15 @@ func Memory(bytes int64) Option { return setting(func(s *settings) { s.memory = 
 
 // Data is the content of an input or of a side file.
 type Data struct {
-	name    string // empty for the job's only input
-	files   []file
-	records [][]byte
-	err     error
+	name  string // empty for the job's only input
+	files []file
+	err   error
 }
 
-type file struct{ path, content string }
+type file struct {
+	path, content string
+	parsed        *abi.Field // if the content is records of this type
+}
 
 func (d *Data) apply(s *settings) { s.data = append(s.data, d) }
 
@@ -74,8 +78,9 @@ func (d *Data) As(name string) *Data {
 // Text is a file with this content, called input.txt.
 func Text(content string) *Data { return File("input.txt", content) }
 
-// File is a file with this path and content.
-func File(path, content string) *Data { return &Data{files: []file{{path, content}}} }
+// File is a file with this path and content. The path counts as on disk: a/day=1/b.csv.gz is compressed,
+// and has the partition column day.
+func File(path, content string) *Data { return &Data{files: []file{{path: path, content: content}}} }
 
 // Glob is the files on disk that match a pattern.
 func Glob(pattern string) *Data {
@@ -86,19 +91,25 @@ func Glob(pattern string) *Data {
 	d := &Data{err: err}
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
-		d.files, d.err = append(d.files, file{path, string(content)}), errors.Join(d.err, err)
+		d.files = append(d.files, file{path: path, content: string(content)})
+		d.err = errors.Join(d.err, err)
 	}
 	return d
 }
 
-// Records is input that is already parsed. It is the only way to give Parquet or SequenceFile input.
+// Records is input that is already parsed, in place of files of any format. For an input with conditions,
+// T must have the columns that they test.
 func Records[T any](records ...T) *Data {
 	t, err := codec.For[T]()
-	d := &Data{err: err}
-	for i := 0; i < len(records) && err == nil; i++ {
-		d.records = append(d.records, t.Append(nil, unsafe.Pointer(&records[i])))
+	if err != nil {
+		return &Data{err: err}
 	}
-	return d
+	var content []byte
+	for i := range records {
+		content = t.Append(content, unsafe.Pointer(&records[i]))
+	}
+	schema := t.Schema()
+	return &Data{files: []file{{"records", string(content), &schema}}}
 }
 
 // Run runs the job that main builds, and ends the test if it fails.
@@ -117,32 +128,57 @@ var oneAtATime sync.Mutex
 // Try is Run, but returns the failure, such as the first bad record. A panic in the plugin is left
 // alone, so that its trace is kept.
 func Try(main func(), options ...Option) (result *Result, err error) {
-	oneAtATime.Lock()
-	defer oneAtATime.Unlock()
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case failure:
-			result, err = nil, r.error
-		default:
-			panic(r)
-		}
-	}()
 	s := settings{params: map[string]string{}, splits: 3, reducers: 2}
 	for _, option := range options {
 		option.apply(&s)
 	}
-	j := describe(main, s)
-	plain := j.run(false)
-	if j.hasCombiner() {
-		if where := difference(plain, j.run(true)); where != "" {
-			failf("the combiner changes the answer: %s", where)
-		}
+	request, err := s.request()
+	if err != nil {
+		return nil, err
 	}
-	return plain, nil
+	oneAtATime.Lock()
+	defer oneAtATime.Unlock()
+	h, err := startHost(main, s.memory)
+	if err != nil {
+		return nil, err
+	}
+	defer h.stop()
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case broken:
+			err = r.error
+		default:
+			panic(r)
+		}
+	}()
+	end := h.exchange(request)
+	if why := message.Text(end["error"]); why != "" {
+		return nil, errors.New(why)
+	}
+	return readResult(end), nil
 }
 
-// failure unwinds the plugin, as the host does by ending its instance.
-type failure struct{ error }
-
-func failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+func (s *settings) request() (fields, error) {
+	var files []abi.Value
+	for _, d := range s.data {
+		if d.err != nil {
+			return nil, d.err
+		}
+		for _, f := range d.files {
+			entry := fields{"name": text(d.name), "path": text(f.path), "content": text(f.content)}
+			if f.parsed != nil {
+				entry["type"] = message.EncodeField(f.parsed)
+			}
+			files = append(files, entry.encode())
+		}
+	}
+	params := fields{}
+	for name, value := range s.params {
+		params[name] = text(value)
+	}
+	return fields{
+		"version": number(protocolVersion), "files": array(files), "params": params.encode(),
+		"reducers": number(s.reducers), "splits": number(s.splits),
+	}, nil
+}

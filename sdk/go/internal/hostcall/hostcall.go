@@ -23,5 +23,9 @@ type Host interface {
 // Attached is the host of a native build.
 var Attached Host
 
-// Attach makes h the host of a fresh instance. Only one runs at a time.
-func Attach(h Host) { Attached, Cursor, Instance = h, abi.CursorSetup, nil }
+// Attach makes h the host of a fresh instance. Calling detach returns to the instance that was waiting, if any.
+func Attach(h Host) (detach func()) {
+	host, cursor, instance := Attached, Cursor, Instance
+	Attached, Cursor, Instance = h, abi.CursorSetup, nil
+	return func() { Attached, Cursor, Instance = host, cursor, instance }
+}

@@ -84,10 +84,7 @@ var (
 
 // Position returns where the current record came from.
 func Position() (file string, offset int64) {
-	b := fetch(position, &positionBuf)
-	_, i := abi.ReadHead(b, 0)
-	name, i := abi.ReadString(b, i)
-	offset, _ = abi.ReadInt(b, i)
+	name, offset := message.ReadPosition(fetch(position, &positionBuf))
 	if string(name) != lastFile {
 		lastFile = string(name)
 	}

@@ -7,6 +7,7 @@ func AppendReport(b []byte, r *abi.Report) []byte {
 	o := new(object).
 		raw("counters", list(r.Counters, encodeCount)).
 		number("folded", r.Folded).
+		flag("used_index", r.UsedIndex).
 		text("status", r.Status).
 		text("log", r.Log).
 		text("bad", r.Bad).
@@ -56,7 +57,7 @@ func encodeInput(in *abi.Input) []byte {
 		text("delimiter", in.Delimiter).
 		text("separator", in.Separator).
 		flag("no_header", in.NoHeader).
-		raw("columns", list(in.Columns, encodeField)).
+		raw("columns", list(in.Columns, EncodeField)).
 		number("lines", in.Lines).
 		number("length", int64(in.Length)).
 		number("first", in.First).
@@ -76,12 +77,13 @@ func encodeCondition(c *abi.Condition) []byte {
 		end()
 }
 
-func encodeField(f *abi.Field) []byte {
+// EncodeField encodes a field.
+func EncodeField(f *abi.Field) []byte {
 	return new(object).
 		text("name", f.Name).
 		text("type", string(f.Type)).
 		flag("optional", f.Optional).
-		raw("fields", list(f.Fields, encodeField)).
+		raw("fields", list(f.Fields, EncodeField)).
 		number("bits", int64(f.Bits)).
 		number("scale", int64(f.Scale)).
 		number("precision", int64(f.Precision)).
@@ -97,8 +99,8 @@ func encodeOutput(out *abi.Output) []byte {
 		text("name", out.Name).
 		text("format", out.Format).
 		flag("lazy", out.Lazy).
-		raw("key", encodeField(&out.Key)).
-		raw("value", encodeField(&out.Value)).
+		raw("key", EncodeField(&out.Key)).
+		raw("value", EncodeField(&out.Value)).
 		raw("columns", list(out.Columns, encodeText)).
 		raw("partition_by", list(out.PartitionBy, encodeText)).
 		end()
@@ -135,14 +137,14 @@ func encodeJoin(j *abi.Join) []byte {
 		text("kind", string(j.Kind)).
 		text("left", j.Left).
 		text("right", j.Right).
-		raw("key", encodeField(&j.Key)).
+		raw("key", EncodeField(&j.Key)).
 		end()
 }
 
 func encodeShuffle(s *abi.Shuffle) []byte {
 	o := new(object).
-		raw("key", encodeField(&s.Key)).
-		raw("value", encodeField(&s.Value)).
+		raw("key", EncodeField(&s.Key)).
+		raw("value", EncodeField(&s.Value)).
 		raw("descending", list(s.Descending, func(b *bool) []byte { return abi.AppendBool(nil, *b) })).
 		number("group", int64(s.Group)).
 		flag("unordered", s.Unordered).

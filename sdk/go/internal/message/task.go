@@ -7,83 +7,84 @@ import "wasmr/abi"
 // ReadTask decodes a task, which the host has made well-formed.
 func ReadTask(b []byte) abi.Task {
 	t := abi.Task{Params: map[string]abi.Value{}}
-	eachEntry(b, func(key string, v []byte) {
+	EachEntry(b, func(key string, v []byte) {
 		switch key {
 		case "step":
-			t.Step = abi.Step(text(v))
+			t.Step = abi.Step(Text(v))
 		case "stage":
-			t.Stage = int(number(v))
+			t.Stage = int(Number(v))
 		case "source":
-			t.Source = int(number(v))
+			t.Source = int(Number(v))
 		case "round":
-			t.Round = int(number(v))
+			t.Round = int(Number(v))
 		case "index":
-			t.Index = int(number(v))
+			t.Index = int(Number(v))
 		case "reducers":
-			t.Reducers = int(number(v))
+			t.Reducers = int(Number(v))
 		case "combine":
-			t.Combine = number(v) != 0
+			t.Combine = Number(v) != 0
 		case "memory":
-			t.Memory = int64(number(v))
+			t.Memory = int64(Number(v))
 		case "seed":
-			t.Seed = number(v)
+			t.Seed = Number(v)
 		case "params":
-			eachEntry(v, func(name string, value []byte) { t.Params[name] = value })
+			EachEntry(v, func(name string, value []byte) { t.Params[name] = value })
 		case "sides":
-			t.Sides = readList(v, readSide)
+			t.Sides = ReadList(v, readSide)
 		case "columns":
 			t.Columns = map[string][]abi.Field{}
-			eachEntry(v, func(input string, fields []byte) { t.Columns[input] = readList(fields, readField) })
+			EachEntry(v, func(input string, fields []byte) { t.Columns[input] = ReadList(fields, readField) })
 		}
 	})
 	return t
 }
 
 func readSide(b []byte) (s abi.Side) {
-	eachEntry(b, func(key string, v []byte) {
+	EachEntry(b, func(key string, v []byte) {
 		switch key {
 		case "name":
-			s.Name = text(v)
+			s.Name = Text(v)
 		case "broadcast":
-			s.Broadcast = number(v) != 0
+			s.Broadcast = Number(v) != 0
 		case "size":
-			s.Size = int64(number(v))
+			s.Size = int64(Number(v))
 		}
 	})
 	return s
 }
 
 func readField(b []byte) (f abi.Field) {
-	eachEntry(b, func(key string, v []byte) {
+	EachEntry(b, func(key string, v []byte) {
 		switch key {
 		case "name":
-			f.Name = text(v)
+			f.Name = Text(v)
 		case "type":
-			f.Type = abi.Type(text(v))
+			f.Type = abi.Type(Text(v))
 		case "optional":
-			f.Optional = number(v) != 0
+			f.Optional = Number(v) != 0
 		case "fields":
-			f.Fields = readList(v, readField)
+			f.Fields = ReadList(v, readField)
 		case "bits":
-			f.Bits = int(number(v))
+			f.Bits = int(Number(v))
 		case "scale":
-			f.Scale = int(number(v))
+			f.Scale = int(Number(v))
 		case "precision":
-			f.Precision = int(number(v))
+			f.Precision = int(Number(v))
 		case "unit":
-			f.Unit = abi.Unit(text(v))
+			f.Unit = abi.Unit(Text(v))
 		case "local":
-			f.Local = number(v) != 0
+			f.Local = Number(v) != 0
 		case "layout":
-			f.Layout = text(v)
+			f.Layout = Text(v)
 		case "input":
-			f.Input = text(v)
+			f.Input = Text(v)
 		}
 	})
 	return f
 }
 
-func readList[T any](b []byte, read func([]byte) T) (items []T) {
+// ReadList decodes an array, or nil.
+func ReadList[T any](b []byte, read func([]byte) T) (items []T) {
 	h, i := abi.ReadHead(b, 0)
 	for range h.N {
 		items = append(items, read(b[i:]))
@@ -92,7 +93,8 @@ func readList[T any](b []byte, read func([]byte) T) (items []T) {
 	return items
 }
 
-func eachEntry(b []byte, visit func(key string, value []byte)) {
+// EachEntry visits the entries of a map with string keys, or nil.
+func EachEntry(b []byte, visit func(key string, value []byte)) {
 	h, i := abi.ReadHead(b, 0)
 	for range h.N {
 		key, start := abi.ReadString(b, i)
@@ -101,12 +103,22 @@ func eachEntry(b []byte, visit func(key string, value []byte)) {
 	}
 }
 
-func text(b []byte) string {
+// Text decodes a string. Anything else is empty.
+func Text(b []byte) string {
 	s, _ := abi.ReadString(b, 0)
 	return string(s)
 }
 
-func number(b []byte) uint64 {
+// Number decodes an integer or a bool. Nothing at all is 0.
+func Number(b []byte) uint64 {
 	h, _ := abi.ReadHead(b, 0)
 	return h.N
+}
+
+// ReadPosition decodes the answer of the import position.
+func ReadPosition(b []byte) (file []byte, offset int64) {
+	_, i := abi.ReadHead(b, 0)
+	file, i = abi.ReadString(b, i)
+	offset, _ = abi.ReadInt(b, i)
+	return file, offset
 }
