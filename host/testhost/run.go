@@ -95,7 +95,8 @@ func (t *test) run(ctx context.Context, output string, combine bool, adjust func
 	spec.Program = program.Bundle{Kind: ProgramKind, Settings: []byte(t.socket), Traits: program.Traits{Native: true}}
 	spec.Output, spec.NoCombine = filepath.Join(t.dir, output), !combine
 	spec.Reducers, spec.MaxAttempts = t.request.Reducers, 1
-	spec.TaskTimeout = -1 // a debugger may hold the test for any time
+	spec.TaskPerSplit = true // so that a combiner sees only some of a key's values
+	spec.TaskTimeout = -1    // a debugger may hold the test for any time
 	// Bind comes between describing and planning, so the plan is made from the manifest as it is changed here.
 	spec.Bind = func(m *abi.Manifest) (local.Bindings, error) {
 		adjust(&m.Output)
