@@ -12,6 +12,7 @@ import (
 
 	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/program"
+	"wasmr/host/testhost"
 	"wasmr/host/worker"
 	"wasmr/internal/usage"
 )
@@ -48,12 +49,14 @@ func commands() []*cli.Command {
 		pipeCommand(),
 		conformCommand(),
 		completionCommand(),
+		testHostCommand(),
 	}
 }
 
 // registerPrograms adds the kinds of program that the engine does not know by itself.
 func registerPrograms() {
 	program.Register(command.ProgramKind, command.Load)
+	program.Register(testhost.ProgramKind, testhost.Load)
 }
 
 func main() {

@@ -52,7 +52,7 @@ func Replay(ctx context.Context, spec Spec, failed task.Spec) (*task.Result, err
 		return nil, err
 	}
 	for _, file := range result.Files {
-		if err := printReplayed(spec.Stdout, replay.OutputDir, file.Name); err != nil {
+		if err := printReplayed(spec.Stdout, replay.OutputDir, file); err != nil {
 			return nil, err
 		}
 	}
@@ -160,14 +160,14 @@ func readCase(ctx context.Context, reader *input.Reader, c *task.Case) error {
 
 // printReplayed prints a MessagePack part as text, which here refuses nothing. The records of a
 // named output start with its path.
-func printReplayed(w io.Writer, dir, name string) error {
-	pairs, err := os.ReadFile(filepath.Join(dir, name))
+func printReplayed(w io.Writer, dir string, file output.File) error {
+	pairs, err := os.ReadFile(filepath.Join(dir, file.Staged()))
 	if err != nil {
 		return err
 	}
 	var text []byte
 	for len(pairs) > 0 {
-		if named := path.Dir(name); named != "." {
+		if named := path.Dir(file.Name); named != "." {
 			text = append(text, named+": "...)
 		}
 		middle := abi.Skip(pairs, 1)
