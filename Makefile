@@ -79,7 +79,7 @@ dist:
 
 # Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads.
 interop: examples
-	scripts/tools.sh interop minio hadoop spark mrjob
+	scripts/tools.sh interop minio hadoop spark mrjob pyarrow
 	go test -tags interop -count 1 -timeout 60m ./interop/...
 
 fuzz:

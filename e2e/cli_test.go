@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"wasmr/abi"
 )
@@ -121,7 +120,7 @@ func TestReadingFlagsForOneInput(t *testing.T) {
 	u := newUser(t)
 	u.write("customers", "Our customers\n1=Zo\xeb\n")
 	u.write("orders", "7\t1\t250\x00")
-	same(t, u.run("submit", example(t, "go", "join"), "-i", "customers=customers", "-i", "orders=orders", "--separator", "customers==",
+	same(t, u.run("submit", example(t, "go", "reducejoin"), "-i", "customers=customers", "-i", "orders=orders", "--separator", "customers==",
 		"--skip-rows", "customers=1", "--encoding", "customers=latin1", "--delimiter", `orders=\0`).ok().stdout, "Zoë\t7\t250\n")
 	stats := example(t, "go", "stats")
 	same(t, u.pipe("a;1.234,5\n", "submit", stats, "--decimal-mark", ",").ok().stdout, u.pipe("a;1234.5\n", "submit", stats).ok().stdout)
@@ -206,7 +205,7 @@ func TestResumeOnlyTheSameJob(t *testing.T) {
 		"unchanged":       {func(*user) []string { return nil }, true},
 		"another param":   {func(*user) []string { return []string{"-p", "partition=hash"} }, false},
 		"a changed input": {func(u *user) []string { u.write("in", "second error\na\n"); return nil }, false},
-		"another wasmr":   {func(u *user) []string { u.must(os.Chtimes(u.path("wasmr"), time.Time{}, time.Unix(1, 0))); return nil }, false},
+		"another wasmr":   {func(u *user) []string { u.asAnotherBuild("wasmr"); return nil }, false},
 		"another module": {func(u *user) []string {
 			u.write("job.wasm", u.read("job.wasm")+"\x00\x02\x01x") // a custom section
 			return nil

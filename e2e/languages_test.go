@@ -100,7 +100,7 @@ func TestRustSDKOnBothTargets(t *testing.T) {
 				"-o", "out", "--report", "report.json").ok()
 			same(t, u.read("out/part-r-00000"), "0\t3.125\n7\t21.875\n")
 			same(t, u.read("out/part-r-00001"), "12\t9.375\n40\t15.625\n")
-			same(t, u.read("out/skipped/part-s0-m-00000"), "file,n\na,5\nb,9\n")
+			same(t, u.read("out/skipped/part-s0-m-00000.csv"), "file,n\na,5\nb,9\n")
 			if n := u.report("report.json").Counters["numbers"]["halved"]; n != 5 {
 				t.Errorf("halved is %d, want 5", n)
 			}

@@ -104,13 +104,14 @@ func (u *user) parts(dir string) string {
 }
 
 // noLeftovers fails the test if the scratch directory holds anything, or the working directory
-// anything hidden.
+// anything hidden. A job that failed may keep its finished tasks for --resume.
 func (u *user) noLeftovers() {
 	u.t.Helper()
 	hidden, err := filepath.Glob(u.path(".*"))
 	u.must(err)
 	scratch, err := filepath.Glob(filepath.Join(u.scratch, "*", "*"))
 	u.must(err)
+	scratch = slices.DeleteFunc(scratch, func(path string) bool { return strings.HasPrefix(filepath.Base(path), "kept-") })
 	if left := append(hidden, scratch...); len(left) > 0 {
 		u.t.Fatalf("left behind: %q", left)
 	}
@@ -246,4 +247,10 @@ func same(t testing.TB, got, want string) {
 		line++
 	}
 	t.Fatalf("line %d is %.200q, want %.200q (%d lines, want %d)", line+1, g[line], w[line], len(g)-2, len(w)-2)
+}
+
+// asAnotherBuild makes a copy of wasmr take itself for a build of other source.
+func (u *user) asAnotherBuild(copied string) {
+	u.t.Helper()
+	u.must(inRepo(nil, "scripts/go-build.sh", u.path(copied), "-ldflags", "-s -w -X wasmr/internal/build.source=other", "./cmd/wasmr"))
 }

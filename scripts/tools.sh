@@ -10,6 +10,11 @@ SEAWEEDFS=4.18
 DUCKDB=1.5.1
 SPARK=4.1.2
 MINIO=2025.01.20.14.49.07
+PYARROW=27.0.0
+FASTAVRO=1.16.0
+KUBERNETES=1.34.3
+ETCD=3.4.16
+HELM=4.2.0
 MRJOB=0.7.4
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -92,6 +97,16 @@ install_mrjob() {
 	python3 -m pip install --quiet --no-deps --target "$dir" "mrjob==$MRJOB" setuptools==80.9.0 >&2
 }
 
+install_pyarrow() {
+	have python3 || need "pyarrow needs Python 3: install it, then run this again"
+	python3 -m pip install --quiet --no-deps --target "$dir" "pyarrow==$PYARROW" "fastavro==$FASTAVRO" >&2
+}
+
+install_kube() {
+	conda "kubernetes-server=$KUBERNETES" "kubernetes-client=$KUBERNETES" "etcd=$ETCD" "kubernetes-helm=$HELM" ||
+		need "the chart's tests need micromamba: install it, then run this again"
+}
+
 install_hadoop() {
 	have mvn && have javac || need "Hadoop needs Java 17 and Maven: install them, then run this again"
 	mvn --batch-mode --quiet --file "$root/interop/hadoop/pom.xml" dependency:copy-dependencies -DoutputDirectory="$dir/lib" >&2
@@ -109,6 +124,8 @@ for name; do
 	wasip1) version=$RUST ;;
 	interop) version=$SEAWEEDFS-$DUCKDB ;;
 	minio) version=$MINIO ;;
+	pyarrow) version=$PYARROW-$FASTAVRO ;;
+	kube) version=$KUBERNETES-$ETCD-$HELM ;;
 	spark) version=$SPARK ;;
 	mrjob) version=$MRJOB ;;
 	hadoop) version=$(cat "$root"/interop/hadoop/*.* | cksum | cut -d ' ' -f 1) ;;

@@ -33,6 +33,7 @@ func parseLoopback(text string) (string, error) {
 // serve starts the node and its page.
 func (d *devMode) serve(c *cli.Context) (stop func(), err error) {
 	spec := &d.options.spec
+	d.options.owner = jobOwner(c)
 	d.runner, err = runner(c)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"wasmr/host/commit"
 	"wasmr/host/local"
 	"wasmr/host/plan"
+	"wasmr/host/reuse"
 	"wasmr/internal/usage"
 )
 
@@ -18,6 +19,7 @@ import (
 type jobOptions struct {
 	spec   local.Spec
 	args   jobArgs
+	owner  string // of the credential that submits the job, if any
 	report string
 	quiet  bool
 }
@@ -52,6 +54,8 @@ func (o *jobOptions) flags() []cli.Flag {
 		newFlag("skip-bad-records", "set aside up to `N` bad records under _rejects/", store(&s.SkipBadRecords, atLeast(0))),
 		newFlag("max-failed-percent", "succeed without up to `PERCENT` of a phase's tasks", store(&s.MaxFailedPercent, parsePercent)),
 		boolFlag(&s.Resume, "resume", "reuse the tasks that an earlier run of this job finished"),
+		newFlag("reuse", "keep the output of tasks in `DIR`, and run only those whose input has changed", store(&s.Reuse, parseText)),
+		newFlag("reuse-size", fmt.Sprintf("keep at most `SIZE` under --reuse (default: %dGiB)", reuse.DefaultLimit>>30), store(&s.ReuseSize, parseSize)),
 
 		newFlag("limit", "map only the first `N` records of each input", store(&s.Limit, atLeast[int64](1))),
 		newFlag("show-map", "give the map output of `STAGE`, before the shuffle, as the output", store(&s.ShowMap, parseText)),

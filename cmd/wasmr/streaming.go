@@ -72,7 +72,7 @@ func (o *streamingOptions) stream(c *cli.Context, args *streaming.Args) error {
 	if len(prepared.Ignored) > 0 && !o.quiet {
 		warn("ignored, since they mean nothing here: %s", strings.Join(prepared.Ignored, ", "))
 	}
-	o.spec = prepared.Spec
+	o.spec, o.owner = prepared.Spec, jobOwner(c)
 	if err := o.checkReportPath(); err != nil {
 		return err
 	}

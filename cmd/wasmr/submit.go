@@ -39,6 +39,7 @@ Examples:
 			if err != nil {
 				return err
 			}
+			o.owner = jobOwner(c)
 			o.spec.Source = c.Args().First()
 			o.args.inputs = slices.Concat(c.Args().Tail(), o.args.inputs)
 			return o.buildAndRun(c.Context, run)
@@ -53,7 +54,7 @@ func (o *jobOptions) buildAndRun(ctx context.Context, run local.Runner) error {
 	}
 	bundle, remove, err := bundleOf(ctx, o.spec.Source)
 	if err != nil {
-		return errors.Join(err, writeReport(o.report, unstarted(ctx, report.NewID(""), err)))
+		return errors.Join(err, writeReport(o.report, unstarted(ctx, report.NewID(o.owner), err)))
 	}
 	defer remove()
 	o.spec.Program = bundle
@@ -65,7 +66,7 @@ func (o *jobOptions) run(ctx context.Context, run local.Runner) error {
 	spec := o.spec
 	progress := show.NewProgress(os.Stderr, o.quiet)
 	stdout := progress.Stdout()
-	spec.ID, spec.Stdout = report.NewID(""), stdout
+	spec.ID, spec.Stdout = report.NewID(o.owner), stdout
 	if offersInput(os.Stdin, len(o.args.inputs) > 0 || spec.Bind != nil) {
 		spec.Stdin, o.args.hasStdin = os.Stdin, true
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"wasmr/abi"
 	"wasmr/host/output"
 )
 
@@ -17,6 +18,8 @@ type Attempt struct {
 	ID    string
 	Order int // its task's index in the last stage, from 0; negative for any other stage
 	Files []output.File
+	// Inferred is the main output with the types that it turned out to have, if the job declared none.
+	Inferred *abi.Output
 }
 
 // safeName makes one harmless path element of any id.

@@ -1,10 +1,12 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/format/infer"
 	"wasmr/host/plan"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
@@ -40,7 +42,7 @@ func (d *Driver) advanceStep(step int) bool {
 		return d.fill(r.last())
 	case !d.scheduler.Done(r.last().id):
 		return false
-	case r.last().makesRecords():
+	case r.last().endsRound():
 		d.endRound(r)
 	default:
 		d.beginPhase(r)
@@ -58,6 +60,7 @@ func (d *Driver) beginRound(index int) {
 		shuffles: step.Exchange != plan.NoExchange,
 		started:  time.Now(),
 	}
+	r.exports = r.final && infer.Needed(d.plan.Parts.Main)
 	for _, earlier := range step.After {
 		r.after = append(r.after, d.steps[earlier].latest())
 	}
@@ -74,11 +77,17 @@ func (d *Driver) beginRound(index int) {
 		case s.Kind == plan.FromStep:
 			s.from = d.steps[s.Index].latest()
 			s.bytes = s.from.recordBytes()
+		case s.Kind == plan.FromJoin:
+			s.join = d.beginJoin(s.Join)
+			s.bytes = s.join.sides[plan.Left].bytes + s.join.sides[plan.Right].bytes
 		case s.Kind == plan.FromInput:
 			s.bytes = d.plan.Inputs[s.Index].Bytes
 		}
 		r.sources = append(r.sources, s)
 		r.bytes += s.bytes
+	}
+	if step.Feeds != nil {
+		r.feed = d.feedOf(step.Feeds)
 	}
 	r.partitions = d.plan.Partitions(index, r.bytes)
 	state.rounds = append(state.rounds, r)
@@ -88,17 +97,21 @@ func (d *Driver) beginRound(index int) {
 // nextKind returns the kind of the phase that a round needs next.
 func (d *Driver) nextKind(r *round) task.Kind {
 	switch {
+	case r.phase(task.Repartition) == nil && r.needsRepartition():
+		return task.Repartition
 	case r.phase(task.Sample) == nil && d.plan.NeedsSample(r.step, r.partitions):
 		return task.Sample
 	case r.phase(task.Map) == nil:
 		return task.Map
+	case r.phase(task.Reduce) == nil && r.shuffles:
+		return task.Reduce
 	}
-	return task.Reduce
+	return task.Export
 }
 
 func (d *Driver) beginPhase(r *round) {
 	p := &phase{round: r, kind: d.nextKind(r), tally: tally{counters: counter.Set{}}}
-	spec := schedule.Phase{Tolerant: p.kind != task.Sample, Lasting: p.kind == task.Sample || p.writesOutput()}
+	spec := schedule.Phase{Tolerant: p.kind == task.Map || p.kind == task.Reduce, Lasting: p.kind == task.Sample || p.writesOutput()}
 	var follows []*phase
 	if len(r.phases) > 0 {
 		follows = append(follows, r.last())
@@ -113,7 +126,16 @@ func (d *Driver) beginPhase(r *round) {
 	for _, earlier := range d.readWhole(p) {
 		spec.Reads = append(spec.Reads, earlier.id)
 	}
-	p.basis = basisAfter(follows)
+	switch p.kind {
+	case task.Map:
+		p.partitionBytes = make([]int64, r.partitions)
+	case task.Reduce:
+		p.observed = r.last().shapes()
+	case task.Export:
+		p.observed = cmp.Or(r.last().shapes(), &task.Shapes{})
+		p.inferred = d.inferOutput(p.observed)
+	}
+	p.basis, p.factors = basisAfter(follows), d.factors(p)
 	p.id = d.scheduler.AddPhase(spec)
 	d.phases = append(d.phases, p)
 	r.phases = append(r.phases, p)
@@ -121,11 +143,22 @@ func (d *Driver) beginPhase(r *round) {
 
 // readWhole returns the phases all of whose output each task of p reads.
 func (d *Driver) readWhole(p *phase) (phases []*phase) {
-	for _, from := range p.round.broadcasts {
+	r := p.round
+	for _, from := range r.broadcasts {
 		phases = append(phases, from.last())
 	}
-	if p.kind == task.Reduce {
-		phases = append(phases, p.round.phase(task.Map))
+	if r.feed != nil && r.feed.filtered && p.makesRecords() {
+		phases = append(phases, r.feed.other.last())
+	}
+	switch p.kind {
+	case task.Reduce:
+		phases = append(phases, r.phase(task.Map))
+	case task.Sample, task.Map:
+		for _, s := range r.sources {
+			if s.join != nil {
+				phases = append(phases, s.join.readWhole(r)...)
+			}
+		}
 	}
 	return phases
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"wasmr/host/report"
@@ -15,12 +16,13 @@ import (
 // attempt is what a report says of an attempt, with what only the driver needs.
 type attempt struct {
 	report.Attempt
-	id       schedule.AttemptID
-	task     *taskState
-	cancel   context.CancelFunc
-	restored bool // its result comes from an earlier run or coordinator
-	result   *task.Result
-	failure  *report.Failure
+	id        schedule.AttemptID
+	task      *taskState
+	cancel    context.CancelFunc
+	compiling bool // it is waiting for its program
+	restored  bool // its result comes from an earlier run or coordinator
+	result    *task.Result
+	failure   *report.Failure
 }
 
 func newAttempt(t *taskState, id, node string) *attempt {
@@ -29,6 +31,9 @@ func newAttempt(t *taskState, id, node string) *attempt {
 		ID: id, Task: t.name, Stage: r.stage.Name, Round: r.number, Kind: t.phase.kind, Node: node, InputBytes: t.bytes,
 	}}
 }
+
+// counts reports whether an attempt's counters are the job's. The others' records are counted by a map.
+func (a *attempt) counts() bool { return a.Kind != task.Sample && a.Kind != task.Repartition }
 
 func (d *Driver) start(ctx context.Context, action schedule.Action) {
 	t := d.tasks[action.Task]
@@ -88,7 +93,7 @@ func (d *Driver) progress(a *attempt, p task.Progress) {
 	if a.State != report.Running {
 		return
 	}
-	a.Fraction, a.Records = p.Fraction, p.Records
+	a.Fraction, a.Records, a.compiling = p.Fraction, p.Records, p.Compiling
 	d.note(a, p.Status)
 	d.scheduler.Progress(a.id, p.Fraction)
 }
@@ -118,6 +123,10 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 		if a.Kind == task.Reduce {
 			result.Counters.Add(counter.ShuffledMaps, int64(a.task.phase.round.phase(task.Map).tally.done))
 		}
+		if result.Reuse.Reused {
+			a.restored = true
+			d.count("TOTAL_LAUNCHED_", a, -1)
+		}
 		d.win(a, result)
 	case err == nil || killed || errors.Is(err, ErrNodeLost):
 		a.State = report.Killed
@@ -137,6 +146,14 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 func (d *Driver) failed(a *attempt, spec *task.Spec, err error) {
 	cause := &task.Failure{Cause: task.Crash, Message: err.Error()}
 	errors.As(err, &cause)
+	var writer *attempt
+	if cause.Cause == task.LostSegment && cause.Segment != nil {
+		writer = d.writers[scratchFile{cause.Segment.Node, cause.Segment.Path}]
+	}
+	if writer != nil && writer.result.Reuse.Released {
+		d.remakeReleased(a, writer.task.phase)
+		return
+	}
 	a.State, a.Error, a.Log = report.Failed, cause.Message, cause.Log
 	a.failure = &report.Failure{
 		Failure: *cause, Stage: a.Stage, Round: a.Round, Task: a.Task,
@@ -144,20 +161,33 @@ func (d *Driver) failed(a *attempt, spec *task.Spec, err error) {
 	}
 	a.task.setback = a.ID + " failed"
 	d.count("NUM_FAILED_", a, 1)
-	if cause.Cause == task.LostSegment && cause.Segment != nil {
-		if writer := d.writers[scratchFile{cause.Segment.Node, cause.Segment.Path}]; writer != nil {
-			d.ownCounters.Add(counter.FailedShuffle, 1)
-			d.scheduler.Unreadable(a.id, writer.task.id, writer.task.winner == writer)
-			return
-		}
+	if writer != nil {
+		d.ownCounters.Add(counter.FailedShuffle, 1)
+		d.scheduler.Unreadable(a.id, writer.task.id, writer.task.winner == writer)
+		return
 	}
 	d.scheduler.Failed(a.id, faultOf(cause.Cause))
+}
+
+// remakeReleased ends an attempt that needs the files of a reused result which no longer has them.
+// Such results count as whole until then, since what read them has mostly been kept too.
+func (d *Driver) remakeReleased(reader *attempt, p *phase) {
+	for a := range p.winners {
+		if a.result.Reuse.Released {
+			d.scheduler.Release(a.task.id)
+		}
+	}
+	reader.State = report.Killed
+	reader.task.setback = "its input had to be made again"
+	d.scheduler.Ended(reader.id)
 }
 
 func faultOf(cause task.Cause) schedule.Fault {
 	switch {
 	case cause == task.DiskFull:
 		return schedule.DiskFull
+	case cause == task.OutOfMemory:
+		return schedule.OutOfMemory
 	case cause.Permanent():
 		return schedule.Permanent
 	}
@@ -179,14 +209,34 @@ func (d *Driver) win(a *attempt, result *task.Result) {
 		d.recount(p)
 	} else {
 		p.tally.add(a)
-		if p.kind != task.Sample {
+		d.reuse.add(a)
+		if a.counts() {
 			d.taskCounters.Merge(result.Counters)
 		}
 	}
-	if d.placer != nil && p.kind == task.Map && p.round.shuffles && !a.restored {
-		d.placer.Mapped(p.round.step, p.round.number, result)
+	if p.kind == task.Map && p.round.shuffles {
+		d.mapped(a, earlier == nil)
 	}
 	d.checkLimits()
+}
+
+// mapped takes in the runs of a winning map.
+func (d *Driver) mapped(a *attempt, first bool) {
+	p, runs := a.task.phase, a.result.Runs
+	if first {
+		p.addRuns(runs)
+	}
+	if d.placer != nil && !a.restored {
+		d.placer.Mapped(p.round.step, p.round.number, a.result)
+	}
+	if p.indexed > maxIndexed {
+		kept := *a.result // the executor may still hold the one that it gave
+		kept.Runs = slices.Clone(runs)
+		for i := range kept.Runs {
+			kept.Runs[i].DropIndex()
+		}
+		a.result = &kept
+	}
 }
 
 // checkLimits applies the limits that hold over all of a job's tasks.

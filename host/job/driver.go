@@ -58,6 +58,7 @@ type Driver struct {
 
 	taskCounters counter.Set // of all winners
 	ownCounters  counter.Set
+	reuse        reuseTally
 	logBytes     int
 	text         string // the latest status text of any guest
 	err          error
@@ -172,7 +173,7 @@ func (d *Driver) winners() (winners []commit.Attempt) {
 		for _, p := range r.phases {
 			for a := range p.winners {
 				if p.kind != task.Sample && (p.writesOutput() || len(a.result.Files) > 0) {
-					winners = append(winners, commit.Attempt{ID: a.ID, Order: a.task.order(), Files: a.result.Files})
+					winners = append(winners, commit.Attempt{ID: a.ID, Order: a.task.order(), Files: a.result.Files, Inferred: p.inferred})
 				}
 			}
 		}

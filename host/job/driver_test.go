@@ -152,7 +152,7 @@ func TestRoundsRepeatUntilTheCounterRests(t *testing.T) {
 	if read := p.ran[5].Spec.Splits[0].Segments[0].Path; read != "s1.1-r-00000-a1" {
 		t.Errorf("the third round read %s", read)
 	}
-	if len(p.files) != 1 { // the output
+	if len(p.files) != 3 { // the broadcast, the last round, and the output
 		t.Errorf("still held: %v", p.files)
 	}
 }

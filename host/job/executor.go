@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"wasmr/host/commit"
+	"wasmr/host/plan"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
@@ -17,10 +18,11 @@ const WatchEvery = 100 * time.Millisecond
 type Work struct {
 	Task, Attempt, Node string
 	// Basis sums up the output of all the phases that its own follows. A result is good only on the same basis.
-	Basis uint64
-	Bytes int64      // of input, estimated
-	Order int        // as in commit.Attempt
-	Spec  *task.Spec // without directories
+	Basis    uint64
+	Bytes    int64 // of input, estimated
+	Order    int   // as in commit.Attempt
+	Identity plan.Identity
+	Spec     *task.Spec // without directories
 }
 
 // Executor runs attempts on the nodes that the Driver has been told of.

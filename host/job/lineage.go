@@ -19,6 +19,9 @@ func (d *Driver) releaseAfter(r *round) {
 			d.release(p)
 		}
 	}
+	if r.final {
+		return // what it read stays for --resume, should the commit fail
+	}
 	for _, earlier := range r.after {
 		if !d.needed(earlier) && !d.keeps(earlier) {
 			d.release(earlier.last())
@@ -58,6 +61,12 @@ func (d *Driver) drop(p *phase) {
 	}
 	r := p.round
 	d.reopen(r)
+	if len(r.phases) == 2 && r.phases[0].kind == task.Repartition {
+		r.splits, r.gathered = nil, 0 // they were cut by what the repartitions gave
+		for _, s := range r.sources {
+			s.taken = 0
+		}
+	}
 	r.phases = r.phases[:len(r.phases)-1]
 	if len(r.phases) == 0 {
 		state := &d.steps[r.step]

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"wasmr/abi"
@@ -9,6 +10,7 @@ import (
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/schedule"
+	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )
 
@@ -19,7 +21,8 @@ import (
 // stepState is how far a step has come.
 type stepState struct {
 	rounds   []*round
-	finished bool // its last round has ended
+	finished bool          // its last round has ended
+	factors  []plan.Factor // as the plan gives them
 }
 
 // latest returns the last round that has begun, or nil.
@@ -30,17 +33,19 @@ func (s *stepState) latest() *round {
 	return s.rounds[len(s.rounds)-1]
 }
 
-// round is one run of a step: a sample if it needs one, maps, and reduces if it shuffles.
+// round is one run of a step: its maps, and the repartitions, sample, reduces and exports that it needs.
 type round struct {
 	step, number int
 	stage        *abi.Stage
 	final        bool // it makes the job's main output
 	shuffles     bool
-	partitions   int // 0 if its stage is map-only
+	exports      bool // it is final, and the output's types must be inferred first
+	partitions   int  // 0 if its stage is map-only
 
 	after      []*round // those that had to end before it began
 	sources    []*source
 	broadcasts []*round
+	feed       *feed // if only a join reads its records
 	bytes      int64 // of all sources
 
 	splits   []split // of the sources before gathered, and those known so far of that one
@@ -54,7 +59,8 @@ type round struct {
 // source is one of a round's sources.
 type source struct {
 	plan.Source
-	from  *round // if it is a step
+	from  *round     // if it is a step
+	join  *joinState // if it is one
 	bytes int64
 	taken int // splits that the round has, if it is an input
 }
@@ -88,10 +94,20 @@ func (r *round) counters() counter.Set {
 	return sum
 }
 
+// boundaries returns the ends of the key ranges, if the round has sampled them.
+func (r *round) boundaries() [][]byte {
+	if sample := r.phase(task.Sample); sample != nil {
+		for a := range sample.winners {
+			return a.result.Boundaries
+		}
+	}
+	return nil
+}
+
 // recordBytes returns the size of an ended round's records, which no machine changes.
 func (r *round) recordBytes() (total int64) {
 	for a := range r.last().winners {
-		for _, size := range a.result.RecordBytes {
+		for _, size := range slices.Concat(a.result.RecordBytes, a.result.PartitionBytes) {
 			total += size
 		}
 	}
@@ -104,12 +120,18 @@ type phase struct {
 	round    *round
 	kind     task.Kind
 	basis    uint64 // see Work.Basis
+	factors  []plan.Factor
 	tasks    []*taskState
 	bytes    int64 // that its tasks read
 	sealed   bool
 	released bool
 	failed   int // tasks that were given up
 	tally    tally
+
+	partitionBytes []int64      // what the maps of a shuffle have stored for each reducer,
+	indexed        int          // and in how many segments
+	observed       *task.Shapes // by the phase before
+	inferred       *abi.Output  // from that, for an export
 
 	// While maps are being added: how many of the round's splits are in tasks, how many the cutter
 	// has seen, and the cutter of the source that it saw last.
@@ -123,7 +145,25 @@ func (p *phase) makesRecords() bool {
 }
 
 // writesOutput reports whether the phase writes the job's main output.
-func (p *phase) writesOutput() bool { return p.round.final && p.makesRecords() }
+func (p *phase) writesOutput() bool { return p.round.final && p.endsRound() }
+
+func (p *phase) endsRound() bool {
+	return p.kind == task.Export || p.makesRecords() && !p.round.exports
+}
+
+// maxIndexed bounds the offsets of partitions that a phase's runs hold between them. Past it a
+// reduce finds its segment through the index at the end of each run's file.
+const maxIndexed = 1 << 18
+
+// addRuns adds the runs of a map's first winner to the sizes of the round's partitions.
+func (p *phase) addRuns(runs []shuffle.Run) {
+	for _, run := range runs {
+		for i := range run.Ends {
+			p.partitionBytes[i*len(p.partitionBytes)/len(run.Ends)] += run.Segment(i).Length
+		}
+		p.indexed += len(run.Ends)
+	}
+}
 
 // winners yields the winning attempts in task order.
 func (p *phase) winners(yield func(*attempt) bool) {
@@ -139,6 +179,7 @@ type tally struct {
 	done, restored int
 	bytes, records int64
 	counters       counter.Set
+	times          report.Times
 }
 
 func (t *tally) add(winner *attempt) {
@@ -147,8 +188,13 @@ func (t *tally) add(winner *attempt) {
 	t.records += winner.Records
 	if winner.restored {
 		t.restored++
+	} else {
+		times := winner.result.Times
+		t.times.Add(report.Times{
+			Reading: times.Reading.Seconds(), Guest: times.Guest.Seconds(), Shuffle: times.Shuffle.Seconds(), Writing: times.Writing.Seconds(),
+		})
 	}
-	if winner.Kind != task.Sample {
+	if winner.counts() {
 		t.counters.Merge(winner.result.Counters)
 	}
 }
@@ -161,6 +207,7 @@ type taskState struct {
 	index  int // in its phase
 	splits []split
 	bytes  int64
+	key    plan.Digest // of its identity
 
 	winner  *attempt
 	failure *report.Failure // if it was given up

@@ -9,7 +9,9 @@ import (
 // split is a task.Split whose segments are looked up for each attempt, since a rerun moves them.
 type split struct {
 	task.Split
+	id      plan.Digest // of its pieces
 	records []recordSegment
+	join    *joinSplit
 	bytes   int64
 }
 
@@ -27,6 +29,9 @@ func resolve(splits []split) []task.Split {
 		for _, segment := range s.records {
 			resolved[i].Segments = append(resolved[i].Segments, segment.task.winner.result.Records.Segment(segment.index))
 		}
+		if s.join != nil {
+			s.join.resolve(&resolved[i])
+		}
 	}
 	return resolved
 }
@@ -37,6 +42,10 @@ func (d *Driver) gather(r *round) bool {
 		s := r.sources[r.gathered]
 		if s.from != nil {
 			r.addSplits(d.recordSplits(s.from))
+			continue
+		}
+		if s.join != nil {
+			r.addSplits(d.joinSplits(s.join))
 			continue
 		}
 		in := &d.plan.Inputs[s.Index]
@@ -61,7 +70,7 @@ func (r *round) addSplits(splits []split) {
 func inputSplits(planned []plan.Split) []split {
 	splits := make([]split, len(planned))
 	for i, s := range planned {
-		splits[i] = split{Split: task.Split{Pieces: s.Pieces}, bytes: s.Bytes}
+		splits[i] = split{Split: task.Split{Pieces: s.Pieces}, bytes: s.Bytes, id: s.Digest}
 	}
 	return splits
 }

@@ -27,7 +27,7 @@ func (d *Driver) Status() report.Status {
 func (d *Driver) Report() *report.Report {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	rep := &report.Report{Status: d.status(), Attempts: make([]report.Attempt, len(d.attempts))}
+	rep := &report.Report{Status: d.status(), Attempts: []report.Attempt{}}
 	errors.As(d.err, &rep.Failure)
 	rep.Stages = d.stages(true)
 	for r := range d.rounds {
@@ -39,9 +39,12 @@ func (d *Driver) Report() *report.Report {
 			}
 		}
 	}
-	for i, a := range d.attempts {
-		rep.Attempts[i] = a.Attempt
+	for _, a := range d.attempts {
+		if !a.restored {
+			rep.Attempts = append(rep.Attempts, a.Attempt)
+		}
 	}
+	rep.TotalAttempts = len(rep.Attempts)
 	return rep
 }
 
@@ -57,8 +60,11 @@ func (d *Driver) status() report.Status {
 		Text:          d.text,
 		Notes:         slices.Clip(d.plan.Notes),
 		Counters:      counter.Set{},
-		TotalAttempts: len(d.attempts),
+		TotalAttempts: len(d.attempts) - d.reuse.reused,
 		Stages:        d.stages(false),
+	}
+	if note := d.reuse.note(); note != "" && d.state.Ended() {
+		status.Notes = append(status.Notes, note)
 	}
 	status.Owner, _ = report.OwnerOf(d.plan.ID)
 	status.Counters.Merge(d.ownCounters)
@@ -107,6 +113,11 @@ func (d *Driver) roundStatus(r *round) report.Stage {
 	stage.InputBytes, stage.Splits = r.bytes, len(r.splits)
 	stage.Maps = d.phaseStatus(r.phase(task.Map))
 	stage.Reduces = d.phaseStatus(r.phase(task.Reduce))
+	for _, s := range r.sources {
+		if s.join != nil {
+			stage.Joins = append(stage.Joins, s.join.report())
+		}
+	}
 	if r.shuffles {
 		stage.Reduces.Tasks = r.partitions
 	}
@@ -135,6 +146,7 @@ func (d *Driver) phaseStatus(p *phase) report.Phase {
 			continue
 		}
 		out.Running++
+		out.Compiling = out.Compiling || a.compiling
 		if rival := ahead[a.task]; a.task.winner == nil && (rival == nil || a.Fraction > rival.Fraction) {
 			ahead[a.task] = a
 		}
@@ -163,9 +175,10 @@ func (d *Driver) phaseStatus(p *phase) report.Phase {
 func addDetail(stage *report.Stage, r *round) {
 	stage.Counters = r.counters()
 	if r.shuffles && r.phase(task.Map) != nil {
-		stage.PartitionBytes = partitionBytes(r)
+		stage.PartitionBytes = slices.Clone(r.phase(task.Map).partitionBytes)
 	}
 	for _, p := range r.phases {
+		stage.Times.Add(p.tally.times)
 		var timed []*attempt
 		for a := range p.winners {
 			stage.Largest = append(stage.Largest, a.result.Largest...)

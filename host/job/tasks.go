@@ -12,12 +12,16 @@ import (
 // fill adds the tasks that are known by now to a phase, and reports whether it did anything.
 func (d *Driver) fill(p *phase) bool {
 	r, before := p.round, len(p.tasks)
-	complete := d.gather(r)
+	complete := p.kind == task.Repartition || d.gather(r)
 	switch {
+	case p.kind == task.Repartition:
+		d.addRepartitions(p)
+	case p.kind == task.Export:
+		d.addExports(p)
 	case p.kind == task.Map:
 		d.addMaps(p)
 	case p.kind == task.Reduce:
-		for _, size := range partitionBytes(r) {
+		for _, size := range r.phase(task.Map).partitionBytes {
 			d.addTask(p, nil, size)
 		}
 	case complete && len(r.splits) > 0:
@@ -77,10 +81,12 @@ func (d *Driver) addMap(p *phase, end int) {
 func (d *Driver) addTask(p *phase, splits []split, bytes int64) {
 	r := p.round
 	t := &taskState{phase: p, index: len(p.tasks), splits: splits, bytes: bytes}
-	t.name = fmt.Sprintf("%s-%c-%05d", r.tag(), p.kind[0], t.index)
+	t.name = fmt.Sprintf("%s-%s-%05d", r.tag(), taskLetters[p.kind], t.index)
 	p.tasks = append(p.tasks, t)
 	p.bytes += bytes
 	d.tasks = append(d.tasks, t)
+	identity := d.identity(t)
+	t.key = identity.Key()
 
 	spec := schedule.Task{Size: bytes}
 	if p.writesOutput() && d.plan.Output == "" {
@@ -120,15 +126,5 @@ func (d *Driver) restorable(t *taskState) *Finished {
 	return best
 }
 
-// partitionBytes returns what the maps of a round have stored for each of its reducers.
-func partitionBytes(r *round) []int64 {
-	sizes := make([]int64, r.partitions)
-	for a := range r.phase(task.Map).winners {
-		for _, run := range a.result.Runs {
-			for i := range sizes {
-				sizes[i] += run.Segment(i).Length
-			}
-		}
-	}
-	return sizes
-}
+// taskLetters tells the kinds of task apart in their names.
+var taskLetters = map[task.Kind]string{task.Repartition: "p", task.Sample: "s", task.Map: "m", task.Reduce: "r", task.Export: "x"}

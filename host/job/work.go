@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"wasmr/host/plan"
+	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )
 
@@ -13,13 +14,14 @@ func (d *Driver) work(t *taskState, node string) *Work {
 	spec := d.spec(t)
 	spec.Attempt = d.tries[t.name]
 	return &Work{
-		Task:    t.name,
-		Attempt: fmt.Sprintf("%s-a%d%s", t.name, spec.Attempt+1, d.config.Tag),
-		Node:    node,
-		Basis:   t.phase.basis,
-		Bytes:   t.bytes,
-		Order:   t.order(),
-		Spec:    spec,
+		Task:     t.name,
+		Attempt:  fmt.Sprintf("%s-a%d%s", t.name, spec.Attempt+1, d.config.Tag),
+		Node:     node,
+		Basis:    t.phase.basis,
+		Bytes:    t.bytes,
+		Order:    t.order(),
+		Identity: d.identity(t),
+		Spec:     spec,
 	}
 }
 
@@ -30,6 +32,7 @@ func (d *Driver) spec(t *taskState) *task.Spec {
 	spec.Splits = resolve(t.splits)
 	spec.SpillCodec = d.plan.SpillCodecFor(r.bytes)
 	spec.Final = p.writesOutput()
+	spec.Observe = r.exports && p.makesRecords()
 	if !r.final {
 		spec.PartTag = r.tag()
 	}
@@ -39,20 +42,37 @@ func (d *Driver) spec(t *taskState) *task.Spec {
 	for _, from := range r.broadcasts {
 		spec.Sides = append(spec.Sides, task.Side{Name: from.stage.Name, Broadcast: true, Segments: allRecords(from)})
 	}
-	if sample := r.phase(task.Sample); sample != nil && p.kind == task.Map {
-		for a := range sample.winners {
-			spec.Boundaries = a.result.Boundaries
-		}
+	if r.feed != nil && p.makesRecords() {
+		spec.JoinSide = r.feed.spec()
 	}
-	if p.kind == task.Reduce {
-		spec.Partition = t.index
-		for a := range r.phase(task.Map).winners {
-			for _, run := range a.result.Runs {
-				spec.Segments = appendSegment(spec.Segments, run.Segment(t.index))
+	switch p.kind {
+	case task.Repartition:
+		j := r.sources[t.splits[0].Source].join
+		spec.JoinSide = &task.JoinSide{Key: j.Key, Partitions: j.method.Partitions}
+	case task.Export:
+		spec.Shapes, spec.Declared, spec.Output.Main = p.observed, &d.plan.Parts.Main, *p.inferred
+	case task.Map:
+		spec.Boundaries = r.boundaries()
+	case task.Reduce:
+		spec.Partition, spec.Shapes = t.index, p.observed
+		spec.Segments, spec.Foreign = shuffled(r, t.index)
+	}
+	return spec
+}
+
+// shuffled returns the segments that hold a partition's records, and whether they hold others' too.
+func shuffled(r *round, partition int) (segments []shuffle.Segment, foreign bool) {
+	for a := range r.phase(task.Map).winners {
+		for _, run := range a.result.Runs {
+			stored := max(len(run.Ends), run.Segments)
+			foreign = foreign || stored%r.partitions != 0
+			first, last := storedPartitions(partition, r.partitions, stored)
+			for i := first; i <= last; i++ {
+				segments = appendSegment(segments, run.Segment(i))
 			}
 		}
 	}
-	return spec
+	return segments, foreign
 }
 
 // FirstSamples returns the samples that a plan begins with, for a caller that would rather run
@@ -80,7 +100,7 @@ func replaySpec(failed *task.Spec, c *task.Case) *task.Spec {
 		return nil
 	}
 	spec := *failed
-	spec.Kind, spec.Case, spec.Segments = task.Replay, c, nil
+	spec.Kind, spec.Case, spec.Segments, spec.JoinSide = task.Replay, c, nil, nil
 	if len(c.Batch) > 0 { // without one, the record must be read again
 		spec.Splits = nil
 	}

@@ -67,6 +67,7 @@ func (l *Loaded) bind(ctx context.Context, bound Bindings) (listing plan.Listing
 		return listing, err
 	}
 	listing.Files, err = findSides(ctx, l.Manifest.Files, bound.Files)
+	listing.FilesDigest = sidesDigest(listing.Files)
 	return listing, err
 }
 

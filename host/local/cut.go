@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"wasmr/abi"
 	"wasmr/host/input"
@@ -35,7 +36,7 @@ func Cut(ctx context.Context, in abi.Input, files []storage.File, opts input.Pla
 			part.First, part.Last = 1, piece.Length
 			bytes += input.Estimate(part, []storage.File{{Path: piece.File.Path, Size: piece.Length}})
 		}
-		return yield(plan.Split{Split: split, Bytes: bytes})
+		return yield(plan.Split{Split: split, Bytes: bytes, Digest: splitDigest(split)})
 	})
 }
 
@@ -48,6 +49,9 @@ func (s *Session) Cut(ctx context.Context, add func(input int, split plan.Split)
 		}
 		in := s.Plan.Manifest.Inputs[i]
 		yield := func(split plan.Split) error {
+			if listed.piped {
+				split.Digest = plan.Digest{}
+			}
 			add(i, split)
 			return nil
 		}
@@ -68,9 +72,11 @@ var errEnough = errors.New("enough splits for the limit")
 // cutHead yields the start of an input as one split, because a limit counts the records of one split.
 func (s *Session) cutHead(ctx context.Context, in abi.Input, files []storage.File, opts input.PlanOptions, yield func(plan.Split) error) error {
 	var head plan.Split
+	var digests []plan.Digest
 	err := Cut(ctx, in, files, opts, func(split plan.Split) error {
 		head.Pieces = append(head.Pieces, split.Pieces...)
 		head.Bytes += split.Bytes
+		digests = append(digests, split.Digest)
 		if head.Bytes >= s.Plan.LimitWindow() {
 			return errEnough
 		}
@@ -81,6 +87,9 @@ func (s *Session) cutHead(ctx context.Context, in abi.Input, files []storage.Fil
 	}
 	if len(head.Pieces) == 0 {
 		return nil
+	}
+	if !slices.Contains(digests, plan.Digest{}) {
+		head.Digest = plan.DigestOf(digests)
 	}
 	return yield(head)
 }

@@ -3,9 +3,12 @@ package local
 import (
 	"context"
 	"path/filepath"
+	"sync"
 
 	"wasmr/host/commit"
 	"wasmr/host/job"
+	"wasmr/host/plan"
+	"wasmr/host/reuse"
 	"wasmr/host/task"
 )
 
@@ -13,6 +16,8 @@ import (
 type executor struct {
 	loaded    *Loaded
 	committer commit.Committer
+	store     *reuse.Store // nil if the job has none
+	keys      sync.Map     // the plan.Digest of each attempt that has used the store
 	cache     *pageCache
 	toStdout  bool
 	abort     context.CancelCauseFunc
@@ -23,7 +28,7 @@ func (e *executor) dir(attempt string) string { return filepath.Join(e.loaded.Di
 func (e *executor) Run(ctx context.Context, work *job.Work, progress func(task.Progress)) (*task.Result, error) {
 	spec := *work.Spec
 	spec.ScratchDir, spec.OutputDir = e.dir(work.Attempt), e.committer.AttemptDir(work.Attempt)
-	result, err := e.runTask(ctx, &spec, progress)
+	result, err := e.runOrReuse(ctx, work, &spec, progress)
 	if err == nil {
 		evict(e.cache.spent(work, result))
 		err = e.deliver(ctx, work, result)
@@ -37,6 +42,15 @@ func (e *executor) Run(ctx context.Context, work *job.Work, progress func(task.P
 		e.loaded.scratch.Remove(spec.ScratchDir)
 	}
 	return result, nil
+}
+
+func (e *executor) runOrReuse(ctx context.Context, work *job.Work, spec *task.Spec, progress func(task.Progress)) (*task.Result, error) {
+	run := func() (*task.Result, error) { return e.runTask(ctx, spec, progress) }
+	if e.store == nil {
+		return run()
+	}
+	e.keys.Store(work.Attempt, work.Identity.Key())
+	return e.store.Run(&work.Identity, spec, run)
 }
 
 func (e *executor) runTask(ctx context.Context, spec *task.Spec, progress func(task.Progress)) (*task.Result, error) {
@@ -66,4 +80,9 @@ func (e *executor) deliver(ctx context.Context, work *job.Work, result *task.Res
 	return job.IOFailure(err)
 }
 
-func (e *executor) Discard(_, attempt string) { e.loaded.scratch.Remove(e.dir(attempt)) }
+func (e *executor) Discard(_, attempt string) {
+	e.loaded.scratch.Remove(e.dir(attempt))
+	if key, stored := e.keys.LoadAndDelete(attempt); stored {
+		e.store.Release(key.(plan.Digest))
+	}
+}

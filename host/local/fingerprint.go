@@ -1,44 +1,52 @@
 package local
 
 import (
-	"crypto/sha256"
 	"fmt"
+	"slices"
 
-	"github.com/vmihailenco/msgpack/v5"
-
+	"wasmr/abi"
+	"wasmr/host/input"
+	"wasmr/host/plan"
+	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
 
 // fingerprint sums up what decides the job's records. It is empty if a file has no version to go by.
 func (s *Session) fingerprint() string {
-	sum := sha256.New()
-	encoder := msgpack.NewEncoder(sum)
-	add := func(values ...any) { _ = encoder.EncodeMulti(values...) } // plain data, into a hash
-	versioned := true
-	addFile := func(f storage.File) {
-		versioned = versioned && !f.Special && f.Version != ""
-		add(f.Path, f.Size, f.Version)
-	}
-
 	p := s.Plan
-	add(p.Program.Digest(), fmt.Sprint(p.Params), p.Limit, p.ShowMap)
-	for _, side := range s.sides {
-		add(side.Name)
-		addFile(side.File)
-	}
-	for i, in := range s.inputs {
-		add(p.Inputs[i].Options, len(in.files))
-		for _, f := range in.files {
-			addFile(f)
-		}
-		for _, split := range p.Inputs[i].Splits { // of files on a cluster's nodes
-			for _, piece := range split.Pieces {
-				addFile(piece.File)
-			}
-		}
-	}
-	if !versioned {
+	parts := []any{p.Program.Digest(), fmt.Sprint(p.Params), p.Limit, p.ShowMap, p.FilesDigest}
+	if p.FilesDigest == (plan.Digest{}) {
 		return ""
 	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
+	for i, in := range s.inputs {
+		if slices.ContainsFunc(in.files, hasNoVersion) {
+			return ""
+		}
+		parts = append(parts, p.Inputs[i].Options, in.files)
+		for _, split := range p.Inputs[i].Splits { // of files on a cluster's nodes
+			parts = append(parts, split.Digest)
+		}
+	}
+	return fmt.Sprintf("%x", plan.DigestOf(parts...))
+}
+
+func hasNoVersion(f storage.File) bool { return f.Special || f.Version == "" }
+
+func sidesDigest(sides []task.Side) plan.Digest {
+	if slices.ContainsFunc(sides, func(side task.Side) bool { return hasNoVersion(side.File) }) {
+		return plan.Digest{}
+	}
+	return plan.DigestOf(sides)
+}
+
+// splitDigest names a split's bytes and how they are read.
+func splitDigest(split input.Split) plan.Digest {
+	pieces := slices.Clone(split.Pieces)
+	for i, piece := range pieces {
+		if piece.Format != abi.FormatRange && hasNoVersion(piece.File) {
+			return plan.Digest{}
+		}
+		pieces[i].Hosts = nil
+	}
+	return plan.DigestOf(pieces)
 }

@@ -19,6 +19,7 @@ type listedInput struct {
 	files   []storage.File
 	options input.PlanOptions
 	onNodes bool
+	piped   bool // some of its files are copies of pipes
 }
 
 type lister func(paths []string) ([]storage.File, error)
@@ -97,6 +98,7 @@ func (s *Session) spoolDir() string { return filepath.Join(s.loaded.Dir(), "inpu
 
 // spool replaces the pipes of an input by copies.
 func (s *Session) spool(ctx context.Context, spec Spec, listed *listedInput) (err error) {
+	listed.piped = listed.piped || slices.ContainsFunc(listed.files, func(f storage.File) bool { return f.Special })
 	if at := slices.IndexFunc(listed.files, func(f storage.File) bool { return f.Path == StdinPath }); at >= 0 {
 		if listed.files[at], err = input.SpoolStdin(ctx, spec.Stdin, s.spoolDir()); err != nil {
 			return err

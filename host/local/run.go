@@ -2,9 +2,11 @@ package local
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
+	"wasmr/host/commit"
 	"wasmr/host/job"
 	"wasmr/host/report"
 	"wasmr/internal/usage"
@@ -28,9 +30,13 @@ func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Rep
 	}
 	defer s.Close()
 	s.warmWorkers()
+	store, err := s.openStore(spec)
+	if err != nil {
+		return nil, refusal(ctx, err)
+	}
 
 	ctx, abort := context.WithCancelCause(ctx)
-	executor := &executor{loaded: s.loaded, committer: s.Committer, cache: newPageCache(s.Plan), toStdout: s.Plan.Output == "", abort: abort}
+	executor := &executor{loaded: s.loaded, store: store, committer: s.Committer, cache: newPageCache(s.Plan), toStdout: s.Plan.Output == "", abort: abort}
 	driver := job.NewDriver(s.Plan, job.DriverConfig{Executor: executor, Commit: s.Commit})
 	driver.Join(Node, s.loaded.pool.Slots(), 1)
 
@@ -48,6 +54,8 @@ func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Rep
 	helpers.Wait()
 
 	rep := driver.Report()
+	// A job whose reader has gone ends without a word, so nobody would resume it.
+	rep.Resumable = s.closeStore(store, err != nil && !errors.Is(err, commit.ErrClosedPipe))
 	s.Conclude(rep)
 	return rep, err
 }

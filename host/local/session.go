@@ -33,12 +33,13 @@ type Session struct {
 	// Fingerprint is the same for two runs of a job on the same input, and empty if it reads a pipe.
 	Fingerprint string
 
-	loaded     *Loaded
-	inputs     []listedInput
-	sides      []task.Side // as they were found, before any was copied
-	replayDir  string
-	notes      []string // from the commit
-	handedOver bool
+	loaded      *Loaded
+	inputs      []listedInput
+	sides       []task.Side // as they were found, before any was copied
+	replayDir   string
+	notes       []string // from the commit
+	resumePoint *resumePoint
+	handedOver  bool
 }
 
 // cleanUpWithin bounds how long a job that was interrupted spends on removing its files.
@@ -103,6 +104,9 @@ func (s *Session) open(ctx context.Context, spec Spec, options Options, list lis
 	// Sizes settle the order of joins, and those of pipes are known only now.
 	if s.Plan, err = s.loaded.plan(listing); err != nil {
 		return err
+	}
+	if err := s.Committer.SetSpec(ctx, s.Plan.Parts); err != nil {
+		return refusal(ctx, err)
 	}
 	s.Plan.Parts.Durable = s.Committer.Durable() && options.Nodes == nil
 	return nil

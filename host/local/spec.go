@@ -39,8 +39,10 @@ type Spec struct {
 	Overwrite bool
 	Grow      commit.Growth
 
-	Resume bool // reuse the tasks that an earlier run of the same job finished
-	Detach bool // on a cluster: return as soon as the job no longer needs this process
+	Resume    bool   // reuse the tasks that an earlier run of the same job finished
+	Reuse     string // a directory that keeps the results of tasks from run to run
+	ReuseSize int64  // its limit
+	Detach    bool   // on a cluster: return as soon as the job no longer needs this process
 	// ReplayDir receives the files that a failure's replay reads, since scratch does not last.
 	ReplayDir string
 

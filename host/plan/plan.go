@@ -34,8 +34,6 @@ type Plan struct {
 	Notes   []string
 	Slots   int   // at the start; map tasks are sized for them
 	Memory  int64 // a step that reads more than this compresses its spills
-	// TaskPerSplit gives each split a task of its own, so that its output can be reused by itself.
-	TaskPerSplit bool
 }
 
 // Step is how one stage runs. Steps are named by their index, which is also that of their stage.
@@ -107,7 +105,8 @@ type Input struct {
 // Split is a split with its share of Input.Bytes.
 type Split struct {
 	input.Split
-	Bytes int64
+	Bytes  int64
+	Digest Digest // of its files' versions and its ranges
 }
 
 // Last returns the step whose records are the job's output.

@@ -39,6 +39,7 @@ type Tuning struct {
 	SpillCodec       string // "none", "s2" or "zstd"
 	Limit            int64  // map only the first records of each input
 	ShowMap          string // a stage whose map output becomes the job's output
+	TaskPerSplit     bool   // give each split a map task of its own
 }
 
 // Defaults of Tuning.
@@ -63,7 +64,8 @@ func (t *Tuning) Check() error {
 
 // Listing is what a job reads, as it was found.
 type Listing struct {
-	Params map[string]abi.Value
-	Files  []task.Side // the side files, local by now
-	Inputs []Input     // one for each of the manifest's
+	Params      map[string]abi.Value
+	Files       []task.Side // the side files, local by now
+	FilesDigest Digest      // of their names and versions, as they were found
+	Inputs      []Input     // one for each of the manifest's
 }

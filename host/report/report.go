@@ -75,6 +75,7 @@ type Stage struct {
 	Ended      time.Time `json:"ended,omitzero"`
 	InputBytes int64     `json:"input_bytes"`         // an estimate while compressed input is being read
 	Unsettled  bool      `json:"unsettled,omitempty"` // the last round allowed, which still added to its counter
+	Joins      []Join    `json:"joins,omitempty"`
 	Splits     int       `json:"splits"`
 	Maps       Phase     `json:"maps"`
 	Reduces    Phase     `json:"reduces"` // no tasks if the stage is map-only
@@ -83,18 +84,49 @@ type Stage struct {
 	Counters       counter.Set  `json:"counters,omitempty"`
 	PartitionBytes []int64      `json:"partition_bytes,omitempty"` // shuffled to each reducer
 	Largest        []task.Group `json:"largest_groups,omitempty"`
+	Times          Times        `json:"seconds,omitzero"`
 	Slowest        *Slowest     `json:"slowest_task,omitempty"`
+}
+
+// Times is where the attempts that won spent their time, in seconds summed over all slots.
+type Times struct {
+	Reading float64 `json:"reading"`
+	Guest   float64 `json:"guest"`
+	Shuffle float64 `json:"shuffle"`
+	Writing float64 `json:"writing"`
+}
+
+// Add adds other's times.
+func (t *Times) Add(other Times) {
+	t.Reading += other.Reading
+	t.Guest += other.Guest
+	t.Shuffle += other.Shuffle
+	t.Writing += other.Writing
+}
+
+// Join is the way that one of a stage's joins ran.
+type Join struct {
+	Kind       string `json:"kind"`
+	Left       string `json:"left"`
+	Right      string `json:"right"`
+	LeftBytes  int64  `json:"left_bytes"` // as records, after any filter
+	RightBytes int64  `json:"right_bytes"`
+	Method     string `json:"method"`              // broadcast or hashed
+	Broadcast  string `json:"broadcast,omitempty"` // the side that was
+	Partitions int    `json:"partitions,omitempty"`
+	Filtered   string `json:"filtered,omitempty"` // the side that kept only the other's keys
 }
 
 // Phase counts a stage's maps or reduces.
 type Phase struct {
-	Tasks    int     `json:"tasks"`
-	Running  int     `json:"running"`
-	Done     int     `json:"done"`
-	Failed   int     `json:"failed"`   // given up, within Tuning.MaxFailedPercent
-	Restored int     `json:"restored"` // of Done, those taken from an earlier run or coordinator
-	Fraction float64 `json:"fraction"`
-	Records  int64   `json:"records"` // read so far
+	Tasks     int     `json:"tasks"`
+	Running   int     `json:"running"`
+	Done      int     `json:"done"`
+	Failed    int     `json:"failed"`              // given up, within Tuning.MaxFailedPercent
+	Restored  int     `json:"restored"`            // of Done, those taken from an earlier run or coordinator
+	Compiling bool    `json:"compiling,omitempty"` // an attempt is waiting for the program to be compiled
+	Fraction  float64 `json:"fraction"`
+	Records   int64   `json:"records"` // read so far
 }
 
 // Slowest is the task of a stage that took longest, beside the median of its phase.

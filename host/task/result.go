@@ -31,6 +31,15 @@ type Result struct {
 	Largest  []Group // a reduce's largest groups, largest first
 	Status   string
 	Log      string
+
+	Reuse Reuse // set by an executor that has a store of results
+}
+
+// Reuse says whether a result came from an earlier run.
+type Reuse struct {
+	Reused   bool
+	Released bool   // its scratch files have since been deleted
+	WhyNot   string // if the user asked for reuse
 }
 
 // Group is a reduce group and its size.

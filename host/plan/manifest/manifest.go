@@ -11,6 +11,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/abi/order"
+	"wasmr/host/format/infer"
 )
 
 // Limits on a manifest.
@@ -77,6 +78,11 @@ func Check(m *abi.Manifest) error {
 	for _, p := range m.Params {
 		if !slices.Contains([]abi.Type{abi.TypeString, abi.TypeInt, abi.TypeFloat, abi.TypeBool}, p.Type) {
 			return fmt.Errorf("the parameter %s has the unknown type %.40q", p.Name, p.Type)
+		}
+	}
+	for _, out := range m.Named {
+		if infer.Needed(out) {
+			return fmt.Errorf("the named output %s is written as %s, which needs declared types: only the main output's can be inferred", out.Name, out.Format)
 		}
 	}
 	earlier := names{}
@@ -150,8 +156,8 @@ func checkShuffle(s *abi.Shuffle) error {
 	switch {
 	case len(s.Fold) > 0 && s.Combiner:
 		return errors.New("it has both a fold and a combiner")
-	case s.Top != nil && (len(s.Fold) > 0 || s.Combiner):
-		return errors.New("it has a top as well as a fold or a combiner")
+	case s.Top != nil && (len(s.Fold) > 0 || s.Combiner || s.Group > 0 || s.Partitioner == abi.PartitionGuest):
+		return errors.New("it has a top as well as a fold, a combiner, grouped fields or a guest partitioner")
 	case s.Top != nil && s.Top.N < 1:
 		return fmt.Errorf("its top keeps %d records, and must keep at least 1", s.Top.N)
 	case slices.Contains(s.Fold, abi.FoldQuantiles) && len(s.Quantiles) == 0:

@@ -96,6 +96,7 @@ type storedCase struct {
 	Offset int64  `msgpack:"Offset"`
 	Text   string `msgpack:"Text"`
 	Batch  []byte `msgpack:"Batch"`
+	Seed   uint64 `msgpack:"Seed"`
 }
 
 func convert[From, To any](list []From, one func(From) To) (converted []To) {
@@ -125,7 +126,7 @@ func encodeReplay(r *Replay) ([]byte, error) {
 			Reducers: t.Reducers,
 			Started:  t.Started,
 			Splits:   convert(t.Splits, storeSplit),
-			Case:     storedCase{Step: string(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch},
+			Case:     storedCase{Step: string(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch, Seed: c.Seed},
 		},
 	})
 }
@@ -162,7 +163,7 @@ func decodeReplay(encoded []byte) (*Replay, error) {
 			Reducers: t.Reducers,
 			Started:  t.Started,
 			Splits:   convert(t.Splits, storedSplit.load),
-			Case:     &task.Case{Step: abi.Step(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch},
+			Case:     &task.Case{Step: abi.Step(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch, Seed: c.Seed},
 		},
 	}, nil
 }

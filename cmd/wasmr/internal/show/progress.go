@@ -94,6 +94,9 @@ func phases(stage report.Stage) []phase {
 
 func (p phase) percent() int { return int(100 * min(max(p.Fraction, 0), 1)) }
 
+// compiling reports whether the phase has done nothing yet but wait for its program.
+func (p phase) compiling() bool { return p.Compiling && p.Done == 0 && p.Records == 0 }
+
 func stageName(name string, round int) string {
 	if round == 0 {
 		return name
@@ -108,6 +111,10 @@ func barLines(status report.Status) (lines []string) {
 			continue
 		}
 		for _, p := range phases(stage) {
+			if p.compiling() {
+				rows = append(rows, []string{stageName(stage.Name, stage.Round), "compiling"})
+				break
+			}
 			full := p.percent() * barWidth / 100
 			rows = append(rows, []string{
 				stageName(stage.Name, stage.Round), p.name,
@@ -130,6 +137,10 @@ func plainLines(status report.Status) (text string) {
 		}
 		line := elapsed(status.Started, status.Ended) + " " + stageName(stage.Name, stage.Round) + ":"
 		for _, p := range phases(stage) {
+			if p.compiling() {
+				line += " compiling"
+				break
+			}
 			line += fmt.Sprintf(" %s %d%% (%d/%d tasks, %s)", p.name, p.percent(), p.Done, p.Tasks, Count(p.Records, "record"))
 		}
 		text += Line(strings.TrimSpace(line+" "+status.Text)) + "\n"

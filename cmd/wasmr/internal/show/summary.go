@@ -18,6 +18,9 @@ const (
 	skewRecords = 10_000
 )
 
+// shownSeconds is the least time of a stage whose parts are shown unasked.
+const shownSeconds = 0.1
+
 // Summary is the closing account of a job.
 type Summary struct {
 	*report.Report
@@ -80,6 +83,12 @@ func (s Summary) stages() (rows [][]string) {
 		}
 		name := stageName(stage.Name, stage.Round)
 		rows = append(rows, []string{name, stageWork(stage)})
+		for _, join := range stage.Joins {
+			rows = append(rows, []string{"", joinText(join)})
+		}
+		for _, line := range s.timeLines(stage.Times) {
+			rows = append(rows, []string{"", line})
+		}
 		for _, note := range s.skew(stage) {
 			rows = append(rows, []string{"", note})
 		}
@@ -99,8 +108,8 @@ func stageWork(stage report.Stage) string {
 		}
 		parts = append(parts, part)
 	}
-	if stage.Maps.Restored > 0 || stage.Reduces.Restored > 0 {
-		parts = append(parts, "resumed")
+	if reused := stage.Maps.Restored + stage.Reduces.Restored; reused > 0 {
+		parts = append(parts, Number(reused)+" of them reused")
 	}
 	emitted := counter.ReduceOutputRecords
 	if stage.Reduces.Tasks == 0 {
@@ -119,6 +128,34 @@ func stageWork(stage report.Stage) string {
 		parts = append(parts, elapsed(stage.Started, stage.Ended))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// timeLines says where a stage's time went, unless it was over in a moment.
+func (s Summary) timeLines(times report.Times) (lines []string) {
+	if times.Total() == 0 || times.Total() < shownSeconds && !s.Full {
+		return nil
+	}
+	var parts []string
+	for _, share := range times.Shares() {
+		parts = append(parts, fmt.Sprintf("%s %.0f%%", share.Name, 100*share.Fraction))
+		if share.Advice != "" {
+			lines = append(lines, fmt.Sprintf("%s takes most of the time: %s", share.Name, share.Advice))
+		}
+	}
+	return slices.Insert(lines, 0, "time: "+strings.Join(parts, ", "))
+}
+
+func joinText(j report.Join) string {
+	text := fmt.Sprintf("%s join of %s (%s) and %s (%s): ", j.Kind, j.Left, Size(j.LeftBytes), j.Right, Size(j.RightBytes))
+	if j.Broadcast != "" {
+		text += "broadcast " + j.Broadcast
+	} else {
+		text += "hashed into " + Count(j.Partitions, "partition")
+	}
+	if j.Filtered != "" {
+		text += ", " + j.Filtered + " filtered by the other's keys"
+	}
+	return text
 }
 
 func (s Summary) skew(stage report.Stage) (notes []string) {
