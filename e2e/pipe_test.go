@@ -71,7 +71,7 @@ func TestPipeRefusals(t *testing.T) {
 	u.run("pipe", "hadoop", wordcount, "in", "-o", "out", "--file", u.write("a b", "")).refused("-files cannot carry")
 	u.run("pipe", "hadoop", wordcount, "in").refused("-o DIR")
 	u.pipe("", "pipe", "map", example(t, "rust", "profit")).refused("--stage", "total, rank")
-	u.pipe("", "pipe", "shuffle", wordcount).refused("map, combine, reduce or hadoop")
+	u.pipe("", "pipe", "shuffle", wordcount).refused("map, join, combine, reduce or hadoop")
 
 	lines := u.pipe("a b c d e f g h\n", "pipe", "map", wordcount, "--reducers", "2").ok().stdout
 	u.pipe("a\t1\n", "pipe", "reduce", wordcount).exits(1, "line 1", "not one that wasmr pipe prints")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"wasmr/abi"
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/hadoop/pipe"
 	"wasmr/host/local"
@@ -29,8 +28,8 @@ func pipeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pipe",
 		Usage:     "run a plugin under Hadoop or Spark",
-		ArgsUsage: "map|combine|reduce JOB.wasm, or hadoop JOB.wasm [INPUT...] -o DIR",
-		Description: `map, combine and reduce run one step from stdin to stdout. Sorting the lines by their bytes is the shuffle.
+		ArgsUsage: "map|join|combine|reduce JOB.wasm, or hadoop JOB.wasm [INPUT...] -o DIR",
+		Description: `map, join, combine and reduce run one step from stdin to stdout. Sorting the lines by their bytes is the shuffle.
 hadoop prints the commands that run the whole job on a Hadoop cluster.
 
 Examples:
@@ -55,15 +54,15 @@ Examples:
 				return &usage.Error{Err: err}
 			}
 			spec.Source, spec.Program, spec.Bind = c.Args().Get(1), bundle, o.args.bindAllButInputs
-			step.Step = abi.Step(c.Args().First())
+			step.Action = pipe.Action(c.Args().First())
 			switch {
-			case step.Step == "hadoop":
+			case step.Action == "hadoop":
 				spec.Bind = o.args.bind
 				return printRecipe(c.Context, spec, o.args.reading, binary, jar)
-			case step.Step != abi.StepMap && step.Step != abi.StepCombine && step.Step != abi.StepReduce:
-				return usage.Errorf("pipe takes map, combine, reduce or hadoop, not %q", step.Step)
+			case !slices.Contains(pipe.Actions, step.Action):
+				return usage.Errorf("pipe takes map, join, combine, reduce or hadoop, not %q", step.Action)
 			case len(o.args.inputs) > 0 || spec.Output != "":
-				return usage.Errorf("pipe %s reads stdin and writes stdout", step.Step)
+				return usage.Errorf("pipe %s reads stdin and writes stdout", step.Action)
 			}
 			return runStep(c.Context, spec, step)
 		},
@@ -75,7 +74,7 @@ func runStep(ctx context.Context, spec local.Spec, step pipe.Step) error {
 	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
 	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())
 	if failure, ok := errors.AsType[*report.Failure](err); ok {
-		fmt.Fprint(os.Stderr, "The ", step.Step, " step failed\n", show.Failure(failure))
+		fmt.Fprint(os.Stderr, "The ", step.Action, " step failed\n", show.Failure(failure))
 		return errShown
 	}
 	return err
@@ -92,7 +91,8 @@ func (blockWriter) Write(text []byte) (int, error) {
 func printRecipe(ctx context.Context, spec local.Spec, reading readingArgs, binary, jar string) (err error) {
 	if binary == "" && runtime.GOOS != "linux" {
 		return usage.Errorf("this wasmr does not run on Linux: give --binary with one that runs on the cluster's machines")
-	} else if binary == "" {
+	}
+	if binary == "" {
 		binary, err = os.Executable()
 		if err != nil {
 			return err
@@ -107,21 +107,7 @@ func printRecipe(ctx context.Context, spec local.Spec, reading readingArgs, bina
 	} else {
 		jar = show.Command([]string{jar})
 	}
-	var script strings.Builder
-	script.WriteString("set -e\n")
-	for _, run := range recipe.Jobs {
-		fmt.Fprintf(&script, "\n# %s\nhadoop jar %s", run.About, jar)
-		for _, words := range run.Args {
-			script.WriteString(" \\\n  " + show.Command(words))
-		}
-		script.WriteString("\n")
-	}
-	if recipe.Temporary != "" {
-		// Hadoop takes the path as a glob.
-		glob := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(recipe.Temporary)
-		script.WriteString("\n" + show.Command([]string{"hadoop", "fs", "-rm", "-r", show.Operand(glob)}) + "\n")
-	}
-	return printText(script.String())
+	return printText(recipe.Script(jar, show.Command))
 }
 
 // stepFlags returns the flags that hold for every step.

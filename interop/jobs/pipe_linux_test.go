@@ -29,11 +29,11 @@ func (s *site) writePluginInputs(jobs ...pluginJob) {
 	for i, name := range []string{"a", "b"} {
 		s.write("wordcount.in/"+name, prose(uint64(i), 3000))
 		s.write("sessions.in/"+name, generate(uint64(i), 5000, clicks))
-		s.write("join.in/orders/"+name, generate(uint64(i), 900, func(r *rand.Rand, n int) string {
+		s.write("reducejoin.in/orders/"+name, generate(uint64(i), 900, func(r *rand.Rand, n int) string {
 			return fmt.Sprintf("%d\t%d\t%d", 1000*i+n*7%900, r.IntN(60), r.IntN(9999))
 		}))
 	}
-	s.write("join.in/customers", generate(1, 50, func(r *rand.Rand, n int) string { return fmt.Sprintf("%d\t%s", n, word(r)) }))
+	s.write("reducejoin.in/customers", generate(1, 50, func(r *rand.Rand, n int) string { return fmt.Sprintf("%d\t%s", n, word(r)) }))
 	s.write("grep.in", prose(1, 3000))
 	s.write("profit.in", generate(1, 2000, func(r *rand.Rand, _ int) string {
 		return fmt.Sprintf("%d %s %d %d", 1+r.IntN(12), word(r), r.IntN(5000), r.IntN(5000))
@@ -101,7 +101,7 @@ func TestPluginsOnHadoopsLocalRunner(t *testing.T) {
 	s := newSite(t)
 	jobs := []pluginJob{
 		// It has two sources, and its output shows the order of each key's values.
-		{"rust", "join", 3, []string{"customers", "orders"}, nil},
+		{"rust", "reducejoin", 3, []string{"customers", "orders"}, nil},
 		// It is map-only, and its flags must pass through a shell and then through Hadoop.
 		{"go", "grep", 1, nil, []string{"-p", "pattern=it's a", "--file", "side's.txt"}},
 	}

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"wasmr/abi"
 	"wasmr/host/local"
 	"wasmr/host/plan"
+	"wasmr/host/program"
 	"wasmr/internal/storage"
 	"wasmr/internal/usage"
 )
@@ -27,6 +27,28 @@ type Cluster struct {
 type Recipe struct {
 	Jobs      []StreamingJob
 	Temporary string // a directory to remove afterwards, if any
+}
+
+// Script returns the recipe as a shell script. The jar is already a word of the shell, and command quotes others.
+func (r *Recipe) Script(jar string, command func(words []string) string) string {
+	var script strings.Builder
+	script.WriteString("set -e\n")
+	for _, job := range r.Jobs {
+		fmt.Fprintf(&script, "\n# %s\nhadoop jar %s", job.About, jar)
+		for _, words := range job.Args {
+			script.WriteString(" \\\n  " + command(words))
+		}
+		script.WriteString("\n")
+	}
+	if r.Temporary != "" {
+		// Hadoop takes the path as a glob.
+		glob := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(r.Temporary)
+		if strings.HasPrefix(glob, "-") {
+			glob = "./" + glob
+		}
+		script.WriteString("\n" + command([]string{"hadoop", "fs", "-rm", "-r", glob}) + "\n")
+	}
+	return script.String()
 }
 
 // StreamingJob is one run of Hadoop Streaming.
@@ -70,6 +92,7 @@ type recipeWriter struct {
 	plan   *plan.Plan
 	output string
 	inputs [][]string
+	job    string   // what the plugin is called in a task's directory
 	files  string   // the value of -files
 	flags  []string // for every step, as words of a Hadoop command
 }
@@ -85,7 +108,12 @@ func (w *recipeWriter) write(spec local.Spec, cluster Cluster) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Params)) {
 		flags = append(flags, "-p", name+"="+spec.Params[name])
 	}
-	paths, names := []string{cluster.Binary, w.plan.Program.Module.File.Path}, []string{"wasmr", "job.wasm"}
+	w.job = "job.wasm"
+	code := w.plan.Program.Module.File.Path
+	if w.plan.Program.Kind != program.Plugin {
+		w.job, code = "job"+filepath.Ext(spec.Source), spec.Source
+	}
+	paths, names := []string{cluster.Binary, code}, []string{"wasmr", w.job}
 	for i, side := range w.plan.Files {
 		paths, names = append(paths, side.File.Path), append(names, fmt.Sprint("side-", i))
 		flags = append(flags, "--file", side.Name+"="+names[len(names)-1])
@@ -108,7 +136,7 @@ func (w *recipeWriter) write(spec local.Spec, cluster Cluster) (err error) {
 		}
 		w.flags = append(w.flags, word)
 	}
-	for i := range w.plan.Manifest.Stages {
+	for i := range w.plan.Steps {
 		w.addStage(i)
 	}
 	return nil
@@ -125,110 +153,4 @@ func quote(word string) (string, error) {
 		return "'" + word + "'", nil
 	}
 	return "", fmt.Errorf("a Hadoop command cannot hold both kinds of quote in one argument, as %s does", word)
-}
-
-// between names a directory for records that are not yet the output.
-func (w *recipeWriter) between(name string) string {
-	w.Temporary = w.output + ".stages"
-	return w.Temporary + "/" + name
-}
-
-func (w *recipeWriter) stageDir(index int) string {
-	if index == w.plan.Last() {
-		return w.output
-	}
-	return w.between(fmt.Sprint("stage-", index))
-}
-
-func (w *recipeWriter) command(step abi.Step, stage *abi.Stage, more ...string) string {
-	words := []string{"./wasmr", "pipe", string(step), "job.wasm", "--stage", stage.Name}
-	if n := reducers(stage.Shuffle, w.plan.Reducers); n > 1 {
-		words = append(words, "--reducers", fmt.Sprint(n))
-	}
-	return strings.Join(slices.Concat(words, more, w.flags), " ")
-}
-
-// addStage adds one job for a stage. Streaming has one mapper to a job, so a stage with several sources
-// takes a map-only job for each, and then a job that brings them together.
-func (w *recipeWriter) addStage(index int) {
-	stage := &w.plan.Manifest.Stages[index]
-	last := streamingArgs{about: "stage " + stage.Name, mapper: "cat"}
-	for i := range stage.Sources {
-		mapping := w.mapping(stage, i)
-		if len(stage.Sources) == 1 {
-			last = mapping
-			break
-		}
-		mapping.about += fmt.Sprint(", source ", i)
-		mapping.output = w.between(fmt.Sprintf("stage-%d-source-%d", index, i))
-		w.add(mapping)
-		last.inputs = append(last.inputs, mapping.output)
-	}
-	last.output, last.reducers = w.stageDir(index), reducers(stage.Shuffle, w.plan.Reducers)
-	if last.reducers > 0 {
-		last.reducer = w.command(abi.StepReduce, stage)
-		if s := stage.Shuffle; s.Partitioner == abi.PartitionRange && len(s.Boundaries) == 0 {
-			last.about += "; its total order takes one reducer"
-		}
-	}
-	last.lazy = index == w.plan.Last() && w.plan.Parts.Main.Lazy
-	w.add(last)
-}
-
-type streamingArgs struct {
-	about, output   string
-	inputs          []string
-	mapper, reducer string
-	reducers        int
-	lazy, unsplit   bool
-	lines           int64
-}
-
-func (w *recipeWriter) mapping(stage *abi.Stage, source int) streamingArgs {
-	m, from := w.plan.Manifest, stage.Sources[source]
-	a := streamingArgs{about: "stage " + stage.Name, mapper: w.command(abi.StepMap, stage)}
-	if source > 0 {
-		a.mapper = w.command(abi.StepMap, stage, "--source", fmt.Sprint(source))
-	}
-	if from.Stage != "" {
-		a.inputs = []string{w.stageDir(slices.IndexFunc(m.Stages, func(s abi.Stage) bool { return s.Name == from.Stage }))}
-		return a
-	}
-	at := slices.IndexFunc(m.Inputs, func(in abi.Input) bool { return in.Name == from.Input })
-	a.inputs, a.unsplit, a.lines = w.inputs[at], m.Inputs[at].Unsplit, m.Inputs[at].Lines
-	return a
-}
-
-func (w *recipeWriter) add(a streamingArgs) {
-	var generic, own [][]string
-	set := func(format string, args ...any) {
-		generic = append(generic, []string{"-D", fmt.Sprintf(format, args...)})
-	}
-	flag := func(words ...string) { own = append(own, words) }
-	set("mapreduce.input.fileinputformat.input.dir.recursive=true")
-	set("stream.map.output=keyonlytext")
-	for _, path := range a.inputs {
-		flag("-input", path)
-	}
-	flag("-output", a.output)
-	flag("-mapper", a.mapper)
-	flag("-numReduceTasks", fmt.Sprint(a.reducers))
-	if a.reducers > 0 {
-		set("stream.reduce.input=keyonlytext")
-		set("stream.reduce.output=keyonlytext")
-		set("mapreduce.partition.keypartitioner.options=-k1,1")
-		flag("-partitioner", "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner")
-		flag("-reducer", a.reducer)
-	}
-	if a.unsplit {
-		set("mapreduce.input.fileinputformat.split.minsize=%d", int64(1)<<62)
-	} else if a.lines > 0 {
-		set("mapreduce.input.lineinputformat.linespermap=%d", a.lines)
-		set("stream.map.input.ignoreKey=true")
-		flag("-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat")
-	}
-	if a.lazy {
-		flag("-lazyOutput")
-	}
-	w.Jobs = append(w.Jobs, StreamingJob{a.about, slices.Concat(generic, [][]string{{"-files", w.files}}, own)})
 }
