@@ -93,6 +93,7 @@ func (g *instance) Position() ([]byte, error) {
 	if g.input == nil {
 		return nil, g.unexpected("position")
 	}
+	g.pass.result.UsedPosition = true
 	file, offset := g.input.PositionAt(g.cursor.Value())
 	return abi.AppendInt(abi.AppendString([]byte{abi.PairByte}, file), offset), nil
 }

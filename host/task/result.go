@@ -23,8 +23,8 @@ type Result struct {
 
 	// Digest differs if another attempt at the task emits other records.
 	Digest uint64
-	// ReadClock and UsedIndex say that the job's code read the wall clock, and abi.Task.Index.
-	ReadClock, UsedIndex bool
+	// These say that the job's code read the wall clock, abi.Task.Index, and a record's position.
+	ReadClock, UsedIndex, UsedPosition bool
 
 	Counters counter.Set
 	Times    Times
