@@ -1,14 +1,8 @@
 // Counts how often each word occurs.
 #include "wasmr.h"
 
-static bool is_space(uint8_t c) { return c == ' ' || c == '\t' || c == '\n' || c == '\f' || c == '\r'; }
-
 static void split(mr_text line) {
-  for (uint32_t start = 0, end = 0; end <= line.len; end++) {
-    if (end < line.len && !is_space(line.ptr[end])) continue;
-    if (end > start) mr_emit((mr_text){line.ptr + start, end - start}, 1);
-    start = end + 1;
-  }
+  for (mr_text word; mr_next_word(&line, &word);) mr_emit(word, 1);
 }
 
 static void sum(mr_text word) {

@@ -1,16 +1,18 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
+
+	"wasmr/internal/build"
 )
 
 // maxCacheBytes bounds the compile cache. The modules that were used longest ago go first.
@@ -35,53 +37,73 @@ func PrepareCache(dir string) error {
 	return nil
 }
 
-// entry is the directory of one module: what was compiled, followed by the entry's checksum, and wazero's cache.
+// entry is the directory of one module. It holds wazero's cache, an interpreter's image and library, and
+// the code that was compiled, followed by a checksum of them all. That file is written last.
 type entry string
 
 const checksumSize = 4
 
+// cacheEntry goes by the build too, since that decides what prepare makes of a module.
 func cacheEntry(cacheDir, hash string) entry {
-	return entry(filepath.Join(cacheDir, hash+"-"+preparedVersion))
+	return entry(filepath.Join(cacheDir, hash+"-"+Hash([]byte(build.ID()))[:12]))
 }
 
-func (e entry) dir() string    { return string(e) }
-func (e entry) module() string { return filepath.Join(e.dir(), "module") }
-func (e entry) remove()        { _ = os.RemoveAll(e.dir()) }
+func (e entry) dir() string             { return string(e) }
+func (e entry) file(name string) string { return filepath.Join(e.dir(), name) }
+func (e entry) remove()                 { _ = os.RemoveAll(e.dir()) }
 
 // checksum covers wazero's files too. Its own leaves out the offsets of functions, and a wrong one
 // is a jump to anywhere.
-func (e entry) checksum(module []byte) uint32 {
-	sum := crc32.NewIEEE()
-	_, _ = sum.Write(module) // a hash never fails
+func (e entry) checksum(p *prepared) uint32 {
+	var sum uint32
+	for _, part := range [][]byte{p.code, p.image.bytes, p.library.bytes} {
+		sum = crc32.Update(sum, crc32.IEEETable, part)
+	}
 	compiled, _ := fs.Glob(os.DirFS(e.dir()), "*/*")
 	for _, name := range compiled {
-		if file, err := os.Open(filepath.Join(e.dir(), name)); err == nil {
-			_, _ = io.Copy(sum, file) // an error gives another sum
-			_ = file.Close()
-		}
+		file, _ := openBlob(e.file(name)) // an error gives another sum
+		sum = crc32.Update(sum, crc32.IEEETable, file.bytes)
+		file.close()
 	}
-	return sum.Sum32()
+	return sum
 }
 
 // read returns nil unless the entry is there, whole. It removes one that is damaged.
-func (e entry) read() []byte {
-	stored, _ := os.ReadFile(e.module())
+func (e entry) read() *prepared {
+	stored, _ := os.ReadFile(e.file("module"))
 	size := len(stored) - checksumSize
 	if size < 0 {
 		return nil
 	}
-	if e.checksum(stored[:size]) != binary.LittleEndian.Uint32(stored[size:]) {
+	p := &prepared{code: stored[:size]}
+	p.image, _ = openBlob(e.file("image")) // an error gives another sum
+	p.library, _ = openBlob(e.file("library"))
+	if e.checksum(p) != binary.LittleEndian.Uint32(stored[size:]) {
+		p.close()
 		e.remove()
 		return nil
 	}
 	_ = os.Chtimes(e.dir(), time.Now(), time.Now())
-	return stored[:size]
+	return p
 }
 
-// write ignores errors: the checksum shows a write that failed or is still going on.
-func (e entry) write(module []byte) {
-	_ = os.WriteFile(e.module(), binary.LittleEndian.AppendUint32(slices.Clip(module), e.checksum(module)), 0o600)
+func (e entry) write(p *prepared) {
+	e.replace("image", p.image.bytes)
+	e.replace("library", p.library.bytes)
+	e.replace("module", binary.LittleEndian.AppendUint32(slices.Clip(p.code), e.checksum(p)))
 	trimCache(filepath.Split(e.dir()))
+}
+
+// replace never changes a file, which another worker may have mapped. It ignores errors, since the
+// checksum shows them.
+func (e entry) replace(name string, content []byte) {
+	if len(content) == 0 {
+		return
+	}
+	fresh := e.file(name + "." + rand.Text())
+	if os.WriteFile(fresh, content, 0o600) != nil || os.Rename(fresh, e.file(name)) != nil {
+		_ = os.Remove(fresh)
+	}
 }
 
 // trimCache removes entries other than keep until the cache is within its bound.
@@ -106,7 +128,8 @@ func trimCache(dir, keep string) {
 			}
 			return nil
 		})
-		all, total = append(all, c), total+c.size
+		all = append(all, c)
+		total += c.size
 	}
 	slices.SortFunc(all, func(a, b cached) int { return a.used.Compare(b.used) })
 	for ; total > maxCacheBytes; all = all[1:] {

@@ -37,6 +37,8 @@ type instance struct {
 	cursor   board.Cursor
 	memory   *linearMemory
 	attached bool
+
+	readClock func()
 }
 
 func (in *instance) span(ptr, size uint64) []byte {

@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"context"
+	"embed"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"time"
 
@@ -24,6 +26,13 @@ type Env struct {
 	Log    io.Writer
 	Now    time.Time
 	Seed   uint64
+
+	// Files, if set, is the guest's root directory. An fs.FS can only be read: a directory that wazero
+	// mounts, even read-only, would let a guest create and truncate files.
+	Files fs.FS
+	// ReadClock, if set, is called when the guest reads the wall clock, unless it is known that only
+	// its language's runtime did.
+	ReadClock func()
 }
 
 // Allowance is the guest memory that a worker's instances may still take, between them.
@@ -64,7 +73,8 @@ func (m *Module) Run(host Host, env Env) error {
 // RunWith is Run for a guest that is given more through config, such as standard input and output.
 func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 	size := min(env.Memory.Bytes, maxPages*wasmPage)
-	if int64(m.compiled.ExportedMemories()["memory"].Min())*wasmPage > size {
+	initial := int64(m.compiled.ExportedMemories()["memory"].Min()) * wasmPage
+	if initial > size {
 		return &Trap{Err: ErrMemory}
 	}
 	mapping, err := offheap.Map(int(size) + 1)
@@ -76,7 +86,14 @@ func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 		offheap.Unmap(mapping)
 		env.Memory.Bytes += memory.size
 	}()
-	ctx := context.WithValue(context.Background(), instanceKey{}, &instance{host: host, cursor: env.Cursor, memory: memory})
+	if err := m.parts.loadImage(mapping[:initial]); err != nil {
+		return err
+	}
+	if env.Files != nil || m.library != nil {
+		config = config.WithFSConfig(m.mounts(env.Files))
+	}
+	in := &instance{host: host, cursor: env.Cursor, memory: memory, readClock: env.ReadClock}
+	ctx := context.WithValue(context.Background(), instanceKey{}, in)
 	ctx = experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return memory }))
 
 	var seed [32]byte
@@ -98,4 +115,16 @@ func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 		return nil
 	}
 	return newTrap(err, memory.refused)
+}
+
+// mounts always has the same order, since an interpreter's image remembers the descriptors.
+func (m *Module) mounts(root fs.FS) wazero.FSConfig {
+	if root == nil {
+		root = embed.FS{}
+	}
+	mounts := wazero.NewFSConfig().WithFSMount(root, "/")
+	if m.library != nil {
+		mounts = mounts.WithFSMount(m.library, libraryPath)
+	}
+	return mounts
 }

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime"
 
@@ -29,6 +30,8 @@ type Module struct {
 	cache    wazero.CompilationCache
 	compiled wazero.CompiledModule
 	entry    string
+	parts    *prepared
+	library  fs.FS // nil unless it is an interpreter
 }
 
 // Hash names a module's bytes.
@@ -36,27 +39,32 @@ func Hash(module []byte) string { return fmt.Sprintf("%x", sha256.Sum256(module)
 
 // Load compiles the module at path, which must have the given hash, through the cache in cacheDir.
 func Load(path, hash, cacheDir string) (*Module, error) {
-	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.NumCPU())
+	ctx := compileContext()
 	entry := cacheEntry(cacheDir, hash)
-	if binary := entry.read(); binary != nil {
-		if m, err := compile(ctx, binary, entry.dir()); err == nil {
+	if cached := entry.read(); cached != nil {
+		if m, err := compile(ctx, cached, entry.dir()); err == nil {
 			return m, nil
 		}
 		// wazero fails on a corrupt entry, and does not replace it.
 		entry.remove()
 	}
-	binary, err := prepare(path, hash)
+	parts, err := prepare(path, hash)
 	if err != nil {
 		return nil, err
 	}
-	m, err := compile(ctx, binary, entry.dir())
+	m, err := compile(ctx, parts, entry.dir())
 	if err != nil {
 		entry.remove()
 		// A cache that cannot be written, or that another job is trimming, must not fail this one.
-		return compile(ctx, binary, "")
+		return compile(ctx, parts, "")
 	}
-	entry.write(binary)
+	entry.write(parts)
 	return m, nil
+}
+
+// compileContext follows GOMAXPROCS, and so a container's CPU quota.
+func compileContext() context.Context {
+	return experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
 }
 
 // ReadModule reads a module, and checks that it is the one that the job began with.
@@ -68,30 +76,39 @@ func ReadModule(path, hash string) ([]byte, error) {
 	return binary, err
 }
 
-func compile(ctx context.Context, binary []byte, cacheDir string) (*Module, error) {
-	m := &Module{}
+// compile takes over parts, and closes them if it fails.
+func compile(ctx context.Context, parts *prepared, cacheDir string) (*Module, error) {
+	m := &Module{parts: parts}
 	// Source lines would cost a parse of the debugging sections at each start; names do not need them.
-	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(maxPages).WithDebugInfoEnabled(false)
+	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(maxPages).WithDebugInfoEnabled(false).WithCoreFeatures(features)
 	if cacheDir != "" {
 		var err error
 		if m.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
+			parts.close()
 			return nil, err
 		}
 		config = config.WithCompilationCache(m.cache)
 	}
 	m.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	if err := m.link(ctx, binary); err != nil {
+	if err := m.link(ctx); err != nil {
 		m.Close()
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	return m, nil
 }
 
-func (m *Module) link(ctx context.Context, binary []byte) (err error) {
-	if m.compiled, err = m.runtime.CompileModule(ctx, binary); err != nil {
-		return err
+func (m *Module) link(ctx context.Context) (err error) {
+	m.compiled, err = m.runtime.CompileModule(ctx, m.parts.code)
+	if err != nil {
+		return explainFeature(err)
 	}
-	if _, err := wasi_snapshot_preview1.Instantiate(context.Background(), m.runtime); err != nil {
+	if archive := m.parts.library.bytes; archive != nil {
+		m.library, err = OpenArchive(archive)
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := wasi_snapshot_preview1.Instantiate(watchingClock(), m.runtime); err != nil {
 		return err
 	}
 	if err := instantiateABI(m.runtime); err != nil {
@@ -112,6 +129,7 @@ func (m *Module) link(ctx context.Context, binary []byte) (err error) {
 // Close frees the module's machine code.
 func (m *Module) Close() {
 	_ = m.runtime.Close(context.Background())
+	m.parts.close()
 	if m.cache != nil {
 		_ = m.cache.Close(context.Background())
 	}

@@ -8,20 +8,25 @@ import (
 	"wasmr/host/sandbox/wasmfile"
 )
 
-// preparedVersion must change with what prepare returns, because the cache holds that.
-const preparedVersion = "4"
-
-// prepare reads a module, and returns the form of it that wazero is given.
-func prepare(path, hash string) ([]byte, error) {
+// prepare reads a module, and takes it apart for running.
+func prepare(path, hash string) (*prepared, error) {
 	binary, err := ReadModule(path, hash)
 	if err != nil {
 		return nil, err
 	}
+	p := &prepared{}
 	sections, err := wasmfile.Sections(binary)
+	if err == nil {
+		sections, p.image, err = takeSection(sections, imageSection)
+	}
+	if err == nil {
+		sections, p.library, err = takeSection(sections, librarySection)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	goopt.Apply(sections)
 	errata.Apply(sections)
-	return wasmfile.Join(sections), nil
+	p.code = wasmfile.Join(sections)
+	return p, nil
 }

@@ -21,12 +21,12 @@ type Tracer struct {
 
 // LoadTraced is Load for a module whose calls t follows.
 func LoadTraced(path, hash string, t *Tracer) (*Module, error) {
-	binary, err := prepare(path, hash)
+	parts, err := prepare(path, hash)
 	if err != nil {
 		return nil, err
 	}
 	factory := experimental.FunctionListenerFactoryFunc(func(api.FunctionDefinition) experimental.FunctionListener { return t })
-	return compile(experimental.WithFunctionListenerFactory(context.Background(), factory), binary, "")
+	return compile(experimental.WithFunctionListenerFactory(context.Background(), factory), parts, "")
 }
 
 // Before is called by wazero as a function starts.

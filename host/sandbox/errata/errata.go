@@ -48,7 +48,7 @@ func mend(_ int, body []byte) []byte {
 		case op == wasm.LocalSet, op == wasm.LocalTee:
 			holdsAnd[string(immediates)] = topMayBeAnd
 			topMayBeAnd = topMayBeAnd || op == wasm.LocalSet
-		case op == wasm.Nop, op == wasm.Block, op == wasm.Drop:
+		case op == wasm.Nop, op == wasm.Block, op == wasm.TryTable, op == wasm.Drop:
 			topMayBeAnd = true
 		case op <= wasm.CallIndirect, op == wasm.GlobalSet, op >= wasm.FirstStore && op <= wasm.LastStore:
 			recentAnd, topMayBeAnd = false, false

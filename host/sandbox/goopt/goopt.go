@@ -8,21 +8,40 @@
 package goopt
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
-	"regexp"
+	"go/version"
 	"slices"
 
 	wasm "wasmr/host/sandbox/wasmfile"
 )
 
-// knownCompiler matches the versions whose ways of resuming a function and of moving a stack this
-// package relies on. Modules from other versions run as they are.
-var knownCompiler = regexp.MustCompile(`Go cmd/compile.go1\.26\b`)
+// KnownVersion is the Go whose ways of resuming a function and of moving a stack this package relies
+// on. Modules from other versions run as they are.
+const KnownVersion = "go1.26"
+
+// offSection names the custom section that keeps a module from being rewritten.
+const offSection = "wasmr.no-rewrite"
+
+// TurnOff returns a module that is the same, but that Apply leaves alone. Being part of the module,
+// the choice reaches every node, and has its own place in the compile cache.
+func TurnOff(module []byte) []byte {
+	mark := wasm.Custom(offSection, nil)
+	return wasm.AppendVector(append(slices.Clip(module), mark.ID), mark.Body)
+}
+
+// Version returns the language version of the Go that built a module, such as "go1.26", or "".
+func Version(sections []wasm.Section) string {
+	_, producers := wasm.FindCustom(sections, "producers")
+	_, rest, _ := bytes.Cut(producers, []byte("Go cmd/compile"))
+	return version.Lang(string((&wasm.Reader{Rest: rest}).Vector()))
+}
 
 // Apply changes the sections of a module from Go's compiler, and leaves any other's alone.
 func Apply(sections []wasm.Section) {
-	if !knownCompiler.Match(customSection(sections, "producers").Rest) {
+	off, _ := wasm.FindCustom(sections, offSection)
+	if off >= 0 || Version(sections) != KnownVersion {
 		return
 	}
 	var resumable []bool

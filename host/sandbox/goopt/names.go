@@ -14,7 +14,8 @@ var neverResumes = regexp.MustCompile(`^runtime\.(morestack(_noctxt)?|sigpanic|g
 func deadEnds(sections []wasm.Section) map[int64]bool {
 	const functionNames = 1
 	found := map[int64]bool{}
-	for r := customSection(sections, "name"); len(r.Rest) > 0; {
+	_, content := wasm.FindCustom(sections, "name")
+	for r := (wasm.Reader{Rest: content}); len(r.Rest) > 0; {
 		id, names := r.Byte(), wasm.Reader{Rest: r.Vector()}
 		for names.Uint(); id == functionNames && len(names.Rest) > 0; {
 			if index := names.Uint(); neverResumes.Match(names.Vector()) {
@@ -23,14 +24,4 @@ func deadEnds(sections []wasm.Section) map[int64]bool {
 		}
 	}
 	return found
-}
-
-// customSection returns a reader of what follows the section's name, which is empty if there is none.
-func customSection(sections []wasm.Section, name string) *wasm.Reader {
-	for _, s := range sections {
-		if r := (&wasm.Reader{Rest: s.Body}); s.ID == wasm.CustomSection && string(r.Vector()) == name {
-			return r
-		}
-	}
-	return &wasm.Reader{}
 }

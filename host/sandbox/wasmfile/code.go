@@ -15,6 +15,7 @@ const (
 	Loop         = 0x03
 	If           = 0x04
 	Else         = 0x05
+	Throw        = 0x08
 	End          = 0x0b
 	Br           = 0x0c
 	BrIf         = 0x0d
@@ -22,9 +23,12 @@ const (
 	Return       = 0x0f
 	Call         = 0x10
 	CallIndirect = 0x11
+	TailCall     = 0x12
+	TailIndirect = 0x13
 	Drop         = 0x1a
 	Select       = 0x1b
 	TypedSelect  = 0x1c
+	TryTable     = 0x1f
 	LocalGet     = 0x20
 	LocalSet     = 0x21
 	LocalTee     = 0x22
@@ -69,16 +73,19 @@ const (
 	SIMD         = 0xfd
 )
 
-// Immediates reads what follows an opcode of WebAssembly 2.0.
+// Immediates reads what follows an opcode of WebAssembly 2.0, tail calls or exceptions.
 func (r *Reader) Immediates(op byte) []byte {
 	start, numbers := r.Rest, uint64(0)
 	switch {
 	case op >= I32Eqz && op <= LastNumeric:
 	case op >= Block && op <= If, op == I32Const, op == I64Const:
 		r.Int()
-	case op == Br, op == BrIf, op == Call, op >= LocalGet && op <= TableSet, op == MemorySize, op == MemoryGrow, op == RefNull, op == RefFunc:
+	case op == Br, op == BrIf, op == Call, op == TailCall, op == Throw, op >= LocalGet && op <= TableSet, op == MemorySize, op == MemoryGrow, op == RefNull, op == RefFunc:
 		numbers = 1
-	case op == CallIndirect, op >= FirstLoad && op <= LastStore:
+	case op == TryTable:
+		r.Int()
+		r.catchClauses()
+	case op == CallIndirect, op == TailIndirect, op >= FirstLoad && op <= LastStore:
 		numbers = 2
 	case op == BrTable:
 		numbers = r.Uint() + 1
@@ -98,6 +105,16 @@ func (r *Reader) Immediates(op byte) []byte {
 		r.Uint()
 	}
 	return start[:len(start)-len(r.Rest)]
+}
+
+func (r *Reader) catchClauses() {
+	const catchAll = 2 // the kinds before it name a tag
+	for n := r.Uint(); n > 0 && r.Err == nil; n-- {
+		if r.Byte() < catchAll {
+			r.Uint()
+		}
+		r.Uint()
+	}
 }
 
 func (r *Reader) simdImmediates(op uint64) {

@@ -19,12 +19,14 @@ const Header = "\x00asm\x01\x00\x00\x00"
 
 // Section ids.
 const (
-	CustomSection   = 0
-	TypeSection     = 1
-	ImportSection   = 2
-	FunctionSection = 3
-	CodeSection     = 10
-	DataSection     = 11
+	CustomSection    = 0
+	TypeSection      = 1
+	ImportSection    = 2
+	FunctionSection  = 3
+	MemorySection    = 5
+	CodeSection      = 10
+	DataSection      = 11
+	DataCountSection = 12
 )
 
 // Section is one section of a module.
@@ -48,6 +50,22 @@ func Sections(module []byte) ([]Section, error) {
 		sections = append(sections, Section{r.Byte(), r.Vector()})
 	}
 	return sections, r.Err
+}
+
+// Custom returns a custom section.
+func Custom(name string, content []byte) Section {
+	return Section{CustomSection, append(AppendVector(nil, []byte(name)), content...)}
+}
+
+// FindCustom returns the index and content of a custom section, or -1.
+func FindCustom(sections []Section, name string) (int, []byte) {
+	for i, s := range sections {
+		r := Reader{Rest: s.Body}
+		if s.ID == CustomSection && string(r.Vector()) == name {
+			return i, r.Rest
+		}
+	}
+	return -1, nil
 }
 
 // Import is something that a module needs.
