@@ -13,6 +13,9 @@ import (
 //go:embed built
 var built embed.FS
 
+// ErrAbsent is the error of a binary that was made before the runtimes were.
+var ErrAbsent = errors.New("this wasmr was built without Python and JavaScript: run 'make runtimes', then 'make build', or use a release archive")
+
 // Runtime names an interpreter.
 type Runtime string
 
@@ -27,7 +30,7 @@ func (r Runtime) Extract(dir string) (path string, size int64, hash string, err 
 	name := string(r) + ".wasm"
 	sum, err := built.ReadFile("built/" + name + ".sha256")
 	if err != nil {
-		return "", 0, "", errors.New("this wasmr was built without Python and JavaScript: run 'make runtimes build' in its source, or use a release archive")
+		return "", 0, "", ErrAbsent
 	}
 	module, err := built.Open("built/" + name)
 	if err != nil {

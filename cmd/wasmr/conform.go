@@ -23,8 +23,13 @@ Example:
 			if err := wantArgs(c, 1, 1); err != nil {
 				return err
 			}
+			bundle, remove, err := bundleOf(c.Context, c.Args().First())
+			if err != nil {
+				return err
+			}
+			defer remove()
 			checks, failed := 0, 0
-			err := conform.Run(c.Context, c.Args().First(), func(check string, fault error) {
+			err = conform.Run(c.Context, c.Args().First(), bundle, func(check string, fault error) {
 				if checks++; fault == nil {
 					fmt.Println("ok  ", check)
 					return

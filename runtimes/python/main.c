@@ -1,5 +1,6 @@
 // The Python runtime's two entries. boot.py does the rest.
 #include <unistd.h>
+#include <wasi/libc-environ.h>
 
 #include "binding.h"
 
@@ -47,7 +48,7 @@ static PyObject *list_of(char **strings) {
 EXPORT("_start") void start(void) {
   int count;
   char **arguments = read_arguments(&count);
-  PyObject *status = PyObject_CallMethod(boot, "start", "NN", list_of(arguments), list_of(environ));
+  PyObject *status = PyObject_CallMethod(boot, "start", "NN", list_of(arguments), list_of(__wasilibc_get_environ()));
   check(status);
   _exit(PyLong_AsLong(status));
 }

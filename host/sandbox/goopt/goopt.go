@@ -31,9 +31,11 @@ func TurnOff(module []byte) []byte {
 	return wasm.AppendVector(append(slices.Clip(module), mark.ID), mark.Body)
 }
 
-// Version returns the language version of the Go that built a module, such as "go1.26", or "".
-func Version(sections []wasm.Section) string {
-	_, producers := wasm.FindCustom(sections, "producers")
+// ProducersSection names the custom section in which a compiler names itself.
+const ProducersSection = "producers"
+
+// Version returns the language version of the Go that a ProducersSection names, such as "go1.26", or "".
+func Version(producers []byte) string {
 	_, rest, _ := bytes.Cut(producers, []byte("Go cmd/compile"))
 	return version.Lang(string((&wasm.Reader{Rest: rest}).Vector()))
 }
@@ -41,7 +43,8 @@ func Version(sections []wasm.Section) string {
 // Apply changes the sections of a module from Go's compiler, and leaves any other's alone.
 func Apply(sections []wasm.Section) {
 	off, _ := wasm.FindCustom(sections, offSection)
-	if off >= 0 || Version(sections) != KnownVersion {
+	_, producers := wasm.FindCustom(sections, ProducersSection)
+	if off >= 0 || Version(producers) != KnownVersion {
 		return
 	}
 	var resumable []bool

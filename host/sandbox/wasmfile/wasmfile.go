@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 )
 
 // Errors for files that are no module.
@@ -66,6 +67,23 @@ func FindCustom(sections []Section, name string) (int, []byte) {
 		}
 	}
 	return -1, nil
+}
+
+// ReadCustom returns the start of a custom section, or nil. It reads little else of the module.
+func ReadCustom(module io.ReaderAt, name string) []byte {
+	buf := make([]byte, 1<<10)
+	for at := int64(len(Header)); ; {
+		n, _ := module.ReadAt(buf, at)
+		r := Reader{Rest: buf[:n]}
+		id, size := r.Byte(), uint32(r.Uint())
+		if r.Err != nil {
+			return nil
+		}
+		at += int64(n-len(r.Rest)) + int64(size)
+		if id == CustomSection && string(r.Vector()) == name {
+			return r.Rest
+		}
+	}
 }
 
 // Import is something that a module needs.

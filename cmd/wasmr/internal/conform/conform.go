@@ -19,20 +19,15 @@ import (
 	"wasmr/host/plan"
 	"wasmr/host/program"
 	"wasmr/host/report/counter"
-	"wasmr/internal/usage"
 )
 
 // patience stops a plugin that loops. No check needs more than a moment for a record.
 const patience = 30 * time.Second
 
-// Run checks the plugin at a path, and gives each check's name and fault, or nil, to seen. Its own
+// Run checks the program from source, and gives each check's name and fault, or nil, to seen. Its own
 // error says why checking could not start or go on.
-func Run(ctx context.Context, module string, seen func(check string, fault error)) error {
-	bundle, err := program.OpenPlugin(module)
-	if err != nil {
-		return &usage.Error{Err: err}
-	}
-	spec := local.Spec{Source: module, Request: plan.Request{Program: bundle, Tuning: plan.Tuning{TaskTimeout: patience}}}
+func Run(ctx context.Context, source string, bundle program.Bundle, seen func(check string, fault error)) error {
+	spec := local.Spec{Source: source, Request: plan.Request{Program: bundle, Tuning: plan.Tuning{TaskTimeout: patience}}}
 	loaded, err := local.Load(ctx, spec)
 	if err != nil {
 		return err

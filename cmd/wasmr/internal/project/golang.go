@@ -3,12 +3,13 @@ package project
 import (
 	"context"
 	"errors"
-	"fmt"
 	"go/version"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"wasmr/internal/usage"
 )
 
 var goTarget = []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"}
@@ -31,7 +32,8 @@ func (p *Project) buildGo(ctx context.Context) (module []byte, warnings string, 
 	if err != nil {
 		return nil, "", p.explainGo(ctx, err)
 	}
-	if module, err = os.ReadFile(out); err == nil && !IsModule(module) {
+	module, err = os.ReadFile(out)
+	if err == nil && !IsModule(module) {
 		err = &CompileError{"a job must be package main, with a func main\n"}
 	}
 	return module, warnings, err
@@ -43,14 +45,15 @@ func IsModule(content []byte) bool { return len(content) >= 4 && string(content[
 // explainGo blames a failure on the toolchain, if that is missing or old.
 func (p *Project) explainGo(ctx context.Context, err error) error {
 	if errors.Is(err, exec.ErrNotFound) {
-		return &ToolError{"there is no go on the PATH: " + installGo}
+		return usage.Errorf("there is no go on the PATH: %s", installGo)
 	}
 	found, _, askErr := p.run(ctx, nil, "go", "env", "GOVERSION")
 	if askErr != nil { // it may have failed to download a newer one
 		found, _, _ = p.run(ctx, []string{"GOTOOLCHAIN=local"}, "go", "env", "GOVERSION")
 	}
-	if found = strings.TrimSpace(found); version.IsValid(found) && version.Compare(found, "go"+goVersion) < 0 {
-		return &ToolError{fmt.Sprintf("the go on the PATH is %s: %s", found, installGo)}
+	found = strings.TrimSpace(found)
+	if version.IsValid(found) && version.Compare(found, "go"+goVersion) < 0 {
+		return usage.Errorf("the go on the PATH is %s: %s", found, installGo)
 	}
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,71 +11,110 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"wasmr/host/script"
+	"wasmr/internal/usage"
 )
 
-// Project is a directory that holds a Go main package or a Rust crate.
+// Project is a job as its user names it: a directory of source, a script, or a module that is already built.
 type Project struct {
-	Dir      string // absolute
-	Language Language
+	Path     string   // as it was given
+	Dir      string   // absolute; empty unless the job is a directory
+	Language Language // empty for a module
+	// Target is the one to build a Rust crate for, if not the usual one.
+	Target string
+	// Log gets what compilers and installers say. The text is the user's, unescaped.
+	Log func(text string)
 
-	artifact string // where Cargo last put the module
+	artifact    string   // where Cargo last put the module
+	scriptPaths []string // what the script was last read from
 }
-
-// ToolError says what has to be installed before a project can be built.
-type ToolError struct{ Advice string }
-
-func (e *ToolError) Error() string { return e.Advice }
 
 // CompileError holds what a compiler printed when it failed. The text is the user's, unescaped.
 type CompileError struct{ Output string }
 
 func (e *CompileError) Error() string { return "the build failed" }
 
-// Open tells which language dir is written in.
-func Open(dir string) (*Project, error) {
-	entries, err := os.ReadDir(dir)
+// Open tells which language a job is written in.
+func Open(path string) (*Project, error) {
+	p := &Project{Path: path, Log: func(string) {}}
+	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return nil, &usage.Error{Err: err}
 	}
-	p := &Project{}
+	if !info.IsDir() {
+		p.Language = languageOfScript(path)
+		return p, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, &usage.Error{Err: err}
+	}
 	switch {
-	case exists(filepath.Join(dir, "Cargo.toml")):
+	case exists(filepath.Join(path, "Cargo.toml")):
 		p.Language = Rust
 	case slices.ContainsFunc(entries, func(e os.DirEntry) bool { return filepath.Ext(e.Name()) == ".go" }):
 		p.Language = Go
+	case script.Main(path) != "":
+		p.Language = languageOfScript(script.Main(path))
 	default:
-		return nil, fmt.Errorf("%s is not a job: it has no .go file and no Cargo.toml ('wasmr init' makes one)", dir)
+		return nil, usage.Errorf("%s is not a job: it has no main.py, main.js, main.ts, .go file or Cargo.toml ('wasmr init' makes one)", path)
 	}
-	p.Dir, err = filepath.Abs(dir)
+	p.Dir, err = filepath.Abs(path)
 	return p, err
 }
 
-// Name is the name of the project's module.
-func (p *Project) Name() string { return filepath.Base(p.Dir) + ".wasm" }
-
-// Build returns the project's module, and the compiler's warnings.
-func (p *Project) Build(ctx context.Context) (module []byte, warnings string, err error) {
-	if p.Language == Rust {
-		return p.buildRust(ctx)
+func languageOfScript(path string) Language {
+	switch {
+	case script.IsPython(path):
+		return Python
+	case script.IsScript(path):
+		return JavaScript
 	}
-	return p.buildGo(ctx)
+	return ""
+}
+
+// IsCompiled reports whether the job is source that Compile makes a module of.
+func (p *Project) IsCompiled() bool { return p.Language == Go || p.Language == Rust }
+
+// ModuleName is the name of the file that the job compiles to.
+func (p *Project) ModuleName() string { return filepath.Base(p.Dir) + ".wasm" }
+
+// Compile returns the module of a job in Go or Rust.
+func (p *Project) Compile(ctx context.Context) ([]byte, error) {
+	compile := p.buildGo
+	if p.Language == Rust {
+		compile = p.buildRust
+	}
+	module, said, err := compile(ctx)
+	if failed, ok := errors.AsType[*CompileError](err); ok {
+		said = failed.Output
+	}
+	p.Log(said)
+	return module, err
 }
 
 // Sources returns the files that a build reads, less those of downloaded packages, and the
 // directories in which a new file may be read too. It does its best for a project that does not compile.
 func (p *Project) Sources(ctx context.Context) []string {
-	if p.Language == Rust {
+	switch p.Language {
+	case Rust:
 		return p.rustSources()
+	case Go:
+		return p.goSources(ctx)
 	}
-	return p.goSources(ctx)
+	return append(slices.Clip(p.scriptPaths), p.Path)
 }
 
-// IsSource reports whether a compiler may read a file of this name without being told to.
-func IsSource(name string) bool {
-	if strings.HasPrefix(name, ".") {
+// IsSource reports whether a build may read a file of this name without being told to.
+func (p *Project) IsSource(name string) bool {
+	switch {
+	case strings.HasPrefix(name, "."):
 		return false
+	case p.IsCompiled():
+		return slices.Contains([]string{".go", ".rs"}, filepath.Ext(name)) || name == "go.mod" || name == "Cargo.toml"
 	}
-	return slices.Contains([]string{".go", ".rs"}, filepath.Ext(name)) || slices.Contains([]string{"go.mod", "Cargo.toml"}, name)
+	return script.IsScript(name) || name == requirementsFile
 }
 
 // run runs a tool in the project. If the tool fails, the error is a CompileError.
@@ -89,7 +127,8 @@ func (p *Project) run(ctx context.Context, env []string, tool string, args ...st
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	cmd.WaitDelay = 2 * time.Second
-	switch err = cmd.Run(); {
+	err = cmd.Run()
+	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case errors.As(err, new(*exec.ExitError)):

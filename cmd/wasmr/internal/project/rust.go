@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,20 +12,23 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"wasmr/internal/usage"
 )
 
-const (
-	rustTarget   = "wasm32-unknown-unknown"
-	rustFeatures = "-Ctarget-feature=+simd128,+bulk-memory"
-	addTarget    = "run 'rustup target add " + rustTarget + "'"
-)
+const rustFeatures = "-Ctarget-feature=+simd128,+bulk-memory"
+
+// RustTargets are those whose modules the sandbox runs. The first is the usual one.
+var RustTargets = []string{"wasm32-unknown-unknown", "wasm32-wasip1"}
+
+func (p *Project) rustTarget() string { return cmp.Or(p.Target, RustTargets[0]) }
 
 func (p *Project) buildRust(ctx context.Context) (module []byte, warnings string, err error) {
 	env := []string{"CARGO_TERM_COLOR=never"}
 	if flags, set := os.LookupEnv("RUSTFLAGS"); set { // it hides the flags in .cargo/config.toml
 		env = append(env, "RUSTFLAGS="+flags+" "+rustFeatures)
 	}
-	messages, warnings, err := p.run(ctx, env, "cargo", "build", "--quiet", "--release", "--target", rustTarget,
+	messages, warnings, err := p.run(ctx, env, "cargo", "build", "--quiet", "--release", "--target", p.rustTarget(),
 		"--message-format", "json-render-diagnostics")
 	if err != nil {
 		return nil, "", p.explainRust(ctx, err)
@@ -49,17 +53,19 @@ func (p *Project) buildRust(ctx context.Context) (module []byte, warnings string
 
 // explainRust blames a failure on the toolchain, if that is missing, old, or without the target.
 func (p *Project) explainRust(ctx context.Context, err error) error {
+	addTarget := "run 'rustup target add " + p.rustTarget() + "'"
 	if errors.Is(err, exec.ErrNotFound) {
-		return &ToolError{"there is no cargo on the PATH: install Rust from https://rustup.rs, then " + addTarget}
+		return usage.Errorf("there is no cargo on the PATH: install Rust from https://rustup.rs, then %s", addTarget)
 	}
 	about, _, _ := p.run(ctx, nil, "rustc", "--version")
 	// Rust numbers its releases as Go does.
-	if words := strings.Fields(about); len(words) > 1 && version.IsValid("go"+words[1]) && version.Compare("go"+words[1], "go"+rustVersion) < 0 {
-		return &ToolError{fmt.Sprintf("the Rust on the PATH is %s, and jobs need %s or later: run 'rustup update stable'", words[1], rustVersion)}
+	words := strings.Fields(about)
+	if len(words) > 1 && version.IsValid("go"+words[1]) && version.Compare("go"+words[1], "go"+rustVersion) < 0 {
+		return usage.Errorf("the Rust on the PATH is %s, and jobs need %s or later: run 'rustup update stable'", words[1], rustVersion)
 	}
-	libraries, _, askErr := p.run(ctx, nil, "rustc", "--print", "target-libdir", "--target", rustTarget)
+	libraries, _, askErr := p.run(ctx, nil, "rustc", "--print", "target-libdir", "--target", p.rustTarget())
 	if askErr == nil && !exists(strings.TrimSpace(libraries)) {
-		return &ToolError{"Rust lacks the target " + rustTarget + ": " + addTarget}
+		return usage.Errorf("Rust lacks the target %s: %s", p.rustTarget(), addTarget)
 	}
 	return err
 }

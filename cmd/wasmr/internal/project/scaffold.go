@@ -21,8 +21,10 @@ type Language string
 
 // The languages.
 const (
-	Go   Language = "go"
-	Rust Language = "rust"
+	Go         Language = "go"
+	Python     Language = "python"
+	JavaScript Language = "js"
+	Rust       Language = "rust"
 )
 
 // SDKDir is where a project keeps its copy of the SDK.

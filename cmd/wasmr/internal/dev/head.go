@@ -1,4 +1,4 @@
-package main
+package dev
 
 import (
 	"bytes"
@@ -63,7 +63,7 @@ func (f *firstLines) readFrom(ctx context.Context, dir string) {
 		err = printer.Print(ctx, files)
 	}
 	if err != nil && !errors.Is(err, errEnough) && ctx.Err() == nil {
-		warn("cannot show the output: %v", err)
+		warn("cannot show the output: " + err.Error())
 	}
 }
 
