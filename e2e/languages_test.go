@@ -26,33 +26,40 @@ func conforms(u *user, plugin string) {
 	}
 }
 
-// Each case makes in the C header a mistake that an SDK's author might make.
+// Each case makes in the C SDK a mistake that an SDK's author might make.
 func TestConformFindsMistakes(t *testing.T) {
-	header, err := os.ReadFile(filepath.Join(repo, "sdk/c/wasmr.h"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct{ name, right, wrong, says string }{
-		{"cursor", "mr_cursor++, job.map", "job.map", "FAIL a few words: .*cursor"},
-		{"buffer", "< 0) mr_reset(&mr_in, -n);", "< 0) __builtin_trap();", "FAIL lines that need a larger buffer"},
-		{"string", "if (text.len < 32)", "if (text.len <= 32)", "FAIL every string width"},
-		{"integer", "n < 0x80) mr_put(n)", "n <= 0xff) mr_put(n)", "FAIL every integer width"},
-		{"key", "reduce((mr_text){mr_key.ptr, key.len})", "reduce(key)", "FAIL groups that span batches"},
-		{"manifest", `"format", "lines"`, `"format", "whole"`, "FAIL manifest"},
+	for _, c := range []struct{ name, file, right, wrong, says string }{
+		{"cursor", "wasmr/task.h", "mr.cursor++;", "", "FAIL a few words: .*cursor"},
+		{"buffer", "wasmr/task.h", "mr_reserve(&mr.batch, -size);", "__builtin_trap();", "FAIL lines that need a larger buffer"},
+		{"string", "wasmr/msgpack.h", "if (text.len < 32)", "if (text.len <= 32)", "FAIL every string width"},
+		{"integer", "wasmr/msgpack.h", "n < 128) mr_put_byte", "n <= 255) mr_put_byte", "FAIL every integer width"},
+		{"key", "wasmr.h", "reduce((mr_reader){first.ptr})", "reduce(mr.key)", "FAIL groups that span batches"},
+		{"manifest", "wasmr.h", `\"lines\"`, `\"whole\"`, "FAIL manifest"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if !strings.Contains(string(header), c.right) {
-				t.Fatalf("the header no longer has %q", c.right)
-			}
 			u := newUser(t)
-			u.write("wasmr.h", strings.Replace(string(header), c.right, c.wrong, 1))
-			u.start(u.program("make", "-C", repo, "C_SDK="+u.dir, "C_BIN="+u.dir, u.path("wordcount.wasm"))).wait().ok()
+			u.must(os.CopyFS(u.path("sdk"), os.DirFS(filepath.Join(repo, "sdk/c"))))
+			header := u.read("sdk/" + c.file)
+			if !strings.Contains(header, c.right) {
+				t.Fatalf("%s no longer has %q", c.file, c.right)
+			}
+			u.write("sdk/"+c.file, strings.Replace(header, c.right, c.wrong, 1))
+			u.compileC(u.path("sdk"), "examples/c/wordcount.c", "wordcount.wasm")
 			r := u.run("conform", "wordcount.wasm").exits(1, "checks failed")
 			if !regexp.MustCompile(c.says).MatchString(r.stdout) {
 				t.Fatalf("no line matches %q\n%s", c.says, r.stdout)
 			}
 		})
 	}
+}
+
+// compileC builds a job as docs/other-languages.md says to.
+func (u *user) compileC(sdk, source, module string) {
+	u.t.Helper()
+	clang := tool(u.t, "clang", "clang")
+	cmd := u.program(clang, "--target=wasm32", "-O2", "-mbulk-memory", "-nostdlib", "-I", sdk, filepath.Join(repo, source), "-o", module)
+	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(clang)+":"+os.Getenv("PATH"))
+	u.start(cmd).wait().ok()
 }
 
 func TestRustExamplesAgreeWithGo(t *testing.T) {

@@ -127,7 +127,9 @@ func (r *pythonReader) addTree(top string, withData bool) error {
 	})
 }
 
-func isExtension(name string) bool { return filepath.Ext(name) == ".so" || filepath.Ext(name) == ".pyd" }
+func isExtension(name string) bool {
+	return filepath.Ext(name) == ".so" || filepath.Ext(name) == ".pyd"
+}
 
 // addFile leaves a native extension empty. The runtime needs only its name, to explain a failed import.
 func (r *pythonReader) addFile(name string) error {
