@@ -3,10 +3,8 @@
 package servers
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -41,7 +39,8 @@ func java(tempDir, class string, args ...string) *exec.Cmd {
 
 // start runs cmd in a new directory.
 func start(cmd *exec.Cmd) (s *Server, err error) {
-	if cmd.Dir, err = os.MkdirTemp("", "wasmr-server-"); err != nil {
+	cmd.Dir, err = os.MkdirTemp("", "wasmr-server-")
+	if err != nil {
 		return nil, err
 	}
 	s = &Server{cmd: cmd, files: []string{cmd.Dir}}
@@ -76,25 +75,4 @@ func FreePorts(n int) (ports []int, _ error) {
 		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
 	}
 	return ports, nil
-}
-
-// StartHDFS starts a name node and a data node. The directory /striped is erasure-coded.
-func StartHDFS(blockSize int) (*Server, error) {
-	cmd := java(".", "MiniHdfs", fmt.Sprint(blockSize))
-	_, inErr := cmd.StdinPipe() // it closes, and so stops the server, even if this process is killed
-	out, err := cmd.StdoutPipe()
-	if err = errors.Join(inErr, err); err != nil {
-		return nil, err
-	}
-	s, err := start(cmd)
-	if err != nil {
-		return nil, err
-	}
-	for lines := bufio.NewScanner(out); lines.Scan(); {
-		if port, found := strings.CutPrefix(lines.Text(), "port "); found {
-			s.Root = "hdfs://127.0.0.1:" + port
-			return s, nil
-		}
-	}
-	return nil, fmt.Errorf("HDFS did not start:\n%s", s.Stop())
 }

@@ -184,20 +184,19 @@ func testRivals(t *testing.T, root string) {
 	wantOutput(t, root, winner)
 }
 
-// leaveDeadJob returns a test that takes over from a silent job, which then wakes up.
-func leaveDeadJob(t *testing.T, dest string) func(*testing.T, string) {
-	dead := begin(t, dest, commit.Options{Job: "dead", Overwrite: true})
+// testDeadJob takes over from a silent job, which then wakes up.
+func testDeadJob(t *testing.T, root string) {
+	dead := begin(t, root+"/out", commit.Options{Job: "dead", Overwrite: true})
 	uploaded := accept(t, dead, "dead0", 0)
 	must(t, dead.Suspend())
-	return func(t *testing.T, root string) {
-		c := begin(t, dest, commit.Options{Job: "next"})
-		winner := accept(t, c, "next0", 0)
-		wantError(t, dead.Commit(t.Context(), []commit.Attempt{uploaded}), "no longer holds")
-		wantError(t, dead.Accept(t.Context(), attempt(t, dead, "dead1", 1)), "no longer holds")
-		must(t, dead.Abort())
-		must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
-		wantOutput(t, root, winner)
-	}
+
+	c := begin(t, root+"/out", commit.Options{Job: "next"})
+	winner := accept(t, c, "next0", 0)
+	wantError(t, dead.Commit(t.Context(), []commit.Attempt{uploaded}), "no longer holds")
+	wantError(t, dead.Accept(t.Context(), attempt(t, dead, "dead1", 1)), "no longer holds")
+	must(t, dead.Abort())
+	must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
+	wantOutput(t, root, winner)
 }
 
 var manyPaths = strings.Split("a b c d e f g h i j", " ")

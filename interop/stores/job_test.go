@@ -47,6 +47,20 @@ func (s site) wasmr(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// start starts a command, and returns a function that waits for it. An error holds what it printed.
+func (s site) start(cmd *exec.Cmd) (wait func() error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	must(s.t, cmd.Start())
+	s.t.Cleanup(func() { _ = cmd.Process.Kill() })
+	return func() error {
+		if err := cmd.Wait(); err != nil {
+			return fmt.Errorf("%w\n%s", err, &stderr)
+		}
+		return nil
+	}
+}
+
 func (s site) eventually(what string, holds func() bool) {
 	s.t.Helper()
 	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
@@ -145,18 +159,12 @@ func testJobs(t *testing.T, root string) {
 		} else if round > 0 {
 			coordinator, address = s.cluster()
 		}
-		var stderr bytes.Buffer
 		out := fmt.Sprint("counted", round)
-		client := count(root, "-o", root+"/"+out, "--cluster", address, "--report", reportPath)
-		client.Stderr = &stderr
-		must(t, client.Start())
-		t.Cleanup(func() { _ = client.Process.Kill() })
+		wait := s.start(count(root, "-o", root+"/"+out, "--cluster", address, "--report", reportPath))
 		s.eventually("the commit is decided", func() bool { return exists(root + "/." + out + ".wasmr/ledger/commit-1/record") })
 		must(t, coordinator.Process.Kill())
 		inTime = !exists(root + "/" + out + "/" + commit.SuccessFile)
-		if err := client.Wait(); err != nil {
-			t.Fatalf("%v\n%s", err, &stderr)
-		}
+		must(t, wait())
 		sameAsLocal("/"+out, "/counted")
 	}
 	var rep report.Report
@@ -179,5 +187,26 @@ func testJobs(t *testing.T, root string) {
 	})
 	if sameAsLocal("/orphan", "/counted"); rep.State != report.Succeeded || rep.Coordinator == address {
 		t.Errorf("the job %s under %s: %s", rep.State, rep.Coordinator, rep.Error)
+	}
+}
+
+// testTables grows a table in a store, and one on the local disk, with the same jobs.
+func testTables(t *testing.T, root string) {
+	s, local := newSite(t), t.TempDir()
+	for name, text := range map[string]string{"1": "a b", "2": "b b c", "3": "c c c d"} {
+		must(t, os.WriteFile(filepath.Join(local, name), []byte(text), 0o666))
+	}
+	for _, table := range []string{local + "/table", root + "/table"} {
+		for _, step := range [][]string{{"1", "--append"}, {"2", "--append"}, {"2", "--append"}, {"3", "--overwrite-partitions"}} {
+			servers.Run(t, s.wasmr("submit", s.built("examples/go/wordcount.wasm"), filepath.Join(local, step[0]), step[1],
+				"-o", table, "--format", "parquet", "--partition-by", "word"))
+		}
+		got := strings.Fields(servers.Run(t, s.wasmr("cat", table, "--format", "csv")))
+		if want := "count,word 1,a 1,b 2,b 3,c 1,d"; strings.Join(got, " ") != want {
+			t.Errorf("%s reads as %q, want %q", table, got, want)
+		}
+	}
+	if got := servers.DuckDB(t, "SELECT sum(count) FROM '"+local+"/**/part*.parquet'"); got != "8\n" {
+		t.Errorf("DuckDB's sum is %q", got)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -19,16 +20,20 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
-	"github.com/minio/minio-go/v7"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"wasmr/internal/storage"
+	"wasmr/internal/storage/s3test"
 	"wasmr/interop/servers"
 )
 
 // newBucket gives a test a connection of its own, since settings are read once for each bucket.
 func newBucket(t *testing.T, s3 *servers.S3Server, name string) string {
-	must(t, s3.Client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{}))
+	name = strings.TrimPrefix(s3.Root, "s3://") + "-" + name
+	_, err := s3.API.CreateBucket(t.Context(), &awss3.CreateBucketInput{Bucket: &name})
+	must(t, err)
 	return "s3://" + name
 }
 
@@ -40,7 +45,7 @@ func testCredentials(t *testing.T, s3 *servers.S3Server) {
 		}
 		return err
 	}
-	wantError(t, stat("s3://absent/x"), `no bucket "absent"`)
+	wantError(t, stat(s3.Root+"-absent/x"), "there is no bucket")
 	wantError(t, stat("s3://key:hunter2/x@data/x"), "must not hold")
 
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
@@ -116,7 +121,47 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 	if err := connect(t, bucket).Put(ctx, bucket+"/cancelled", storage.Bytes(make([]byte, 80<<20))); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled upload gave %v", err)
 	}
-	for upload := range s3.Client.ListIncompleteUploads(t.Context(), "faults", "", true) {
-		t.Errorf("the upload of %q was not aborted (error: %v)", upload.Key, upload.Err)
+	open, err := s3.API.ListMultipartUploads(t.Context(), &awss3.ListMultipartUploadsInput{Bucket: new(strings.TrimPrefix(bucket, "s3://"))})
+	if err != nil || len(open.Uploads) > 0 {
+		t.Errorf("the upload was not aborted (error: %v)", err)
+	}
+}
+
+// testLargeCopy copies an object in parts.
+func testLargeCopy(t *testing.T, root string) {
+	data := randomBytes(257 << 20)
+	must(t, connect(t, root).Promote(t.Context(), put(t, root+"/from", data), root+"/to"))
+	if got, err := storage.ReadFile(t.Context(), root+"/to"); err != nil || !bytes.Equal(got, data) {
+		t.Errorf("the copy has %d bytes and differs (error: %v)", len(got), err)
+	}
+	must(t, connect(t, root).RemoveAll(t.Context(), root))
+}
+
+// throttleAJob runs a job whose commit meets a whole minute of SlowDown, and returns a test that waits for it.
+func throttleAJob(t *testing.T) func(*testing.T) {
+	s3, s := s3test.Start(t), newSite(t)
+	s.env = append(s.env, s3.Env()...)
+	for key, data := range map[string]string{"in": "a b a", "out/_SUCCESS": "", "out/part-r-00007": "old"} {
+		s3.Put(key, "", data)
+	}
+	var until atomic.Pointer[time.Time]
+	s3.Before(func(w http.ResponseWriter, r *http.Request) bool {
+		if s3test.Operation(r) == "CopyObject" {
+			until.CompareAndSwap(nil, new(time.Now().Add(time.Minute)))
+		}
+		if until.Load() == nil || time.Now().After(*until.Load()) {
+			return false
+		}
+		if s3.Objects("out/")["part-r-00007"] == "" {
+			t.Error("the old part went before the new one came")
+		}
+		return s3test.Fail(w, http.StatusServiceUnavailable, "SlowDown")
+	})
+	wait := s.start(s.wasmr("submit", s.built("examples/go/wordcount.wasm"), s3.Root+"/in", "-o", s3.Root+"/out", "--overwrite"))
+	return func(t *testing.T) {
+		must(t, wait())
+		if got := s3.Objects("out/"); until.Load() == nil || !maps.Equal(got, map[string]string{"_SUCCESS": "", "part-r-00000": "a\t2\nb\t1\n"}) {
+			t.Errorf("the output is %q", got)
+		}
 	}
 }

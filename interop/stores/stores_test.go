@@ -1,6 +1,6 @@
 //go:build interop
 
-// Package stores_test runs storage and the remote commit against SeaweedFS and HDFS.
+// Package stores_test runs storage and the remote commit against SeaweedFS, MinIO and HDFS.
 package stores_test
 
 import (
@@ -23,38 +23,49 @@ import (
 	"wasmr/interop/servers"
 )
 
-func TestStores(t *testing.T) {
-	s3, err := servers.StartS3()
-	must(t, err)
-	s3.StopAfter(t)
+func TestS3(t *testing.T) {
+	throttled := throttleAJob(t) // it waits while the others run
+	for name, start := range map[string]func() (*servers.S3Server, error){"seaweedfs": servers.StartS3, "minio": servers.StartMinIO} {
+		t.Run(name, func(t *testing.T) {
+			s3, err := start()
+			must(t, err)
+			s3.StopAfter(t)
+			t.Run("credentials", func(t *testing.T) { testCredentials(t, s3) })
+			t.Run("faults", func(t *testing.T) { testFaults(t, s3) })
+			t.Run("copy", func(t *testing.T) { testLargeCopy(t, s3.Root+"/copy") })
+			testStore(t, s3.Root)
+		})
+	}
+	t.Run("throttled", throttled)
+}
+
+func TestHDFS(t *testing.T) {
 	hadoop, err := servers.StartHDFS(1 << 20)
 	must(t, err)
 	hadoop.StopAfter(t)
-	hdfs := hadoop.Root
-	t.Run("s3/credentials", func(t *testing.T) { testCredentials(t, s3) })
-	t.Run("s3/faults", func(t *testing.T) { testFaults(t, s3) })
-	t.Run("hdfs/configuration", func(t *testing.T) { testHadoopConfiguration(t, hdfs) })
-	t.Run("hdfs/striped", func(t *testing.T) {
-		wantError(t, connect(t, hdfs).Put(t.Context(), hdfs+"/striped/x", storage.Bytes([]byte("x"))), "erasure coding")
-		_, err := storage.ReadFile(t.Context(), put(t, hdfs+"/striped/empty", nil).Path)
+	root := hadoop.Root
+	t.Run("configuration", func(t *testing.T) { testHadoopConfiguration(t, root) })
+	t.Run("striped", func(t *testing.T) {
+		wantError(t, connect(t, root).Put(t.Context(), root+"/striped/x", storage.Bytes([]byte("x"))), "erasure coding")
+		_, err := storage.ReadFile(t.Context(), put(t, root+"/striped/empty", nil).Path)
 		wantError(t, err, "erasure coding")
 	})
-	roots := map[string]string{"s3": s3.Root, "hdfs": hdfs}
+	testStore(t, root)
+}
+
+// testStore runs the tests that every store must pass.
+func testStore(t *testing.T, root string) {
 	var group errgroup.Group
 	group.SetLimit(4) // these tests mostly wait, so more run at once than there may be cores
 	run := func(name string, test func(t *testing.T, root string)) {
-		for store, root := range roots {
-			group.Go(func() error {
-				t.Run(store+"/"+name, func(t *testing.T) { test(t, root+"/"+name) })
-				return nil
-			})
-		}
+		group.Go(func() error {
+			t.Run(name, func(t *testing.T) { test(t, root+"/"+name) })
+			return nil
+		})
 	}
-	takeovers := map[string]func(*testing.T, string){}
-	for _, root := range roots {
-		takeovers[root+"/dead"] = leaveDeadJob(t, root+"/dead/out") // its lease runs out while the others run
-	}
+	run("dead", testDeadJob)
 	run("jobs", testJobs)
+	run("tables", testTables)
 	run("race", testPutIfAbsent)
 	run("list", testListing)
 	run("read", testReading)
@@ -62,7 +73,6 @@ func TestStores(t *testing.T) {
 	run("overwrite", testOverwrite)
 	run("rivals", testRivals)
 	run("killed", testKilledCoordinator)
-	run("dead", func(t *testing.T, root string) { takeovers[root](t, root) })
 	must(t, group.Wait())
 }
 
