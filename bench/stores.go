@@ -7,11 +7,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/minio/minio-go/v7"
 
 	"wasmr/internal/storage"
 	"wasmr/interop/servers"
@@ -34,17 +33,16 @@ func startS3() (store, error) {
 	if err != nil {
 		return store{}, err
 	}
-	forward := httputil.NewSingleHostReverseProxy(s3.Client.EndpointURL())
+	endpoint, err := url.Parse(s3.Endpoint)
+	if err != nil {
+		return store{}, err
+	}
+	forward := httputil.NewSingleHostReverseProxy(endpoint)
 	far := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(farDelay)
 		forward.ServeHTTP(w, r)
 	}))
-	return store{s3.Server, func(ctx context.Context, path string) error {
-		// SeaweedFS gzips what it takes for text, and would then spend longer on each read than the job does.
-		options := minio.PutObjectOptions{ContentType: "image/x-raw", DisableMultipart: true}
-		_, err := s3.Client.FPutObject(ctx, servers.Bucket, filepath.Base(path), path, options)
-		return err
-	}}, os.Setenv("FAR", far.URL)
+	return store{s3.Server, s3.Upload}, os.Setenv("FAR", far.URL)
 }
 
 func startHDFS() (store, error) {
