@@ -223,6 +223,7 @@ func (d *Driver) win(a *attempt, result *task.Result) {
 // mapped takes in the runs of a winning map.
 func (d *Driver) mapped(a *attempt, first bool) {
 	p, runs := a.task.phase, a.result.Runs
+	p.allRuns = nil
 	if first {
 		p.addRuns(runs)
 	}

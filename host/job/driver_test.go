@@ -31,6 +31,7 @@ type paper struct {
 func (p *paper) Run(_ context.Context, work *Work, _ func(task.Progress)) (*task.Result, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	work.AddSegments()
 	spec := work.Spec
 	p.ran = append(p.ran, work)
 	read := slices.Clone(spec.Segments)

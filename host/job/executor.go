@@ -7,6 +7,7 @@ import (
 
 	"wasmr/host/commit"
 	"wasmr/host/plan"
+	"wasmr/host/shuffle"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
 )
@@ -23,6 +24,24 @@ type Work struct {
 	Order    int   // as in commit.Attempt
 	Identity plan.Identity
 	Spec     *task.Spec // without directories
+	// Runs is what the maps made, for a reduce. All the reduces of a round share one list, so that
+	// the driver holds nothing for each pair of map and partition. See AddSegments.
+	Runs []shuffle.Run
+}
+
+// AddSegments gives a reduce's Spec its part of Runs. An executor calls it where the attempt will run.
+func (w *Work) AddSegments() {
+	spec := w.Spec
+	for _, run := range w.Runs {
+		// A map whose output is reused may have run for another count of reducers. Partition p of n
+		// has the hashes from p/n up to (p+1)/n of their range, so it overlaps these of the map's.
+		stored := max(len(run.Ends), run.Segments)
+		first, last := spec.Partition*stored/spec.Reducers, ((spec.Partition+1)*stored-1)/spec.Reducers
+		spec.Foreign = spec.Foreign || stored%spec.Reducers != 0
+		for i := first; i <= last; i++ {
+			spec.Segments = appendSegment(spec.Segments, run.Segment(i))
+		}
+	}
 }
 
 // Executor runs attempts on the nodes that the Driver has been told of.

@@ -46,10 +46,3 @@ func (t *reuseTally) note() string {
 	}
 	return fmt.Sprintf("reused the output of %d of %d tasks; for the others, %s", t.reused, t.reused+t.ran, why)
 }
-
-// storedPartitions returns the range of a map's partitions that may hold the records of one of a
-// round's. They differ if the map ran for another count of reducers, and its output has been reused.
-func storedPartitions(partition, partitions, stored int) (first, last int) {
-	// Partition p of n has the hashes from p/n up to (p+1)/n of their range.
-	return partition * stored / partitions, ((partition+1)*stored - 1) / partitions
-}

@@ -128,10 +128,11 @@ type phase struct {
 	failed   int // tasks that were given up
 	tally    tally
 
-	partitionBytes []int64      // what the maps of a shuffle have stored for each reducer,
-	indexed        int          // and in how many segments
-	observed       *task.Shapes // by the phase before
-	inferred       *abi.Output  // from that, for an export
+	partitionBytes []int64       // what the maps of a shuffle have stored for each reducer,
+	indexed        int           // and in how many segments
+	allRuns        []shuffle.Run // see runs
+	observed       *task.Shapes  // by the phase before
+	inferred       *abi.Output   // from that, for an export
 
 	// While maps are being added: how many of the round's splits are in tasks, how many the cutter
 	// has seen, and the cutter of the source that it saw last.

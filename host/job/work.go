@@ -13,7 +13,7 @@ import (
 func (d *Driver) work(t *taskState, node string) *Work {
 	spec := d.spec(t)
 	spec.Attempt = d.tries[t.name]
-	return &Work{
+	work := &Work{
 		Task:     t.name,
 		Attempt:  fmt.Sprintf("%s-a%d%s", t.name, spec.Attempt+1, d.config.Tag),
 		Node:     node,
@@ -23,6 +23,10 @@ func (d *Driver) work(t *taskState, node string) *Work {
 		Identity: d.identity(t),
 		Spec:     spec,
 	}
+	if t.phase.kind == task.Reduce {
+		work.Runs = t.phase.round.phase(task.Map).runs()
+	}
+	return work
 }
 
 func (d *Driver) spec(t *taskState) *task.Spec {
@@ -55,24 +59,18 @@ func (d *Driver) spec(t *taskState) *task.Spec {
 		spec.Boundaries = r.boundaries()
 	case task.Reduce:
 		spec.Partition, spec.Shapes = t.index, p.observed
-		spec.Segments, spec.Foreign = shuffled(r, t.index)
 	}
 	return spec
 }
 
-// shuffled returns the segments that hold a partition's records, and whether they hold others' too.
-func shuffled(r *round, partition int) (segments []shuffle.Segment, foreign bool) {
-	for a := range r.phase(task.Map).winners {
-		for _, run := range a.result.Runs {
-			stored := max(len(run.Ends), run.Segments)
-			foreign = foreign || stored%r.partitions != 0
-			first, last := storedPartitions(partition, r.partitions, stored)
-			for i := first; i <= last; i++ {
-				segments = appendSegment(segments, run.Segment(i))
-			}
+// runs returns the runs of a finished map phase, in input order. The list is shared, and is never changed.
+func (p *phase) runs() []shuffle.Run {
+	if p.allRuns == nil {
+		for a := range p.winners {
+			p.allRuns = append(p.allRuns, a.result.Runs...)
 		}
 	}
-	return segments, foreign
+	return p.allRuns
 }
 
 // FirstSamples returns the samples that a plan begins with, for a caller that would rather run

@@ -26,6 +26,7 @@ type executor struct {
 func (e *executor) dir(attempt string) string { return filepath.Join(e.loaded.Dir(), attempt) }
 
 func (e *executor) Run(ctx context.Context, work *job.Work, progress func(task.Progress)) (*task.Result, error) {
+	work.AddSegments()
 	spec := *work.Spec
 	spec.ScratchDir, spec.OutputDir = e.dir(work.Attempt), e.committer.AttemptDir(work.Attempt)
 	result, err := e.runOrReuse(ctx, work, &spec, progress)

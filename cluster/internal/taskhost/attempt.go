@@ -78,6 +78,7 @@ func (h *Host) admit(j *jobState, request wire.RunRequest) (context.Context, err
 // attempt brings an attempt's input here, runs it, and uploads its files if they go to a store.
 func (h *Host) attempt(ctx context.Context, j *jobState, request wire.RunRequest, progress func(task.Progress)) (*task.Result, error) {
 	work, spec := request.Work, request.Work.Spec
+	work.AddSegments()
 	spec.ScratchDir = j.attemptDir(work.Attempt, scratchDir)
 	spec.OutputDir = j.attemptDir(work.Attempt, outputDir)
 	var store commit.Committer
