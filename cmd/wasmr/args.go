@@ -1,8 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"os"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -61,99 +60,68 @@ func separate(command *cli.Command, rest []string) (flags, others []string, err 
 			return []string{"--help"}, nil, nil
 		}
 		given, value, hasValue := strings.Cut(arg, "=")
-		long, takesValue, err := findFlag(command, given)
-		if err != nil {
-			return nil, nil, err
+		flag := findFlag(command, given)
+		switch {
+		case flag == nil:
+			return nil, nil, unknownFlag(command, given)
+		case hasValue:
+		case !needsValue(flag):
+			value = "true"
+		case len(rest) == 0 || isFlag(command, rest[0]): // as after an unset shell variable
+			return nil, nil, usage.Errorf("%s needs a value", given)
+		default:
+			value, rest = rest[0], rest[1:]
 		}
-		if takesValue && !hasValue {
-			if len(rest) == 0 || isFlag(command, rest[0]) { // as after an unset shell variable
-				return nil, nil, usage.Errorf("%s needs a value", given)
-			}
-			value, hasValue, rest = rest[0], true, rest[1:]
-		}
-		if long == "--config" {
+		if flag.Names()[0] == "config" {
 			more, err := readConfig(command, value)
 			if err != nil {
 				return nil, nil, &usage.Error{Err: err}
 			}
 			configured = append(configured, more...)
 		}
-		if hasValue {
-			long += "=" + value
-		}
-		flags = append(flags, long)
+		flags = append(flags, withValue(flag, value))
 	}
 	return append(configured, flags...), others, nil
 }
 
-func isFlag(command *cli.Command, arg string) bool {
-	name, _, _ := strings.Cut(arg, "=")
-	_, _, err := findFlag(command, name)
-	return strings.HasPrefix(arg, "-") && err == nil
+// shortNames has those of the flags that repeat. They are not aliases, because urfave/cli copies a
+// list to its aliases through JSON, which would change a path that is not UTF-8.
+var shortNames = map[string]string{"i": "input", "p": "param"}
+
+// findFlag returns a command's flag, which may be given with any dashes, or nil.
+func findFlag(command *cli.Command, given string) cli.Flag {
+	name := strings.TrimLeft(given, "-")
+	name = cmp.Or(shortNames[name], name)
+	for _, flag := range command.Flags {
+		if slices.Contains(flag.Names(), name) {
+			return flag
+		}
+	}
+	return nil
 }
 
-// findFlag returns the long form of a command's flag, which may be given with any dashes.
-func findFlag(command *cli.Command, given string) (long string, takesValue bool, err error) {
-	name := strings.TrimLeft(given, "-")
-	for _, flag := range command.Flags {
-		if !slices.Contains(flag.Names(), name) {
-			continue
-		}
-		if generic, ok := flag.(*cli.GenericFlag); ok {
-			_, optional := generic.Value.(switchValue)
-			takesValue = !optional
-		} else {
-			takesValue = flag.(cli.DocGenerationFlag).TakesValue()
-		}
-		return "--" + flag.Names()[0], takesValue, nil
-	}
-	hint := ""
+func isFlag(command *cli.Command, arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return strings.HasPrefix(arg, "-") && findFlag(command, name) != nil
+}
+
+// needsValue is false for the switches, and for --no-header, which may name an input after "=".
+func needsValue(flag cli.Flag) bool {
+	return flag.(cli.DocGenerationFlag).TakesValue() && flag.Names()[0] != "no-header"
+}
+
+func withValue(flag cli.Flag, value string) string { return "--" + flag.Names()[0] + "=" + value }
+
+func unknownFlag(command *cli.Command, given string) error {
+	name, hint := strings.TrimLeft(given, "-"), ""
 	if near := cli.SuggestFlag(command.Flags, name, false); len(name) > 2 && strings.HasPrefix(near, "--"+name[:2]) {
 		hint = " (did you mean " + near + "?)"
 	}
-	return "", false, usage.Errorf("%s has no flag %s%s; 'wasmr help %[1]s' lists them", command.Name, given, hint)
-}
-
-// readConfig returns the flags in a file that has one on each line: "--name value" or "name = value".
-func readConfig(command *cli.Command, path string) (flags []string, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("--config: %w", err)
-	}
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
-		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		end := strings.IndexAny(line+" ", " \t=")
-		long, takesValue, err := findFlag(command, line[:end])
-		value := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[end:]), "="))
-		switch {
-		case err != nil:
-			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
-		case long == "--config":
-			return nil, fmt.Errorf("%s:%d: one config file cannot name another", path, i+1)
-		case value != "":
-			long += "=" + unquote(value)
-		case takesValue:
-			return nil, fmt.Errorf("%s:%d: %s needs a value", path, i+1, long)
-		}
-		flags = append(flags, long)
-	}
-	return flags, nil
-}
-
-func unquote(value string) string {
-	if last := len(value) - 1; last > 0 && value[0] == value[last] && strings.ContainsAny(value[:1], `"'`) {
-		return value[1:last]
-	}
-	return value
+	return usage.Errorf("%s has no flag %s%s; 'wasmr help %[1]s' lists them", command.Name, given, hint)
 }
 
 // badFlag turns the flag parser's complaint into a refusal.
-func badFlag(_ *cli.Context, err error, _ bool) error {
-	return usage.Errorf("%s", strings.NewReplacer("for flag -", "for --", "for -", "for --").Replace(err.Error()))
-}
+func badFlag(_ *cli.Context, err error, _ bool) error { return &usage.Error{Err: err} }
 
 // wantArgs refuses a call with too few or too many arguments.
 func wantArgs(c *cli.Context, least, most int) error {

@@ -8,55 +8,62 @@ import (
 	"strings"
 	"time"
 
+	"wasmr/internal/usage"
+
 	"github.com/urfave/cli/v2"
 )
 
-// setter is the value of a flag, which it parses and stores.
-type setter func(text string) error
-
-// copyMark is what urfave/cli sets a flag's other names to. No argument can hold this byte.
-const copyMark = "\x00"
-
-func (s setter) Set(text string) error {
-	if text == copyMark {
-		return nil
-	}
-	return s(text)
-}
-func (setter) Serialize() string { return copyMark }
-func (setter) String() string    { return "" }
-
-// switchValue is a setter whose flag may stand alone, when it gets "true".
-type switchValue struct{ setter }
-
-func (switchValue) IsBoolFlag() bool { return true }
-
-// newFlag makes a flag from its names, long one first. In usage, a word in backquotes names the value.
-func newFlag(names, usage string, value cli.Generic) *cli.GenericFlag {
-	all := strings.Fields(names)
-	return &cli.GenericFlag{Name: all[0], Aliases: all[1:], Usage: usage, Value: value}
-}
-
-func boolFlag(to *bool, names, usage string) *cli.BoolFlag {
-	all := strings.Fields(names)
-	return &cli.BoolFlag{Name: all[0], Aliases: all[1:], Usage: usage, Destination: to, DisableDefaultText: true}
+// binding says what becomes of a flag's value.
+type binding struct {
+	set     func(text string) error
+	repeats bool // every value counts, and not only the last
 }
 
 // store keeps the last value of a flag.
-func store[T any](to *T, parse func(string) (T, error)) setter {
-	return func(text string) (err error) {
+func store[T any](to *T, parse func(string) (T, error)) binding {
+	return binding{set: func(text string) (err error) {
 		*to, err = parse(text)
 		return err
-	}
+	}}
 }
 
 // collect keeps every value of a flag.
-func collect(to *[]string, parse func(string) (string, error)) setter {
-	return func(text string) error {
+func collect(to *[]string, parse func(string) (string, error)) binding {
+	return each(func(text string) error {
 		value, err := parse(text)
 		*to = append(*to, value)
 		return err
+	})
+}
+
+// each gives every value of a flag to set.
+func each(set func(text string) error) binding { return binding{set: set, repeats: true} }
+
+// newFlag makes a flag from its names, long one first. In help, a word in backquotes names the value.
+func newFlag(names, help string, to binding) cli.Flag {
+	all := strings.Fields(names)
+	set := func(_ *cli.Context, text string) error {
+		if err := to.set(text); err != nil {
+			return usage.Errorf("invalid value %q for --%s: %w", text, all[0], err)
+		}
+		return nil
 	}
+	if !to.repeats {
+		return &cli.StringFlag{Name: all[0], Aliases: all[1:], Usage: help, Action: set}
+	}
+	return &cli.StringSliceFlag{Name: all[0], Usage: help, KeepSpace: true, Action: func(c *cli.Context, texts []string) error {
+		for _, text := range texts {
+			if err := set(c, text); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+func boolFlag(to *bool, names, help string) *cli.BoolFlag {
+	all := strings.Fields(names)
+	return &cli.BoolFlag{Name: all[0], Aliases: all[1:], Usage: help, Destination: to, DisableDefaultText: true}
 }
 
 // parseText refuses the empty value that an unset shell variable gives.

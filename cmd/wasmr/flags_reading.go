@@ -28,7 +28,7 @@ func (r *readingArgs) flags() []cli.Flag {
 		newFlag("quote", "read fields that are quoted with `[NAME=]CHAR`; with none, quotes are plain text", collect(&r.quote, parseEscaped)),
 		newFlag("escape", "read fields in which `[NAME=]CHAR` escapes the next character, as a backslash may", collect(&r.escape, parseEscaped)),
 		newFlag("comment", "pass over input lines that start with `[NAME=]PREFIX`", collect(&r.comment, parseEscaped)),
-		newFlag("no-header", "take CSV and TSV columns by position; for one input, write --no-header=`NAME`", switchValue{r.setNoHeader}),
+		newFlag("no-header", "take CSV and TSV columns by position; for one input, write --no-header=`NAME`", each(r.setNoHeader)),
 		newFlag("skip-rows", "pass over `[NAME=]N` rows at the top of each input file", collect(&r.skipRows, parseText)),
 		newFlag("encoding", "decode input from `[NAME=]CHARSET`, such as utf-16le or windows-1252", collect(&r.encoding, parseText)),
 		newFlag("decimal-mark", "read numbers whose decimal mark is `[NAME=]MARK`, a point or a comma", collect(&r.decimalMark, parseText)),

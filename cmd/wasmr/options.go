@@ -27,7 +27,7 @@ type jobOptions struct {
 func (o *jobOptions) flags() []cli.Flag {
 	s := &o.spec
 	return slices.Concat([]cli.Flag{
-		newFlag("input i", "read `[NAME=]PATH`: a file, directory, glob, URL, or - for stdin; repeatable", collect(&o.args.inputs, parseText)),
+		newFlag("input", "(or -i) read `[NAME=]PATH`: a file, directory, glob, URL, or - for stdin; repeatable", collect(&o.args.inputs, parseText)),
 		newFlag("output o", "write part files and _SUCCESS to `DIR` (default: -, which is stdout)", store(&s.Output, parseOutput)),
 		boolFlag(&s.Overwrite, "overwrite", "replace the output directory, once the job has succeeded"),
 		growFlag(s, commit.OverwritePartitions, "replace the partitions that this job writes, and keep the others"),
@@ -70,7 +70,7 @@ func (o *jobOptions) only(names ...string) []cli.Flag {
 }
 
 func paramFlag(s *local.Spec) cli.Flag {
-	return newFlag("param p", "set the plugin's parameter `KEY=VALUE`; repeatable", setter(func(text string) error {
+	return newFlag("param", "(or -p) set the plugin's parameter `KEY=VALUE`; repeatable", each(func(text string) error {
 		name, value, found := strings.Cut(text, "=")
 		if !found {
 			return errors.New("want KEY=VALUE")
