@@ -1,21 +1,24 @@
-use crate::{Field, Pen, Reader, Result, Text};
-use std::cmp::Reverse;
+use crate::{Field, KeyVisitor, Ops, Pen, Reader, Result, Vector, key};
 
 /// A type that can be a record, a key or a value.
 ///
 /// | Rust | On the wire |
 /// |---|---|
-/// | [`&Text`](Text), `Box<Text>` | string, any bytes |
+/// | [`&Text`](crate::Text), `Box<Text>` | string, any bytes |
 /// | `&str`, `String` | string; invalid UTF-8 is a bad record |
 /// | `&[u8]` | bytes |
 /// | integers up to 64 bits | integer; one that does not fit is a bad record |
-/// | `f64`, `bool` | float, bool |
+/// | `f64`, `f32`, `bool` | float, bool |
+/// | [`Decimal<P, S>`](crate::Decimal) | decimal |
+/// | [`Date`](crate::Date), [`TimeOfDay`](crate::TimeOfDay) | date, time |
+/// | [`Timestamp`](crate::Timestamp), [`LocalTimestamp`](crate::LocalTimestamp) | timestamp |
 /// | `()` | nil: no key, no value, or a column to pass over |
 /// | `Option<T>` | nil or `T`; a column that may be empty. A `T` that is itself nil reads as `None`. |
 /// | tuples up to 12, derived structs | array of the fields |
 /// | derived enums | array of the variant's number and its fields |
-/// | `Vec<T>` | array |
-/// | [`Reverse<T>`] | `T`; as a key or a key's field, descending |
+/// | `Vec<T>`, `BTreeMap<K, V>` | array, map; nil reads as an empty one |
+/// | [`Row`](crate::Row) | all the columns of an input |
+/// | [`Reverse<T>`](std::cmp::Reverse) | `T`; as a key or a key's field, descending |
 /// | [`Value`](crate::Value) | anything |
 ///
 /// Derive it for a struct or an enum, which may have one lifetime. It cannot be written by hand.
@@ -25,7 +28,10 @@ use std::cmp::Reverse;
 /// | `#[mr(group)]` | In a key: the last field that groups and partitions. Later ones only sort. |
 /// | `#[mr(desc)]` | In a key: descending |
 /// | `#[mr(name = "Unit price")]` | The column's name, if it is not the field's |
-/// | `#[mr(scale = 2)]` | An input column such as `12.5`, read as the integer 1250 |
+/// | `#[mr(scale = 2)]` | On an integer: a decimal column, whose `12.50` it holds as 1250 |
+/// | `#[mr(precision = 9)]` | The same column's digits in all |
+/// | `#[mr(layout = "%d/%m/%Y")]` | How input text spells a date or a time, as for strptime |
+/// | `#[mr(uuid)]`, `#[mr(json)]` | On a string: the column's type |
 ///
 /// ```
 /// use wasmr::{self as mr, Out, Text};
@@ -67,14 +73,40 @@ pub trait Data: Sized {
     #[doc(hidden)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>>;
 
-    /// Set for strings, whose `content` identifies a key with no need to encode it.
+    /// The fields of a tuple or a struct, which `row` reads.
     #[doc(hidden)]
-    const STRING: bool = false;
+    const COLUMNS: usize = 0;
+
+    /// Reads a record from a column batch, which has a vector for each field.
+    #[doc(hidden)]
+    fn row<'a>(_vectors: &[Vector], _row: usize) -> Result<Self::At<'a>> {
+        unreachable!("only a tuple or a struct has columns")
+    }
+
+    /// Reads a field from a column batch.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+        vector.read::<Self>(row)
+    }
+
+    /// The words in a key's `Id`, which `visit` gives the parts of.
+    #[doc(hidden)]
+    const KEY_WORDS: usize = key::NOT_PACKED;
 
     #[doc(hidden)]
     #[inline(always)]
-    fn content<'v>(_: &'v Self::At<'_>) -> &'v [u8] {
-        &[]
+    fn visit(_key: &Self::At<'_>, _visitor: &mut impl KeyVisitor) {}
+
+    /// Whether `merged` gives exactly what the host's folds do. Such a type borrows and owns nothing.
+    #[doc(hidden)]
+    const MERGES: bool = false;
+
+    /// Folds two values, unless a sum overflows.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn merged<'a>(_a: &Self::At<'a>, _b: &Self::At<'a>, _ops: Ops) -> Option<Self::At<'a>> {
+        None
     }
 }
 
@@ -82,186 +114,3 @@ pub trait Data: Sized {
 pub trait Owned: for<'a> Data<At<'a> = Self> + 'static {}
 
 impl<T: for<'a> Data<At<'a> = T> + 'static> Owned for T {}
-
-macro_rules! scalar {
-    ($type:ty, $kind:literal, |$value:ident, $pen:ident| $put:expr, |$reader:ident| $get:expr) => {
-        impl Data for $type {
-            type At<'a> = $type;
-
-            fn field() -> Field {
-                Field::of($kind)
-            }
-            #[inline(always)]
-            fn size(_: &Self) -> u64 {
-                Pen::HEAD
-            }
-            #[inline(always)]
-            fn put(&$value: &Self, $pen: &mut Pen) {
-                $put
-            }
-            #[inline(always)]
-            fn get<'a>($reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
-                $get
-            }
-        }
-    };
-}
-
-macro_rules! integers {
-    ($put:ident as $wide:ty: $($type:ty)*) => {$(
-        scalar!($type, "int", |n, pen| pen.$put(n as $wide), |reader| {
-            reader.int(concat!("an integer that fits ", stringify!($type)))
-        });
-    )*};
-}
-
-integers!(int as i64: i8 i16 i32 i64 isize u8 u16 u32);
-integers!(uint as u64: u64 usize);
-scalar!(f64, "float", |x, pen| pen.float(x), |reader| reader.float());
-scalar!(bool, "bool", |b, pen| pen.bool(b), |reader| reader.bool());
-scalar!((), "nil", |_unit, pen| pen.nil(), |reader| {
-    if !reader.nil() {
-        *reader = reader.past(1);
-    }
-    Ok(())
-});
-
-macro_rules! string {
-    ($type:ty, $at:ty, $kind:literal, |$bytes:ident| $make:expr) => {
-        impl Data for $type {
-            type At<'a> = $at;
-            const STRING: bool = true;
-
-            fn field() -> Field {
-                Field::of($kind)
-            }
-            #[inline(always)]
-            fn content<'v>(value: &'v Self::At<'_>) -> &'v [u8] {
-                (**value).as_ref()
-            }
-            #[inline(always)]
-            fn size(value: &Self::At<'_>) -> u64 {
-                Pen::HEAD + value.len() as u64
-            }
-            #[inline(always)]
-            fn put(value: &Self::At<'_>, pen: &mut Pen) {
-                pen.string(Self::content(value))
-            }
-            #[inline(always)]
-            fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
-                let $bytes = reader.bytes()?;
-                Ok($make)
-            }
-        }
-    };
-}
-
-string!(&[u8], &'a [u8], "bytes", |bytes| bytes);
-string!(&Text, &'a Text, "string", |bytes| Text::new(bytes));
-string!(Box<Text>, Box<Text>, "string", |bytes| Text::new(bytes).to_owned());
-string!(&str, &'a str, "string", |bytes| Text::new(bytes).to_str()?);
-string!(String, String, "string", |bytes| Text::new(bytes).to_str()?.to_owned());
-
-impl<T: Data> Data for Option<T> {
-    type At<'a> = Option<T::At<'a>>;
-
-    fn field() -> Field {
-        T::field().set_optional()
-    }
-    #[inline(always)]
-    fn size(value: &Self::At<'_>) -> u64 {
-        value.as_ref().map_or(1, T::size)
-    }
-    #[inline(always)]
-    fn put(value: &Self::At<'_>, pen: &mut Pen) {
-        match value {
-            Some(value) => T::put(value, pen),
-            None => pen.nil(),
-        }
-    }
-    #[inline(always)]
-    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
-        if reader.nil() { Ok(None) } else { T::get(reader).map(Some) }
-    }
-}
-
-impl<T: Data> Data for Reverse<T> {
-    type At<'a> = Reverse<T::At<'a>>;
-
-    fn field() -> Field {
-        T::field().desc()
-    }
-    #[inline(always)]
-    fn size(value: &Self::At<'_>) -> u64 {
-        T::size(&value.0)
-    }
-    #[inline(always)]
-    fn put(value: &Self::At<'_>, pen: &mut Pen) {
-        T::put(&value.0, pen)
-    }
-    #[inline(always)]
-    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
-        T::get(reader).map(Reverse)
-    }
-}
-
-impl<T: Data> Data for Vec<T> {
-    type At<'a> = Vec<T::At<'a>>;
-
-    fn field() -> Field {
-        let mut list = Field::of("list");
-        list.fields.push(T::field());
-        list
-    }
-    #[inline]
-    fn size(items: &Self::At<'_>) -> u64 {
-        Pen::HEAD + items.iter().map(T::size).sum::<u64>()
-    }
-    #[inline(always)]
-    fn put(items: &Self::At<'_>, pen: &mut Pen) {
-        pen.array(items.len());
-        for item in items {
-            T::put(item, pen);
-        }
-    }
-    #[inline(always)]
-    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
-        let count = reader.array()?;
-        let mut items = Vec::with_capacity(count);
-        for _ in 0..count {
-            items.push(T::get(reader)?);
-        }
-        Ok(items)
-    }
-}
-
-macro_rules! tuples {
-    ($($T:ident $i:tt)*;) => {};
-    ($($T:ident $i:tt)*; $Last:ident $last:tt $($rest:tt)*) => {
-        impl<$($T: Data,)* $Last: Data> Data for ($($T,)* $Last,) {
-            type At<'a> = ($($T::At<'a>,)* $Last::At<'a>,);
-
-            fn field() -> Field {
-                Field::tuple(vec![$($T::field(),)* $Last::field()])
-            }
-            #[inline(always)]
-            fn size(value: &Self::At<'_>) -> u64 {
-                1 $(+ $T::size(&value.$i))* + $Last::size(&value.$last)
-            }
-            #[inline(always)]
-            fn put(value: &Self::At<'_>, pen: &mut Pen) {
-                pen.array($last + 1);
-                $($T::put(&value.$i, pen);)*
-                $Last::put(&value.$last, pen);
-            }
-            #[inline(always)]
-            fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
-                reader.tuple($last + 1)?;
-                Ok(($($T::get(reader)?,)* $Last::get(reader)?,))
-            }
-        }
-        tuples!($($T $i)* $Last $last; $($rest)*);
-    };
-}
-
-tuples!(; A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

@@ -29,14 +29,26 @@ impl Batch {
 }
 
 /// Pulls batches from the host.
-#[derive(Default)]
 pub(crate) struct Feed {
     /// The second is for groups that span batches.
     buffers: [Vec<u8>; 2],
+    /// The least capacity to offer.
+    size: usize,
     ended: bool,
 }
 
+impl Default for Feed {
+    fn default() -> Feed {
+        Feed { buffers: Default::default(), size: BATCH, ended: false }
+    }
+}
+
 impl Feed {
+    /// A feed of larger batches, since each column batch repeats its dictionaries.
+    pub fn for_columns() -> Feed {
+        Feed { size: 4 * BATCH, ..Feed::default() }
+    }
+
     /// Returns the next batch, or an empty one at the end. Overwrites any but the one that holds `keep`.
     #[inline(never)]
     pub fn next(&mut self, keep: *const u8) -> Batch {
@@ -47,7 +59,7 @@ impl Feed {
         let kept_first =
             keep.addr().wrapping_sub(self.buffers[0].as_ptr().addr()) < self.buffers[0].capacity();
         let buffer = &mut self.buffers[usize::from(kept_first)];
-        let mut wanted = BATCH;
+        let mut wanted = self.size;
         loop {
             if buffer.capacity() < wanted {
                 *buffer = Vec::new(); // freed first, so that the two are never held together

@@ -1,6 +1,7 @@
 #![allow(missing_docs)] // public only for derived code
 
 use crate::Value;
+use crate::plan::Plan;
 
 /// A type as the manifest describes it, and the order that it declares for a key.
 #[derive(Clone, Default)]
@@ -11,7 +12,16 @@ pub struct Field {
     pub(crate) fields: Vec<Field>,
     pub(crate) descending: bool,
     pub(crate) ends_group: bool,
-    scale: Option<u32>,
+    pub(crate) bits: u32,
+    pub(crate) scale: u32,
+    pub(crate) precision: u32,
+    pub(crate) unit: &'static str,
+    pub(crate) local: bool,
+    pub(crate) layout: &'static str,
+    /// Of a row: the parameter of its type.
+    pub(crate) table: usize,
+    /// Whether it is a decimal that Rust holds as a plain integer.
+    pub(crate) in_integer: bool,
 }
 
 impl Field {
@@ -31,9 +41,49 @@ impl Field {
         Field { name: name.into(), ..self }
     }
 
+    /// What an attribute speaks of: the field itself, or the items of a list or a map.
+    fn leaf(&mut self) -> &mut Field {
+        match self.kind {
+            "list" | "map" => self.fields.last_mut().expect("it has items").leaf(),
+            _ => self,
+        }
+    }
+
+    fn declare(mut self, attribute: &str, kinds: &[&str], change: impl FnOnce(&mut Field)) -> Field {
+        let name = self.name.clone();
+        let leaf = self.leaf();
+        let kind = if leaf.in_integer { "int" } else { leaf.kind };
+        assert!(kinds.contains(&kind), "field {name}: {attribute} is only for the types {kinds:?}");
+        change(leaf);
+        self
+    }
+
+    fn decimal(self, attribute: &str, digits: u32, change: impl FnOnce(&mut Field)) -> Field {
+        assert!(digits <= 18, "field {}: {attribute} is at most 18 on an integer; use Decimal", self.name);
+        self.declare(attribute, &["int", "uint"], |f| {
+            (f.kind, f.bits, f.in_integer) = ("decimal", 0, true);
+            change(f)
+        })
+    }
+
     pub fn scale(self, scale: u32) -> Field {
-        assert!(self.kind == "int", "field {}: only an integer can have a scale", self.name);
-        Field { scale: Some(scale), ..self }
+        self.decimal("scale", scale, |f| f.scale = scale)
+    }
+
+    pub fn precision(self, precision: u32) -> Field {
+        self.decimal("precision", precision, |f| f.precision = precision)
+    }
+
+    pub fn layout(self, layout: &'static str) -> Field {
+        self.declare("layout", &["date", "timestamp", "time"], |f| f.layout = layout)
+    }
+
+    pub fn uuid(self) -> Field {
+        self.declare("uuid", &["string"], |f| f.kind = "uuid")
+    }
+
+    pub fn json(self) -> Field {
+        self.declare("json", &["string"], |f| f.kind = "json")
     }
 
     pub fn desc(self) -> Field {
@@ -44,9 +94,16 @@ impl Field {
         Field { ends_group: true, ..self }
     }
 
-    pub(crate) fn set_optional(mut self) -> Field {
-        self.optional = true;
-        self
+    pub(crate) fn set_optional(self) -> Field {
+        Field { optional: true, ..self }
+    }
+
+    /// Declares the widest number of its kind, as a sum needs.
+    pub(crate) fn widen(&mut self) {
+        self.bits = 0;
+        if self.kind == "decimal" {
+            self.precision = if self.in_integer { 0 } else { 38 };
+        }
     }
 
     /// The direction of each field of a key, and how many of them make a group.
@@ -62,7 +119,7 @@ impl Field {
     }
 
     pub(crate) fn may_hold_floats(&self) -> bool {
-        matches!(self.kind, "float" | "any") || self.fields.iter().any(Field::may_hold_floats)
+        matches!(self.kind, "float" | "any" | "row") || self.fields.iter().any(Field::may_hold_floats)
     }
 
     fn refuse_nested_order(&self) {
@@ -76,15 +133,21 @@ impl Field {
         }
     }
 
-    /// A scale tells the host how to read a `column`. Anywhere else the field is a plain integer.
-    pub(crate) fn describe(&self, column: bool) -> Value {
-        let scale = self.scale.filter(|_| column);
+    pub(crate) fn describe(&self, plan: &Plan) -> Value {
+        let input = if self.kind == "row" { plan.input_of_rows(self.table) } else { "" };
         Value::map([
             ("name", self.name.as_str().into()),
-            ("type", scale.map_or(self.kind, |_| "decimal").into()),
+            ("type", self.kind.into()),
             ("optional", self.optional.into()),
-            ("scale", scale.unwrap_or(0).into()),
-            ("fields", self.fields.iter().map(|f| f.describe(column)).collect()),
+            ("fields", self.fields.iter().map(|f| f.describe(plan)).collect()),
+            ("bits", self.bits.into()),
+            ("scale", self.scale.into()),
+            ("precision", self.precision.into()),
+            ("unit", self.unit.into()),
+            ("local", self.local.into()),
+            ("layout", self.layout.into()),
+            ("input", input.into()),
         ])
+        .without_empty()
     }
 }

@@ -1,6 +1,6 @@
 use crate::plan::{self, InputPlan, Origin};
 use crate::raw::each_file;
-use crate::{Data, Mapped, Out, RawFile, Result, Text, Value, mapper};
+use crate::{Condition, Data, Mapped, Out, Owned, RawFile, Result, Text, Value, mapper};
 use std::marker::PhantomData;
 
 /// Files that the user gives with `-i`, cut into records of type `T` by the host.
@@ -22,22 +22,28 @@ impl<T> Copy for Input<T> {}
 /// Marks the input of [`raw`](crate::raw()).
 pub enum Raw {}
 
-fn input<T>(format: &str) -> Input<T> {
+fn input<T>(format: &'static str) -> Input<T> {
     let index = plan::with(|plan| {
         let index = plan.inputs.len();
         let name = if index == 0 { "input".into() } else { format!("input{}", index + 1) };
-        plan.inputs.push(InputPlan { name, settings: vec![("format", format.into())] });
+        plan.inputs.push(InputPlan { name, format, ..InputPlan::default() });
         index
     });
     Input { index, record: PhantomData }
 }
 
-fn table<T: Data>(format: &str) -> Input<T> {
-    input(format).set("columns", plan::columns(T::field()))
+fn table<T: Data>(format: &'static str) -> Input<T> {
+    let record = T::field();
+    let columns = match record.kind {
+        "tuple" => record.fields,
+        "row" => vec![record],
+        _ => panic!("a row must be a tuple, such as (i64,), a struct that derives Data, or a Row"),
+    };
+    input(format).change(|input| input.columns = columns)
 }
 
-fn table_or_values<T: Data>(format: &str) -> Input<T> {
-    if T::field().kind == "tuple" { table(format) } else { input(format) }
+fn table_or_values<T: Data>(format: &'static str) -> Input<T> {
+    if matches!(T::field().kind, "tuple" | "row") { table(format) } else { input(format) }
 }
 
 /// Lines, without their endings.
@@ -100,9 +106,20 @@ pub fn jsonl<T: Data>() -> Input<T> {
     table_or_values("jsonl")
 }
 
-/// Parquet, read into a struct by name, or whole into a [`Value`].
+/// Parquet, read into a struct by name, or whole into a [`Row`](crate::Row) or a [`Value`].
 pub fn parquet<T: Data>() -> Input<T> {
     table_or_values("parquet")
+}
+
+/// As [`parquet`], for Avro container files.
+pub fn avro<T: Data>() -> Input<T> {
+    table_or_values("avro")
+}
+
+/// Lines, read into a struct by the named groups of a regular expression in RE2's syntax. The host matches
+/// and converts. A line that does not match is a bad record.
+pub fn pattern<T: Data>(expression: &str) -> Input<T> {
+    table("pattern").set("pattern", expression)
 }
 
 /// MessagePack values. Another job's output holds `(key, value)` pairs.
@@ -121,23 +138,32 @@ pub fn range(first: i64, last: i64) -> Input<i64> {
 }
 
 impl<T> Input<T> {
-    fn set(self, key: &'static str, value: impl Into<Value>) -> Self {
-        plan::with(|plan| {
-            let settings = &mut plan.inputs[self.index].settings;
-            settings.retain(|(known, _)| *known != key);
-            settings.push((key, value.into()));
-        });
+    fn change(self, change: impl FnOnce(&mut InputPlan)) -> Self {
+        plan::with(|plan| change(&mut plan.inputs[self.index]));
         self
     }
 
+    fn set(self, key: &'static str, value: impl Into<Value>) -> Self {
+        self.change(|input| {
+            input.settings.retain(|(known, _)| *known != key);
+            input.settings.push((key, value.into()));
+        })
+    }
+
+    /// Whether the host's identity mapper takes a record for a key and a value.
     fn holds_pairs(self) -> bool {
-        plan::with(|plan| plan::holds_pairs(&plan.inputs[self.index].settings[0].1))
+        plan::with(|plan| matches!(plan.inputs[self.index].format, "keyvalue" | "sequencefile" | "msgpack"))
     }
 
     /// Names the input, for `-i NAME=PATH`.
     pub fn named(self, name: &str) -> Self {
-        plan::with(|plan| plan.inputs[self.index].name = name.into());
-        self
+        self.change(|input| input.name = name.into())
+    }
+
+    /// Keeps the rows that meet a condition, which starts with [`col`](crate::col). The host tests it, and
+    /// skips the directories, row groups and pages that cannot hold such a row.
+    pub fn filter(self, condition: Condition) -> Self {
+        self.change(|input| input.filters.push(condition.0))
     }
 
     /// Sets what ends a record, in place of a line ending.
@@ -205,7 +231,15 @@ impl<T: Data + 'static> Input<T> {
         map: impl FnMut(&mut S, T::At<'_>, &mut Out<K, V>) -> Result + 'static,
         finish: impl FnOnce(S, &mut Out<K, V>) -> Result + 'static,
     ) -> Mapped<K, V> {
-        Mapped::new(Origin::Input(self.index), mapper::of::<T, K, V, S>(setup, map, finish))
+        Mapped::new(Origin::Input(self.index), mapper::of::<T, K, V, S, true>(setup, map, finish))
+    }
+
+    /// Pairs each record with a key, for a join or a shuffle. For a key that borrows, use [`map`](Input::map).
+    pub fn key_by<K: Owned>(self, key: impl Fn(&T::At<'_>) -> K + 'static) -> Mapped<K, T> {
+        self.map(move |record, out: &mut Out<K, T>| {
+            out.emit(key(&record), record);
+            Ok(())
+        })
     }
 
     /// The identity mapper: each record is a key, with no value.

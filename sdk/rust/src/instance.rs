@@ -14,6 +14,9 @@ pub(crate) struct Instance {
     pub named: RefCell<crate::output::Pending>,
     pub counters: RefCell<BTreeMap<String, BTreeMap<String, Counter>>>,
     pub random_streams: Cell<u64>,
+    pub getters: RefCell<Vec<crate::row::Getter>>,
+    /// Whether the job's code has seen the task's index.
+    pub used_index: Cell<bool>,
 }
 
 thread_local! {
@@ -37,11 +40,14 @@ impl Instance {
     }
 }
 
+pub(crate) fn panic_message(payload: &(dyn std::any::Any + Send)) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or(payload.downcast_ref().copied()).unwrap_or("panic")
+}
+
 #[cfg(target_family = "wasm")]
 fn report_panic(panic: &std::panic::PanicHookInfo) {
-    let payload = panic.payload();
-    let formatted = payload.downcast_ref::<String>().map(String::as_str);
-    let message = formatted.or(payload.downcast_ref().copied()).unwrap_or("panic");
+    let message = panic_message(panic.payload());
     let place = panic.location().map(|at| format!(" (at {at})")).unwrap_or_default();
     report_text("panic", &format!("{}{place}", shorten(message, MAX_TEXT / 2)));
 }

@@ -23,7 +23,7 @@
 //! | Step | Type | Made by |
 //! |---|---|---|
 //! | Read | [`Input`] | [`lines`], [`rows`], [`csv`], [`jsonl`], [`raw`], [`range`] and others |
-//! | Map | [`Mapped`] | [`Input::map`], [`Stage::map`] |
+//! | Map | [`Mapped`] | [`Input::map`], [`Stage::map`], [`Mapped::join`] |
 //! | Shuffle and reduce | [`Stage`] | [`Mapped::reduce`], [`Mapped::sum`], [`Mapped::fold`], [`Mapped::sort`] |
 //!
 //! Records, keys and values are [`Data`]. They borrow from the host's batch, so reading and
@@ -31,14 +31,22 @@
 
 #![warn(missing_docs)]
 
+mod columns;
+mod compound;
+mod condition;
 mod counter;
 mod data;
+mod decimal;
 mod error;
 mod feed;
 mod field;
+mod fold;
 mod group;
 mod input;
 mod instance;
+mod join;
+mod key;
+mod manifest;
 mod mapped;
 mod mapper;
 mod out;
@@ -49,8 +57,11 @@ mod random;
 mod raw;
 mod reader;
 mod reduce;
+mod row;
+mod scalar;
 mod side;
 mod simd;
+mod slots;
 mod stage;
 mod sys;
 mod table;
@@ -58,12 +69,18 @@ mod task;
 #[cfg(not(target_family = "wasm"))]
 mod testing;
 mod text;
+mod time;
 mod value;
+#[cfg(test)]
+mod vectors;
 mod wire;
 
+pub use condition::{Col, Condition, col};
 pub use counter::{Counter, counter};
 pub use data::{Data, Owned};
+pub use decimal::Decimal;
 pub use error::{Error, Result};
+pub use fold::Fold;
 pub use group::Group;
 pub use input::*;
 pub use mapped::Mapped;
@@ -72,16 +89,17 @@ pub use output::{Format, Output, output};
 pub use param::{param, required_param};
 pub use random::{Random, random};
 pub use raw::RawFile;
-pub use reduce::Fold;
+pub use row::Row;
 pub use side::{Broadcast, Records, SideFile, SideReader, side_file};
 pub use stage::Stage;
 pub use task::{Position, Task, about, log, position, status, task};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{Outcome, Test};
 pub use text::{Split, Text, Words};
+pub use time::{Date, LocalTimestamp, Micros, Millis, Nanos, TimeOfDay, Timestamp, Unit};
 pub use value::Value;
 pub use wasmr_derive::Data;
 
 // What derived code calls.
 #[doc(hidden)]
-pub use {field::Field, reader::Reader, wire::Pen};
+pub use {columns::Vector, field::Field, fold::Ops, key::KeyVisitor, reader::Reader, wire::Pen};

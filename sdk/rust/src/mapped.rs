@@ -1,7 +1,7 @@
 use crate::mapper::Mapper;
 use crate::out::{Partitioner, Route, Sink};
 use crate::output::Schema;
-use crate::plan::{self, Code, Origin, Shuffle, StagePlan};
+use crate::plan::{self, Code, Origin, Shuffle, SourcePlan, StagePlan};
 use crate::{Data, Stage, task, wire};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -39,10 +39,32 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
         self
     }
 
+    pub(crate) fn has_identity(&self) -> bool {
+        self.sources.iter().any(|source| source.identity)
+    }
+
+    pub(crate) fn combining(&mut self) -> &mut Shuffle {
+        let shuffle = self.shuffle();
+        let first = shuffle.combiner.is_none() && shuffle.folds.is_empty();
+        assert!(first, "a stage takes only one combiner or fold");
+        shuffle
+    }
+
+    /// Sends the mappers' records through a table, unless a partitioner must see them.
+    pub(crate) fn fold_in_mapper<R: Route<K, V> + 'static>(
+        &mut self,
+        table: impl FnOnce() -> Option<R> + 'static,
+    ) {
+        // A table tells keys apart by their bytes, which would mix up the order of the values of 0.0 and -0.0.
+        if self.router.is_none() && !K::field().may_hold_floats() {
+            self.router = Some(Box::new(|| table().map(|table| Box::new(table) as _)));
+        }
+    }
+
     pub(crate) fn shuffle(&mut self) -> &mut Shuffle {
         self.shuffle.get_or_insert_with(|| {
             let (descending, group) = K::field().order();
-            Shuffle { descending, group, ..Shuffle::default() }
+            Shuffle { key: K::field(), value: V::field(), descending, group, ..Shuffle::default() }
         })
     }
 
@@ -104,13 +126,14 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     /// ```
     pub fn partition(mut self, pick: impl FnMut(&K::At<'_>, &V::At<'_>, usize) -> usize + 'static) -> Self {
         self.router = Some(Box::new(|| {
-            let partitions = task::task().reducers;
+            let partitions = task::facts().reducers;
             Some(Box::new(Partitioner { pick, partitions, sink: Sink::new() }))
         }));
         self.partitioned("guest")
     }
 
-    /// The identity reducer: records pass through the shuffle, and each part is in key order.
+    /// The identity reducer: records pass through the shuffle. The parts in name order are sorted as a
+    /// whole, unless [`partition`](Mapped::partition) picks them.
     pub fn sort(mut self) -> Stage<K, V> {
         self.shuffle();
         self.finish()
@@ -137,15 +160,19 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
         let sources = self.sources.into_iter().map(|Source { origin, mapper, identity }| {
             let router = Rc::clone(&router);
             let code: Code = Box::new(move || mapper(router.take().and_then(|make| make())));
-            (origin, (!identity || guest_partitions).then_some(code))
+            SourcePlan { origin, mapper: Some(code), identity: identity && !guest_partitions }
         });
+        let mut schema = Schema::of::<K2, V2>();
+        if let Some(Shuffle { folded: Some(folded), reducer: None, .. }) = &self.shuffle {
+            schema.value = folded.clone();
+        }
         let mut stage = StagePlan {
             name: String::new(),
             sources: sources.collect(),
             shuffle: self.shuffle,
             broadcasts: Vec::new(),
             repeat: None,
-            schema: Schema::of::<K2, V2>(),
+            schema,
         };
         Stage::new(plan::with(|plan| {
             stage.name = format!("stage{}", plan.stages.len() + 1);

@@ -1,9 +1,11 @@
 //! The life of a task's user code, and the loop over a mapper's records.
 
-use crate::feed::Feed;
+use crate::columns::{COLUMN_BATCH, Columns};
+use crate::feed::{Batch, Feed};
 use crate::out::{Buffer, Route};
-use crate::{Data, Out, Result, instance, sys};
-use std::ptr;
+use crate::plan::Origin;
+use crate::{Data, Out, Result, Vector, instance, sys};
+use std::{array, ptr};
 
 /// A mapper, waiting to learn where its records go.
 pub(crate) type Mapper<K, V> = Box<dyn FnOnce(Option<Box<dyn Route<K, V>>>)>;
@@ -26,42 +28,84 @@ pub(crate) fn with_hooks<K: Data, V: Data, S>(
     out.close();
 }
 
-pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S>(
+/// Only the records of an `INPUT` may come in column batches.
+pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S, const INPUT: bool>(
     setup: impl FnOnce(&mut Out<K, V>) -> Result<S> + 'static,
     mut map: impl FnMut(&mut S, T::At<'_>, &mut Out<K, V>) -> Result + 'static,
     finish: impl FnOnce(S, &mut Out<K, V>) -> Result + 'static,
 ) -> Mapper<K, V> {
     Box::new(move |route| {
-        with_hooks(route, setup, |state, out| each_record::<T>(|record| map(state, record, out)), finish)
+        with_hooks(
+            route,
+            setup,
+            |state, out| each_record::<T, INPUT>(|record| map(state, record, out)),
+            finish,
+        )
     })
 }
 
+/// The vectors of a record with up to this many columns are kept in local variables.
+const LOCAL_VECTORS: usize = 16;
+
 /// `map` is called from one place only, which is what makes the compiler inline it at any size.
 #[inline(always)]
-fn each_record<T: Data>(mut map: impl FnMut(T::At<'_>) -> Result) {
-    let (mut feed, mut begun) = (Feed::default(), 0);
+fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Result) {
+    let takes_columns = INPUT && T::COLUMNS > 0 && takes_columns();
+    let mut columns = Columns::new(&T::field());
+    let (mut feed, mut begun) = (if takes_columns { Feed::for_columns() } else { Feed::default() }, 0);
     loop {
         let mut batch = feed.next(ptr::null());
         if batch.is_empty() {
             return;
         }
-        while !batch.is_empty() {
+        let (mut row, mut rows) = (0, 0);
+        // SAFETY: `map` cannot keep a record.
+        if takes_columns && unsafe { batch.reader() }.peek() == COLUMN_BATCH {
+            rows = columns.open(unsafe { batch.reader() });
+            batch = Batch::EMPTY;
+        }
+        let local: [Vector; LOCAL_VECTORS] =
+            array::from_fn(|i| if INPUT && i < T::COLUMNS { columns.vectors[i] } else { Vector::EMPTY });
+        let vectors = if T::COLUMNS <= LOCAL_VECTORS { &local[..] } else { &columns.vectors };
+        loop {
+            let record = if INPUT && T::COLUMNS > 0 && row < rows {
+                row += 1;
+                T::row(vectors, row - 1)
+            } else if batch.is_empty() {
+                break;
+            } else {
+                // SAFETY: as above.
+                unsafe { take_record::<T>(&mut batch) }
+            };
             begun += 1;
             sys::set_cursor(begun);
-            // SAFETY: `map` cannot keep the record.
-            let start = unsafe { batch.reader() };
-            let mut reader = start;
-            let outcome = match T::get(&mut reader) {
+            let outcome = match record {
                 Ok(record) => map(record),
-                Err(why) => {
-                    reader = start.past(1);
-                    Err(why)
-                }
+                Err(why) => Err(why),
             };
-            batch.at = reader.at;
             if let Err(why) = outcome {
                 instance::bad(why);
             }
         }
     }
+}
+
+/// Whether this task's input has columns. A MessagePack input has none, and its records may be maps.
+fn takes_columns() -> bool {
+    let instance = instance::instance();
+    let number = |key: &str| instance.task()[key].as_int::<usize>().unwrap_or(0);
+    let plan = instance.plan.borrow();
+    let origin = &plan.stages[number("stage")].sources[number("source")].origin;
+    matches!(origin, Origin::Input(index) if !plan.inputs[*index].columns.is_empty())
+}
+
+/// # Safety
+/// As for `Batch::reader`.
+#[inline(always)]
+unsafe fn take_record<'a, T: Data>(batch: &mut Batch) -> Result<T::At<'a>> {
+    let start = unsafe { batch.reader() };
+    let mut reader = start;
+    let record = T::get(&mut reader);
+    batch.at = if record.is_ok() { reader.at } else { start.past(1).at };
+    record
 }

@@ -1,5 +1,6 @@
 use crate::feed::BATCH;
-use crate::{Data, Pen, output, simd, sys, wire};
+use crate::slots::Slots;
+use crate::{Data, Ops, Pen, output, simd, sys, table, wire};
 use std::ptr::{self, NonNull};
 
 /// Where a mapper or a reducer puts its keys `K` and values `V`.
@@ -9,6 +10,9 @@ pub struct Out<K: Data, V: Data> {
     // Nothing takes the address of these, so they live in registers once the closure is inlined.
     writer: Writer,
     route: Option<NonNull<dyn Route<K, V>>>,
+    /// The route's slots if it is a table of declared folds, and otherwise null.
+    slots: *mut Slots,
+    ops: Ops,
 }
 
 impl<K: Data, V: Data> Out<K, V> {
@@ -16,12 +20,22 @@ impl<K: Data, V: Data> Out<K, V> {
     /// The buffer and the route outlive the result, and nothing else uses them meanwhile.
     #[inline(always)]
     pub(crate) unsafe fn new(buffer: &mut Buffer, route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
-        Out { writer: unsafe { Writer::new(buffer) }, route: route.map(|boxed| NonNull::from(&mut **boxed)) }
+        let route = route.map(|boxed| NonNull::from(&mut **boxed));
+        let declared = route.and_then(|mut route| unsafe { route.as_mut() }.declared());
+        let (slots, ops) = declared.unwrap_or((ptr::null_mut(), Ops::SUMS));
+        Out { writer: unsafe { Writer::new(buffer) }, route, slots, ops }
     }
 
     /// Emits one record. It is encoded at once, so it may borrow from anything.
     #[inline(always)]
-    pub fn emit(&mut self, key: K::At<'_>, value: V::At<'_>) {
+    pub fn emit(&mut self, key: K::At<'_>, mut value: V::At<'_>) {
+        if V::MERGES && table::is_packed::<K>() && !self.slots.is_null() {
+            // SAFETY: see `new`.
+            match table::fold_in::<K, V>(unsafe { &mut *self.slots }, &self.ops, &key, value) {
+                Some(left) => value = left,
+                None => return,
+            }
+        }
         let size = K::size(&key) + V::size(&value);
         if !self.writer.has_room(size) {
             // With a route the writer never gets room, which saves the direct path a test.
@@ -81,6 +95,11 @@ impl<V: Data> Combined<'_, V> {
 pub(crate) trait Route<K: Data, V: Data> {
     fn accept(&mut self, key: K::At<'_>, value: V::At<'_>);
     fn close(&mut self);
+
+    /// The slots and folds of a table that an `Out` can fold into by itself.
+    fn declared(&mut self) -> Option<(*mut Slots, Ops)> {
+        None
+    }
 }
 
 /// Puts each record's partition before it.
@@ -182,6 +201,13 @@ impl Sink {
             self.0.make_room(size);
         }
         &mut self.0.pen
+    }
+
+    #[inline(always)]
+    pub fn write<K: Data, V: Data>(&mut self, key: &K::At<'_>, value: &V::At<'_>) {
+        let pen = self.pen(K::size(key) + V::size(value));
+        K::put(key, pen);
+        V::put(value, pen);
     }
 
     pub fn flush(&mut self) {

@@ -20,18 +20,27 @@ pub enum Format {
     SequenceFile,
     /// Parquet.
     Parquet,
+    /// Avro container files.
+    Avro,
 }
 
 pub(crate) struct Schema {
     pub format: Format,
     pub lazy: bool,
+    pub partition_by: Value,
     key: Field,
-    value: Field,
+    pub value: Field,
 }
 
 impl Schema {
     pub fn of<K: Data, V: Data>() -> Schema {
-        Schema { format: Format::Text, lazy: false, key: K::field(), value: V::field() }
+        Schema {
+            format: Format::Text,
+            lazy: false,
+            partition_by: Value::Nil,
+            key: K::field(),
+            value: V::field(),
+        }
     }
 
     pub fn name_columns(&mut self, names: &[&str]) {
@@ -52,14 +61,20 @@ impl Schema {
         }
     }
 
-    pub fn describe(&self, name: &str) -> Value {
-        let format = ["text", "csv", "jsonl", "msgpack", "sequencefile", "parquet"][self.format as usize];
+    pub fn needs_tables(&self) -> bool {
+        self.format == Format::Avro || self.partition_by != Value::Nil
+    }
+
+    pub fn describe(&self, name: &str, plan: &plan::Plan) -> Value {
+        let format =
+            ["text", "csv", "jsonl", "msgpack", "sequencefile", "parquet", "avro"][self.format as usize];
         Value::map([
             ("name", name.into()),
             ("format", format.into()),
             ("lazy", self.lazy.into()),
-            ("key", self.key.describe(false)),
-            ("value", self.value.describe(false)),
+            ("key", self.key.describe(plan)),
+            ("value", self.value.describe(plan)),
+            ("partition_by", self.partition_by.clone()),
         ])
     }
 }
@@ -121,6 +136,11 @@ impl<K: Data, V: Data> Output<K, V> {
     /// Names the columns, as [`Stage::columns`](crate::Stage::columns) does.
     pub fn columns(self, names: &[&str]) -> Self {
         self.set(|schema| schema.name_columns(names))
+    }
+
+    /// Writes Hive-style directories, as [`Stage::partition_by`](crate::Stage::partition_by) does.
+    pub fn partition_by(self, columns: &[&str]) -> Self {
+        self.set(|schema| schema.partition_by = columns.iter().copied().collect())
     }
 
     /// Writes one record to `NAME/part-...`.

@@ -35,6 +35,7 @@ pub fn required_param<T: Data<At<'static> = T> + Default>(name: &str, help: &str
 
 fn declare_param<T: Data>(name: &str, default: Option<Value>, help: &str) -> Option<T::At<'static>> {
     let Field { kind, optional, .. } = T::field();
+    let kind = if kind == "uint" { "int" } else { kind };
     let scalar = !optional && matches!(kind, "string" | "int" | "float" | "bool");
     assert!(scalar, "parameter {name} must be a string, an integer, an f64 or a bool");
     let entries = [("name", name.into()), ("type", kind.into()), ("help", help.into())];

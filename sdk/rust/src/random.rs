@@ -26,7 +26,7 @@ pub struct Random(u64);
 pub fn random() -> Random {
     let instance = instance();
     let stream = instance.random_streams.replace(instance.random_streams.get() + 1);
-    Random(Random(task().seed).bits() ^ Random(!stream).bits())
+    Random(Random(task::facts().seed).bits() ^ Random(!stream).bits())
 }
 
 impl Random {

@@ -142,7 +142,11 @@ impl<'a> Reader<'a> {
 
     /// Reads a value in any of its forms, out of line.
     #[inline(always)]
-    fn any_form<T>(&mut self, wanted: &str, pick: impl FnOnce(Head<'a>) -> Option<T>) -> Result<T> {
+    pub(crate) fn any_form<T>(
+        &mut self,
+        wanted: &str,
+        pick: impl FnOnce(Head<'a>) -> Option<T>,
+    ) -> Result<T> {
         #[cold]
         #[inline(never)]
         fn read<'a, T>(
@@ -178,6 +182,20 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub(crate) fn int<T: TryFrom<i64> + TryFrom<u64>>(&mut self, wanted: &str) -> Result<T> {
+        self.int_or(wanted, |head| match head {
+            Head::Int(n) => n.try_into().ok(),
+            Head::Uint(n) => n.try_into().ok(),
+            _ => None,
+        })
+    }
+
+    /// Reads an integer in one of its usual forms, and leaves all else to `other`.
+    #[inline(always)]
+    pub(crate) fn int_or<T: TryFrom<i64>>(
+        &mut self,
+        wanted: &str,
+        other: impl FnOnce(Head<'a>) -> Option<T>,
+    ) -> Result<T> {
         let start = *self;
         let tag = self.peek();
         // Each arm narrows for itself, which for most types takes no test at all.
@@ -190,11 +208,7 @@ impl<'a> Reader<'a> {
         } else if tag == INT64 {
             fit(i64::from_be_bytes(self.payload()))
         } else {
-            self.any_form(wanted, |head| match head {
-                Head::Int(n) => n.try_into().ok(),
-                Head::Uint(n) => n.try_into().ok(),
-                _ => None,
-            })
+            self.any_form(wanted, other)
         }
     }
 
@@ -238,6 +252,15 @@ impl<'a> Reader<'a> {
         }
         self.any_form("an array", |head| match head {
             Head::Array(n) => Some(n),
+            _ => None,
+        })
+    }
+
+    /// Reads the start of a map. Nil is an empty one.
+    pub(crate) fn map(&mut self) -> Result<usize> {
+        self.any_form("a map", |head| match head {
+            Head::Map(n) => Some(n),
+            Head::Nil => Some(0),
             _ => None,
         })
     }

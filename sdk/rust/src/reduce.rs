@@ -1,65 +1,10 @@
-//! What becomes of a key's values: combiners, reducers and folds.
+//! The user's code for a key's values: combiners, reducers and folds.
 
-use crate::instance::instance;
-use crate::plan::{Code, Shuffle};
-use crate::table::Table;
-use crate::{Combined, Data, Group, Mapped, Out, Owned, Result, Stage, group, mapper, task};
-
-/// A way to make one value of two that the host runs itself, at native speed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fold {
-    /// The sum. Integer overflow fails the job.
-    Sum,
-    /// The least, in key order.
-    Min,
-    /// The greatest, in key order.
-    Max,
-    /// The first in input order.
-    First,
-    /// The last in input order.
-    Last,
-}
-
-impl Fold {
-    pub(crate) fn name(self) -> &'static str {
-        ["sum", "min", "max", "first", "last"][self as usize]
-    }
-}
+use crate::plan::Code;
+use crate::table::{Function, Table};
+use crate::{Combined, Data, Group, Mapped, Out, Owned, Result, Stage, group, mapper};
 
 impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
-    fn combining(&mut self) -> &mut Shuffle {
-        let shuffle = self.shuffle();
-        let first = shuffle.combiner.is_none() && shuffle.folds.is_empty();
-        assert!(first, "a stage takes only one combiner or fold");
-        shuffle
-    }
-
-    /// Has the host fold the values of each key into one before the reducer sees them. Give one
-    /// fold for the whole value, or one for each of its fields.
-    ///
-    /// ```
-    /// # use wasmr::{self as mr, Fold, Out, Text};
-    /// fn job() {
-    ///     mr::rows::<(&Text, i64)>(" ")
-    ///         .map(|(name, n), out: &mut Out<&Text, (i64, i64)>| {
-    ///             out.emit(name, (n, 1));
-    ///             Ok(())
-    ///         })
-    ///         .aggregated([Fold::Sum, Fold::Sum])
-    ///         .reduce(|name, group, out: &mut Out<&Text, i64>| {
-    ///             let (sum, count) = group.first()?;
-    ///             out.emit(name, sum / count);
-    ///             Ok(())
-    ///         })
-    ///         .run()
-    /// }
-    /// assert_eq!(mr::Test::new(job).input("a 1\na 2\na 9").run().lines(), ["a\t4"]);
-    /// ```
-    pub fn aggregated(mut self, folds: impl IntoIterator<Item = Fold>) -> Self {
-        self.combining().folds = folds.into_iter().collect();
-        self
-    }
-
     /// Adds a combiner, which replaces some of a key's values with fewer. The host may run it any
     /// number of times, or never, so the job's answer must not depend on it.
     ///
@@ -126,6 +71,8 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
     /// Makes one value of each group's, with a function that must be associative. It is both the
     /// combiner and the reducer, and also runs inside the mapper while keys repeat.
     ///
+    /// Floats round, so their result depends on which values are folded first. The splits alone decide that.
+    ///
     /// ```
     /// # use wasmr::{self as mr, Text};
     /// fn job() {
@@ -138,52 +85,23 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
         V: Owned,
     {
         let (in_mapper, in_combiner) = (fold.clone(), fold.clone());
-        // The table tells keys apart by their bytes, which would mix up the order of the values of 0.0 and -0.0.
-        if self.router.is_none() && !K::field().may_hold_floats() {
-            self.router = Some(Box::new(|| {
-                let allowed = instance().task()["combine"].is_true();
-                allowed.then(|| Box::new(Table::new(in_mapper, task::task().memory)) as _)
-            }));
+        self.combining();
+        self.fold_in_mapper(|| Table::new(Function(in_mapper)));
+        // The host runs a combiner whenever its memory is full, so floats are folded only in the mapper.
+        if !V::field().may_hold_floats() {
+            self = self.combine(move |_, group, out| {
+                if let Some(value) = group.values().reduce(&in_combiner) {
+                    out.emit(value);
+                }
+                Ok(())
+            });
         }
-        let combined = self.combine(move |_, group, out| {
-            if let Some(value) = group.values().reduce(&in_combiner) {
-                out.emit(value);
-            }
-            Ok(())
-        });
-        combined.reduce(move |key, group, out: &mut Out<K, V>| {
+        self.reduce(move |key, group, out: &mut Out<K, V>| {
             if let Some(value) = group.values().reduce(&fold) {
                 out.emit(key, value);
             }
             Ok(())
         })
-    }
-
-    /// Sums each key's values. A tuple or a struct is summed field by field.
-    pub fn sum(self) -> Stage<K, V> {
-        let value = V::field();
-        let fields = if value.kind == "tuple" { value.fields.len() } else { 1 };
-        self.aggregated(vec![Fold::Sum; fields]).sort()
-    }
-
-    /// Keeps each key's least value.
-    pub fn min(self) -> Stage<K, V> {
-        self.aggregated([Fold::Min]).sort()
-    }
-
-    /// Keeps each key's greatest value.
-    pub fn max(self) -> Stage<K, V> {
-        self.aggregated([Fold::Max]).sort()
-    }
-
-    /// Keeps each key's first value in input order.
-    pub fn first(self) -> Stage<K, V> {
-        self.aggregated([Fold::First]).sort()
-    }
-
-    /// Keeps each key's last value in input order.
-    pub fn last(self) -> Stage<K, V> {
-        self.aggregated([Fold::Last]).sort()
     }
 }
 

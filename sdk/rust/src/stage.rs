@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 ///
 /// It is `Copy`, so several stages can read it.
 pub struct Stage<K, V> {
-    index: usize,
+    pub(crate) index: usize,
     types: PhantomData<(K, V)>,
 }
 
@@ -86,6 +86,12 @@ impl<K, V> Stage<K, V> {
         self.set(|stage| stage.schema.name_columns(names))
     }
 
+    /// Writes each record under Hive-style directories such as `year=2024/`, one for each of these columns,
+    /// outermost first. The files then leave those columns out.
+    pub fn partition_by(self, columns: &[&str]) -> Self {
+        self.set(|stage| stage.schema.partition_by = columns.iter().copied().collect())
+    }
+
     /// Writes no file for a part that has no records.
     pub fn lazy(self) -> Self {
         self.set(|stage| stage.schema.lazy = true)
@@ -113,8 +119,11 @@ impl<K: Data + 'static, V: Data + 'static> Stage<K, V> {
         mut map: impl for<'a> FnMut(&mut S, (K::At<'a>, V::At<'a>), &mut Out<K2, V2>) -> Result + 'static,
         finish: impl FnOnce(S, &mut Out<K2, V2>) -> Result + 'static,
     ) -> Mapped<K2, V2> {
-        let mapper =
-            mapper::of::<(K, V), K2, V2, S>(setup, move |state, record, out| map(state, record, out), finish);
+        let mapper = mapper::of::<(K, V), K2, V2, S, false>(
+            setup,
+            move |state, record, out| map(state, record, out),
+            finish,
+        );
         Mapped::new(Origin::Stage(self.index), mapper)
     }
 

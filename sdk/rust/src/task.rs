@@ -25,8 +25,14 @@ pub struct Task {
     pub seed: u64,
 }
 
-/// Describes the running task.
+/// Describes the running task. Its index changes as files come and go, so a mapper that calls this cannot be
+/// reused by a later run.
 pub fn task() -> Task {
+    instance().used_index.set(true);
+    facts()
+}
+
+pub(crate) fn facts() -> Task {
     let instance = instance();
     let number = |key: &str| instance.task()[key].as_int::<u64>().unwrap_or(0);
     Task {

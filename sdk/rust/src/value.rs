@@ -63,6 +63,15 @@ impl Value {
         matches!(self, Value::Bool(true))
     }
 
+    /// Leaves out a map's entries that are nil, false, 0 or empty.
+    pub(crate) fn without_empty(mut self) -> Value {
+        let empty = [Value::Nil, false.into(), 0.into(), "".into(), Value::Array(Vec::new())];
+        if let Value::Map(entries) = &mut self {
+            entries.retain(|(_, value)| !empty.contains(value));
+        }
+        self
+    }
+
     pub(crate) fn read(reader: &mut Reader) -> Value {
         match reader.head() {
             Head::Nil => Value::Nil,
@@ -153,7 +162,7 @@ macro_rules! from {
 from!(i32, i64, u32, u64, usize => |n| Value::Int(n as i128));
 from!(bool => |b| Value::Bool(b));
 from!(f64 => |x| Value::Float(x));
-from!(&str, &Text => |text| Value::Text(Text::new(text).to_owned()));
+from!(&str, &Text, String, &String => |text| Value::Text(Text::new(&text).to_owned()));
 
 impl<T: Into<Value>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Value {

@@ -17,6 +17,14 @@ pub(crate) const STR8: u8 = 0xd9;
 pub(crate) const FIXARRAY: u8 = 0x90;
 pub(crate) const FIXSTR: u8 = 0xa0;
 
+// The types of the extensions that wasmr knows.
+pub(crate) const EXT_WIDE: i8 = 0x70;
+pub(crate) const EXT_DECIMAL: i8 = 0x71;
+pub(crate) const EXT_DATE: i8 = 0x72;
+pub(crate) const EXT_INSTANT: i8 = 0x73;
+pub(crate) const EXT_LOCAL: i8 = 0x74;
+pub(crate) const EXT_TIME: i8 = 0x75;
+
 pub struct Pen {
     pub(crate) at: *mut u8,
 }
@@ -69,6 +77,25 @@ impl Pen {
             Ok(n) => self.int(n),
             Err(_) => self.tagged(UINT64, n.to_be_bytes()),
         }
+    }
+
+    /// Takes up to twice `HEAD`.
+    #[inline(always)]
+    pub(crate) fn int128(&mut self, n: i128) {
+        if let Ok(n) = i64::try_from(n) {
+            self.int(n);
+        } else if let Ok(n) = u64::try_from(n) {
+            self.uint(n);
+        } else {
+            self.fixed([0xd8, EXT_WIDE as u8]);
+            self.fixed(n.to_be_bytes());
+        }
+    }
+
+    /// Has a form of its own, so that 0.1 prints as 0.1.
+    #[inline(always)]
+    pub(crate) fn float32(&mut self, x: f32) {
+        self.tagged(0xca, x.to_be_bytes());
     }
 
     #[inline(always)]

@@ -2,39 +2,19 @@
 //! the order and the cents. Orders with no customer are dropped.
 use wasmr::{self as mr, Out, Text};
 
-#[derive(mr::Data)]
-enum Row<'a> {
-    Customer { name: &'a Text },
-    Order { order: &'a Text, cents: i64 },
-}
-
 fn main() {
-    let customers = mr::rows::<(&Text, &Text)>("\t").named("customers");
-    let customers = customers.map(|(id, name), out: &mut Out<&Text, Row>| {
-        out.emit(id, Row::Customer { name });
-        Ok(())
-    });
+    let names = mr::rows::<(&Text, &Text)>("\t").named("customers").pairs();
     let orders = mr::rows::<(&Text, &Text, i64)>("\t").named("orders");
-    let orders = orders.map(|(order, id, cents), out: &mut Out<&Text, Row>| {
-        out.emit(id, Row::Order { order, cents });
-        Ok(())
-    });
-
-    // Values arrive in the order of the union, so a customer comes before all its orders.
-    customers
-        .union(orders)
-        .reduce(|id, group, out: &mut Out<&Text, (&Text, i64)>| {
-            let Row::Customer { name } = group.first()? else {
-                return Ok(());
-            };
-            while let Some(row) = group.next_value() {
-                let Row::Order { order, cents } = row else {
-                    return Err(format!("two customers have the id {id}").into());
-                };
-                out.emit(name, (order, cents));
-            }
+    orders
+        .map(|(order, customer, cents), out: &mut Out<&Text, (&Text, i64)>| {
+            out.emit(customer, (order, cents));
             Ok(())
         })
+        .join(names, |_customer, sale, name, out: &mut Out<&Text, (&Text, i64)>| {
+            out.emit(name, sale);
+            Ok(())
+        })
+        .map_only()
         .columns(&["name", "order", "cents"])
         .run()
 }
@@ -45,5 +25,5 @@ fn drops_what_has_no_match() {
         .file("customers=c.tsv", "c1\tann\nc2\tbo\n")
         .file("orders=o.tsv", "o1\tc1\t250\no2\tc9\t1\no3\tc1\t99\n")
         .run();
-    assert_eq!(result.lines(), ["ann\to1\t250", "ann\to3\t99"]);
+    assert_eq!(result.sorted(), ["ann\to1\t250", "ann\to3\t99"]);
 }

@@ -44,6 +44,7 @@ fn implement(item: &Item) -> String {
         let get = format!("reader.tuple({count})?; Ok({})", construct(only));
         (format!("::wasmr::Field::tuple(vec![{fields}])"), get)
     };
+    let fast_paths = if item.is_enum { String::new() } else { struct_fast_paths(&item.variants[0]) };
     format!(
         "impl{generics} ::wasmr::Data for {name}{generics} {{
             type At<'__r> = {name}{borrowed};
@@ -54,7 +55,39 @@ fn implement(item: &Item) -> String {
             fn put(value: &Self::At<'_>, pen: &mut ::wasmr::Pen) {{ match value {{ {put} }} }}
             #[inline(always)]
             fn get<'__r>(reader: &mut ::wasmr::Reader<'__r>) -> ::wasmr::Result<Self::At<'__r>> {{ {get} }}
+            {fast_paths}
         }}"
+    )
+}
+
+/// The items that read a struct from columns, and that fold by it or into it with no encoding.
+fn struct_fast_paths(only: &Variant) -> String {
+    let each = |f: &dyn Fn(usize, &str, String) -> String| -> String {
+        only.members.iter().enumerate().map(|(i, m)| f(i, &m.name, data(m))).collect()
+    };
+    let (path, count) = (&only.path, only.members.len());
+    let words = each(&|_, _, data| format!("+ {data}::KEY_WORDS"));
+    let merges = each(&|_, _, data| format!("&& {data}::MERGES"));
+    let cells = each(&|i, name, data| {
+        format!("{name}: {data}::cell(_vectors[{i}], _row).map_err(|e| e.in_field({name:?}))?,")
+    });
+    let visits = each(&|_, name, data| format!("{data}::visit(&_key.{name}, _visitor);"));
+    let merged =
+        each(&|i, name, data| format!("{name}: {data}::merged(&_a.{name}, &_b.{name}, _ops.field({i}))?,"));
+    format!(
+        "const COLUMNS: usize = {count};
+         const KEY_WORDS: usize = 0 {words};
+         const MERGES: bool = true {merges};
+         #[inline(always)]
+         fn row<'__r>(_vectors: &[::wasmr::Vector], _row: usize) -> ::wasmr::Result<Self::At<'__r>> {{
+             Ok({path} {{ {cells} }})
+         }}
+         #[inline(always)]
+         fn visit(_key: &Self::At<'_>, _visitor: &mut impl ::wasmr::KeyVisitor) {{ {visits} }}
+         #[inline(always)]
+         fn merged<'__r>(_a: &Self::At<'__r>, _b: &Self::At<'__r>, _ops: ::wasmr::Ops) -> Option<Self::At<'__r>> {{
+             Some({path} {{ {merged} }})
+         }}"
     )
 }
 

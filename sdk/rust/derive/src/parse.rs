@@ -83,11 +83,11 @@ fn variant(path: String, body: Option<&TokenTree>) -> Result<Variant> {
 
 fn option(tokens: &[TokenTree]) -> Result<String> {
     match tokens {
-        [key] if is(key, "group") || is(key, "desc") => Ok(format!(".{key}()")),
-        [key, equals, value] if is(equals, "=") && (is(key, "name") || is(key, "scale")) => {
+        [key] if ["group", "desc", "uuid", "json"].iter().any(|word| is(key, word)) => Ok(format!(".{key}()")),
+        [key, equals, value] if is(equals, "=") && ["name", "scale", "precision", "layout"].iter().any(|word| is(key, word)) => {
             Ok(format!(".{key}({value})"))
         }
-        _ => Err("#[mr(...)] takes group, desc, name = \"...\" and scale = N".into()),
+        _ => Err("#[mr(...)] takes group, desc, uuid, json, name = \"...\", layout = \"...\", scale = N and precision = N".into()),
     }
 }
 

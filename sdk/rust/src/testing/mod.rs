@@ -1,32 +1,18 @@
-//! A host in memory, so that `cargo test` runs a job natively.
+//! Runs a job natively under `cargo test`, on the real engine.
 
-mod engine;
-mod formats;
 pub(crate) mod host;
-mod order;
-mod shuffle;
-mod splits;
-#[cfg(test)]
-mod vectors;
 
-use crate::{Data, Value, wire};
-use engine::Engine;
-use std::collections::BTreeMap;
+use crate::plan::Plan;
+use crate::{Data, Text, Value, wire};
+use std::rc::Rc;
 
-type Result<T, E = String> = std::result::Result<T, E>;
-
-type Record = (Value, Value);
-
-fn text(value: &Value) -> String {
-    value.as_text().unwrap_or_default().to_string()
-}
-
-/// Runs a job natively, where a debugger can follow it.
+/// Runs a job's own code natively, where a debugger can follow it. A real wasmr reads, shuffles and writes:
+/// the one that `$WASMR` names, or else the one on the `PATH`.
 ///
-/// Like the real host, it calls the job's `main` anew for each task. To bring out mistakes that
-/// small inputs hide, it cuts each file into up to three splits, uses two reducers unless the job
-/// fixes their number, and ends a batch every few records. A job with a combiner runs both with and
-/// without it, and fails if the answers differ by more than the rounding of floats.
+/// As for a plugin, the job's `main` is called anew for each task. To bring out mistakes that small inputs
+/// hide, each input is cut into about three splits, there are two reducers unless the job fixes their
+/// number, and a batch ends every few records. A job with a combiner runs both with and without it, and
+/// fails if the answers differ by more than the rounding of floats.
 ///
 /// ```
 /// # use wasmr::{self as mr, Text};
@@ -34,35 +20,23 @@ fn text(value: &Value) -> String {
 /// fn job() {
 ///     mr::rows::<(&Text, f64)>(" ").pairs().fold(|a, b| (a + b) / 2.0).run()
 /// }
-/// let failure = mr::Test::new(job).input("x 1\nx 2\nx 4\nx 8").try_run().unwrap_err();
-/// assert!(failure.contains("a combiner changes the answer"));
+/// let failure = mr::Test::new(job).input("x 1\nx 2\nx 4\nx 8\nx 1\nx 3").try_run().unwrap_err();
+/// assert!(failure.contains("combiner changes the answer"));
 /// ```
 #[must_use]
 pub struct Test {
-    main: Box<dyn Fn()>,
-    files: Vec<File>,
-    params: Vec<(String, Value)>,
-    side_files: BTreeMap<String, Vec<u8>>,
+    main: Rc<dyn Fn()>,
+    files: Vec<Value>,
+    params: Vec<(Value, Value)>,
     reducers: usize,
 }
 
-struct File {
-    /// Absent if the job has only one input.
-    input: Option<String>,
-    name: String,
-    content: Content,
-}
-
-enum Content {
-    Bytes(Vec<u8>),
-    Records(Vec<Value>),
-}
+const SPLITS: usize = 3;
 
 impl Test {
     /// A test of the job that `main` builds and runs.
     pub fn new(main: impl Fn() + 'static) -> Test {
-        let main = Box::new(main);
-        Test { main, files: Vec::new(), params: Vec::new(), side_files: BTreeMap::new(), reducers: 2 }
+        Test { main: Rc::new(main), files: Vec::new(), params: Vec::new(), reducers: 2 }
     }
 
     /// Adds a file to the job's only input.
@@ -71,35 +45,43 @@ impl Test {
         self.file(&name, content)
     }
 
-    /// Adds a file with a name, which [`position`](crate::position) gives. As with `-i`,
-    /// `INPUT=NAME` picks one of several inputs.
+    /// Adds a file with a name, which [`position`](crate::position) gives, and whose suffix may name a
+    /// codec. As with `-i`, `INPUT=NAME` picks one of several inputs. `=day=1/a.csv` is a file with a
+    /// partition column, for the only input.
     pub fn file(self, name: &str, content: impl AsRef<[u8]>) -> Test {
-        self.add(name, Content::Bytes(content.as_ref().into()))
+        self.add(name, content.as_ref(), Value::Nil)
     }
 
-    /// As [`file`](Test::file), with records in place of bytes. This is how to test a job that reads
-    /// JSON Lines, Parquet, MessagePack or SequenceFiles, which only the real host parses.
+    /// As [`file`](Test::file), with parsed records in place of bytes, whatever the input's format. For an
+    /// input with a filter, `T` must have the columns that it tests.
     pub fn records<'r, T: Data<At<'r> = T>>(self, name: &str, records: impl IntoIterator<Item = T>) -> Test {
-        let records = records.into_iter().map(|record| wire::to_value::<T>(&record));
-        self.add(name, Content::Records(records.collect()))
+        let content: Vec<u8> = records.into_iter().flat_map(|record| wire::encode::<T>(&record)).collect();
+        self.add(name, &content, T::field().describe(&Plan::default()))
     }
 
-    fn add(mut self, name: &str, content: Content) -> Test {
-        let (input, name) = name.split_once('=').map_or((None, name), |(i, name)| (Some(i.into()), name));
-        self.files.push(File { input, name: name.into(), content });
+    fn add(mut self, name: &str, content: &[u8], parsed: Value) -> Test {
+        let (input, path) = name.split_once('=').unwrap_or(("", name));
+        let content = Text::new(content).into();
+        let file = [("name", input.into()), ("path", path.into()), ("content", content), ("type", parsed)];
+        self.files.push(Value::map(file));
         self
     }
 
     /// Sets a parameter.
     pub fn param(mut self, name: &str, value: impl Into<Value>) -> Test {
-        self.params.push((name.into(), value.into()));
+        let text = match value.into() {
+            Value::Bool(value) => value.to_string().as_str().into(),
+            Value::Int(value) => value.to_string().as_str().into(),
+            Value::Float(value) => value.to_string().as_str().into(),
+            text => text,
+        };
+        self.params.push((name.into(), text));
         self
     }
 
     /// Supplies a side file.
-    pub fn side_file(mut self, name: &str, content: impl AsRef<[u8]>) -> Test {
-        self.side_files.insert(name.into(), content.as_ref().into());
-        self
+    pub fn side_file(self, name: &str, content: impl AsRef<[u8]>) -> Test {
+        self.file(&format!("{name}={name}"), content)
     }
 
     /// Sets the number of reducers, as `--reducers` does.
@@ -120,28 +102,38 @@ impl Test {
 
     /// Runs the job, and returns why if it fails.
     pub fn try_run(self) -> Result<Outcome, String> {
-        let plain = Engine::new(&self, false)?;
-        let has_combiner = plain.has_combiner();
-        let plain = plain.run()?;
-        if has_combiner {
-            plain.check_same(&Engine::new(&self, true)?.run()?)?;
+        let request = Value::map([
+            ("version", host::PROTOCOL_VERSION.into()),
+            ("files", Value::Array(self.files)),
+            ("params", Value::Map(self.params)),
+            ("reducers", self.reducers.into()),
+            ("splits", SPLITS.into()),
+        ]);
+        let end = host::run(self.main, request)?;
+        match end["error"].as_text() {
+            Some(why) => Err(why.to_string()),
+            None => Ok(Outcome(end)),
         }
-        Ok(plain)
     }
 }
 
-/// What a job wrote. Records read as text output prints them: fields between tabs.
+/// What a job wrote. Its lines are what text output would hold, whichever format the job declares.
+/// Records that [`partition_by`](crate::Stage::partition_by) would send to directories are among the parts.
 #[derive(Debug, Default)]
-pub struct Outcome {
-    parts: Vec<Vec<Record>>,
-    named: BTreeMap<String, Vec<Record>>,
-    counters: BTreeMap<(String, String), i64>,
+pub struct Outcome(Value);
+
+fn lines_of(part: &Value) -> Vec<String> {
+    part["lines"].items().iter().map(|line| line.as_text().unwrap_or_default().to_string()).collect()
 }
 
 impl Outcome {
+    fn parts_under(&self, path: &str) -> impl Iterator<Item = &Value> {
+        self.0["parts"].items().iter().filter(move |part| part["path"] == path.into())
+    }
+
     /// The main output, part after part.
     pub fn lines(&self) -> Vec<String> {
-        self.parts().concat()
+        self.output("")
     }
 
     /// The main output, sorted, for a job whose order depends on how keys fall into parts.
@@ -153,83 +145,29 @@ impl Outcome {
 
     /// The lines of each part.
     pub fn parts(&self) -> Vec<Vec<String>> {
-        self.parts.iter().map(|part| part.iter().map(line).collect()).collect()
+        self.parts_under("").map(lines_of).collect()
     }
 
     /// The main output's keys and values, with their types and exact bytes.
     pub fn records(&self) -> Vec<(Value, Value)> {
-        self.parts.concat()
+        let parts = self.parts_under("").map(|part| part["records"].as_text().unwrap_or_default());
+        parts
+            .flat_map(|bytes| host::decode_all(bytes))
+            .map(|pair| (pair[0].clone(), pair[1].clone()))
+            .collect()
     }
 
     /// The lines written under a named output or a computed path.
     pub fn output(&self, path: &str) -> Vec<String> {
-        self.named.get(path).into_iter().flatten().map(line).collect()
+        self.parts_under(path).flat_map(lines_of).collect()
     }
 
     /// A user counter's total.
     pub fn counter(&self, group: &str, name: &str) -> i64 {
-        self.counters.get(&(group.into(), name.into())).copied().unwrap_or(0)
-    }
-
-    fn all_records(&self) -> impl Iterator<Item = &Record> {
-        self.parts.iter().chain(self.named.values()).flatten()
-    }
-
-    fn check_same(&self, combined: &Outcome) -> Result<(), String> {
-        let (mut plain, mut combined) = (self.all_records(), combined.all_records());
-        loop {
-            match (plain.next(), combined.next()) {
-                (None, None) => return Ok(()),
-                (Some(a), Some(b)) if close(&a.0, &b.0) && close(&a.1, &b.1) => {}
-                (a, b) => {
-                    let [a, b] = [a, b].map(|r| r.map_or("nothing".into(), |r| format!("{:?}", line(r))));
-                    return Err(format!("a combiner changes the answer: {a} without it, {b} with it"));
-                }
-            }
-        }
-    }
-}
-
-fn close(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Float(x), Value::Float(y)) if x.is_finite() && y.is_finite() => {
-            (x - y).abs() <= 1e-9 * x.abs().max(y.abs()).max(1e-3)
-        }
-        (Value::Float(x), Value::Float(y)) => x == y || x.is_nan() && y.is_nan(),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| close(a, b)),
-        _ => a == b,
-    }
-}
-
-fn line((key, value): &Record) -> String {
-    fn flatten(value: &Value, fields: &mut Vec<String>) {
-        match value {
-            Value::Nil => fields.push(String::new()),
-            Value::Bool(b) => fields.push(b.to_string()),
-            Value::Int(n) => fields.push(n.to_string()),
-            Value::Float(x) => fields.push(float(*x)),
-            Value::Text(text) => fields.push(text.to_string()),
-            Value::Array(items) if items.is_empty() => fields.push(String::new()),
-            Value::Array(items) => items.iter().for_each(|item| flatten(item, fields)),
-            other => fields.push(format!("{other:?}")),
-        }
-    }
-    let mut fields = Vec::new();
-    for side in [key, value].into_iter().filter(|side| **side != Value::Nil) {
-        flatten(side, &mut fields);
-    }
-    fields.join("\t")
-}
-
-/// Prints a float as docs/output.md says.
-fn float(x: f64) -> String {
-    let scientific = format!("{x:e}");
-    let Some((digits, exponent)) = scientific.split_once('e') else {
-        return scientific.replace("inf", "Infinity");
-    };
-    match exponent.parse().unwrap_or(0) {
-        -6..21 if x.fract() == 0.0 => format!("{x}.0"),
-        -6..21 => x.to_string(),
-        exponent => format!("{digits}e{exponent:+03}"),
+        let found = self.0["counters"]
+            .items()
+            .iter()
+            .find(|c| c["group"] == group.into() && c["name"] == name.into());
+        found.and_then(|counter| counter["add"].as_int()).unwrap_or(0)
     }
 }

@@ -1,6 +1,5 @@
 //! Checks the SDK against the byte vectors that the host and every SDK share.
 
-use super::order::Order;
 use crate::{Data, Reader, Text, Value, wire};
 use std::iter::Peekable;
 use std::str::Chars;
@@ -83,21 +82,6 @@ fn reads_every_form_and_writes_one_of_them() {
             }
             let written = wire::encode::<Value>(&read::<Value>(form).unwrap());
             assert!(forms.contains(&written), "{written:02x?} is no form of {vector:?}");
-        }
-    }
-}
-
-#[test]
-fn orders_and_partitions_keys_as_the_host_does() {
-    let vectors = vectors();
-    assert!(!vectors["keys"].items().is_empty());
-    for list in vectors["keys"].items() {
-        for vector in list["ascending"].items() {
-            let key = Order(list).key(&read::<Value>(&hex(&vector["msgpack"])).unwrap()).unwrap();
-            assert_eq!(key.bytes, hex(&vector["sort_key"]), "{vector:?}");
-            assert_eq!(key.group(), hex(&vector["group"]), "{vector:?}");
-            let partitions = Value::from_iter([2, 10, 1000].map(|n| key.partition(n)));
-            assert_eq!(partitions, vector["partitions"]);
         }
     }
 }

@@ -1,0 +1,185 @@
+//! `Data` for the types that hold other types.
+
+use crate::{Data, Field, Fold, KeyVisitor, Ops, Pen, Reader, Result, Vector};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+impl<T: Data> Data for Option<T> {
+    type At<'a> = Option<T::At<'a>>;
+    const KEY_WORDS: usize = 1 + T::KEY_WORDS;
+    const MERGES: bool = T::MERGES && T::COLUMNS == 0;
+
+    fn field() -> Field {
+        T::field().set_optional()
+    }
+    #[inline(always)]
+    fn size(value: &Self::At<'_>) -> u64 {
+        value.as_ref().map_or(1, T::size)
+    }
+    #[inline(always)]
+    fn put(value: &Self::At<'_>, pen: &mut Pen) {
+        match value {
+            Some(value) => T::put(value, pen),
+            None => pen.nil(),
+        }
+    }
+    #[inline(always)]
+    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+        if reader.nil() { Ok(None) } else { T::get(reader).map(Some) }
+    }
+    #[inline(always)]
+    fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+        if vector.is_general() {
+            return vector.read::<Self>(row);
+        }
+        if vector.is_null(row) { Ok(None) } else { T::cell(vector, row).map(Some) }
+    }
+    #[inline(always)]
+    fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
+        visitor.word(value.is_some().into());
+        match value {
+            Some(value) => T::visit(value, visitor),
+            None => (0..T::KEY_WORDS).for_each(|_| visitor.word(0)),
+        }
+    }
+    #[inline(always)]
+    fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
+        match (a, b) {
+            (Some(a), Some(b)) => T::merged(a, b, ops).map(Some),
+            (None, _) if ops.is(Fold::First) => Some(None),
+            (_, None) if ops.is(Fold::Last) => Some(None),
+            (Some(only), None) | (None, Some(only)) => T::merged(only, only, Ops::FIRST).map(Some),
+            (None, None) => Some(None),
+        }
+    }
+}
+
+impl<T: Data> Data for Reverse<T> {
+    type At<'a> = Reverse<T::At<'a>>;
+    const KEY_WORDS: usize = T::KEY_WORDS;
+
+    fn field() -> Field {
+        T::field().desc()
+    }
+    #[inline(always)]
+    fn size(value: &Self::At<'_>) -> u64 {
+        T::size(&value.0)
+    }
+    #[inline(always)]
+    fn put(value: &Self::At<'_>, pen: &mut Pen) {
+        T::put(&value.0, pen)
+    }
+    #[inline(always)]
+    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+        T::get(reader).map(Reverse)
+    }
+    #[inline(always)]
+    fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
+        T::visit(&value.0, visitor)
+    }
+}
+
+impl<T: Data> Data for Vec<T> {
+    type At<'a> = Vec<T::At<'a>>;
+
+    fn field() -> Field {
+        Field { fields: vec![T::field()], ..Field::of("list") }
+    }
+    #[inline]
+    fn size(items: &Self::At<'_>) -> u64 {
+        Pen::HEAD + items.iter().map(T::size).sum::<u64>()
+    }
+    #[inline(always)]
+    fn put(items: &Self::At<'_>, pen: &mut Pen) {
+        pen.array(items.len());
+        for item in items {
+            T::put(item, pen);
+        }
+    }
+    #[inline(always)]
+    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+        let count = if reader.nil() { 0 } else { reader.array()? };
+        let mut items = Vec::with_capacity(count);
+        for _ in 0..count {
+            items.push(T::get(reader)?);
+        }
+        Ok(items)
+    }
+}
+
+impl<K: for<'a> Data<At<'a>: Ord>, V: Data> Data for BTreeMap<K, V> {
+    type At<'a> = BTreeMap<K::At<'a>, V::At<'a>>;
+
+    fn field() -> Field {
+        Field { fields: vec![K::field(), V::field()], ..Field::of("map") }
+    }
+    fn size(map: &Self::At<'_>) -> u64 {
+        Pen::HEAD + map.iter().map(|(key, value)| K::size(key) + V::size(value)).sum::<u64>()
+    }
+    fn put(map: &Self::At<'_>, pen: &mut Pen) {
+        pen.map(map.len());
+        for (key, value) in map {
+            K::put(key, pen);
+            V::put(value, pen);
+        }
+    }
+    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+        let mut map = BTreeMap::new();
+        for _ in 0..reader.map()? {
+            if map.insert(K::get(reader)?, V::get(reader)?).is_some() {
+                return Err("a key appears twice, which a BTreeMap cannot hold".into());
+            }
+        }
+        Ok(map)
+    }
+}
+
+macro_rules! tuples {
+    ($($T:ident $i:tt)*;) => {};
+    ($($T:ident $i:tt)*; $Last:ident $last:tt $($rest:tt)*) => {
+        impl<$($T: Data,)* $Last: Data> Data for ($($T,)* $Last,) {
+            type At<'a> = ($($T::At<'a>,)* $Last::At<'a>,);
+            const COLUMNS: usize = $last + 1;
+            const KEY_WORDS: usize = $($T::KEY_WORDS +)* $Last::KEY_WORDS;
+            const MERGES: bool = $($T::MERGES &&)* $Last::MERGES;
+
+            fn field() -> Field {
+                Field::tuple(vec![$($T::field(),)* $Last::field()])
+            }
+            #[inline(always)]
+            fn size(value: &Self::At<'_>) -> u64 {
+                1 $(+ $T::size(&value.$i))* + $Last::size(&value.$last)
+            }
+            #[inline(always)]
+            fn put(value: &Self::At<'_>, pen: &mut Pen) {
+                pen.array($last + 1);
+                $($T::put(&value.$i, pen);)*
+                $Last::put(&value.$last, pen);
+            }
+            #[inline(always)]
+            fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+                reader.tuple($last + 1)?;
+                Ok(($($T::get(reader)?,)* $Last::get(reader)?,))
+            }
+            #[inline(always)]
+            fn row<'a>(vectors: &[Vector], row: usize) -> Result<Self::At<'a>> {
+                Ok(($($T::cell(vectors[$i], row)?,)* $Last::cell(vectors[$last], row)?,))
+            }
+            #[inline(always)]
+            fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
+                $($T::visit(&value.$i, visitor);)*
+                $Last::visit(&value.$last, visitor);
+            }
+            #[inline(always)]
+            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
+                Some((
+                    $($T::merged(&a.$i, &b.$i, ops.field($i))?,)*
+                    $Last::merged(&a.$last, &b.$last, ops.field($last))?,
+                ))
+            }
+        }
+        tuples!($($T $i)* $Last $last; $($rest)*);
+    };
+}
+
+tuples!(; A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);

@@ -1,0 +1,151 @@
+//! Tells keys apart without encoding them, for the fold table.
+
+#![allow(missing_docs)] // public only for derived code
+
+use crate::{Data, simd};
+
+/// Is shown the numbers and strings of a key, in order.
+pub trait KeyVisitor {
+    fn word(&mut self, word: u64);
+    fn string(&mut self, bytes: &[u8]);
+}
+
+/// The most words that an `Id` has.
+pub(crate) const MAX_WORDS: usize = 12;
+
+/// The `KEY_WORDS` of a type that has to be encoded to be compared.
+pub(crate) const NOT_PACKED: usize = 1 << 10;
+
+/// Strings up to this long are held in an `Id`.
+const SHORT: usize = 15;
+
+const LONG: u64 = 1 << 63;
+
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// A key as a fixed count of words: one for a number, and two for a string.
+///
+/// A short string is its own bytes, padded with zeros, with its length in the last byte. A long one is a
+/// hash of its bytes, then `LONG` and its length. So equal keys have equal ids, and keys with equal ids
+/// are equal unless they have long strings, which must then be compared.
+pub(crate) struct Id {
+    pub words: [u64; MAX_WORDS],
+    count: usize,
+    pub has_long: bool,
+}
+
+impl Id {
+    #[inline(always)]
+    pub fn of<K: Data>(key: &K::At<'_>) -> Id {
+        let mut id = Id { words: [0; MAX_WORDS], count: 0, has_long: false };
+        K::visit(key, &mut id);
+        id
+    }
+}
+
+impl KeyVisitor for Id {
+    #[inline(always)]
+    fn word(&mut self, word: u64) {
+        self.words[self.count] = word;
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    fn string(&mut self, bytes: &[u8]) {
+        let length = bytes.len() as u64;
+        let (first, second) = if simd::is_short(bytes, SHORT) || bytes.len() <= SHORT {
+            let [low, high] = simd::padded(bytes);
+            (low, high | length << 56)
+        } else {
+            self.has_long = true;
+            (hash_long(bytes), LONG | length)
+        };
+        self.word(first);
+        self.word(second);
+    }
+}
+
+/// Mixes one more word into a hash, whose high bits are the good ones.
+#[inline(always)]
+pub(crate) fn mix(hash: u64, word: u64) -> u64 {
+    (hash.rotate_left(29) ^ word).wrapping_mul(MULTIPLIER)
+}
+
+/// Calls `visit` with the offset of each 16 bytes of a long string. The last come first, and may overlap.
+#[inline(always)]
+fn each_block(long: &[u8], mut visit: impl FnMut(usize)) {
+    let last = long.len() - 16;
+    visit(last);
+    let mut at = 0;
+    while at < last {
+        visit(at);
+        at += 16;
+    }
+}
+
+/// # Safety
+/// There are 16 bytes at `at`.
+#[inline(always)]
+unsafe fn block(at: *const u8) -> [u64; 2] {
+    // The further read comes first. See `simd::touch`.
+    let read = |i| unsafe { at.cast::<simd::Unaligned<u64>>().add(i).read_volatile().0 };
+    let high = read(1);
+    [read(0), high]
+}
+
+#[inline(always)]
+fn hash_long(long: &[u8]) -> u64 {
+    let (mut even, mut odd) = (0, 0);
+    each_block(long, |at| {
+        // SAFETY: within the string.
+        let [low, high] = unsafe { block(long.as_ptr().add(at)) };
+        (even, odd) = (mix(even, low), mix(odd, high));
+    });
+    even ^ odd.rotate_left(32)
+}
+
+/// Appends a key's long strings.
+pub(crate) struct KeepLong<'v>(pub &'v mut Vec<u8>);
+
+impl KeyVisitor for KeepLong<'_> {
+    fn word(&mut self, _: u64) {}
+
+    fn string(&mut self, bytes: &[u8]) {
+        if bytes.len() > SHORT {
+            self.0.extend_from_slice(bytes);
+        }
+    }
+}
+
+/// Compares a key's long strings with those that `KeepLong` kept.
+struct CompareLong {
+    kept: *const u8,
+    difference: u64,
+}
+
+impl KeyVisitor for CompareLong {
+    #[inline(always)]
+    fn word(&mut self, _: u64) {}
+
+    /// Goes by words: `==` would call a `memcmp` that goes byte by byte.
+    #[inline(always)]
+    fn string(&mut self, bytes: &[u8]) {
+        if bytes.len() > SHORT {
+            each_block(bytes, |at| {
+                // SAFETY: both strings have this length.
+                let (a, b) = unsafe { (block(bytes.as_ptr().add(at)), block(self.kept.add(at))) };
+                self.difference |= (a[0] ^ b[0]) | (a[1] ^ b[1]);
+            });
+            self.kept = self.kept.wrapping_add(bytes.len());
+        }
+    }
+}
+
+/// # Safety
+/// `kept` has the long strings of a key with the same `Id`.
+#[inline(always)]
+pub(crate) unsafe fn same_long_strings<K: Data>(key: &K::At<'_>, kept: *const u8) -> bool {
+    let mut compare = CompareLong { kept, difference: 0 };
+    K::visit(key, &mut compare);
+    compare.difference == 0
+}

@@ -1,0 +1,180 @@
+//! `Data` for numbers, strings and `()`.
+
+use crate::{Data, Field, KeyVisitor, Ops, Pen, Reader, Result, Text, Vector};
+
+/// Implements `Data` for a type that a fixed vector holds in a word.
+macro_rules! scalar {
+    (
+        $type:ty, $field:expr,
+        put |$value:ident, $pen:ident| $put:expr,
+        get |$reader:ident| $get:expr,
+        from |$word:ident| $from_word:expr,
+        $($more:item)*
+    ) => {
+        impl Data for $type {
+            type At<'a> = $type;
+
+            fn field() -> Field {
+                $field
+            }
+            #[inline(always)]
+            fn size(_: &Self) -> u64 {
+                Pen::HEAD
+            }
+            #[inline(always)]
+            fn put(&$value: &Self, $pen: &mut Pen) {
+                $put
+            }
+            #[inline(always)]
+            fn get<'a>($reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+                $get
+            }
+            #[inline(always)]
+            fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+                match vector.word(row).and_then(|$word| $from_word) {
+                    Some(value) => Ok(value),
+                    None => vector.read::<Self>(row),
+                }
+            }
+            $($more)*
+        }
+    };
+}
+
+macro_rules! integers {
+    ($kind:literal, $put:ident as $wide:ty: $($type:ty = $bits:literal),*) => {$(
+        scalar! {
+            $type, Field { bits: $bits, ..Field::of($kind) },
+            put |n, pen| pen.$put(n as $wide),
+            get |reader| reader.int(concat!("an integer that fits ", stringify!($type))),
+            from |word| <$type>::try_from(word as $wide).ok(),
+
+            const KEY_WORDS: usize = 1;
+            const MERGES: bool = true;
+
+            #[inline(always)]
+            fn visit(&n: &Self, visitor: &mut impl KeyVisitor) {
+                visitor.word(n as u64)
+            }
+            #[inline(always)]
+            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
+                ops.apply(*a, *b, <$type>::checked_add)
+            }
+        }
+    )*};
+}
+
+// A usize has 32 bits in a plugin, and few engines take an unsigned column of 64.
+integers!("int", int as i64: i8 = 8, i16 = 16, i32 = 32, i64 = 0, isize = 0, usize = 0);
+integers!("uint", uint as u64: u8 = 8, u16 = 16, u32 = 32, u64 = 0);
+
+scalar! {
+    f64, Field::of("float"),
+    put |x, pen| pen.float(x),
+    get |reader| reader.float(),
+    from |word| Some(f64::from_bits(word)),
+}
+
+fn narrow(wide: f64) -> Option<f32> {
+    Some(wide as f32).filter(|x| x.is_finite() || !wide.is_finite())
+}
+
+scalar! {
+    f32, Field { bits: 32, ..Field::of("float") },
+    put |x, pen| pen.float32(x),
+    get |reader| {
+        let start = *reader;
+        narrow(reader.float()?).ok_or_else(|| start.mismatch("a number that fits f32"))
+    },
+    from |word| narrow(f64::from_bits(word)),
+}
+
+scalar! {
+    bool, Field::of("bool"),
+    put |b, pen| pen.bool(b),
+    get |reader| reader.bool(),
+    from |word| Some(word != 0),
+
+    const KEY_WORDS: usize = 1;
+
+    #[inline(always)]
+    fn visit(&b: &Self, visitor: &mut impl KeyVisitor) {
+        visitor.word(b.into())
+    }
+}
+
+impl Data for () {
+    type At<'a> = ();
+    const KEY_WORDS: usize = 0;
+    const MERGES: bool = true;
+
+    fn field() -> Field {
+        Field::of("nil")
+    }
+    #[inline(always)]
+    fn size(_: &()) -> u64 {
+        1
+    }
+    #[inline(always)]
+    fn put(_: &(), pen: &mut Pen) {
+        pen.nil()
+    }
+    #[inline(always)]
+    fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+        if !reader.nil() {
+            *reader = reader.past(1);
+        }
+        Ok(())
+    }
+    #[inline(always)]
+    fn cell<'a>(_: Vector, _: usize) -> Result<Self::At<'a>> {
+        Ok(())
+    }
+    #[inline(always)]
+    fn merged<'a>(_: &Self::At<'a>, _: &Self::At<'a>, _: Ops) -> Option<Self::At<'a>> {
+        Some(())
+    }
+}
+
+macro_rules! string {
+    ($type:ty, $at:ty, $kind:literal, |$bytes:ident| $make:expr) => {
+        impl Data for $type {
+            type At<'a> = $at;
+            const KEY_WORDS: usize = 2;
+
+            fn field() -> Field {
+                Field::of($kind)
+            }
+            #[inline(always)]
+            fn size(value: &Self::At<'_>) -> u64 {
+                Pen::HEAD + value.len() as u64
+            }
+            #[inline(always)]
+            fn put(value: &Self::At<'_>, pen: &mut Pen) {
+                pen.string((**value).as_ref())
+            }
+            #[inline(always)]
+            fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
+                let $bytes = reader.bytes()?;
+                Ok($make)
+            }
+            #[inline(always)]
+            fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+                match vector.string(row) {
+                    Some($bytes) => Ok($make),
+                    None => vector.read::<Self>(row),
+                }
+            }
+            #[inline(always)]
+            fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
+                visitor.string((**value).as_ref())
+            }
+        }
+    };
+}
+
+string!(&[u8], &'a [u8], "bytes", |bytes| bytes);
+string!(&Text, &'a Text, "string", |bytes| Text::new(bytes));
+string!(Box<Text>, Box<Text>, "string", |bytes| Text::new(bytes).to_owned());
+string!(&str, &'a str, "string", |bytes| Text::new(bytes).to_str()?);
+string!(String, String, "string", |bytes| Text::new(bytes).to_str()?.to_owned());
