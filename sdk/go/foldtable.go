@@ -15,6 +15,11 @@ const (
 	keyBytesPerEntry = 64 // room for long keys, on average
 	maxFoldKey       = 1 << 10
 
+	// The host folds a single integer so fast that a table pays only while it stays in the core's own cache,
+	// and each key comes many times.
+	maxEntriesOfOneInteger = 1 << 13
+	minRepeatsOfOneInteger = 16
+
 	// floatFoldBytes is the size of a table that folds floats. It is the same whatever the task's memory,
 	// because the table's size decides which values are rounded together.
 	floatFoldBytes = 6 << 20
@@ -49,6 +54,7 @@ type foldTable[K, V any] struct {
 	entries []foldEntry[V] // the first matches no key
 	long    []byte
 	most    int // entries
+	repeats int64 // how often keys must come again, on average, for the table to be kept
 
 	out     *Out[K, V]
 	scratch [maxFoldKey + 16]byte
@@ -101,6 +107,10 @@ func (o *Out[K, V]) foldWith(fold func(a, b V) V, ops []Op) {
 		return
 	}
 	t := &foldTable[K, V]{fold: fold, words: words, out: o, most: most, entries: make([]foldEntry[V], 1)}
+	t.repeats = 1
+	if len(ops) == 1 {
+		t.most, t.repeats = min(most, maxEntriesOfOneInteger), minRepeatsOfOneInteger
+	}
 	t.resize(minFoldEntries)
 	o.table, o.divert, o.counted = t, t.add, false
 	if o.types.key.IsString() || o.types.key.IsInt64() {
@@ -253,10 +263,10 @@ func (t *foldTable[K, V]) insert(slot int, e foldEntry[V], key []byte) {
 	case roomForKeys && 2*size <= t.most:
 		t.resize(2 * size)
 	default:
-		keysRepeat := t.folded >= int64(size)
+		keysRepeat := t.folded >= t.repeats*int64(size)
 		t.flush()
 		if !keysRepeat {
-			t.out.divert, t.out.table, t.out.shortKeys = nil, nil, nil
+			t.out.goDirect()
 		}
 	}
 }

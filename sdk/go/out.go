@@ -20,9 +20,16 @@ type Out[K, V any] struct {
 
 func newOut[K, V any](types pairType, sink func([]byte)) *Out[K, V] {
 	var pair KV[K, V]
-	o := &Out[K, V]{types: types, counted: types.key.IsString() && types.value.IsInt64()}
+	o := &Out[K, V]{types: types}
+	o.goDirect()
 	o.writer.Init(codec.Part{Type: types.key}, codec.Part{Type: types.value, Offset: unsafe.Offsetof(pair.Val)}, sink)
 	return o
+}
+
+// goDirect sends pairs straight to the writer.
+func (o *Out[K, V]) goDirect() {
+	o.divert, o.table, o.shortKeys = nil, nil, nil
+	o.counted = o.types.key.IsString() && o.types.value.IsInt64()
 }
 
 func (o *Out[K, V]) partitionWith(partition func(K, V, int) int) {

@@ -41,7 +41,10 @@ impl<K: Data, V: Data> Out<K, V> {
             // With a route the writer never gets room, which saves the direct path a test.
             if let Some(mut route) = self.route {
                 // SAFETY: see `new`.
-                return unsafe { route.as_mut() }.accept(key, value);
+                if !unsafe { route.as_mut() }.accept(key, value) {
+                    (self.route, self.slots) = (None, ptr::null_mut());
+                }
+                return;
             }
             self.writer.make_room(size);
         }
@@ -93,7 +96,9 @@ impl<V: Data> Combined<'_, V> {
 
 /// What stands between a mapper and the host, if anything does.
 pub(crate) trait Route<K: Data, V: Data> {
-    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>);
+    /// Takes a record. It returns false if it has closed, and later ones should go straight to the host.
+    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) -> bool;
+
     fn close(&mut self);
 
     /// The slots and folds of a table that an `Out` can fold into by itself.
@@ -113,7 +118,7 @@ impl<K: Data, V: Data, F> Route<K, V> for Partitioner<F>
 where
     F: FnMut(&K::At<'_>, &V::At<'_>, usize) -> usize,
 {
-    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) {
+    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) -> bool {
         let (partition, count) = ((self.pick)(&key, &value, self.partitions), self.partitions);
         assert!(
             partition < count,
@@ -123,6 +128,7 @@ where
         pen.int(partition as i64);
         K::put(&key, pen);
         V::put(&value, pen);
+        true
     }
 
     fn close(&mut self) {

@@ -15,6 +15,9 @@ const MAX_BYTES: usize = 4 << 20;
 /// Unused slots cost no cache. At its largest it fills to a half.
 const SLOTS_PER_KEY: usize = 8;
 
+/// The host folds a single integer so fast that a table pays only while it stays in the core's own cache.
+const MAX_KEYS_OF_ONE_INTEGER: usize = 12 << 10;
+
 const FIRST_SLOTS: usize = 64;
 
 /// A way to fold values of type `V`.
@@ -123,8 +126,25 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         })
     }
 
-    /// Takes any record. The slots know its key as `known`, of type `Q`.
     #[inline(never)]
+    fn accept_any(&mut self, key: K::At<'_>, value: V::At<'_>) -> bool {
+        if is_packed::<K>() {
+            self.add::<K>(&key, &key, value);
+        } else {
+            let mut encoded = mem::take(&mut self.encoded_key);
+            encoded.clear();
+            wire::append::<K>(&mut encoded, &key);
+            self.add::<Encoded>(&key, &encoded.as_slice(), value);
+            self.encoded_key = encoded;
+        }
+        if self.given_up {
+            self.sink.flush();
+        }
+        !self.given_up
+    }
+
+    /// The slots know the key as `known`, of type `Q`.
+    #[inline(always)]
     fn add<'a, Q: Data>(&mut self, key: &K::At<'_>, known: &Q::At<'_>, value: V::At<'a>) {
         if mem::needs_drop::<V>() {
             // A fold may build a collection out of all that it is given.
@@ -150,14 +170,14 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
     #[inline(always)]
     fn make_room<Q: Data>(&mut self) {
         let Slots { count, used, .. } = self.slots;
-        if used * SLOTS_PER_KEY > count && 2 * count * Layout::<Q, V::At<'_>>::SIZE <= self.max_bytes {
+        if V::COLUMNS == 0 && self.merge.ops().is_some() && used > MAX_KEYS_OF_ONE_INTEGER {
+            self.given_up = self.slots.folded < 16 * used as u64;
+            self.drain::<Q>();
+        } else if used * SLOTS_PER_KEY > count && 2 * count * Layout::<Q, V::At<'_>>::SIZE <= self.max_bytes {
             self.slots.grow::<Q, V::At<'_>>(2 * count);
         } else if 2 * used > count || self.held + self.slots.key_bytes() as u64 > self.max_bytes as u64 {
             self.given_up = self.slots.folded < used as u64 / 2;
             self.drain::<Q>();
-            if self.given_up {
-                self.slots = Slots::new::<Q, V::At<'_>>(FIRST_SLOTS); // which an `Out` searches cheaply
-            }
         }
     }
 
@@ -177,25 +197,14 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
 
 impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
     #[inline(always)]
-    fn accept(&mut self, key: K::At<'_>, mut value: V::At<'_>) {
-        if self.given_up {
-            return self.sink.write::<K, V>(&key, &value);
-        }
-        if !is_packed::<K>() {
-            let mut encoded = mem::take(&mut self.encoded_key);
-            encoded.clear();
-            wire::append::<K>(&mut encoded, &key);
-            self.add::<Encoded>(&key, &encoded.as_slice(), value);
-            self.encoded_key = encoded;
-            return;
-        }
-        if !mem::needs_drop::<V>() && self.merge.ops().is_none() {
+    fn accept(&mut self, key: K::At<'_>, mut value: V::At<'_>) -> bool {
+        if is_packed::<K>() && !mem::needs_drop::<V>() && self.merge.ops().is_none() {
             match fold_in::<K, V>(&mut self.slots, &self.merge, &key, value) {
                 Some(left) => value = left,
-                None => return,
+                None => return true,
             }
         }
-        self.add::<K>(&key, &key, value)
+        self.accept_any(key, value)
     }
 
     fn close(&mut self) {
@@ -226,11 +235,16 @@ impl<K: Data> Ones<K> {
 }
 
 impl<K: Data, V: Data> Route<K, V> for Ones<K> {
-    fn accept(&mut self, key: K::At<'_>, _: V::At<'_>) {
-        let Some(table) = &mut self.table else { return self.sink.write::<K, i64>(&key, &1) };
-        if !is_packed::<K>() || fold_in::<K, i64>(&mut table.slots, &Ops::SUMS, &key, 1).is_some() {
-            table.accept(key, 1);
+    fn accept(&mut self, key: K::At<'_>, _: V::At<'_>) -> bool {
+        let Some(table) = &mut self.table else {
+            self.sink.write::<K, i64>(&key, &1);
+            return true;
+        };
+        let folded = is_packed::<K>() && fold_in::<K, i64>(&mut table.slots, &Ops::SUMS, &key, 1).is_none();
+        if !folded && !table.accept_any(key, 1) {
+            self.table = None;
         }
+        true
     }
 
     fn close(&mut self) {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{BufRead, Seek, SeekFrom};
-use wasmr::{self as mr, Out, Test, Text, Value};
+use wasmr::{self as mr, Out, Test, Text};
 
 #[track_caller]
 fn fails(test: Test, says: &str) {
@@ -64,7 +64,7 @@ fn a_record_that_does_not_fit_is_bad_and_is_located() {
         age: u8,
     }
     let job = || mr::rows::<Person>(",").map(|_, _: &mut Out<(), ()>| Ok(())).run();
-    let too_old = "file1, offset 7: field age: expected an integer that fits u8, found 256";
+    let too_old = "file1 at 7, record \"bo,256\": field age: expected an integer that fits u8, found 256";
     fails(Test::new(job).input("ann,30\nbo,256\n"), too_old);
     fails(Test::new(job).input("bo,-1\n"), "found -1");
     fails(Test::new(job).input(b"Ren\xe9,1\n"), "field name: byte 3 of a string (0xe9) is not UTF-8");
@@ -80,10 +80,9 @@ fn a_value_of_the_wrong_type_makes_its_group_bad() {
         });
         count.run()
     };
-    let records = [("k", Value::from(1)), ("k", "one".into())];
     fails(
-        Test::new(job).records("in", records),
-        "group \"k\": expected an integer that fits i64, found a string",
+        Test::new(job).input(b"\x92\xa1k\x01\x92\xa1k\xa3one"),
+        "key \"k\": expected an integer that fits i64, found a string",
     );
 }
 
@@ -209,9 +208,10 @@ fn a_test_reads_quoted_csv_by_name() {
         note: &'a Text,
         unit_price: Option<f64>,
     }
-    let job = || mr::csv::<Row>().keys().run();
+    let job = || mr::csv::<Row>().keys().map_only().format(mr::Format::Jsonl).run();
     let result = Test::new(job).input("Unit Price,other,note\r\n1.5,x,\"a,\"\"b\"\"\nc\"\r\n,y,d\r\n").run();
     assert_eq!(result.lines(), ["a,\"b\"\nc\t1.5", "d\t"]);
+    fails(Test::new(|| mr::csv::<Row>().keys().run()).input("unit_price,note\n1,\"a\nb\"\n"), "line break");
 }
 
 #[test]
@@ -238,7 +238,7 @@ fn state_kept_across_records_shows_in_a_tiny_test() {
 }
 
 #[test]
-fn a_combiner_that_cannot_take_its_own_output_is_caught() {
+fn a_combiner_that_changes_the_answer_is_caught() {
     let job = || {
         mr::rows::<(&Text, usize)>(" ")
             .pairs()
@@ -252,7 +252,7 @@ fn a_combiner_that_cannot_take_its_own_output_is_caught() {
             })
             .run()
     };
-    fails(Test::new(job).input("a 1\n".repeat(6)), r#""a\t6" without it, "a\t3" with it"#);
+    fails(Test::new(job).input("a 2\n".repeat(6)), r#""a\t12" without it, and "a\t6" with it"#);
 }
 
 #[test]
@@ -265,8 +265,8 @@ fn mistakes_in_a_plan_or_a_test_are_named() {
     fails(Test::new(move || numbers().total_order().run()), "end it with sort, reduce or a fold");
     fails(Test::new(move || numbers().group_by(1).sort().run()), "cannot group by 1 fields");
     fails(Test::new(move || numbers().sort().columns(&["a", "b"]).run()), "2 names were given");
-    fails(Test::new(move || numbers().run()).param("n", 1), "no parameter n");
-    fails(Test::new(|| mr::range(1, mr::required_param("n", "")).keys().run()), "n must be set");
+    fails(Test::new(move || numbers().run()).param("n", 1), "no parameter \"n\"");
+    fails(Test::new(|| mr::range(1, mr::required_param("n", "")).keys().run()), "needs the parameter n");
     fails(Test::new(|| mr::lines().keys().run()), "no file for input");
     fails(Test::new(|| {}), "without calling run");
 }
