@@ -58,16 +58,15 @@ func outputAt(directory string, m *abi.Manifest) abi.Output {
 // linesOf prints records as text, even those that a text output would refuse.
 func linesOf(records []byte, out abi.Output) (lines []string, err error) {
 	var line bytes.Buffer
-	out.Format = abi.FormatText
-	printer, err := output.NewPrinter(&line, out)
+	out.Format, out.PartitionBy = abi.FormatText, nil
+	printer, err := output.NewDisplay(&line, out, true)
 	if err != nil {
 		return nil, err
 	}
 	for _, record := range splitValues(records) {
 		line.Reset()
 		if _, err := printer.Write(record[1:]); err != nil {
-			line.Write(output.AppendText(nil, record))
-			line.WriteByte('\n')
+			return nil, err
 		}
 		lines = append(lines, strings.TrimSuffix(line.String(), "\n"))
 	}

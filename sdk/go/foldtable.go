@@ -53,7 +53,7 @@ type foldTable[K, V any] struct {
 	folded  int64          // since the last flush
 	entries []foldEntry[V] // the first matches no key
 	long    []byte
-	most    int // entries
+	most    int   // entries
 	repeats int64 // how often keys must come again, on average, for the table to be kept
 
 	out     *Out[K, V]

@@ -210,7 +210,8 @@ fn a_test_reads_quoted_csv_by_name() {
     }
     let job = || mr::csv::<Row>().keys().map_only().format(mr::Format::Jsonl).run();
     let result = Test::new(job).input("Unit Price,other,note\r\n1.5,x,\"a,\"\"b\"\"\nc\"\r\n,y,d\r\n").run();
-    assert_eq!(result.lines(), ["a,\"b\"\nc\t1.5", "d\t"]);
+    let notes = result.records().into_iter().map(|(row, _)| row[0].clone());
+    assert_eq!(Vec::from_iter(notes), ["a,\"b\"\nc".into(), "d".into()]);
     fails(Test::new(|| mr::csv::<Row>().keys().run()).input("unit_price,note\n1,\"a\nb\"\n"), "line break");
 }
 
