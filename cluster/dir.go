@@ -47,16 +47,18 @@ func (n *Node) openDir() error {
 		return err
 	}
 	n.blobs, err = blob.Open(filepath.Join(dir, blobsDir), cmp.Or(n.config.BlobQuota, defaultBlobQuota), n.secret.BlobKey)
-	if err != nil {
-		return err
-	}
-	n.pool, err = worker.NewPool(worker.Config{
+	return err
+}
+
+func (n *Node) startWorkers() error {
+	pool, err := worker.NewPool(worker.Config{
 		Slots: n.config.Slots, Memory: n.config.Memory, CacheDir: n.config.CacheDir, ScratchDir: n.scratch,
 	})
 	if err != nil {
 		return &usage.Error{Err: err}
 	}
-	n.onClose(n.pool.Close)
+	n.pool = pool
+	n.onClose(pool.Close)
 	return nil
 }
 

@@ -82,7 +82,7 @@ func (n *Node) bind(public netip.Addr) error {
 	port := listener.Addr().(*net.TCPAddr).Port
 	n.name = netip.AddrPortFrom(public, uint16(port)).String()
 	host, _ := os.Hostname() // only a hint, for finding HDFS blocks
-	n.members, err = member.Start(member.Config{
+	members, err := member.Start(member.Config{
 		Self: Member{
 			Name: n.name, ID: n.id, Host: host, State: Up, Boot: randomName(),
 			Version: n.config.Version, Build: n.config.build,
@@ -94,8 +94,8 @@ func (n *Node) bind(public netip.Addr) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot gossip on port %d: %w", port+1, err), listener.Close())
 	}
-	n.listener = listener
-	n.onClose(n.members.Close)
+	n.listener, n.members = listener, members
+	n.onClose(members.Close)
 	return nil
 }
 

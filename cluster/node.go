@@ -13,7 +13,6 @@ import (
 
 	"wasmr/cluster/internal/blob"
 	"wasmr/cluster/internal/coordinator"
-	"wasmr/cluster/internal/member"
 	"wasmr/cluster/internal/metrics"
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/taskhost"
@@ -21,7 +20,6 @@ import (
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/report"
 	"wasmr/host/report/history"
-	"wasmr/host/worker"
 	"wasmr/internal/build"
 	"wasmr/internal/usage"
 )
@@ -61,22 +59,33 @@ type Node struct {
 	roots   taskhost.Roots
 	history history.Store
 	blobs   *blob.Cache
-	pool    *worker.Pool
+	pool    taskhost.Workers
 
 	listener     net.Listener
-	members      *member.List
+	members      gossip
 	rpc          *peer.Client
+	server       *peer.Server
 	host         *taskhost.Host
 	coordinators *coordinator.Service
 
 	cleanups []func() // run last to first
 }
 
+// gossip is a *member.List, except in a simulation.
+type gossip interface {
+	Self() Member
+	Members() []Member
+	Live() []Member
+	Update(func(*Member))
+	Join(addr string) error
+	Joined() bool
+}
+
 // Start starts a node. The error is a *usage.Error if the configuration is at fault.
 func Start(config Config) (*Node, error) {
 	config.build = cmp.Or(config.build, build.ID())
 	n := &Node{config: config, log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), metrics: metrics.New()}
-	for _, step := range []func() error{n.chooseAddress, n.openDir, n.openRoots, n.listen, n.serve, n.serveMonitor, n.join} {
+	for _, step := range []func() error{n.chooseAddress, n.openDir, n.startWorkers, n.openRoots, n.listen, n.serve, n.serveMonitor, n.join} {
 		if err := step(); err != nil {
 			n.Close()
 			return nil, err
@@ -96,10 +105,19 @@ func (n *Node) openRoots() (err error) {
 	return nil
 }
 
-// serve puts the node's two halves together, and starts them.
+func (n *Node) version() peer.Version {
+	return peer.Version{Name: n.config.Version, Build: n.config.build}
+}
+
 func (n *Node) serve() error {
-	version := peer.Version{Name: n.config.Version, Build: n.config.build}
-	n.rpc = peer.NewClient(n.secret.Credential(), version)
+	n.assemble(peer.NewClient(n.secret.Credential(), n.version()))
+	go func() { _ = n.server.Serve(n.listener) }() // it ends only when closed
+	return nil
+}
+
+// assemble puts the node's two halves together, and starts its clock.
+func (n *Node) assemble(rpc *peer.Client) {
+	n.rpc = rpc
 	n.host = taskhost.New(taskhost.Config{
 		Self: n.members.Self, Dir: n.scratch, Roots: n.roots, Blobs: n.blobs, Workers: n.pool,
 		RPC: n.rpc, Metrics: n.metrics, Log: n.log, Record: n.record,
@@ -111,25 +129,23 @@ func (n *Node) serve() error {
 	})
 	n.addGauges()
 
-	server := peer.NewServer(n.name, n.secret, version, n.monitorPages(n.serveReadiness), n.log)
-	wire.Nodes.Handle(server, func(context.Context, wire.None) ([]Member, error) { return n.Peers(), nil })
-	n.host.Route(server)
-	n.coordinators.Route(server)
+	n.server = peer.NewServer(n.name, n.secret, n.version(), n.monitorPages(n.serveReadiness), n.log)
+	wire.Nodes.Handle(n.server, func(context.Context, wire.None) ([]Member, error) { return n.Peers(), nil })
+	n.host.Route(n.server)
+	n.coordinators.Route(n.server)
 
 	ctx, stop := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { _ = server.Serve(n.listener) }) // it ends only when closed
 	running.Go(func() { n.tick(ctx) })
 	n.onClose(func() {
 		stop()
-		server.Close()
+		n.server.Close()
 		n.host.Stop()
 		n.coordinators.Close()
 		n.host.Wait()
 		running.Wait()
 		n.rpc.Close()
 	})
-	return nil
 }
 
 // tick is the node's clock. A ticker drops the ticks that a frozen process has missed.

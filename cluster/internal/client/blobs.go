@@ -18,13 +18,13 @@ import (
 	"wasmr/internal/storage"
 )
 
-// Blobs holds, by hash, the pieces of local files that each blob is made of. A split is one blob,
+// blobs holds, by hash, the pieces of local files that each blob is made of. A split is one blob,
 // however many small files it packs.
-type Blobs map[string][]input.Piece
+type blobs map[string][]input.Piece
 
 func sizeOf(pieces []input.Piece) int64 { return input.Split{Pieces: pieces}.Size() }
 
-func (b Blobs) sizes() map[string]int64 {
+func (b blobs) sizes() map[string]int64 {
 	sizes := map[string]int64{}
 	for hash, pieces := range b {
 		sizes[hash] = sizeOf(pieces)
@@ -37,8 +37,8 @@ func isLocal(p input.Piece) bool {
 }
 
 // withBlobs returns a copy of a plan that names blobs in place of this machine's files.
-func withBlobs(ctx context.Context, local *plan.Plan, hasher blob.Hasher) (*plan.Plan, Blobs, error) {
-	plan, made := *local, Blobs{}
+func withBlobs(ctx context.Context, local *plan.Plan, hasher blob.Hasher) (*plan.Plan, blobs, error) {
+	plan, made := *local, blobs{}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -93,7 +93,7 @@ func intoBlob(split *plan.Split, add func([]input.Piece) (string, error)) error 
 
 // localReplay returns a failed attempt's replay with this machine's paths, or nil if it reads what
 // only the nodes had.
-func (b Blobs) localReplay(replay *task.Spec) *task.Spec {
+func (b blobs) localReplay(replay *task.Spec) *task.Spec {
 	if replay == nil {
 		return nil
 	}

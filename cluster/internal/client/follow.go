@@ -25,10 +25,11 @@ const (
 // Job is a job that is ready to be submitted.
 type Job struct {
 	Submission wire.Submission
-	Blobs      Blobs
 	Output     Output
 	Nodes      []string            // to submit it to, in this order
 	Watch      func(report.Status) // may be nil
+
+	blobs blobs
 }
 
 // Output is the client's claim on a job's output.

@@ -44,7 +44,7 @@ func (f *follower) serve(ctx context.Context, request wire.ClientRequest) {
 }
 
 func (f *follower) upload(ctx context.Context, node string, b wire.Blob) error {
-	pieces, ok := f.Blobs[b.Hash]
+	pieces, ok := f.blobs[b.Hash]
 	if !ok {
 		return fmt.Errorf("the job has no blob %s", b.Hash)
 	}

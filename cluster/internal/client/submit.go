@@ -52,7 +52,7 @@ func (c *Client) Run(ctx context.Context, spec local.Spec, watch func(report.Sta
 		return nil, err
 	}
 	if rep.Failure != nil {
-		rep.Failure.Replay = job.Blobs.localReplay(rep.Failure.Replay)
+		rep.Failure.Replay = job.blobs.localReplay(rep.Failure.Replay)
 	}
 	session.Conclude(rep)
 	return rep, err
@@ -88,12 +88,18 @@ func (c *Client) prepare(ctx context.Context, session *local.Session, spec local
 	if spec.Slots > 0 || spec.Memory > 0 {
 		p.Notes = append(p.Notes, "--slots and --memory do not reach the nodes, which have their own")
 	}
-	job := Job{Output: sessionOutput{session}, Submission: wire.Submission{
-		Overwrite: spec.Overwrite, Grow: spec.Grow, Fingerprint: session.Fingerprint,
+	submission := wire.Submission{
+		Plan: p, Overwrite: spec.Overwrite, Grow: spec.Grow, Fingerprint: session.Fingerprint,
 		Detach: spec.Detach, Done: session.Presample(ctx),
-	}}
-	job.Submission.Plan, job.Blobs, err = withBlobs(ctx, p, c.hasher)
-	job.Submission.Blobs = job.Blobs.sizes()
+	}
+	return c.NewJob(ctx, submission, sessionOutput{session})
+}
+
+// NewJob readies a submission whose plan still names this machine's files.
+func (c *Client) NewJob(ctx context.Context, submission wire.Submission, output Output) (job Job, err error) {
+	job = Job{Submission: submission, Output: output}
+	job.Submission.Plan, job.blobs, err = withBlobs(ctx, submission.Plan, c.hasher)
+	job.Submission.Blobs = job.blobs.sizes()
 	return job, err
 }
 
