@@ -120,7 +120,7 @@ func TestRequestsReachNoFileOutsideTheJobAndNoOldTerm(t *testing.T) {
 	wantError(t, err, "not a hash")
 }
 
-func TestANodeSavesAPeerAsSoonAsItMeetsIt(t *testing.T) {
+func TestAKilledNodeFindsItsPeersAgain(t *testing.T) {
 	secret, dir := NewSecret(), t.TempDir()
 	first := start(t, Config{Secret: &secret})
 	start(t, Config{Secret: &secret, Dir: dir, Join: []string{first.Addr()}})

@@ -176,6 +176,8 @@ type copyingWorkers struct{ *simulated }
 func (copyingWorkers) Slots() int    { return 2 }
 func (copyingWorkers) Memory() int64 { return 1 << 30 }
 
+func (copyingWorkers) SlotMemory() int64 { return 1 << 29 }
+
 func (w copyingWorkers) Run(ctx context.Context, spec *task.Spec, _ func(task.Progress)) (*task.Result, error) {
 	var read bytes.Buffer
 	for piece := range spec.Pieces {
@@ -209,6 +211,7 @@ func (w copyingWorkers) Run(ctx context.Context, spec *task.Spec, _ func(task.Pr
 		text += partition
 		run.Ends = append(run.Ends, int64(len(text)))
 	}
+	run.Size, run.Segments = int64(len(text)), spec.Reducers
 	result.Runs = []shuffle.Run{run}
 	return result, writeFile(run.Path, text)
 }

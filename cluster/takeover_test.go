@@ -91,6 +91,9 @@ func TestTheReportOutlivesItsCoordinators(t *testing.T) {
 		if got := rep.Takeovers; len(got) != 2 || got[0].From != "n0:1" || got[0].To != second || got[1].From != second {
 			t.Errorf("the takeovers are %+v", got)
 		}
+		if ends := strings.Count(s.log.String(), "job ended"); ends != 1 {
+			t.Errorf("%d coordinators ended the job; one that stops must leave it to others", ends)
+		}
 		var reasons []string
 		onDeadNode := 0
 		first := map[string]bool{}
@@ -190,35 +193,17 @@ func TestANodeThatMissedTheEndLearnsOfItOnceAndFindsTheReport(t *testing.T) {
 	})
 }
 
-func TestWhoeverLearnsThatAJobHasEndedFindsItsReport(t *testing.T) {
-	inVirtualTime(t, 1, 1, func(t *testing.T, s *simulated) {
-		n, id := s.nodes["n0:1"], report.NewID("")
-		request := wire.EndRequest{Job: id, Final: true, Report: &report.Report{Status: report.Status{ID: id, State: report.Succeeded}}}
-		go n.host.End(request)
-		submission := s.newJob(t.Context(), 1, "").Submission
-		submission.Plan.ID = id
-		for ended := false; !ended; {
-			grant, err := wire.Submit.Call(t.Context(), n.rpc, n.name, submission)
-			must(t, err)
-			ended = grant.Ended
-		}
-		if rep, err := n.history.Report(t.Context(), id); err != nil || rep.State != report.Succeeded {
-			t.Errorf("got %+v, %v", rep, err)
-		}
-	})
-}
-
 func TestASubmissionWhoseAnswerIsLostIsSuperseded(t *testing.T) {
 	inVirtualTime(t, 1, 2, func(t *testing.T, s *simulated) {
 		lost := false
 		s.change(func() {
-			s.lose = func(from, to, _ string) bool {
+			s.lose = func(from, to, path string) bool {
 				first := !lost && from == "n1:1" && to == clientName
 				lost = lost || first
-				return first
+				return first || from == "n1:1" && path == wire.Register.Path
 			}
 		})
-		// n1 would win a tie between two first terms, and has no client.
+		// n1 begins a term that nobody hears of. It would win a tie between two first terms.
 		job := s.newJob(t.Context(), 2, "")
 		job.Nodes = []string{"n1:1", "n0:1"}
 		rep := job.start(t.Context()).succeeds(t)

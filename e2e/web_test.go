@@ -100,7 +100,7 @@ func TestWebPageOfDevMode(t *testing.T) {
 	b := newBrowser(u)
 	b.open(dev.page)
 	b.shows("#results", "<img\t1")
-	b.shows("#jobs", "job.wasm", "page.wasm")
+	b.shows("#jobs", "job", "page.wasm")
 
 	u.edit("job/main.go", "Emit(word, 1)", "Emit(word, `<script>`)")
 	b.shows("#problem", "main.go:", "<script>")

@@ -50,7 +50,7 @@ type coordinator struct {
 	restore       []job.Finished      // what earlier terms left
 	holders       map[string][]string // of each blob, by hash
 	uploads       map[string]*upload  // by hash
-	homes         map[round][]string  // who collects the partitions of a round, in turn
+	homes         map[round]*homes
 }
 
 func newCoordinator(ctx context.Context, s *Service, assignment wire.Assignment) *coordinator {
@@ -58,7 +58,7 @@ func newCoordinator(ctx context.Context, s *Service, assignment wire.Assignment)
 		service: s, id: assignment.Submission.Plan.ID, Assignment: assignment,
 		ready: make(chan struct{}), done: make(chan struct{}), turns: make(chan struct{}, uploadingAttempts),
 		nodes: map[string]*node{}, restore: slices.Clone(assignment.Submission.Done),
-		holders: map[string][]string{}, uploads: map[string]*upload{}, homes: map[round][]string{},
+		holders: map[string][]string{}, uploads: map[string]*upload{}, homes: map[round]*homes{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	return c

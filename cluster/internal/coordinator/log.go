@@ -129,30 +129,39 @@ func (l *attemptLog) started() int {
 func (l *attemptLog) addTo(rep *report.Report, now term.Term) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	last := map[string]report.Attempt{}
-	for _, a := range l.former {
-		if last[a.Task].State != report.Succeeded {
-			last[a.Task] = a
-		}
-	}
 	for i := range rep.Attempts {
-		a := &rep.Attempts[i]
-		a.Epoch = now.Epoch
-		if earlier, ok := last[a.Task]; ok {
-			a.Reason = cmp.Or(a.Reason, reasonAfter(earlier))
-		}
+		rep.Attempts[i].Epoch = now.Epoch
 	}
-	rep.Attempts = slices.Concat(l.former, rep.Attempts)
+	if len(l.former) > 0 {
+		rep.Attempts = slices.Concat(l.former, rep.Attempts)
+		explainReruns(rep.Attempts)
+	}
 	rep.Takeovers = l.log.Takeovers
 	rep.TotalAttempts = max(l.log.Started, len(rep.Attempts))
 }
 
-func reasonAfter(earlier report.Attempt) string {
-	switch earlier.State {
-	case report.Succeeded:
+// explainReruns gives a reason to the attempts whose driver did not know that they were not the first.
+func explainReruns(attempts []report.Attempt) {
+	latest := map[string]report.Attempt{}
+	for i := range attempts {
+		a := &attempts[i]
+		if earlier, ok := latest[a.Task]; ok {
+			a.Reason = cmp.Or(a.Reason, reasonAfter(earlier, a))
+		}
+		latest[a.Task] = *a
+	}
+}
+
+func reasonAfter(earlier report.Attempt, a *report.Attempt) string {
+	switch {
+	case earlier.Epoch == a.Epoch && earlier.Ended.After(a.Started):
+		return "an earlier attempt is slow"
+	case earlier.State == report.Succeeded:
 		return fmt.Sprintf("its output on %s was lost", earlier.Node)
-	case report.Failed:
+	case earlier.State == report.Failed:
 		return earlier.ID + " failed"
+	case earlier.Epoch == a.Epoch:
+		return "node " + earlier.Node + " was lost"
 	}
 	return fmt.Sprintf("%s was lost with its coordinator", earlier.ID)
 }

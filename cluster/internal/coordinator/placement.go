@@ -78,35 +78,51 @@ func withoutDomain(host string) string {
 	return name
 }
 
+// homes says which node collects each partition of a round, while its maps still run.
+type homes struct {
+	inTurn     []string
+	prefetched int // segments so far
+}
+
+func (h *homes) of(partition int) string { return h.inTurn[partition%len(h.inTurn)] }
+
+// maxPrefetched bounds the hints of one round, of which there is one for each pair of map and
+// partition. Reduces fetch the rest themselves.
+const maxPrefetched = 1 << 20
+
 // NearPartition returns a partition's home.
 func (c *coordinator) NearPartition(stage, number, partition int) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	homes := c.homes[round{stage, number}]
-	if len(homes) == 0 {
+	h := c.homes[round{stage, number}]
+	if h == nil {
 		return nil
 	}
-	return []string{homes[partition%len(homes)]}
+	return []string{h.of(partition)}
 }
 
-// Mapped starts the shuffle while maps still run: each partition has a home, which fetches its segments.
+// Mapped has each partition's home fetch its segments of a map's output.
 func (c *coordinator) Mapped(stage, number int, result *task.Result) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	homes := c.homes[round{stage, number}]
-	if homes == nil {
-		homes = c.slotsInTurn()
-		c.homes[round{stage, number}] = homes
-	}
-	if len(homes) == 0 {
-		return
+	h := c.homes[round{stage, number}]
+	if h == nil {
+		h = &homes{inTurn: c.slotsInTurn()}
+		if len(h.inTurn) == 0 {
+			return
+		}
+		c.homes[round{stage, number}] = h
+		delete(c.homes, round{stage, number - 1})
 	}
 	for _, run := range result.Runs {
-		for partition := range run.Ends {
+		if h.prefetched+run.Segments > maxPrefetched {
+			return
+		}
+		h.prefetched += run.Segments
+		for partition := range run.Segments {
 			s := run.Segment(partition)
-			home := homes[partition%len(homes)]
-			if s.Length > 0 && home != s.Node {
-				c.hint(home, func(h *wire.Hints) { h.Prefetch = append(h.Prefetch, s) })
+			if home := h.of(partition); s.Length > 0 && home != s.Node {
+				c.hint(home, func(hints *wire.Hints) { hints.Prefetch = append(hints.Prefetch, s) })
 			}
 		}
 	}

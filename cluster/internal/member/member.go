@@ -108,7 +108,7 @@ func (l *List) Members() []Member {
 			members = append(members, p.Member)
 		}
 	}
-	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(members, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
 	return members
 }
 

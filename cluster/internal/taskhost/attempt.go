@@ -102,6 +102,10 @@ func (h *Host) attempt(ctx context.Context, j *jobState, request wire.RunRequest
 	result, err := h.runInSlot(ctx, j, spec, progress)
 	if failure, ok := errors.AsType[*task.Failure](err); ok {
 		reading.blame(failure)
+		if failure.Cause == task.OutOfMemory {
+			failure.Message += fmt.Sprintf(" (on a cluster that is the --memory of 'wasmr node': %s has %d MiB for %d slots)",
+				h.name, h.config.Workers.Memory()>>20, h.config.Workers.Slots())
+		}
 	}
 	if err == nil && store != nil && len(result.Files) > 0 {
 		files, _ := work.Delivers(result)

@@ -29,6 +29,7 @@ type Workers interface {
 	Run(ctx context.Context, spec *task.Spec, progress func(task.Progress)) (*task.Result, error)
 	Slots() int
 	Memory() int64
+	SlotMemory() int64
 }
 
 // Config connects a Host to the rest of its node.
@@ -56,7 +57,7 @@ type Host struct {
 	slots  *slots
 
 	ctx        context.Context
-	stop       context.CancelFunc
+	stop       context.CancelCauseFunc
 	background sync.WaitGroup
 
 	mu    sync.Mutex // taken before that of a job
@@ -71,7 +72,7 @@ func New(config Config) *Host {
 		config: config, name: self.Name, slots: newSlots(config.Workers.Slots()),
 		table: term.NewTable(self.Name, self.Boot), jobs: map[string]*jobState{},
 	}
-	h.ctx, h.stop = context.WithCancel(context.Background())
+	h.ctx, h.stop = context.WithCancelCause(context.Background())
 	return h
 }
 
@@ -144,7 +145,7 @@ func (h *Host) Load() (running, holding bool) {
 func (h *Host) Stop() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.stop()
+	h.stop(term.ErrSuperseded) // so its coordinators leave their jobs to others
 	for _, j := range h.jobs {
 		h.drop(j)
 	}

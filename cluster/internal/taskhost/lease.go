@@ -126,7 +126,7 @@ func (h *Host) register(_ context.Context, request wire.RegisterRequest) (answer
 		return answer, err
 	}
 	answer.Self = h.config.Self()
-	answer.SlotMemory = h.config.Workers.Memory() / int64(h.config.Workers.Slots())
+	answer.SlotMemory = h.config.Workers.SlotMemory()
 	for _, hash := range request.Blobs {
 		if h.hasBlob(j, hash) {
 			answer.Blobs = append(answer.Blobs, hash)

@@ -2,6 +2,7 @@ package taskhost
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -116,14 +117,17 @@ func (h *Host) receiveSegments(j *jobState, file *copyFile, r io.Reader) (int, e
 	file.path = f.Name()
 	var offset int64
 	for i, copied := range file.copies {
-		s := copied.original
-		if err := peer.Copy(f, r, s.Length); err != nil {
+		var length int64
+		if err := binary.Read(r, binary.BigEndian, &length); err != nil {
 			return i, err
 		}
-		copied.local = shuffle.Segment{Path: file.path, Offset: offset, Length: s.Length, Block: s.Block}
+		if err := peer.Copy(f, r, length); err != nil {
+			return i, err
+		}
+		copied.local = shuffle.Segment{Path: file.path, Offset: offset, Length: length, Block: copied.original.Block}
 		close(copied.ready)
-		offset += s.Length
-		h.config.Metrics.SegmentBytesFetched.Add(float64(s.Length))
+		offset += length
+		h.config.Metrics.SegmentBytesFetched.Add(float64(length))
 	}
 	return len(file.copies), nil
 }
@@ -144,9 +148,21 @@ func (h *Host) sendSegments(_ context.Context, request wire.SegmentsRequest, x *
 		if !j.holds(s) {
 			return fmt.Errorf("node %s has no such segment of job %s", h.name, j.id)
 		}
-		if err := sendRange(x, s.Path, s.Offset, s.Length); err != nil {
+		if err := sendSegment(x, s); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// sendSegment sends the length first, since only the node that holds a segment may know it.
+func sendSegment(w io.Writer, s shuffle.Segment) error {
+	s, err := shuffle.Resolve(s)
+	if err != nil {
+		return err
+	}
+	if err := binary.Write(w, binary.BigEndian, s.Length); err != nil {
+		return err
+	}
+	return sendRange(w, s.Path, s.Offset, s.Length)
 }

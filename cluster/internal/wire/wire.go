@@ -62,7 +62,7 @@ var (
 // Nodes ask these of each other.
 var (
 	GetBlob = peer.Endpoint[Blob, None]{Path: "/blob/get"}
-	// GetSegments gives segments back to back, up to the first one that is lost.
+	// GetSegments gives each segment after its length in 8 bytes, up to the first one that is lost.
 	GetSegments = peer.Endpoint[SegmentsRequest, None]{Path: "/segments", Limit: large}
 	GetPiece    = peer.Endpoint[PieceRequest, None]{Path: "/piece", Limit: large}
 )
