@@ -79,3 +79,46 @@ func TestPipeRefusals(t *testing.T) {
 	u.pipe(lines+lines, "pipe", "reduce", wordcount).exits(1, "line 9", "sort")
 	u.pipe("ann\tnever\t/\n", "pipe", "map", example(t, "rust", "sessions")).exits(1, "map step failed", "never")
 }
+
+// runRecipe runs the script that `pipe hadoop` prints, with wasmr's own Streaming in Hadoop's place.
+func (u *user) runRecipe(args ...string) {
+	u.t.Helper()
+	script := u.run(append([]string{"pipe", "hadoop", "--jar", "none"}, args...)...).ok().stdout
+	hadoop := `hadoop() { if [ "$1" = jar ]; then shift 2; "$0" streaming --quiet "$@"; else rm -r "$4"; fi; }`
+	u.start(u.program("sh", "-c", hadoop+"\n"+script, binary)).wait().ok()
+}
+
+func TestPipeCarriesJoinsAndFolds(t *testing.T) {
+	t.Parallel()
+	plugin := goPlugin(t, "carried")
+	for _, plan := range []string{"full", "anti", "inner-sum", "self", "top", "top-per-key", "quantiles", "folds", "decimals"} {
+		t.Run(plan, func(t *testing.T) {
+			u, r := newUser(t), rand.New(rand.NewPCG(3, 4))
+			for _, name := range []string{"a/1", "a/2", "b/1"} {
+				var lines strings.Builder
+				for range 40 {
+					fmt.Fprintf(&lines, "%s,%d\n", strings.Repeat("k", r.IntN(20)), 1+r.IntN(30))
+				}
+				u.write(name, lines.String())
+			}
+			job := []string{plugin, "-p", "plan=" + plan, "--reducers", "2", "--format", "jsonl", "-i", "a=a"}
+			joins := slices.Contains([]string{"full", "anti", "inner-sum"}, plan)
+			if joins {
+				job = append(job, "-i", "b=b")
+			}
+			u.run(slices.Concat([]string{"submit", "-o", "local"}, job)...).ok()
+			u.runRecipe(append(job, "-o", "piped")...)
+			got, want := u.parts("piped"), u.parts("local")
+			if joins || plan == "self" { // their order is that of the way that they ran
+				got, want = sortedLines(got), sortedLines(want)
+			}
+			same(t, got, want)
+			if want == "" || u.exists("piped.stages") {
+				t.Errorf("the output is empty, or the records between stages are left")
+			}
+			if !joins && plan != "self" { // with a combine step too
+				same(t, u.piped([]string{u.read("a/1"), u.read("a/2")}, job[:len(job)-2]...), want)
+			}
+		})
+	}
+}

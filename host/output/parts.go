@@ -32,7 +32,7 @@ type Parts struct {
 	made    []string // files to remove if the attempt is abandoned
 }
 
-// NewParts returns a writer of files named part, such as "part-r-00000", in and under dir. If
+// NewParts returns a writer of files named part, such as "part-r-00000", which it stages in dir. If
 // main is set, the main part is made even when it is empty, unless the output is lazy or partitioned.
 func NewParts(dir, part string, spec Spec, main bool) *Parts {
 	return &Parts{
@@ -139,11 +139,10 @@ func (p *Parts) writeLater(dir string, encoder *format.Encoder, records []byte) 
 func (p *Parts) create(dir string, encoder *format.Encoder) (*partFile, error) {
 	listed := File{Name: path.Join(dir, p.part+encoder.Suffix)}
 	local := filepath.Join(p.dir, listed.Staged())
-	err := os.MkdirAll(filepath.Dir(local), 0o777)
+	err := os.MkdirAll(p.dir, 0o777)
 	if err != nil {
 		return nil, err
 	}
-	// Where the file system ignores case, two paths can name one file.
 	file, err := os.OpenFile(local, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, err

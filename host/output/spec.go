@@ -2,6 +2,8 @@
 package output
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 
 	"wasmr/abi"
@@ -25,8 +27,12 @@ type File struct {
 	Header int64 // leading bytes to leave out when the file is joined to the part before it
 }
 
-// Staged returns the file's name in its attempt's directory.
-func (f File) Staged() string { return f.Name }
+// Staged returns the file's name in its attempt's directory. No glob for parts or for a format's
+// suffix matches it, so other tools never read what a killed job leaves.
+func (f File) Staged() string {
+	sum := sha256.Sum256([]byte(f.Name))
+	return hex.EncodeToString(sum[:16]) + ".staged"
+}
 
 // Check reports a format, codec or partition column that cannot be written, before any work is done.
 func (s Spec) Check() error {

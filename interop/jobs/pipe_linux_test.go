@@ -4,6 +4,7 @@ package jobs_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -29,11 +30,15 @@ func (s *site) writePluginInputs(jobs ...pluginJob) {
 	for i, name := range []string{"a", "b"} {
 		s.write("wordcount.in/"+name, prose(uint64(i), 3000))
 		s.write("sessions.in/"+name, generate(uint64(i), 5000, clicks))
-		s.write("reducejoin.in/orders/"+name, generate(uint64(i), 900, func(r *rand.Rand, n int) string {
+		orders := generate(uint64(i), 900, func(r *rand.Rand, n int) string {
 			return fmt.Sprintf("%d\t%d\t%d", 1000*i+n*7%900, r.IntN(60), r.IntN(9999))
-		}))
+		})
+		s.write("join.in/orders/"+name, orders)
+		s.write("reducejoin.in/orders/"+name, orders)
 	}
-	s.write("reducejoin.in/customers", generate(1, 50, func(r *rand.Rand, n int) string { return fmt.Sprintf("%d\t%s", n, word(r)) }))
+	customers := generate(1, 50, func(r *rand.Rand, n int) string { return fmt.Sprintf("%d\t%s", n, word(r)) })
+	s.write("join.in/customers", customers)
+	s.write("reducejoin.in/customers", customers)
 	s.write("grep.in", prose(1, 3000))
 	s.write("profit.in", generate(1, 2000, func(r *rand.Rand, _ int) string {
 		return fmt.Sprintf("%d %s %d %d", 1+r.IntN(12), word(r), r.IntN(5000), r.IntN(5000))
@@ -54,6 +59,14 @@ func (s *site) argsOf(j pluginJob, output string) []string {
 	return append(args, j.flags...)
 }
 
+// hashedJoin runs as a broadcast locally, so its records come in another order and in other parts.
+var hashedJoin = pluginJob{"go", "join", 2, []string{"customers", "orders"}, nil}
+
+func sortedRecords(files map[string]string) map[string]string {
+	lines := slices.Sorted(strings.Lines(strings.Join(slices.Collect(maps.Values(files)), "")))
+	return map[string]string{"all parts": strings.Join(lines, "")}
+}
+
 // sameAsLocal compares each part, byte for byte, with that of a local run.
 func (s *site) sameAsLocal(t *testing.T, j pluginJob, output string) {
 	t.Helper()
@@ -64,7 +77,11 @@ func (s *site) sameAsLocal(t *testing.T, j pluginJob, output string) {
 			t.Errorf("the local %s is empty", name)
 		}
 	}
-	sameFiles(t, s.files(t, output), want)
+	got := s.files(t, output)
+	if j.name == hashedJoin.name {
+		got, want = sortedRecords(got), sortedRecords(want)
+	}
+	sameFiles(t, got, want)
 }
 
 // runPrinted runs the script that wasmr prints, in a real shell whose hadoop notes its calls, and then
@@ -102,6 +119,7 @@ func TestPluginsOnHadoopsLocalRunner(t *testing.T) {
 	jobs := []pluginJob{
 		// It has two sources, and its output shows the order of each key's values.
 		{"rust", "reducejoin", 3, []string{"customers", "orders"}, nil},
+		hashedJoin,
 		// It is map-only, and its flags must pass through a shell and then through Hadoop.
 		{"go", "grep", 1, nil, []string{"-p", "pattern=it's a", "--file", "side's.txt"}},
 	}
@@ -117,18 +135,18 @@ func TestPluginsOnSpark(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	jobs := []pluginJob{{"rust", "wordcount", 3, nil, nil}, {"go", "sessions", 2, nil, nil}}
-	s.writePluginInputs(jobs...)
+	s.writePluginInputs(append(jobs, hashedJoin)...)
 	s.copy("examples/spark/wasmr_spark.py", "wasmr_spark.py")
 	s.copy("interop/jobs/testdata/on_spark.py", "on_spark.py")
 	home := servers.Tool(t, "spark/lib/python3.11/site-packages/pyspark")
 	s.env = append(s.env, "SPARK_HOME="+home, "PYSPARK_PYTHON=python3", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_DIRS="+t.TempDir())
-	files, specs := []string{"bin/wasmr"}, []string{s.dir}
+	files, specs := []string{"bin/wasmr", "join.wasm"}, []string{s.dir}
 	for _, j := range jobs {
 		files, specs = append(files, j.name+".wasm"), append(specs, fmt.Sprint(j.name, ":", j.reducers))
 	}
 	servers.Run(t, s.command("bash", slices.Concat([]string{home + "/bin/spark-submit", "--master", "local[2]", "--conf", "spark.ui.enabled=false",
 		"--driver-java-options", "-XX:TieredStopAtLevel=1", "--files", strings.Join(files, ","), "on_spark.py"}, specs)...))
-	for _, j := range jobs {
+	for _, j := range append(jobs, hashedJoin) {
 		t.Run(j.name, func(t *testing.T) { s.sameAsLocal(t, j, j.name+".spark") })
 	}
 }
