@@ -16,6 +16,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/format/seqfile"
+	"wasmr/host/format/table"
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/interop/servers"
@@ -31,7 +32,7 @@ func must(t *testing.T, err error) {
 }
 
 func field(name string, t abi.Type, fields ...abi.Field) abi.Field {
-	return abi.Field{Name: name, Type: t, Fields: fields}
+	return abi.Field{Name: name, Type: t, Fields: fields, Optional: true}
 }
 
 func batch(t *testing.T, values ...any) []byte {
@@ -63,7 +64,7 @@ func read(t *testing.T, path string, in abi.Input) (text string, splits int) {
 		for n, _, err := r.Fill(buf); err != io.EOF; n, _, err = r.Fill(buf) {
 			must(t, err)
 			for i := 0; i < n; i = abi.Skip(buf, i) {
-				lines = append(output.AppendText(lines, buf[i:]), '\n')
+				lines = append(table.AppendText(lines, buf[i:]), '\n')
 			}
 		}
 		return r.Close()

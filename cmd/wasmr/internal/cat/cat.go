@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/host/format"
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/internal/codec"
@@ -37,8 +38,8 @@ type Printer struct {
 
 // New returns a Printer, or says what is wrong with the options.
 func New(out io.Writer, options Options) (*Printer, error) {
-	if options.InputFormat != "" && !slices.Contains(output.Formats, options.InputFormat) {
-		return nil, fmt.Errorf("unknown --input-format %q: use one of %s", options.InputFormat, strings.Join(output.Formats, ", "))
+	if options.InputFormat != "" && !slices.Contains(format.Writable(), options.InputFormat) {
+		return nil, fmt.Errorf("unknown --input-format %q: use one of %s", options.InputFormat, strings.Join(format.Writable(), ", "))
 	}
 	if options.Format == abi.FormatSequenceFile || options.Format == abi.FormatParquet {
 		return nil, fmt.Errorf("%s cannot be printed: give --format text, csv, jsonl or msgpack", options.Format)
@@ -80,16 +81,16 @@ func (p *Printer) printFile(ctx context.Context, file storage.File) (err error) 
 	} else if err != nil && err != io.EOF {
 		return err
 	}
-	format := p.InputFormat
-	if format == "" {
-		format = detect(head)
+	name := p.InputFormat
+	if name == "" {
+		name = detect(head)
 	}
 	switch {
-	case slices.Contains(binaryFormats, format):
-		return p.printRecords(ctx, abi.Input{Format: format}, file)
-	case p.Format != "" && p.Format != format:
+	case slices.Contains(binaryFormats, name):
+		return p.printRecords(ctx, abi.Input{Format: name}, file)
+	case p.Format != "" && p.Format != name:
 		return errors.New("this is text, whose types are lost, so it prints only as it is: leave out --format")
-	case format == abi.FormatCSV:
+	case name == abi.FormatCSV:
 		if err := p.printHeader(buffered); err != nil {
 			return err
 		}
