@@ -27,7 +27,7 @@ func (s *s3Store) Put(ctx context.Context, url string, data *io.SectionReader) e
 	if data.Size() <= uploadPartSize {
 		return s.putWhole(ctx, url, data, nil)
 	}
-	return s.putInParts(ctx, url, data.Size(), uploadPartSize, func(ctx context.Context, c *s3Client, option s3Option, p s3Part) (types.CompletedPart, error) {
+	send := func(ctx context.Context, c *s3Client, option s3Option, p s3Part) (types.CompletedPart, error) {
 		sent, err := c.UploadPart(ctx, &s3.UploadPartInput{
 			Bucket: &s.bucket, Key: p.upload.Key, UploadId: p.upload.UploadId, PartNumber: &p.number,
 			ChecksumAlgorithm: c.checksum(), Body: io.NewSectionReader(data, p.Offset, p.Length),
@@ -36,7 +36,8 @@ func (s *s3Store) Put(ctx context.Context, url string, data *io.SectionReader) e
 			return types.CompletedPart{}, err
 		}
 		return types.CompletedPart{ETag: sent.ETag, ChecksumCRC32: sent.ChecksumCRC32}, nil
-	})
+	}
+	return s.putInParts(ctx, url, multipart{size: data.Size(), partSize: uploadPartSize, hasChecksums: true, send: send})
 }
 
 func (s *s3Store) PutIfAbsent(ctx context.Context, url string, data []byte) error {
@@ -65,7 +66,7 @@ func (s *s3Store) Promote(ctx context.Context, from File, to string) error {
 			return err
 		})
 	}
-	return s.putInParts(ctx, to, from.Size, copyPartSize, func(ctx context.Context, c *s3Client, option s3Option, p s3Part) (types.CompletedPart, error) {
+	send := func(ctx context.Context, c *s3Client, option s3Option, p s3Part) (types.CompletedPart, error) {
 		copied, err := c.UploadPartCopy(ctx, &s3.UploadPartCopyInput{
 			Bucket: &s.bucket, Key: p.upload.Key, UploadId: p.upload.UploadId, PartNumber: &p.number,
 			CopySource: &source, CopySourceRange: aws.String(p.httpHeader()),
@@ -73,8 +74,9 @@ func (s *s3Store) Promote(ctx context.Context, from File, to string) error {
 		if err != nil || copied.CopyPartResult == nil {
 			return types.CompletedPart{}, err // a part without an ETag fails the upload
 		}
-		return types.CompletedPart{ETag: copied.CopyPartResult.ETag, ChecksumCRC32: copied.CopyPartResult.ChecksumCRC32}, nil
-	})
+		return types.CompletedPart{ETag: copied.CopyPartResult.ETag}, nil
+	}
+	return s.putInParts(ctx, to, multipart{size: from.Size, partSize: copyPartSize, send: send})
 }
 
 // checksum is the algorithm that the SDK uses by itself for a whole object. An upload in parts must name it.
@@ -92,16 +94,23 @@ type s3Part struct {
 	upload *s3.CreateMultipartUploadOutput
 }
 
-type partSender func(context.Context, *s3Client, s3Option, s3Part) (types.CompletedPart, error)
+// multipart says how to make an object in parts.
+type multipart struct {
+	size, partSize int64
+	hasChecksums   bool // copied parts cannot, since MinIO then refuses them
+	send           func(context.Context, *s3Client, s3Option, s3Part) (types.CompletedPart, error)
+}
 
 // putInParts makes an object by a multipart upload, which it aborts if anything fails.
-func (s *s3Store) putInParts(ctx context.Context, url string, size, partSize int64, send partSender) error {
+func (s *s3Store) putInParts(ctx context.Context, url string, m multipart) error {
 	key := locate(url).key
 	var upload *s3.CreateMultipartUploadOutput
 	err := s.request(ctx, "write", url, func(c *s3Client, option s3Option) (err error) {
-		upload, err = c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
-			Bucket: &s.bucket, Key: &key, ChecksumAlgorithm: c.checksum(), ServerSideEncryption: c.encryption, SSEKMSKeyId: c.kmsKey,
-		}, option)
+		input := &s3.CreateMultipartUploadInput{Bucket: &s.bucket, Key: &key, ServerSideEncryption: c.encryption, SSEKMSKeyId: c.kmsKey}
+		if m.hasChecksums {
+			input.ChecksumAlgorithm = c.checksum()
+		}
+		upload, err = c.CreateMultipartUpload(ctx, input, option)
 		return err
 	})
 	if err != nil {
@@ -109,13 +118,13 @@ func (s *s3Store) putInParts(ctx context.Context, url string, size, partSize int
 	}
 	upload.Key = &key // the answer's copy has been through XML
 	var parts []s3Part
-	for i, r := range (Range{0, size}).cut(max(partSize, size/maxParts+1)) {
+	for i, r := range (Range{0, m.size}).cut(max(m.partSize, m.size/maxParts+1)) {
 		parts = append(parts, s3Part{r, int32(i + 1), upload})
 	}
 	sent := make([]types.CompletedPart, len(parts))
 	err = ForEach(ctx, partsAtOnce, parts, func(ctx context.Context, p s3Part) error {
 		return s.request(ctx, "write", url, func(c *s3Client, option s3Option) error {
-			part, err := send(ctx, c, option, p)
+			part, err := m.send(ctx, c, option, p)
 			part.PartNumber = &p.number
 			sent[p.number-1] = part
 			return err

@@ -21,8 +21,9 @@ import (
 
 // upload is a multipart upload.
 type upload struct {
-	key   string
-	parts map[int]object
+	key          string
+	hasChecksums bool
+	parts        map[int]object
 }
 
 // readBody decodes a body, and checks it against its checksum, which may come in a trailer.
@@ -72,7 +73,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 		s.listUploads(w, r.URL.Query().Get("prefix"))
 	case "CreateMultipartUpload":
 		id := fmt.Sprint(serial.Add(1))
-		s.uploads[id] = &upload{key, map[int]object{}}
+		s.uploads[id] = &upload{key, r.Header.Get("X-Amz-Checksum-Algorithm") != "", map[int]object{}}
 		reply(w, "InitiateMultipartUploadResult", struct{ Key, UploadId string }{key, id})
 	default:
 		s.serveUpload(w, r, body)
@@ -201,7 +202,7 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request, body []byte
 		_, _ = fmt.Sscanf(r.Header.Get("X-Amz-Copy-Source-Range"), "bytes=%d-%d", &first, &last)
 		if source, found := s.copySource(w, r); found {
 			u.parts[number] = object{data: source.data[first : last+1]}
-			reply(w, "CopyPartResult", struct{ ETag, ChecksumCRC32 string }{u.parts[number].etag(), checksum(u.parts[number].data)})
+			reply(w, "CopyPartResult", struct{ ETag string }{u.parts[number].etag()})
 		}
 	case "AbortMultipartUpload":
 		delete(s.uploads, id)
@@ -231,7 +232,7 @@ func (u *upload) join(body []byte) (whole object, ok bool) {
 	}
 	for _, listed := range request.Part {
 		part := u.parts[listed.PartNumber]
-		if listed.ETag != part.etag() || listed.ChecksumCRC32 != checksum(part.data) {
+		if listed.ETag != part.etag() || u.hasChecksums && listed.ChecksumCRC32 != checksum(part.data) {
 			return object{}, false
 		}
 		whole.data = append(whole.data, part.data...)
