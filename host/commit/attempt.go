@@ -59,3 +59,13 @@ func (a Attempt) check(dir string) error {
 	}
 	return nil
 }
+
+// withInferred returns the spec with the types that the winners found, if the job declared none.
+func withInferred(spec output.Spec, winners []Attempt) output.Spec {
+	for _, a := range winners {
+		if a.Inferred != nil {
+			spec.Main = *a.Inferred
+		}
+	}
+	return spec
+}

@@ -38,7 +38,6 @@ type Options struct {
 	Overwrite bool
 	Inputs    []string    // every file that the job reads, which the commit must not destroy
 	Spec      output.Spec // gives the schema that is published with the files
-	Keep      []string    // attempts of a suspended or killed run to leave in place, for Accept to adopt
 	Stdout    io.Writer   // where records go if there is no destination
 	Stderr    io.Writer   // where rejects then go; os.Stderr if nil
 
@@ -67,7 +66,8 @@ func (o Options) notify(message string) {
 // concurrent use.
 type Committer interface {
 	// SetSpec replaces Options.Spec once the output's types are known, before any attempt starts.
-	// It refuses types that do not fit the table that the job adds to.
+	// It refuses types that do not fit the table that the job adds to. Those that are inferred
+	// from the records come with the winners.
 	SetSpec(ctx context.Context, spec output.Spec) error
 	// AttemptDir is the local directory where an attempt writes, or where its files are fetched to.
 	AttemptDir(attempt string) string
@@ -80,7 +80,8 @@ type Committer interface {
 	Commit(ctx context.Context, winners []Attempt) error
 	// Abort removes all that is not committed. It may follow any other call.
 	Abort() error
-	// Suspend ends as Abort does, but leaves accepted attempts for a later run's Options.Keep.
+	// Suspend ends as Abort does, but in a store leaves the claim and the uploads, for a Committer
+	// with the same job id.
 	Suspend() error
 }
 

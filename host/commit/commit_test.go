@@ -194,18 +194,6 @@ func TestOverwrite(t *testing.T) {
 	wantTree(t, dir, want)
 }
 
-func TestSuspendedAttemptsCanBeAdopted(t *testing.T) {
-	dir := t.TempDir()
-	c := begin(t, filepath.Join(dir, "out"), Options{})
-	kept, dropped := accept(t, c, "kept", 0, "kept"), accept(t, c, "dropped", 1, "dropped")
-	must(t, c.Suspend())
-	c = begin(t, filepath.Join(dir, "out"), Options{Keep: []string{"kept"}})
-	wantError(t, c.Accept(t.Context(), dropped), "lost a file")
-	must(t, c.Accept(t.Context(), kept))
-	must(t, c.Commit(t.Context(), []Attempt{kept}))
-	wantTree(t, dir, holding("out", "kept"))
-}
-
 // TestKilledAtAnyMoment kills a process that replaces one output again and again.
 func TestKilledAtAnyMoment(t *testing.T) {
 	const variable = "WASMR_TEST_COMMIT_TO"

@@ -147,13 +147,12 @@ func (l ledger) decide(ctx context.Context, number int, r record) (turn, error) 
 	return l.latest(ctx, number)
 }
 
-// closeTurn ends a turn that has been applied, and removes what is no longer needed. The claim
-// goes first, because while it is there the next job would look for the uploads.
-func (l ledger) closeTurn(ctx context.Context, number int, job string) error {
+// leftBy lists what is no longer needed once a turn has been applied. The claim comes first,
+// because while it is there the next job would look for the uploads.
+func (l ledger) leftBy(ctx context.Context, number int, job string) ([]storage.File, error) {
 	var uploads []storage.File
 	var numbers []int
 	err := storage.Together(
-		func() error { return l.store.Remove(ctx, l.recordFiles(claimKind, number)) },
 		func() (err error) {
 			uploads, err = listTree(ctx, l.jobDir(job))
 			return err
@@ -162,21 +161,15 @@ func (l ledger) closeTurn(ctx context.Context, number int, job string) error {
 			numbers, err = l.turnNumbers(ctx)
 			return err
 		},
-		func() error {
-			l.store.AbortUploads(ctx, l.jobDir(job))
-			return nil
-		},
 	)
-	if err != nil {
-		return err
-	}
-	unneeded := append([]storage.File{{Path: l.jobDir(job), Dir: true}}, uploads...)
+	left := append(l.recordFiles(claimKind, number), storage.File{Path: l.jobDir(job), Dir: true})
+	left = append(left, uploads...)
 	for _, n := range numbers {
 		if n < number {
-			unneeded = slices.Concat(unneeded, l.recordFiles(claimKind, n), l.recordFiles(commitKind, n))
+			left = slices.Concat(left, l.recordFiles(claimKind, n), l.recordFiles(commitKind, n))
 		}
 	}
-	return l.store.Remove(ctx, unneeded)
+	return left, err
 }
 
 // listTree lists all that is under a directory, which need not exist.

@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"wasmr/host/output"
@@ -46,13 +44,13 @@ func beginLocal(ctx context.Context, dest string, opts Options) (Committer, erro
 		return nil, cmp.Or(refusal, err)
 	}
 	if err := c.prepare(ctx); err != nil {
-		return nil, errors.Join(err, c.release(opts.Keep))
+		return nil, errors.Join(err, c.Abort())
 	}
 	return c, nil
 }
 
 func (c *localCommitter) prepare(ctx context.Context) error {
-	cleared := inBackground(func() error { return c.clear(c.opts.Keep) }) // a large output takes seconds
+	cleared := inBackground(c.clear) // a large output takes seconds
 	if err := cleared.wait(ctx); err != nil {
 		return fmt.Errorf("cannot clear what an earlier run left: %w", err)
 	}
@@ -69,19 +67,15 @@ func (c *localCommitter) prepare(ctx context.Context) error {
 	return mend(ctx, localTable{c})
 }
 
-// clear empties the staging directory of all but the lock and the given attempts.
-func (c *localCommitter) clear(keep []string) error {
-	kept := map[string]bool{lockName: true}
-	for _, id := range keep {
-		kept[attemptName(id)] = true
-	}
+// clear empties the staging directory of all but the lock.
+func (c *localCommitter) clear() error {
 	entries, err := os.ReadDir(c.staging)
 	for _, entry := range entries {
 		path := filepath.Join(c.staging, entry.Name())
 		if entry.Name() == assemblyName {
 			_ = os.Chmod(path, 0o700) // if this fails, so does the removal
 		}
-		if !kept[entry.Name()] {
+		if entry.Name() != lockName {
 			err = errors.Join(err, os.RemoveAll(path))
 		}
 	}
@@ -99,29 +93,23 @@ func (c *localCommitter) AttemptDir(attempt string) string {
 
 func (c *localCommitter) Durable() bool { return true }
 
-// Accept syncs the last stage's files in the background, so that the next task need not wait for the
-// disk. Those of an earlier stage cannot wait, since a resumed job will trust them.
+// Accept syncs the files in the background, so that the next task need not wait for the disk.
 func (c *localCommitter) Accept(ctx context.Context, a Attempt) error {
 	dir := c.AttemptDir(a.ID)
 	if err := a.check(dir); err != nil {
 		return err
 	}
-	isLastStage := a.Order >= 0
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.files += len(a.Files)
 	var paths []string
-	if c.files <= maxSyncs || !isLastStage {
+	if c.files <= maxSyncs {
 		for _, f := range a.Files {
 			paths = append(paths, filepath.Join(dir, f.Staged()))
 		}
 	}
-	synced := inBackground(func() error { return c.syncAll(context.WithoutCancel(ctx), paths) })
-	c.accepted[a.ID] = synced
-	c.mu.Unlock()
-	if isLastStage {
-		return nil
-	}
-	return synced.wait(ctx)
+	c.accepted[a.ID] = inBackground(func() error { return c.syncAll(context.WithoutCancel(ctx), paths) })
+	return nil
 }
 
 // awaitSyncs first accepts the winners that have not been.
@@ -163,6 +151,7 @@ func (c *localCommitter) commit(ctx context.Context, winners []Attempt) error {
 	if err := c.awaitSyncs(ctx, winners); err != nil {
 		return err
 	}
+	c.opts.Spec = withInferred(c.opts.Spec, winners)
 	if c.opts.Grow != "" {
 		return c.commitToTable(ctx, parts)
 	}
@@ -173,16 +162,10 @@ func (c *localCommitter) commit(ctx context.Context, winners []Attempt) error {
 	return c.commitWhole(ctx, ch.Parts, ch.Schemas)
 }
 
-func (c *localCommitter) Abort() error { return c.release(nil) }
+// Suspend keeps nothing, since only this process can commit what it has staged.
+func (c *localCommitter) Suspend() error { return c.Abort() }
 
-func (c *localCommitter) Suspend() error {
-	c.mu.Lock()
-	keep := slices.AppendSeq(slices.Clone(c.opts.Keep), maps.Keys(c.accepted))
-	c.mu.Unlock()
-	return c.release(keep)
-}
-
-func (c *localCommitter) release(keep []string) error {
+func (c *localCommitter) Abort() error {
 	c.mu.Lock()
 	wasReleased := c.released
 	c.released = true
@@ -191,12 +174,12 @@ func (c *localCommitter) release(keep []string) error {
 		return nil
 	}
 	return c.overtime.cleanUp(func(context.Context) error {
-		err := c.clear(keep)
+		err := c.clear()
 		if c.assembly != "" {
 			err = errors.Join(err, os.RemoveAll(c.assembly))
 		}
 		err = errors.Join(err, os.Remove(c.lock.Name()), c.lock.Close())
-		_ = os.Remove(c.staging) // it stays if attempts are kept, or if another job has just moved in
+		_ = os.Remove(c.staging) // it stays if another job has just moved in
 		return err
 	})
 }

@@ -178,6 +178,7 @@ func (c *remoteCommitter) proposeWinners(ctx context.Context, winners []Attempt)
 	if err != nil {
 		return t, err
 	}
+	c.opts.Spec = withInferred(c.opts.Spec, winners)
 	var ch *change
 	err = storage.Together(
 		func() (err error) {
@@ -242,7 +243,6 @@ func (c *remoteCommitter) giveUpTurn(ctx context.Context) error {
 	return c.apply(ctx, t)
 }
 
-// Suspend leaves the claim and the uploads for a Committer with the same job id.
 func (c *remoteCommitter) Suspend() error {
 	c.stopBeat()
 	c.isBeating.Store(false)

@@ -11,22 +11,34 @@ import (
 	"wasmr/internal/storage"
 )
 
-// apply does what a turn's commit record says. It may be repeated, also by two callers at once.
+// apply does what a turn's commit record says, and closes the turn. It may be repeated, also by two
+// callers at once.
 func (l ledger) apply(ctx context.Context, t turn) error {
+	job := t.commit.Job
+	var left []storage.File
+	listed := inBackground(func() (err error) { // meanwhile, to spare a round trip
+		left, err = l.leftBy(ctx, t.number, job)
+		return err
+	})
+	closeTurn := func() error {
+		if err := listed.wait(ctx); err != nil {
+			return err
+		}
+		return storage.Together(
+			func() error { return l.store.Remove(ctx, left) },
+			func() error {
+				l.store.AbortUploads(ctx, l.jobDir(job))
+				return nil
+			},
+		)
+	}
 	if t.claim == nil || t.commit.Void {
-		return l.closeTurn(ctx, t.number, t.commit.Job)
+		return closeTurn()
 	}
-	dest := remoteDir{l.store, l.dest, l.jobDir(t.commit.Job)}
-	var err error
-	if t.commit.Change.Table != nil {
-		err = addToTable(ctx, dest, t.commit.Change)
-	} else {
-		err = dest.replace(ctx, t.commit)
-	}
-	if err != nil {
+	if err := (remoteDir{l.store, l.dest, l.jobDir(job)}).apply(ctx, t.commit); err != nil {
 		return err
 	}
-	_ = l.closeTurn(ctx, t.number, t.commit.Job) // the output is whole, and the next job clears the rest
+	_ = closeTurn() // the output is whole, and the next job clears the rest
 	return nil
 }
 
@@ -38,6 +50,13 @@ type remoteDir struct {
 }
 
 func (d remoteDir) path() string { return d.url }
+
+func (d remoteDir) apply(ctx context.Context, commit *record) error {
+	if commit.Change.Table != nil {
+		return addToTable(ctx, d, commit.Change)
+	}
+	return d.replace(ctx, commit)
+}
 
 // replace makes the new files all that the destination holds. Old data goes last, so that a commit
 // that is held up leaves more than there should be, and not less.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"wasmr/abi/order"
 	"wasmr/host/commit/journal"
 	"wasmr/host/format/meta"
 	"wasmr/host/output"
@@ -37,8 +38,9 @@ func (d oldDir) dataFiles() []storage.File {
 }
 
 // checkFits refuses a job whose declared outputs do not fit the table, before it has any parts.
+// Inferred types must wait for the commit.
 func checkFits(ctx context.Context, table string, opts Options) error {
-	if opts.Grow == "" {
+	if main := opts.Spec.Main; opts.Grow == "" || order.IsInferred(main.Key) || order.IsInferred(main.Value) {
 		return nil
 	}
 	var names []string

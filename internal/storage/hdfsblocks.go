@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
@@ -52,10 +53,16 @@ func openWithBlocks(c *hdfs.Client, name string) (*hdfs.FileReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := r.Read(nil); err != nil && err != io.EOF {
-		return nil, err
+	_, err = r.Read(nil)
+	switch {
+	case err == nil || err == io.EOF:
+		return r, nil
+	case isException(err, "FileNotFoundException"): // here the client leaves these two as they come
+		return nil, fs.ErrNotExist
+	case isException(err, "AccessControlException"):
+		return nil, fs.ErrPermission
 	}
-	return r, nil
+	return nil, err
 }
 
 func field(v reflect.Value, name string) reflect.Value { return reflect.Indirect(v).FieldByName(name) }

@@ -78,12 +78,8 @@ func (s *hdfsStore) tryOnce(ctx context.Context, operation func(*hdfs.Client) er
 	if err == nil {
 		return nil
 	}
-	var remote hdfs.Error
-	if errors.As(err, &remote) {
-		if strings.HasSuffix(remote.Exception(), ".RetriableException") {
-			return outage{err} // a name node that has just become active is not ready
-		}
-		return err
+	if isException(err, "RetriableException") {
+		return outage{err} // a name node that has just become active is not ready
 	}
 	// The library gives this error only as text.
 	if !strings.Contains(err.Error(), "no available namenodes") {
@@ -99,6 +95,12 @@ func (s *hdfsStore) tryOnce(ctx context.Context, operation func(*hdfs.Client) er
 		return err // waiting for a failover would not mend a refused ticket
 	}
 	return outage{err}
+}
+
+// isException reports whether a server threw the Java exception of that short name.
+func isException(err error, class string) bool {
+	var remote hdfs.Error
+	return errors.As(err, &remote) && strings.HasSuffix(remote.Exception(), "."+class)
 }
 
 // hdfsCall retries an operation on a path, and gives up on it when ctx ends, which the client cannot.

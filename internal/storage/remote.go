@@ -23,7 +23,7 @@ type Store interface {
 	// name may remain.
 	Promote(ctx context.Context, from File, to string) error
 	// Remove removes those of the files and directories that are there, in as few requests as it
-	// can. The list must have all that each directory holds, after the directory, as Walk gives it.
+	// can, and the files in order. The list must have all that each directory holds, after the directory, as Walk gives it.
 	Remove(ctx context.Context, files []File) error
 	// RemoveAll removes a file, or a directory with all that it holds, if there is one.
 	RemoveAll(ctx context.Context, url string) error

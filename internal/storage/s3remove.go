@@ -28,20 +28,24 @@ func (s *s3Store) RemoveAll(ctx context.Context, url string) error {
 }
 
 func (s *s3Store) Remove(ctx context.Context, files []File) error {
-	// Backwards, because some stores keep real directories, and delete only empty ones.
-	var keys []types.ObjectIdentifier
-	for _, f := range slices.Backward(files) {
-		l := locate(f.Path)
-		if f.Dir && l.prefix != "" {
-			keys = append(keys, types.ObjectIdentifier{Key: &l.prefix}) // either key may be the directory's marker
-		}
-		if l.key != "" {
+	var keys, markers []types.ObjectIdentifier
+	isDir := map[string]bool{}
+	for _, f := range files {
+		switch l := locate(f.Path); {
+		case l.key == "":
+		case f.Dir: // either key may be its marker
+			isDir[l.key] = true
+			markers = append(markers, types.ObjectIdentifier{Key: &l.key}, types.ObjectIdentifier{Key: &l.prefix})
+		default:
 			keys = append(keys, types.ObjectIdentifier{Key: &l.key})
 		}
 	}
+	// Some stores keep real directories, and delete only empty ones.
+	slices.Reverse(markers)
+	keys = append(keys, markers...)
 	for batch := range slices.Chunk(keys, maxKeysInDelete) {
 		err := usualRetries.do(ctx, func() (err error) {
-			batch, err = s.deleteBatch(ctx, batch)
+			batch, err = s.deleteBatch(ctx, batch, isDir)
 			return err
 		})
 		if err != nil {
@@ -52,7 +56,7 @@ func (s *s3Store) Remove(ctx context.Context, files []File) error {
 }
 
 // deleteBatch returns the keys that are left. A request that succeeds can still fail for some.
-func (s *s3Store) deleteBatch(ctx context.Context, keys []types.ObjectIdentifier) (left []types.ObjectIdentifier, err error) {
+func (s *s3Store) deleteBatch(ctx context.Context, keys []types.ObjectIdentifier, isDir map[string]bool) (left []types.ObjectIdentifier, err error) {
 	root := "s3://" + s.bucket + "/"
 	var result *s3.DeleteObjectsOutput
 	err = s.request(ctx, "remove", root+*keys[0].Key, func(c *s3Client, option s3Option) (err error) {
@@ -67,8 +71,7 @@ func (s *s3Store) deleteBatch(ctx context.Context, keys []types.ObjectIdentifier
 	for _, failure := range result.Errors {
 		code, key := aws.ToString(failure.Code), aws.ToString(failure.Key)
 		// A policy that grants only what is under a prefix forbids the prefix's own name.
-		isBareDirectory := code == "AccessDenied" && slices.ContainsFunc(keys, func(k types.ObjectIdentifier) bool { return *k.Key == key+"/" })
-		if code == "NoSuchKey" || isBareDirectory {
+		if code == "NoSuchKey" || code == "AccessDenied" && isDir[key] {
 			continue
 		}
 		left = append(left, types.ObjectIdentifier{Key: failure.Key})

@@ -88,7 +88,7 @@ func (s *Server) get(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("ETag", o.etag())
 	w.Header().Set("Content-Type", o.contentType)
-	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(o.data))
+	http.ServeContent(w, r, "", time.Unix(1e9, 0), bytes.NewReader(o.data))
 }
 
 func (s *Server) put(w http.ResponseWriter, r *http.Request, body []byte) {
