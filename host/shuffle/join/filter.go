@@ -11,6 +11,7 @@ import (
 	"wasmr/host/shuffle"
 	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/segment"
+	"wasmr/internal/overcopy"
 )
 
 // Filter is a Bloom filter of one side's keys. Each key sets four bits of one word, so a test costs one
@@ -25,7 +26,7 @@ type Filter struct {
 
 const (
 	maxFilterWords = 1 << 19 // 4 MiB
-	keysPerWord    = 2       // at most, until the filter has its largest size
+	keysPerWord    = 4       // at most, until the filter has its largest size
 )
 
 // NewFilter reads the keys of stored records. It returns last, which may be nil, if that was made of the same.
@@ -55,14 +56,20 @@ func NewFilter(key abi.Field, segments []shuffle.Segment, last *Filter, tick fun
 }
 
 func (f *Filter) addAll(block []byte) error {
+	var hashes [batchSize]uint64
 	for i := 0; i < len(block); {
-		hash, value, err := f.hash(block, i+1)
-		if err != nil {
-			return err
+		n := 0
+		for ; n < batchSize && i < len(block); n++ {
+			hash, value, err := f.hash(block, i+1)
+			if err != nil {
+				return err
+			}
+			hashes[n], i = hash, abi.Skip(block, value)
 		}
-		word, mask := f.place(hash)
-		*word |= mask
-		i = abi.Skip(block, value)
+		for _, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
+			word, mask := f.place(hash)
+			*word |= mask
+		}
 	}
 	return nil
 }
@@ -129,33 +136,55 @@ func (f *Filter) Before(next shuffle.Writer) *FilteringWriter {
 }
 
 // Collect is part of shuffle.Writer.
-func (w *FilteringWriter) Collect(batch []byte) error {
+func (w *FilteringWriter) Collect(batch []byte) (err error) {
 	w.kept = w.kept[:0]
 	i := 0
 	for i < len(batch) && !w.givenUp {
-		hash, value, err := w.filter.hash(batch, i)
+		i, err = w.keepSome(batch, i)
 		if err != nil {
 			return err
 		}
-		end, err := emitted.PairEnd(batch, i, value)
-		if err != nil {
-			return err
-		}
-		if word, mask := w.filter.place(hash); *word&mask == mask {
-			w.kept = append(w.kept, batch[i:end]...)
-			w.passed++
-		} else {
-			w.Dropped++
-		}
-		w.tested++
 		if w.tested == trialRecords {
 			w.givenUp = w.passed > trialRecords*7/8
 			w.tested, w.passed = 0, 0
 		}
-		i = end
 	}
 	if err := w.Writer.Collect(w.kept); err != nil {
 		return err
 	}
 	return w.Writer.Collect(batch[i:])
+}
+
+// keepSome tests the next few records, but none past the end of the trial, and returns where they end.
+func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
+	var hashes, missing [batchSize]uint64
+	var ends [batchSize]int
+	n, most := 0, min(batchSize, trialRecords-w.tested)
+	for i := start; n < most && i < len(batch); n++ {
+		hash, value, err := w.filter.hash(batch, i)
+		if err != nil {
+			return 0, err
+		}
+		i, err = emitted.PairEnd(batch, i, value)
+		if err != nil {
+			return 0, err
+		}
+		hashes[n], ends[n] = hash, i
+	}
+	for i, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
+		word, mask := w.filter.place(hash)
+		missing[i] = mask &^ *word
+	}
+	passed := 0
+	for i, end := range ends[:n] {
+		if missing[i] == 0 {
+			w.kept = overcopy.Append(w.kept, batch[start:end])
+			passed++
+		}
+		start = end
+	}
+	w.tested += n
+	w.passed += passed
+	w.Dropped += int64(n - passed)
+	return start, nil
 }

@@ -39,14 +39,21 @@ func (m *match) append(dst []byte, buildIsLeft bool) []byte {
 	return append(overcopy.Append(overcopy.Append(dst, left), right), abi.HasLeft|abi.HasRight)
 }
 
-// probe is a record of the probe side, as positions in its block.
+// probe is a record of the probe side.
 type probe struct {
-	key, value, end int
-	sortKeyEnd      int // in matcher.sortKeys
-	first           int // the first entry with its key, or 0
+	key, value, end     int32 // in its block
+	sortKey, sortKeyEnd int32 // in matcher.sortKeys
+	candidate           int32
+	hash                uint64
 }
 
+// lookahead is how many probes lie between the stages of a look-up.
+const lookahead = 12
+
 // matcher passes the probe side over one table.
+//
+// A large table is not in cache, so each block's look-ups are a pipeline. While one probe is matched,
+// the entry of a later one is being fetched, and the slot of one later still.
 type matcher struct {
 	match match // the current record, valid until advance
 
@@ -59,12 +66,10 @@ type matcher struct {
 	history *history
 
 	block    []byte
-	parsed   int // bytes of block
 	sortKeys []byte
-	probes   [batchSize]probe
-	hashes   [batchSize]uint64
-	pending  []probe
-	number   uint64 // of the next probe record
+	probes   []probe // of block
+	next     int     // in probes
+	number   uint64  // of the next probe record
 
 	entry     int // the next match of the current probe record, or 0
 	remainder int // the next entry to look at once the probe side has ended, and until then 0
@@ -73,39 +78,51 @@ type matcher struct {
 // advance moves to the next record, or returns io.EOF.
 func (m *matcher) advance() error {
 	for m.entry == 0 {
-		if len(m.pending) == 0 {
-			if m.remainder != 0 {
-				return m.advanceInRemainder()
-			}
-			if err := m.lookUpBatch(); err != nil {
-				return err
+		if m.next < len(m.probes) {
+			if m.beginProbe() {
+				return nil
 			}
 			continue
 		}
-		if m.beginProbe() {
-			return nil
+		if m.remainder != 0 {
+			return m.advanceInRemainder()
+		}
+		if err := m.readBlock(); err != nil {
+			return err
 		}
 	}
-	_, m.match.build, _ = m.table.record(m.entry)
+	m.match.build = m.table.value(m.entry)
 	m.entry = m.table.next(m.entry)
 	return nil
 }
 
-// beginProbe takes the next pending probe, and reports whether it is a record by itself.
+// beginProbe takes the next probe, and reports whether it is a record by itself.
 func (m *matcher) beginProbe() bool {
-	p := &m.pending[0]
-	m.pending = m.pending[1:]
-	m.match.key, m.match.probe, m.match.build = m.block[p.key:p.value], m.block[p.value:p.end], nil
+	t, coming := m.table, m.probes[m.next:]
+	if len(coming) > 2*lookahead {
+		t.prefetchSlot(coming[2*lookahead].hash)
+	}
+	if len(coming) > lookahead {
+		coming[lookahead].candidate = int32(t.candidate(coming[lookahead].hash))
+	}
+	// A key that holds a nil finds nothing, since the index has no such key.
+	p := &coming[0]
+	first := t.confirm(int(p.candidate), m.sortKeys[p.sortKey:p.sortKeyEnd], p.hash)
+	m.match.key, m.match.probe = m.block[p.key:p.value], m.block[p.value:p.end]
 	m.match.number = m.number
 	m.number++
+	m.next++
 	if m.rules.pairs {
-		m.entry = p.first
+		m.entry = first
 	}
 	if m.rules.hasRemainder() {
-		m.table.markMatched(p.first)
+		t.markMatched(first)
 	}
-	matched := p.first != 0
-	return m.rules.probe != alone{} && m.history.settles(m.match.number, matched) && m.rules.probe.gives(matched)
+	if m.rules.probe == (alone{}) {
+		return false
+	}
+	m.match.build = nil
+	return m.history.settles(m.match.number, first != 0) && m.rules.probe.gives(first != 0)
 }
 
 func (m *matcher) advanceInRemainder() error {
@@ -120,41 +137,39 @@ func (m *matcher) advanceInRemainder() error {
 	return io.EOF
 }
 
-// lookUpBatch fills pending, or else starts the remainder.
-func (m *matcher) lookUpBatch() (err error) {
-	if m.parsed == len(m.block) {
-		m.tick()
-		m.parsed = 0
-		m.block, _, err = m.blocks.Next()
-		if err == io.EOF {
-			m.remainder = firstEntry
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+// readBlock parses the next block and starts its pipeline, or else starts the remainder.
+func (m *matcher) readBlock() error {
+	m.tick()
+	block, _, err := m.blocks.Next()
+	if err == io.EOF {
+		m.remainder = firstEntry
+		return nil
 	}
-	n, keys := 0, m.sortKeys[:0]
-	for ; n < batchSize && m.parsed < len(m.block); n++ {
-		p, start := &m.probes[n], len(keys)
-		p.key = m.parsed + 1
-		keys, _, p.value, err = m.order.Append(keys, m.block, p.key)
+	if err != nil {
+		return err
+	}
+	t, probes, keys := m.table, m.probes[:0], m.sortKeys[:0]
+	for i := 0; i < len(block); {
+		var value int
+		start := len(keys)
+		keys, _, value, err = m.order.Append(keys, block, i+1)
 		if err != nil {
 			return &emitted.Error{Err: err}
 		}
-		p.end, p.sortKeyEnd = abi.Skip(m.block, p.value), len(keys)
-		m.hashes[n] = m.table.hash(keys[start:])
-		m.parsed = p.end
+		end := abi.Skip(block, value)
+		probes = append(probes, probe{
+			key: int32(i + 1), value: int32(value), end: int32(end),
+			sortKey: int32(start), sortKeyEnd: int32(len(keys)), hash: t.hash(keys[start:]),
+		})
+		i = end
 	}
-	m.sortKeys, m.pending = keys, m.probes[:n]
-	m.table.touch(m.hashes[:n])
-	// A key that holds a nil finds nothing, since the index has no such key.
-	start := 0
-	for i := range m.pending {
-		p := &m.pending[i]
-		p.first = entryOf(*m.table.slotOf(keys[start:p.sortKeyEnd], m.hashes[i]))
-		start = p.sortKeyEnd
+	for _, p := range probes[:min(2*lookahead, len(probes))] {
+		t.prefetchSlot(p.hash)
 	}
+	for i := range min(lookahead, len(probes)) {
+		probes[i].candidate = int32(t.candidate(probes[i].hash))
+	}
+	m.block, m.probes, m.sortKeys, m.next = block, probes, keys, 0
 	return nil
 }
 

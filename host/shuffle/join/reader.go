@@ -33,7 +33,7 @@ func Open(config shuffle.Config, j *abi.Join, sides Sides, cache *Cache) (shuffl
 		return r, nil
 	}
 	cache.Forget()
-	l := &loader{blocks: segment.NewSequence(sides.Build), order: m.order, tick: config.Tick, key: make([]byte, 0, 256)}
+	l := &loader{blocks: segment.NewSequence(sides.Build), order: m.order, keepKeys: m.rules.hasRemainder(), tick: config.Tick, key: make([]byte, 0, 256)}
 	defer l.blocks.Close()
 	t, err := l.load(config.Memory)
 	if err != nil {

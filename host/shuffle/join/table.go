@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"io"
 	"math/bits"
+	"unsafe"
 
 	"wasmr/abi"
 	"wasmr/abi/order"
@@ -22,22 +23,24 @@ import (
 //	u32 next entry with the same key | u8 whether it was matched | a keyed record
 //
 // The keyed record is the sort key, which is empty for a key that matches nothing, and the MessagePack
-// key and value. The index is open addressing. A slot has 32 bits of the hash above the key's first
+// value. If the join has a remainder, the MessagePack key comes before that value. The index is open addressing. A slot has 32 bits of the hash above the key's first
 // entry, and 0 is an empty one.
 type table struct {
 	memory  []byte
 	end     int // of the entries
 	entries int
+	hasKeys bool // the entries hold MessagePack keys
 	index   []uint64
 	seed    maphash.Seed // random, so that no input can be made to collide
-	sink    uint64       // keeps loads that only warm the cache
 }
 
 const (
 	firstEntry = 8
 	entryHead  = 5
-	indexBytes = 16 // for each entry, so that half the slots are empty
-	batchSize  = 64 // records whose cache misses overlap
+	indexBytes = 16  // for each entry, so that half the slots are empty
+	batchSize  = 128 // records whose cache misses overlap
+	// touchedBytes is about as far into an entry as a match reads, which may be in the next cache line.
+	touchedBytes = 48
 )
 
 func (t *table) next(entry int) int { return int(binary.LittleEndian.Uint32(t.memory[entry:])) }
@@ -51,7 +54,17 @@ func (t *table) sortKey(entry int) []byte {
 	return t.memory[key:end]
 }
 
+// value returns an entry's MessagePack value.
+func (t *table) value(entry int) []byte {
+	_, start, end := segment.RecordAt(t.memory, entry+entryHead)
+	if t.hasKeys {
+		start = abi.Skip(t.memory, start)
+	}
+	return t.memory[start:end]
+}
+
 // record returns an entry's MessagePack key and value, and the entry that follows it in memory.
+// The table must have keys.
 func (t *table) record(entry int) (key, value []byte, following int) {
 	_, start, end := segment.RecordAt(t.memory, entry+entryHead)
 	middle := abi.Skip(t.memory, start)
@@ -87,32 +100,47 @@ func (t *table) slotOf(sortKey []byte, hash uint64) *uint64 {
 
 func entryOf(slot uint64) int { return int(uint32(slot)) }
 
-// touch loads the slots of some hashes, and then their entries.
-func (t *table) touch(hashes []uint64) {
-	var loaded uint64
-	for _, hash := range hashes {
-		loaded += t.index[t.home(hash)]
+func (t *table) prefetchSlot(hash uint64) { offheap.Prefetch(unsafe.Pointer(&t.index[t.home(hash)])) }
+
+// candidate returns the first entry whose slot has the same 32 bits of hash, or 0, and prefetches it.
+// A candidate nearly always has the key that was hashed.
+func (t *table) candidate(hash uint64) int {
+	index, at := t.index, t.home(hash)
+	for index[at] != 0 && uint32(index[at]>>32) != uint32(hash) {
+		at++
+		if at == len(index) {
+			at = 0
+		}
 	}
-	for _, hash := range hashes {
-		loaded += uint64(t.memory[entryOf(t.index[t.home(hash)])+entryHead])
+	entry := entryOf(index[at])
+	offheap.Prefetch(unsafe.Pointer(&t.memory[entry]))
+	offheap.Prefetch(unsafe.Pointer(&t.memory[entry+touchedBytes]))
+	return entry
+}
+
+// confirm returns the first entry of a key, or 0, given the candidate for its hash.
+func (t *table) confirm(candidate int, sortKey []byte, hash uint64) int {
+	if candidate == 0 || bytes.Equal(t.sortKey(candidate), sortKey) {
+		return candidate
 	}
-	t.sink = loaded
+	return entryOf(*t.slotOf(sortKey, hash))
 }
 
 // loader reads the build side into one table after another.
 type loader struct {
-	blocks *segment.Sequence
-	order  order.Order
-	tick   func()
-	block  []byte // what is left of the last
-	done   bool   // all of the side has been loaded
-	key    []byte
+	blocks   *segment.Sequence
+	order    order.Order
+	keepKeys bool
+	tick     func()
+	block    []byte // what is left of the last
+	done     bool   // all of the side has been loaded
+	key      []byte
 }
 
 // load returns a table of as many of the next records as fit in memory. A record that does not fit by
 // itself gets memory of its own.
 func (l *loader) load(memory []byte) (*table, error) {
-	t := &table{memory: memory, end: firstEntry, seed: maphash.MakeSeed()}
+	t := &table{memory: memory, end: firstEntry, hasKeys: l.keepKeys, seed: maphash.MakeSeed()}
 	last := 0 // until there is an index, each entry's next is the one before it
 	for {
 		if err := l.refill(); err != nil || l.done {
@@ -128,7 +156,11 @@ func (l *loader) load(memory []byte) (*table, error) {
 			key = nil
 		}
 		end := abi.Skip(l.block, value)
-		need := t.end + entryHead + segment.MaxRecordHead + len(key) + end + 2*segment.Slack + indexBytes*(t.entries+2)
+		kept := l.block[value:end]
+		if l.keepKeys {
+			kept = l.block[1:end]
+		}
+		need := t.end + entryHead + segment.MaxRecordHead + len(key) + len(kept) + 2*segment.Slack + indexBytes*(t.entries+2)
 		if need > len(t.memory) && t.entries > 0 {
 			t.buildIndex(last)
 			return t, nil
@@ -138,7 +170,7 @@ func (l *loader) load(memory []byte) (*table, error) {
 		}
 		entry := t.end
 		t.setNext(entry, last)
-		t.end = len(segment.AppendRecord(append(t.memory[:entry+4], 0), key, l.block[1:end]))
+		t.end = len(segment.AppendRecord(append(t.memory[:entry+4], 0), key, kept))
 		t.entries++
 		last, l.block = entry, l.block[end:]
 	}
@@ -169,10 +201,10 @@ func (t *table) buildIndex(last int) {
 		for ; n < batchSize && last != 0; last = t.next(last) {
 			if key := t.sortKey(last); len(key) > 0 {
 				entries[n], hashes[n] = last, t.hash(key)
+				t.prefetchSlot(hashes[n])
 				n++
 			}
 		}
-		t.touch(hashes[:n])
 		for i, entry := range entries[:n] {
 			slot := t.slotOf(t.sortKey(entry), hashes[i])
 			t.setNext(entry, entryOf(*slot))

@@ -1,0 +1,10 @@
+//go:build amd64 || arm64
+
+package offheap
+
+import "unsafe"
+
+// Prefetch starts to bring the memory at p into cache. Unlike a load, it lets other work go on meanwhile.
+//
+//go:noescape
+func Prefetch(p unsafe.Pointer)
