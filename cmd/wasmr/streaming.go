@@ -12,13 +12,17 @@ import (
 
 type streamingOptions struct {
 	jobOptions
+	sandbox   bool
 	hadoopLog bool
 }
 
 func streamingCommand() *cli.Command {
 	var o streamingOptions
 	flags := o.only("overwrite", "split-size", "slots", "memory", "scratch", "spill-codec", "no-combine", "task-timeout", "max-attempts", "report", "quiet")
-	flags = append(flags, boolFlag(&o.hadoopLog, "hadoop-log", "print progress and counters as Hadoop's client does, for tools that read them"))
+	flags = append(flags,
+		boolFlag(&o.sandbox, "sandbox", "run Python commands in the sandboxed Python, as a cluster does, and refuse other native programs"),
+		boolFlag(&o.hadoopLog, "hadoop-log", "print progress and counters as Hadoop's client does, for tools that read them"),
+	)
 	command := &cli.Command{
 		Name:      "streaming",
 		Usage:     "run a Hadoop Streaming command line",
@@ -29,6 +33,7 @@ func streamingCommand() *cli.Command {
   -D NAME=VALUE  -conf FILE  -cmdenv NAME=VALUE  -files PATH[#NAME],...  -archives PATH[#NAME],...  -lazyOutput
 
 A COMMAND is a WASI module, which is sandboxed, or any program, which is not and runs only on this machine.
+On a cluster, or with --sandbox, a Python script runs in wasmr's own sandboxed Python.
 
 Examples:
   wasmr streaming -input books -output counts -mapper 'python3 map.py' -reducer 'python3 reduce.py'
@@ -64,7 +69,7 @@ func (o *streamingOptions) stream(c *cli.Context, args *streaming.Args) error {
 	if err != nil {
 		return err
 	}
-	prepared, err := args.Prepare(c.Context, o.spec)
+	prepared, err := args.Prepare(c.Context, o.spec, o.sandbox || c.String("cluster") != "")
 	if err != nil {
 		return err
 	}

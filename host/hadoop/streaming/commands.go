@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -55,7 +54,7 @@ func (j *Job) readCommand(role string, c *command.Command) (err error) {
 	if len(c.Args) == 0 {
 		return fmt.Errorf("-%s is empty", role)
 	}
-	c.Kind, err = j.findProgram(c.Args)
+	c.Kind, err = j.findProgram(c)
 	switch {
 	case err == nil:
 		return nil
@@ -86,35 +85,22 @@ func splitCommand(command string) (words []string) {
 	return words
 }
 
-// findProgram says what kind of program a command runs, and may change its first word to the name that
-// tasks know it by.
-func (j *Job) findProgram(args []string) (command.Kind, error) {
-	s, program := &j.shipped, args[0]
-	local := s.find(program)
-	if local == "" {
-		local = program
-		if !filepath.IsAbs(local) {
-			local = filepath.Join(j.machine.Dir, program)
-		}
-		if at := slices.IndexFunc(s.links, func(l command.Link) bool { return l.Path == local }); at >= 0 {
-			args[0] = s.links[at].Name
-		}
-	}
-	if isModule(local) {
-		if s.find(args[0]) == "" {
-			args[0] = filepath.Base(local)
-			for s.find(args[0]) != local {
-				if s.find(args[0]) == "" {
-					s.links = append(s.links, command.Link{Name: args[0], Path: local})
-				} else {
-					args[0] = "_" + args[0]
-				}
-			}
-		}
-		args[0] = path.Clean(args[0])
+// findProgram says what kind of program a command runs, and changes its words to the names that
+// tasks know its files by.
+func (j *Job) findProgram(c *command.Command) (command.Kind, error) {
+	program := c.Args[0]
+	local := j.localPath(program)
+	switch {
+	case isModule(local):
+		c.Args[0] = j.shipped.include(program, local)
 		return command.Wasm, checkModule(local)
+	case j.sandbox && isPython(program, local):
+		return command.Wasm, j.useSandboxedPython(c)
+	case j.sandbox:
+		return 0, errors.New("a native program is for local runs only: a cluster and --sandbox take WASI modules and Python")
 	}
-	if s.find(args[0]) != "" {
+	c.Args[0] = cmp.Or(j.shipped.nameOf(program, local), program)
+	if j.shipped.find(c.Args[0]) != "" {
 		_, err := os.Stat(local)
 		return command.Native, err
 	}
@@ -122,19 +108,31 @@ func (j *Job) findProgram(args []string) (command.Kind, error) {
 	return command.Native, err
 }
 
-func isModule(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+// localPath returns the file that a command's word would name: a shipped one, or else one from the current directory.
+func (j *Job) localPath(word string) string {
+	if filepath.IsAbs(word) {
+		return word
+	}
+	return cmp.Or(j.shipped.find(word), filepath.Join(j.machine.Dir, word))
+}
+
+// firstBytes returns the start of a regular file, or "".
+func firstBytes(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer func() { _ = file.Close() }()
-	var magic [4]byte
-	_, _ = io.ReadFull(file, magic[:])
-	return string(magic[:]) == "\x00asm"
+	var head [128]byte
+	n, _ := io.ReadFull(file, head[:])
+	return string(head[:n])
 }
+
+func isModule(path string) bool { return strings.HasPrefix(firstBytes(path), "\x00asm") }
 
 func checkModule(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Size() > sandbox.MaxModuleBytes {

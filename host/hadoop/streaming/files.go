@@ -25,6 +25,7 @@ type shipment struct {
 	links   []command.Link // all of it, on this machine
 	sides   []string       // the path of each of command.Job.Files
 	asked   bool           // by a flag, and not only by a command that names a module
+	python  string         // the name of the sandboxed interpreter, once a command needs it
 	scratch string
 	dir     string // for copies and unpacked archives
 	release func()
@@ -51,6 +52,37 @@ func (s *shipment) find(name string) string {
 		return filepath.Join(s.links[at].Path, rest)
 	}
 	return ""
+}
+
+// nameOf returns the name in the commands' directory of the file that a word names, or "" if it is not shipped.
+func (s *shipment) nameOf(word, local string) string {
+	if s.find(word) != "" {
+		return word
+	}
+	for _, link := range s.links {
+		if link.Path == local {
+			return link.Name
+		}
+	}
+	return ""
+}
+
+// include is nameOf, but ships the file if need be, under a name that is free.
+func (s *shipment) include(word, local string) string {
+	name := s.nameOf(word, local)
+	if name != "" {
+		return path.Clean(name)
+	}
+	name = s.freeName(filepath.Base(local))
+	s.links = append(s.links, command.Link{Name: name, Path: local})
+	return name
+}
+
+func (s *shipment) freeName(name string) string {
+	for s.find(name) != "" {
+		name = "_" + name
+	}
+	return name
 }
 
 func (j *Job) ship(ctx context.Context) error {

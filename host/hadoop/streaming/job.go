@@ -28,6 +28,7 @@ type Job struct {
 	Ignored []string // flags and settings that mean nothing here
 
 	*Args
+	sandbox  bool
 	inputs   []string // as commands are told of them
 	paths    []string // the same, as they are listed
 	commands command.Job
@@ -37,9 +38,10 @@ type Job struct {
 
 const inputName = "input"
 
-// Prepare completes spec, which holds wasmr's own flags. The caller must Close the job.
-func (a *Args) Prepare(ctx context.Context, spec local.Spec) (*Job, error) {
-	j := &Job{Spec: spec, Args: a, machine: program.Submitter{Env: os.Environ()}, shipped: shipment{scratch: spec.Scratch}}
+// Prepare completes spec, which holds wasmr's own flags. With sandbox, Python commands run in wasmr's own
+// Python, and other native ones are refused. The caller must Close the job.
+func (a *Args) Prepare(ctx context.Context, spec local.Spec, sandbox bool) (*Job, error) {
+	j := &Job{Spec: spec, Args: a, sandbox: sandbox, machine: program.Submitter{Env: os.Environ()}, shipped: shipment{scratch: spec.Scratch}}
 	if err := j.prepare(ctx); err != nil {
 		j.Close()
 		return nil, &usage.Error{Err: err}

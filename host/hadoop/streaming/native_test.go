@@ -28,7 +28,7 @@ func TestWorkersRunNativeCommandsOnlyForTheirOwnUser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	prepared, err := args.Prepare(t.Context(), local.Spec{Machine: local.Machine{Scratch: t.TempDir(), CacheDir: t.TempDir()}})
+	prepared, err := args.Prepare(t.Context(), local.Spec{Machine: local.Machine{Scratch: t.TempDir(), CacheDir: t.TempDir()}}, false)
 	if err != nil {
 		t.Fatal(err)
 	}

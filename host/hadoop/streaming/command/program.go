@@ -17,7 +17,7 @@ type Program struct {
 	job      *Job
 	machine  *program.Submitter
 	cacheDir string
-	modules  map[string]*sandbox.Module // by hash
+	modules  map[string]loadedModule // by hash
 	spare    []*buffers
 }
 
@@ -37,7 +37,7 @@ func Load(bundle *program.Bundle, machine program.Machine) (program.Program, err
 	if err != nil {
 		return nil, &program.Fault{Message: err.Error(), Cause: err}
 	}
-	return &Program{job: job, machine: machine.Submitter, cacheDir: machine.CacheDir, modules: map[string]*sandbox.Module{}}, nil
+	return &Program{job: job, machine: machine.Submitter, cacheDir: machine.CacheDir, modules: map[string]loadedModule{}}, nil
 }
 
 // Close frees the modules that have been compiled.

@@ -28,16 +28,14 @@ func (r *run) runWasm() (exit error, unread bool, err error) {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	// An fs.FS can only be opened for reading, and this one holds links to the side files and nothing
-	// else. A directory mount, even a read-only one, would let a guest create and truncate files.
 	stdin := &wasmInput{run: r}
-	config := wazero.NewModuleConfig().WithArgs(r.command.Args...).WithStdin(stdin).WithStdout(wasmOutput(r.out.write)).
-		WithFSConfig(wazero.NewFSConfig().WithFSMount(os.DirFS(dir), "/"))
+	config := wazero.NewModuleConfig().WithArgs(r.command.Args...).WithStdin(stdin).WithStdout(wasmOutput(r.out.write))
 	for _, variable := range r.environment() {
 		name, value, _ := strings.Cut(variable, "=")
 		config = config.WithEnv(name, value)
 	}
 	env := r.env
+	env.Files = os.DirFS(dir) // it holds links to the side files, and nothing else
 	env.Log = wasmOutput(r.stderr.write)
 	err = module.RunWith(nil, env, config)
 	r.lines, unread = r.lines[:0], len(stdin.rest) > 0
@@ -50,24 +48,41 @@ func (r *run) runWasm() (exit error, unread bool, err error) {
 	return nil, unread, err
 }
 
+// loadedModule is a compiled module, and the file that it was last found in.
+type loadedModule struct {
+	*sandbox.Module
+	file os.FileInfo
+}
+
 // module goes by content, since a node's worker may serve a later job with another file of this name.
+// It does not hash an unchanged file again, because an interpreter is large and runs for every split.
 func (p *Program) module(path string) (*sandbox.Module, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > sandbox.MaxModuleBytes {
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if file.Size() > sandbox.MaxModuleBytes {
 		return nil, program.Faultf("a module is over the fixed limit of %d MiB", sandbox.MaxModuleBytes>>20)
+	}
+	for _, loaded := range p.modules {
+		if os.SameFile(file, loaded.file) && file.Size() == loaded.file.Size() && file.ModTime().Equal(loaded.file.ModTime()) {
+			return loaded.Module, nil
+		}
 	}
 	binary, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	hash := sandbox.Hash(binary)
-	if p.modules[hash] == nil {
-		module, err := sandbox.Load(path, hash, p.cacheDir)
+	module := p.modules[hash].Module
+	if module == nil {
+		module, err = sandbox.Load(path, hash, p.cacheDir)
 		if err != nil {
 			return nil, err
 		}
-		p.modules[hash] = module
 	}
-	return p.modules[hash], nil
+	p.modules[hash] = loadedModule{module, file}
+	return module, nil
 }
 
 // wasmInput and wasmOutput end the guest when the engine fails. An error from WASI would not: it
