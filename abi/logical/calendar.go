@@ -1,7 +1,7 @@
 package logical
 
 import (
-	"fmt"
+	"errors"
 
 	"wasmr/abi"
 )
@@ -111,5 +111,5 @@ func tooFine(unit abi.Unit) error {
 	if unit == abi.Milliseconds {
 		name = "milliseconds"
 	}
-	return fmt.Errorf("is finer than the %s that are declared; the unit ns would hold it", name)
+	return errors.New("is finer than the " + name + " that are declared; the unit ns would hold it")
 }

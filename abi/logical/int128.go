@@ -2,7 +2,7 @@ package logical
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"math/bits"
 	"strconv"
 
@@ -87,7 +87,7 @@ func tooManyPlaces(scale int) error {
 	if scale == 0 {
 		return ErrFraction
 	}
-	return fmt.Errorf("has more decimal places than the %d that are declared", scale)
+	return errors.New("has more decimal places than the " + strconv.Itoa(scale) + " that are declared")
 }
 
 // Digits returns how many decimal digits v has. Zero has none.

@@ -2,8 +2,8 @@ package logical
 
 import (
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"wasmr/abi"
@@ -56,7 +56,7 @@ func compileLayout(f *abi.Field) (layout, error) {
 		err = l.check(f)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the layout %q %w", f.Layout, err)
+		return nil, errors.New("the layout " + strconv.Quote(f.Layout) + " " + err.Error())
 	}
 	return l, nil
 }
@@ -84,7 +84,7 @@ func appendDirectives(l layout, format string) (layout, error) {
 		case strings.IndexByte("YymdjbaHIMSfpzs", c) >= 0:
 			l = append(l, directive{letter: c})
 		default:
-			return nil, fmt.Errorf("has %%%c, which wasmr does not read", c)
+			return nil, errors.New("has %" + string(rune(c)) + ", which wasmr does not read")
 		}
 	}
 	return l, nil

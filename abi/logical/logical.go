@@ -4,14 +4,15 @@
 // Nothing here rounds. A value that its field cannot hold exactly is an error. Errors about a value
 // read as the rest of a sentence, such as "is out of range", so that the caller can put the value first.
 //
-// Guests may link this package, so it imports only the standard library and abi.
+// Guests link this package. So it imports only abi and the standard library, and not fmt, which would
+// make every plugin larger and slower to compile.
 package logical
 
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"wasmr/abi"
@@ -108,35 +109,35 @@ func Check(f abi.Field) error {
 		err = Check(f.Fields[i])
 	}
 	if err != nil && f.Name != "" {
-		return fmt.Errorf("%s: %w", f.Name, err)
+		return errors.New(f.Name + ": " + err.Error())
 	}
 	return err
 }
 
 func checkSettings(f *abi.Field) error {
 	t, known := traitsOf(f.Type)
-	name := cmp.Or(f.Type, abi.TypeAny)
+	subject := "the type " + string(cmp.Or(f.Type, abi.TypeAny))
 	switch {
 	case !known:
-		return fmt.Errorf("there is no type %q", f.Type)
+		return errors.New("there is no type " + strconv.Quote(string(f.Type)))
 	case t.fields != anyNumber && len(f.Fields) != 0 && len(f.Fields) != t.fields:
-		return fmt.Errorf("the type %s takes %d inner fields, not %d", name, t.fields, len(f.Fields))
+		return errors.New(subject + " takes " + strconv.Itoa(t.fields) + " inner fields, not " + strconv.Itoa(len(f.Fields)))
 	case f.Bits != 0 && !slices.Contains(t.bits, f.Bits):
-		return fmt.Errorf("the type %s cannot have %d bits", name, f.Bits)
+		return errors.New(subject + " cannot have " + strconv.Itoa(f.Bits) + " bits")
 	case f.Type != abi.TypeDecimal && (f.Scale != 0 || f.Precision != 0):
-		return fmt.Errorf("the type %s has no scale or precision", name)
+		return errors.New(subject + " has no scale or precision")
 	case f.Precision < 0 || f.Precision > abi.MaxPrecision:
-		return fmt.Errorf("a decimal's precision is from 1 to %d, not %d", abi.MaxPrecision, f.Precision)
+		return errors.New("a decimal's precision is from 1 to " + strconv.Itoa(abi.MaxPrecision) + ", not " + strconv.Itoa(f.Precision))
 	case f.Scale < 0 || f.Scale > Precision(f):
-		return fmt.Errorf("this decimal's scale may be from 0 to %d, not %d", Precision(f), f.Scale)
+		return errors.New("this decimal's scale may be from 0 to " + strconv.Itoa(Precision(f)) + ", not " + strconv.Itoa(f.Scale))
 	case f.Unit != abi.Microseconds && !t.unit:
-		return fmt.Errorf("the type %s has no unit", name)
+		return errors.New(subject + " has no unit")
 	case f.Unit != abi.Microseconds && f.Unit != abi.Milliseconds && f.Unit != abi.Nanoseconds:
-		return fmt.Errorf("there is no unit %q; use ms or ns, or none for microseconds", f.Unit)
+		return errors.New("there is no unit " + strconv.Quote(string(f.Unit)) + "; use ms or ns, or none for microseconds")
 	case f.Local && f.Type != abi.TypeTimestamp:
-		return fmt.Errorf("the type %s cannot be local", name)
+		return errors.New(subject + " cannot be local")
 	case f.Layout != "" && !t.layout:
-		return fmt.Errorf("the type %s has no layout", name)
+		return errors.New(subject + " has no layout")
 	case f.Layout != "":
 		_, err := compileLayout(f)
 		return err
@@ -155,9 +156,9 @@ func Name(f abi.Field) string {
 	var details []string
 	switch {
 	case f.Bits != 0 && f.Bits != 64:
-		return fmt.Sprint(name, f.Bits)
+		return name + strconv.Itoa(f.Bits)
 	case f.Type == abi.TypeDecimal:
-		return fmt.Sprintf("decimal(%d,%d)", Precision(&f), f.Scale)
+		details = []string{strconv.Itoa(Precision(&f)), strconv.Itoa(f.Scale)}
 	case len(f.Fields) > 0:
 		for _, inner := range f.Fields {
 			details = append(details, innerName(inner, f.Type == abi.TypeTuple))
@@ -194,7 +195,7 @@ func CheckRange(f *abi.Field, v abi.Int128) error {
 	switch {
 	case f.Type == abi.TypeDecimal && f.Precision > 0:
 		if Digits(v) > f.Precision {
-			return fmt.Errorf("has too many digits for %s", Name(*f))
+			return errors.New("has too many digits for " + Name(*f))
 		}
 		return nil
 	case f.Type == abi.TypeUint:

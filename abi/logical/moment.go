@@ -2,7 +2,6 @@ package logical
 
 import (
 	"errors"
-	"fmt"
 
 	"wasmr/abi"
 )
@@ -45,11 +44,11 @@ func (p *Parser) moment(text []byte) (int64, error) {
 	case !s.failed && s.i == len(text):
 		return m.count(&p.field)
 	case p.layout != nil:
-		return 0, fmt.Errorf("does not match the layout %s", p.field.Layout)
+		return 0, errors.New("does not match the layout " + p.field.Layout)
 	case p.field.Type == abi.TypeTime:
 		return 0, errors.New("is not a time such as 14:05:09; for another spelling, give the field a layout")
 	}
-	return 0, fmt.Errorf("is not a %s in a known spelling, such as 2024-03-09 or 9 Mar 2024; give the field a layout, as for strptime", p.field.Type)
+	return 0, errors.New("is not a " + string(p.field.Type) + " in a known spelling, such as 2024-03-09 or 9 Mar 2024; give the field a layout, as for strptime")
 }
 
 // count returns the moment in f's declared form. An instant whose text names no zone is in UTC.

@@ -3,7 +3,6 @@ package logical
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 
@@ -87,7 +86,7 @@ func (p *Parser) Append(dst, text []byte) ([]byte, error) {
 	case abi.TypeNil:
 		return append(dst, abi.NilByte), nil
 	case abi.TypeTuple, abi.TypeList, abi.TypeMap, abi.TypeRow:
-		return dst, fmt.Errorf("is text, and the type %s is declared", Name(p.field))
+		return dst, errors.New("is text, and the type " + Name(p.field) + " is declared")
 	}
 	return abi.AppendString(dst, text), nil
 }

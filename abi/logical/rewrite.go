@@ -1,7 +1,7 @@
 package logical
 
 import (
-	"fmt"
+	"errors"
 
 	"wasmr/abi"
 )
@@ -38,7 +38,7 @@ func untagLeaf(dst []byte, f *abi.Field, value []byte) ([]byte, error) {
 	}
 	v, err := tagged.Count(f)
 	if err != nil {
-		return dst, fmt.Errorf("%s %w", tagged.AppendText(nil), err)
+		return dst, errors.New(string(tagged.AppendText(nil)) + " " + err.Error())
 	}
 	return abi.AppendInt128(dst, v), nil
 }

@@ -2,7 +2,7 @@ package logical
 
 import (
 	"errors"
-	"fmt"
+	"strings"
 )
 
 // This file reads the spellings that need no layout, because each has only one meaning.
@@ -99,16 +99,16 @@ func (s *scanner) yearLast(m *moment) {
 	s.fullYear(m)
 	m.day, m.month = max(first, second), min(first, second)
 	if m.day <= 12 && first != second {
-		s.refuse(fmt.Errorf("could have its day or its month first; give the field the layout %%d%[1]c%%m%[1]c%%Y or %%m%[1]c%%d%[1]c%%Y%[2]s",
-			separator, clockHint(s.atEnd())))
+		s.refuse(ambiguous(separator, !s.atEnd()))
 	}
 }
 
-func clockHint(dateOnly bool) string {
-	if dateOnly {
-		return ""
+func ambiguous(separator byte, hasTime bool) error {
+	layouts := strings.ReplaceAll("%d/%m/%Y or %m/%d/%Y", "/", string(rune(separator)))
+	if hasTime {
+		layouts += ", followed by that of the time, such as %H:%M:%S"
 	}
-	return ", followed by that of the time, such as %H:%M:%S"
+	return errors.New("could have its day or its month first; give the field the layout " + layouts)
 }
 
 // monthFirst reads March 9, 2024, or Mar 9 14:05:09 2024 as ctime and date write it.

@@ -3,7 +3,6 @@ package logical
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"wasmr/abi"
 )
@@ -150,5 +149,5 @@ func (t Tagged) convert(f *abi.Field) (abi.Int128, error) {
 		count, err := Count(seconds, t.Nanos, f.Unit)
 		return abi.Widen(count), err
 	}
-	return abi.Int128{}, fmt.Errorf("is a %s, and the type %s is declared", t.Field().Type, Name(*f))
+	return abi.Int128{}, errors.New("is a " + string(t.Field().Type) + ", and the type " + Name(*f) + " is declared")
 }

@@ -16,7 +16,6 @@ import (
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/hadoop/pipe"
 	"wasmr/host/local"
-	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/internal/usage"
 )
@@ -28,7 +27,7 @@ func pipeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "pipe",
 		Usage:     "run a plugin under Hadoop or Spark",
-		ArgsUsage: "map|join|combine|reduce JOB.wasm, or hadoop JOB.wasm [INPUT...] -o DIR",
+		ArgsUsage: "map|join|combine|reduce JOB, or hadoop JOB [INPUT...] -o DIR",
 		Description: `map, join, combine and reduce run one step from stdin to stdout. Sorting the lines by their bytes is the shuffle.
 hadoop prints the commands that run the whole job on a Hadoop cluster.
 
@@ -49,10 +48,11 @@ Examples:
 			}
 			spec := o.spec
 			o.args.inputs = slices.Concat(c.Args().Slice()[2:], o.args.inputs)
-			bundle, err := program.OpenPlugin(c.Args().Get(1))
+			bundle, remove, err := bundleOf(c.Context, c.Args().Get(1))
 			if err != nil {
-				return &usage.Error{Err: err}
+				return err
 			}
+			defer remove()
 			spec.Source, spec.Program, spec.Bind = c.Args().Get(1), bundle, o.args.bindAllButInputs
 			step.Action = pipe.Action(c.Args().First())
 			switch {

@@ -12,7 +12,7 @@ import (
 
 	"wasmr/host/local"
 	"wasmr/host/plan"
-	"wasmr/host/program"
+	"wasmr/host/script"
 	"wasmr/internal/storage"
 	"wasmr/internal/usage"
 )
@@ -31,14 +31,14 @@ type Recipe struct {
 
 // Script returns the recipe as a shell script. The jar is already a word of the shell, and command quotes others.
 func (r *Recipe) Script(jar string, command func(words []string) string) string {
-	var script strings.Builder
-	script.WriteString("set -e\n")
+	var text strings.Builder
+	text.WriteString("set -e\n")
 	for _, job := range r.Jobs {
-		fmt.Fprintf(&script, "\n# %s\nhadoop jar %s", job.About, jar)
+		fmt.Fprintf(&text, "\n# %s\nhadoop jar %s", job.About, jar)
 		for _, words := range job.Args {
-			script.WriteString(" \\\n  " + command(words))
+			text.WriteString(" \\\n  " + command(words))
 		}
-		script.WriteString("\n")
+		text.WriteString("\n")
 	}
 	if r.Temporary != "" {
 		// Hadoop takes the path as a glob.
@@ -46,9 +46,9 @@ func (r *Recipe) Script(jar string, command func(words []string) string) string 
 		if strings.HasPrefix(glob, "-") {
 			glob = "./" + glob
 		}
-		script.WriteString("\n" + command([]string{"hadoop", "fs", "-rm", "-r", glob}) + "\n")
+		text.WriteString("\n" + command([]string{"hadoop", "fs", "-rm", "-r", glob}) + "\n")
 	}
-	return script.String()
+	return text.String()
 }
 
 // StreamingJob is one run of Hadoop Streaming.
@@ -108,10 +108,14 @@ func (w *recipeWriter) write(spec local.Spec, cluster Cluster) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Params)) {
 		flags = append(flags, "-p", name+"="+spec.Params[name])
 	}
-	w.job = "job.wasm"
 	code := w.plan.Program.Module.File.Path
-	if w.plan.Program.Kind != program.Plugin {
-		w.job, code = "job"+filepath.Ext(spec.Source), spec.Source
+	w.job = "job.wasm"
+	if w.plan.Program.Kind == script.Kind {
+		code = spec.Source
+		w.job, err = shippedScript(code)
+		if err != nil {
+			return err
+		}
 	}
 	paths, names := []string{cluster.Binary, code}, []string{"wasmr", w.job}
 	for i, side := range w.plan.Files {
@@ -140,6 +144,24 @@ func (w *recipeWriter) write(spec local.Spec, cluster Cluster) (err error) {
 		w.addStage(i)
 	}
 	return nil
+}
+
+// shippedScript returns the name under which tasks find a script, or a directory of them.
+func shippedScript(path string) (string, error) {
+	if script.Main(path) != "" {
+		return "job", nil
+	}
+	source, err := script.Read(path)
+	if err != nil {
+		return "", err
+	}
+	for _, read := range source.Paths {
+		if filepath.Base(read) != filepath.Base(path) {
+			return "", fmt.Errorf("%s imports %s, and Hadoop ships one file or one directory: name the script main%s, and give its directory",
+				path, read, filepath.Ext(path))
+		}
+	}
+	return "job" + filepath.Ext(path), nil
 }
 
 // quote makes one word of a Hadoop command, in which nothing can be escaped.

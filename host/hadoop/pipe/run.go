@@ -181,6 +181,9 @@ func (r *runner) run(spec *task.Spec) (*task.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if result.UsedPosition {
+		return nil, uncarriedError(asksPosition)
+	}
 	for _, file := range result.Files {
 		if dir := filepath.Dir(file.Name); dir != "." {
 			return nil, uncarriedError("it writes to the named output " + dir)

@@ -74,6 +74,9 @@ func (s *shipment) interpreter() (string, error) {
 		return s.python, nil
 	}
 	dir, err := s.newPath("python-")
+	if err == nil {
+		err = os.Mkdir(dir, 0o700)
+	}
 	if err != nil {
 		return "", err
 	}
