@@ -69,6 +69,7 @@ func (g *instance) run() error {
 	defer g.cursor.Leave()
 	err := p.runner.Program.Run(g, sandbox.Env{
 		Cursor: g.cursor, Memory: &p.guestMemory, Log: logWriter{&p.log}, Now: p.spec.Started, Seed: g.task.Seed,
+		ReadClock: func() { p.result.ReadClock = true },
 	})
 	if err != nil {
 		return g.failureOf(err)
