@@ -14,7 +14,7 @@ LINK_RUNTIME = $(RUNTIME_LIBRARIES)/cc -O2 -DNDEBUG -mno-bulk-memory-opt -mno-bu
 
 .PHONY: runtimes runtimes-if-possible c-examples scripts-test scripts-lint stdlib-test
 
-runtimes: runtimes/built/python.wasm
+runtimes: runtimes/built/python.wasm runtimes/built/js.wasm
 
 runtimes-if-possible:
 	@$(MAKE) runtimes || echo "The runtimes could not be built, so this wasmr will not run Python or JavaScript jobs." >&2
@@ -33,3 +33,13 @@ $(RUNTIME_WORK)/python.wasm: $(wildcard runtimes/python/*.[ch]) $(RUNTIME_COMMON
 runtimes/built/python.wasm: $(RUNTIME_WORK)/python.wasm $(wildcard runtimes/python/*.py runtimes/python/*.sh sdk/python/wasmr/*.py)
 	@runtimes/python/library.sh $(RUNTIME_TOOLS) $(RUNTIME_WORK)/python
 	go run ./runtimes/pack $< $(RUNTIME_WORK)/python $@
+
+$(RUNTIME_WORK)/js.wasm: $(wildcard runtimes/js/*.[ch]) $(RUNTIME_COMMON) $(RUNTIME_WORK)/memory.o
+	@$(LINK_RUNTIME) $(wildcard runtimes/js/*.c) -lquickjs -o $@
+
+runtimes/js/node_modules: runtimes/js/package-lock.json
+	cd runtimes/js && npm ci --silent --no-audit --no-fund --ignore-scripts
+
+runtimes/built/js.wasm: $(RUNTIME_WORK)/js.wasm runtimes/js/node_modules $(wildcard runtimes/js/*.js sdk/js/src/*.js)
+	@go run ./runtimes/js/bundle runtimes/js/boot.js $(RUNTIME_WORK)/js/boot.js
+	go run ./runtimes/pack $< $(RUNTIME_WORK)/js $@

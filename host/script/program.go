@@ -16,6 +16,7 @@ type interpreted struct {
 	*sandbox.Module
 	arguments []string
 	files     fs.FS
+	mapper    func() *stackMapper
 }
 
 // Load is the program.Loader of Kind.
@@ -32,6 +33,7 @@ func Load(b *program.Bundle, machine program.Machine) (program.Program, error) {
 	if err != nil {
 		return nil, program.Faultf("the script's bundle is damaged: %v", err)
 	}
+	p.mapper = newStackMapper(p.files)
 	p.Module, err = sandbox.Load(b.Module.File.Path, b.Module.Hash, machine.CacheDir)
 	if err != nil {
 		return nil, err
@@ -41,7 +43,7 @@ func Load(b *program.Bundle, machine program.Machine) (program.Program, error) {
 
 func (p *interpreted) Run(host sandbox.Host, env sandbox.Env) error {
 	env.Files = p.files
-	err := p.RunWith(host, env, wazero.NewModuleConfig().WithArgs(p.arguments...).WithStdout(env.Log))
+	err := p.RunWith(mappingHost{host, p.mapper}, env, wazero.NewModuleConfig().WithArgs(p.arguments...).WithStdout(env.Log))
 	if trap, ok := errors.AsType[*sandbox.Trap](err); ok {
 		trap.Stack = "" // it is the interpreter's own; the script's is in the message
 	}
