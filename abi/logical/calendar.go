@@ -22,9 +22,11 @@ func Days(year, month, day int) int64 {
 		year--
 		month += 12
 	}
-	era, yearOfEra := floorDiv(int64(year), 400)
-	dayOfYear := int64((153*(month-3)+2)/5 + day - 1)
-	return era*daysPerEra + yearOfEra*365 + yearOfEra/4 - yearOfEra/100 + dayOfYear - epochDay
+	const eras = 1 << 30 // added, so that no year is negative and plain division serves
+	years := uint64(int64(year) + eras*400)
+	centuries := years / 100
+	dayOfYear := uint64(153*(month-3)+2)/5 + uint64(day) - 1
+	return int64(years*365+years/4-centuries+centuries/4+dayOfYear) - eras*daysPerEra - epochDay
 }
 
 // Civil returns the date that is the given days after 1970-01-01.
@@ -79,13 +81,9 @@ func SplitCount(count int64, unit abi.Unit) (seconds, nanos int64) {
 // Count returns seconds and nanoseconds as a count of units.
 func Count(seconds, nanos int64, unit abi.Unit) (int64, error) {
 	perSecond := unit.PerSecond()
-	var part int64
-	if nanos != 0 {
-		nanosPerUnit := nanosPerSecond / perSecond
-		part = nanos / nanosPerUnit
-		if part*nanosPerUnit != nanos {
-			return 0, tooFine(unit)
-		}
+	part := nanos * perSecond / nanosPerSecond
+	if part*nanosPerSecond != nanos*perSecond {
+		return 0, tooFine(unit)
 	}
 	const fitsEveryUnit = 1 << 33
 	if seconds > -fitsEveryUnit && seconds < fitsEveryUnit {

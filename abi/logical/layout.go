@@ -142,7 +142,7 @@ func (l layout) scan(s *scanner, m *moment) {
 			m.dayOfYear = s.number(1, 3)
 			s.require(m.dayOfYear > 0)
 		case 'a':
-			m.weekday = s.name(weekdayNames)
+			m.weekday = s.name(weekdayNames, shortWeekdays)
 			s.require(m.weekday != 0)
 		case 'H', 'I':
 			m.hour = s.number(1, 2)

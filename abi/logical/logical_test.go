@@ -110,6 +110,38 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestTemplatesAgreeWithTheScanner(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	for _, c := range []struct {
+		field abi.Field
+		text  string
+	}{
+		{date, "2024-02-29"}, {instant, "2024-03-25T14:05:09.25Z"}, {local, "2024-03-25 11:05:09 pm"},
+		{laidOut(instant, "%d/%b/%Y:%H:%M:%S %z"), "10/Oct/2000:13:55:36 -0700"},
+		{laidOut(instant, "%Y%m%d %I:%M %p"), "20240325 11:05 PM"},
+		{laidOut(date, "%Y %b %d"), "2024 May 17"},
+	} {
+		fast, _ := NewParser(c.field)
+		plain := &Parser{field: c.field, layout: fast.layout}
+		if fast.templates[0].size == 0 {
+			t.Fatalf("%+v has no template", c.field)
+		}
+		for range 20000 {
+			text := []byte(c.text)
+			for range r.IntN(3) {
+				at := r.IntN(len(text))
+				text[at] = []byte{byte(r.Uint32()), ' ', byte('0' + r.IntN(10)), text[at] ^ 0x20}[r.IntN(4)]
+			}
+			text = text[:len(text)-r.IntN(2)*r.IntN(8)]
+			got, gotErr := fast.Int64(text)
+			want, wantErr := plain.Int64(text)
+			if got != want || (gotErr == nil) != (wantErr == nil) {
+				t.Fatalf("%q: got %d, %v; want %d, %v", text, got, gotErr, want, wantErr)
+			}
+		}
+	}
+}
+
 func randomInt128(r *rand.Rand) abi.Int128 {
 	shift := r.IntN(64)
 	if r.IntN(2) == 0 {
@@ -225,6 +257,26 @@ func BenchmarkParse(b *testing.B) {
 		b.Run(text, func(b *testing.B) {
 			for b.Loop() {
 				_, _ = p.Int64(raw)
+			}
+		})
+	}
+}
+
+func BenchmarkPrint(b *testing.B) {
+	for _, c := range []struct {
+		field abi.Field
+		value []byte
+	}{
+		{date, abi.AppendInt(nil, 19807)},
+		{instant, abi.AppendInt(nil, 1711375509250000)},
+		{price, abi.AppendInt(nil, 1234567)},
+		{abi.Field{Type: abi.TypeInt}, abi.AppendInt(nil, 123456789012)},
+		{abi.Field{Type: abi.TypeFloat}, abi.AppendFloat(nil, 12345.67)},
+	} {
+		text := make([]byte, 0, 64)
+		b.Run(Name(c.field), func(b *testing.B) {
+			for b.Loop() {
+				_, _, _ = AppendText(text, &c.field, c.value, 0)
 			}
 		})
 	}

@@ -31,10 +31,18 @@ func (p *Parser) moment(text []byte) (int64, error) {
 	m := moment{year: 1970, month: 1, day: 1}
 	s := scanner{text: text}
 	switch {
+	case p.layout != nil && p.templates[0].read(text, &m):
+		s.i = p.templates[0].size
+		p.layout[p.templates[0].directives:].scan(&s, &m)
 	case p.layout != nil:
 		p.layout.scan(&s, &m)
 	case p.field.Type == abi.TypeTime:
 		s.clockAndZone(&m)
+	case len(text) == len("2024-03-09") && p.templates[isoDate].read(text, &m):
+		s.i = len(text)
+	case p.templates[isoWithT].read(text, &m) || p.templates[isoWithSpace].read(text, &m):
+		s.i = len("2024-03-09T14:05:09")
+		s.afterClock(&m, true)
 	default:
 		s.dateAndClock(&m)
 	}

@@ -14,17 +14,33 @@ import (
 type Parser struct {
 	field  abi.Field
 	layout layout // nil if the field has none
+	// templates has first that of the layout, or else those of the usual ISO forms.
+	templates [3]template
 }
+
+// The ISO forms in Parser.templates.
+const (
+	isoDate = iota
+	isoWithT
+	isoWithSpace
+)
 
 // NewParser compiles f's layout, if it has one.
 func NewParser(f abi.Field) (*Parser, error) {
 	p := &Parser{field: f}
-	if f.Layout == "" {
-		return p, nil
+	switch {
+	case f.Layout != "":
+		var err error
+		p.layout, err = compileLayout(&f)
+		p.templates[0] = newTemplate(p.layout)
+		return p, err
+	case f.Type == abi.TypeDate || f.Type == abi.TypeTimestamp:
+		for form, format := range [...]string{isoDate: "%F", isoWithT: "%FT%T", isoWithSpace: "%F %T"} {
+			l, _ := appendDirectives(nil, format)
+			p.templates[form] = newTemplate(l)
+		}
 	}
-	var err error
-	p.layout, err = compileLayout(&f)
-	return p, err
+	return p, nil
 }
 
 // Int64 parses an int, date, timestamp or time, or a decimal that 64 bits hold.

@@ -40,7 +40,7 @@ func (s *scanner) accept(c byte) bool {
 
 // spaces passes over white space, with the no-break kinds that Java and browsers put before AM and PM.
 func (s *scanner) spaces() {
-	for s.accept(' ') || s.i < len(s.text) && s.text[s.i]-'0' > 'z'-'0' && (s.accept('\t') || s.word("\u202f") || s.word("\u00a0")) {
+	for s.accept(' ') || s.accept('\t') || s.peek() >= 0x80 && (s.word("\u202f") || s.word("\u00a0")) {
 		continue
 	}
 }
@@ -100,30 +100,49 @@ var (
 	weekdayNames = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 )
 
-// name reads one of the names or its first three letters, and returns its place from 1, or else 0.
-func (s *scanner) name(names []string) int {
-	if len(s.text)-s.i < 3 {
-		return 0
-	}
-	a, b, c := s.text[s.i]|0x20, s.text[s.i+1]|0x20, s.text[s.i+2]|0x20
-	for n, name := range names {
-		if name[0] == a && name[1] == b && name[2] == c {
-			s.i += 3
-			if isLetter(s.peek()) && !s.word(name[3:]) && name == "september" {
-				s.word("t")
-			}
-			return n + 1
+// The first three letters of those names, each padded to a word.
+const (
+	shortMonths   = "jan feb mar apr may jun jul aug sep oct nov dec "
+	shortWeekdays = "mon tue wed thu fri sat sun "
+)
+
+// nameAt returns the place, from 1, of the short name that is text's first three bytes, or else 0.
+func nameAt(text []byte, short string) int {
+	name := uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | 0x20202020
+	for n := 1; len(short) >= 4; n++ {
+		if name == uint32(short[0])|uint32(short[1])<<8|uint32(short[2])<<16|uint32(short[3])<<24 {
+			return n
 		}
+		short = short[4:]
 	}
 	return 0
 }
 
+// name reads one of the names or its first three letters, and returns its place from 1, or else 0.
+func (s *scanner) name(names []string, short string) int {
+	if len(s.text)-s.i < 3 {
+		return 0
+	}
+	place := nameAt(s.text[s.i:], short)
+	if place == 0 {
+		return 0
+	}
+	s.i += 3
+	if isLetter(s.peek()) && !s.word(names[place-1][3:]) && names[place-1] == "september" {
+		s.word("t")
+	}
+	return place
+}
+
 // halfOfDay reads AM or PM, if one comes next.
 func (s *scanner) halfOfDay() (afternoon, found bool) {
-	if s.word("pm") || s.word("p.m.") {
-		return true, true
+	switch s.peek() | 0x20 {
+	case 'p':
+		return true, s.word("pm") || s.word("p.m.")
+	case 'a':
+		return false, s.word("am") || s.word("a.m.")
 	}
-	return false, s.word("am") || s.word("a.m.")
+	return false, false
 }
 
 var errZoneName = errors.New("names its time zone, and such names can stand for several; only UTC, GMT, Z and offsets such as +01:00 are read")
@@ -132,7 +151,7 @@ var errZoneName = errors.New("names its time zone, and such names can stand for 
 func (s *scanner) zone(m *moment) {
 	m.hasZone = true
 	if isLetter(s.peek()) {
-		if !s.word("z") && !s.word("utc") && !s.word("gmt") && !s.word("ut") {
+		if !s.accept('Z') && !s.accept('z') && !s.word("utc") && !s.word("gmt") && !s.word("ut") {
 			s.refuse(errZoneName)
 		}
 		// ISO 8601 and POSIX give the sign in GMT+1 opposite meanings, but GMT+01:00 and GMT+0100 are always ISO's.

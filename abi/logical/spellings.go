@@ -10,7 +10,7 @@ import (
 // dateAndClock reads a date, and a time and zone if they follow.
 func (s *scanner) dateAndClock(m *moment) {
 	if isLetter(s.peek()) {
-		m.weekday = s.name(weekdayNames)
+		m.weekday = s.name(weekdayNames, shortWeekdays)
 		s.punctuation()
 	}
 	digits := s.digitsAhead()
@@ -71,7 +71,7 @@ func (s *scanner) monthAndDay(m *moment) {
 }
 
 func (s *scanner) monthName(m *moment) {
-	m.month = s.name(monthNames)
+	m.month = s.name(monthNames, shortMonths)
 	s.require(m.month != 0)
 }
 
@@ -153,6 +153,11 @@ func (s *scanner) clockAndZone(m *moment) {
 			m.second = s.number(2, 2)
 		}
 	}
+	s.afterClock(m, hasSeconds)
+}
+
+// afterClock reads those of a fraction, AM or PM, and a zone that follow.
+func (s *scanner) afterClock(m *moment, hasSeconds bool) {
 	if hasSeconds && (s.accept('.') || s.accept(',')) {
 		m.nanos = s.fraction()
 	}
