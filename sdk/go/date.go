@@ -3,6 +3,9 @@ package mr
 import (
 	"time"
 	_ "time/tzdata" // a plugin has no files, so time.LoadLocation would find no zones
+
+	"wasmr/abi/logical"
+	"wasmr/sdk/go/internal/codec"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -35,7 +38,7 @@ func (d Date) Day() int { return d.Time().Day() }
 func (d Date) Weekday() time.Weekday { return d.Time().Weekday() }
 
 // String returns the date as in 2024-03-09.
-func (d Date) String() string { return d.Time().Format(time.DateOnly) }
+func (d Date) String() string { return string(logical.AppendDate(nil, int64(d))) }
 
 // TimeOfDay is the time since midnight.
 type TimeOfDay time.Duration
@@ -56,5 +59,5 @@ func (t TimeOfDay) Clock() (hour, minute, second int) {
 	return seconds / 3600, seconds / 60 % 60, seconds % 60
 }
 
-// String returns the time as in 14:05:09.25.
-func (t TimeOfDay) String() string { return time.Unix(0, int64(t)).UTC().Format("15:04:05.999999999") }
+// String returns the time as in 14:05:09.250.
+func (t TimeOfDay) String() string { return string(codec.TaggedTimeOfDay(int64(t)).AppendText(nil)) }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"wasmr/abi"
+	"wasmr/abi/logical"
 	"wasmr/sdk/go/internal/decimal"
 )
 
@@ -60,26 +61,25 @@ func (d Decimal) Round(scale int) Decimal { return d.Div(DecimalOf(1, 0), scale)
 func (d Decimal) Neg() Decimal { return Decimal{d.n.Neg()} }
 
 // Cmp returns -1, 0 or 1 as d is less than, equal to or greater than e.
-func (d Decimal) Cmp(e Decimal) int { return d.n.Cmp(e.n) }
+func (d Decimal) Cmp(e Decimal) int {
+	return logical.CompareDecimals(d.n.Unscaled, d.n.Scale, e.n.Unscaled, e.n.Scale)
+}
 
 // Sign returns -1, 0 or 1.
 func (d Decimal) Sign() int { return d.n.Sign() }
 
 // Scale returns the count of digits after the point.
-func (d Decimal) Scale() int { return d.n.Scale() }
+func (d Decimal) Scale() int { return d.n.Scale }
 
 // Int64 returns d times 10^scale, and whether that is a whole number which an int64 holds.
 func (d Decimal) Int64(scale int) (int64, bool) {
-	scaled, exact := d.n.Rescale(scale)
-	n, fits := scaled.Unscaled().Int64()
-	return n, exact && fits
+	scaled, err := logical.Rescale(d.n.Unscaled, d.n.Scale, scale)
+	n, fits := scaled.Int64()
+	return n, err == nil && fits
 }
 
 // Float64 returns the nearest float.
-func (d Decimal) Float64() float64 {
-	f, _ := strconv.ParseFloat(d.String(), 64) // every decimal is in range
-	return f
-}
+func (d Decimal) Float64() float64 { return logical.DecimalToFloat(d.n.Unscaled, d.n.Scale) }
 
 // String returns all the digits of the scale, as in -0.50.
 func (d Decimal) String() string { return d.n.String() }

@@ -1,11 +1,11 @@
 package mr
 
 import (
-	"encoding/binary"
 	"reflect"
 	"time"
 
 	"wasmr/abi"
+	"wasmr/abi/logical"
 	"wasmr/sdk/go/internal/codec"
 )
 
@@ -95,15 +95,15 @@ func compare(op abi.Op, column string, values ...any) Condition {
 func literal(column string, value any) abi.Value {
 	switch v := value.(type) {
 	case Date:
-		return binary.BigEndian.AppendUint64(abi.AppendExtHead(nil, abi.ExtDate, 8), uint64(v))
+		return logical.Tagged{Ext: abi.ExtDate, N: abi.Widen(int64(v))}.Append(nil)
 	case TimeOfDay:
-		return binary.BigEndian.AppendUint64(abi.AppendExtHead(nil, abi.ExtTime, 8), uint64(v))
+		return codec.TaggedTimeOfDay(int64(v)).Append(nil)
 	case time.Time:
-		return taggedTimestamp(abi.ExtInstant, v.Unix(), v.Nanosecond())
+		return codec.TaggedTimestamp(v, false).Append(nil)
 	case WallClock:
-		return taggedTimestamp(abi.ExtLocal, codec.WallSeconds(time.Time(v)), time.Time(v).Nanosecond())
+		return codec.TaggedTimestamp(time.Time(v), true).Append(nil)
 	case Decimal:
-		return codec.AppendTaggedDecimal(nil, v.n)
+		return v.n.Tagged().Append(nil)
 	case []byte:
 		return abi.AppendString(nil, v)
 	}
@@ -121,9 +121,4 @@ func literal(column string, value any) abi.Value {
 	}
 	fail("compare column " + column + " with a string, a number, a bool, a date, a time or a decimal; for nulls, use IsNull")
 	return nil
-}
-
-func taggedTimestamp(ext byte, seconds int64, nanos int) abi.Value {
-	b := binary.BigEndian.AppendUint64(abi.AppendExtHead(nil, ext, 12), uint64(seconds))
-	return binary.BigEndian.AppendUint32(b, uint32(nanos))
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"wasmr/abi"
+	"wasmr/abi/logical"
 )
 
 // vector is one column of a column batch, whose layout abi/columns.go gives. Its addresses point into the batch.
@@ -105,8 +106,8 @@ func (v *vector) copyPlain(to, stride uintptr, first, n int) bool {
 			Store(to, Load(from))
 		}
 	case v.encoding == abi.VectorFixed && t.kind == kindTimestamp:
-		for perSecond := t.declared.Unit.PerSecond(); row < end; row, to = row+1, to+stride {
-			*(*time.Time)(At(to)) = timestampOf(int64(Load(v.bins[0]+8*row)), perSecond)
+		for ; row < end; row, to = row+1, to+stride {
+			*(*time.Time)(At(to)) = time.Unix(logical.SplitCount(int64(Load(v.bins[0]+8*row)), t.declared.Unit)).UTC()
 		}
 	case v.encoding == abi.VectorStrings && t.kind == kindString:
 		for ends, data := v.bins[0], v.bins[1]; row < end; row, to = row+1, to+stride {

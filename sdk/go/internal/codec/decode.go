@@ -42,8 +42,7 @@ func (t *Type) Decode(b []byte, i int, p unsafe.Pointer) (int, error) {
 	case t.kind == kindMap && (h.Kind == abi.KindMap || h.Kind == abi.KindNil):
 		return t.decodeMap(b, next, p, int(h.N))
 	case h.Kind == abi.KindExt:
-		end := next + int(h.N)
-		return end, t.setTagged(p, b[next:end])
+		return t.decodeExtension(b, i, p)
 	case h.Kind == abi.KindNil && (t.kind == kindList || t.kind == kindBytes):
 		*(*slice)(p) = slice{}
 	default:
@@ -106,7 +105,7 @@ func (t *Type) setScalar(p unsafe.Pointer, h abi.Head) error {
 		if h.Kind == abi.KindInt {
 			n = abi.Widen(int64(h.N))
 		}
-		return t.setScaled(p, n)
+		return t.setCount(p, n)
 	case t.kind == kindFloat && (isInt || h.Kind == abi.KindFloat):
 		f := math.Float64frombits(h.N)
 		switch h.Kind {

@@ -1,123 +1,60 @@
-// Package decimal is exact arithmetic on numbers of up to 38 digits. It does without math/big, which
-// would add to the start-up time of every plugin.
-//
-// An operation whose result needs more digits reports false.
+// Package decimal is exact arithmetic on numbers of up to 38 digits that carry their own scale. An
+// operation whose result needs more digits reports false.
 package decimal
 
 import (
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/abi/logical"
 )
 
-// Number is digits / 10^scale. Zero is never negative.
+// Number is Unscaled / 10^Scale.
 type Number struct {
-	digits   uint128
-	scale    uint8
-	negative bool
-}
-
-func newNumber(digits uint128, scale int, negative bool) (Number, bool) {
-	fits := digits.less(pow10(abi.MaxPrecision)) && scale >= 0 && scale <= abi.MaxPrecision
-	return Number{digits, uint8(scale), negative && !digits.isZero()}, fits
+	Unscaled abi.Int128
+	Scale    int
 }
 
 // New returns unscaled / 10^scale.
 func New(unscaled abi.Int128, scale int) (Number, bool) {
-	digits := uint128{uint64(unscaled.High), unscaled.Low}
-	if unscaled.High < 0 {
-		digits = uint128{}.sub(digits)
-	}
-	return newNumber(digits, scale, unscaled.High < 0)
+	return Number{unscaled, scale}, logical.Digits(unscaled) <= abi.MaxPrecision && scale >= 0 && scale <= abi.MaxPrecision
 }
 
 // Parse reads an optional sign, and digits with at most one point among them.
 func Parse(text string) (Number, bool) {
-	text, negative := strings.CutPrefix(text, "-")
-	if !negative {
-		text = strings.TrimPrefix(text, "+")
-	}
-	whole, fraction, _ := strings.Cut(text, ".")
-	var digits uint128
-	for _, c := range []byte(whole + fraction) {
-		if c < '0' || c > '9' || !digits.less(pow10(abi.MaxPrecision-1)) {
-			return Number{}, false
-		}
-		digits, _ = digits.mul(pow10(1))
-		digits = digits.add(uint128{low: uint64(c - '0')})
-	}
-	n, fits := newNumber(digits, len(fraction), negative)
-	return n, fits && whole+fraction != ""
+	_, fraction, _ := strings.Cut(text, ".")
+	unscaled, err := logical.ParseDecimal([]byte(text), len(fraction))
+	n, fits := New(unscaled, len(fraction))
+	return n, fits && err == nil && !strings.ContainsAny(text, "eE")
 }
-
-// Unscaled returns n times 10^Scale.
-func (n Number) Unscaled() abi.Int128 {
-	digits := n.digits
-	if n.negative {
-		digits = uint128{}.sub(digits)
-	}
-	return abi.Int128{High: int64(digits.high), Low: digits.low}
-}
-
-// Scale returns the count of digits after the point.
-func (n Number) Scale() int { return int(n.scale) }
-
-// Fits reports whether n has at most this many digits.
-func (n Number) Fits(precision int) bool { return n.digits.less(pow10(precision)) }
 
 // Sign returns -1, 0 or 1.
-func (n Number) Sign() int {
-	switch {
-	case n.negative:
-		return -1
-	case n.digits.isZero():
-		return 0
-	}
-	return 1
-}
+func (n Number) Sign() int { return logical.Compare(n.Unscaled, abi.Int128{}) }
 
 // Neg returns -n.
-func (n Number) Neg() Number {
-	n.negative = n.Sign() > 0
-	return n
-}
+func (n Number) Neg() Number { return Number{logical.Neg(n.Unscaled), n.Scale} }
 
-// Rescale returns the same number with another scale. It reports false if that would drop a digit.
-func (n Number) Rescale(scale int) (Number, bool) {
-	switch {
-	case scale == n.Scale():
-		return n, true
-	case scale < 0 || scale > abi.MaxPrecision:
-		return Number{}, false
-	case scale < n.Scale():
-		digits, dropped := n.digits.div(pow10(n.Scale() - scale))
-		return Number{digits, uint8(scale), n.negative}, dropped.isZero()
+func (n Number) abs() abi.Int128 {
+	if n.Sign() < 0 {
+		n = n.Neg()
 	}
-	digits, ok := n.digits.mul(pow10(scale - n.Scale()))
-	n, fits := newNumber(digits, scale, n.negative)
-	return n, ok && fits
+	return n.Unscaled
 }
 
 // Add returns n + m, with the larger of their scales.
 func (n Number) Add(m Number) (Number, bool) {
-	scale := max(n.Scale(), m.Scale())
-	n, okN := n.Rescale(scale)
-	m, okM := m.Rescale(scale)
-	if n.digits.less(m.digits) {
-		n, m = m, n
-	}
-	digits := n.digits.add(m.digits)
-	if n.negative != m.negative {
-		digits = n.digits.sub(m.digits)
-	}
-	sum, fits := newNumber(digits, scale, n.negative)
-	return sum, okN && okM && fits
+	scale := max(n.Scale, m.Scale)
+	a, errA := logical.Rescale(n.Unscaled, n.Scale, scale)
+	b, errB := logical.Rescale(m.Unscaled, m.Scale, scale)
+	unscaled, ok := logical.Add(a, b)
+	sum, fits := New(unscaled, scale)
+	return sum, errA == nil && errB == nil && ok && fits
 }
 
 // Mul returns n × m, with the sum of their scales.
 func (n Number) Mul(m Number) (Number, bool) {
-	digits, ok := n.digits.mul(m.digits)
-	product, fits := newNumber(digits, n.Scale()+m.Scale(), n.negative != m.negative)
+	unscaled, ok := logical.Mul(n.Unscaled, m.Unscaled)
+	product, fits := New(unscaled, n.Scale+m.Scale)
 	return product, ok && fits
 }
 
@@ -126,72 +63,49 @@ func (n Number) Div(m Number, scale int) (Number, bool) {
 	if scale < 0 || scale > abi.MaxPrecision {
 		return Number{}, false
 	}
-	quotient, remainder := n.digits.div(m.digits)
-	shift := scale + m.Scale() - n.Scale()
-	for range shift {
-		if !quotient.less(pow10(abi.MaxPrecision - 1)) {
-			return Number{}, false
-		}
-		quotient, remainder = nextDigit(quotient, remainder, m.digits)
+	// Long division, to one digit more than is wanted. That digit decides the rounding.
+	shift := scale + m.Scale - n.Scale + 1
+	dividend := "00" + Number{Unscaled: n.abs()}.String() + strings.Repeat("0", max(shift, 0))
+	digits := []byte(dividend[:max(len(dividend)+min(shift, 0), 2)])
+	var remainder abi.Int128
+	for i, digit := range digits {
+		digits[i], remainder = nextDigit(remainder, digit, m.abs())
 	}
-	unit := m.digits // what the remainder is a fraction of
-	if shift < 0 {
-		unit = pow10(-shift)
-		quotient, remainder = quotient.div(unit)
+	last := len(digits) - 1
+	unscaled, err := logical.ParseDecimal(digits[:last], 0)
+	if digits[last] >= '5' {
+		unscaled, _ = logical.Add(unscaled, abi.Widen(1))
 	}
-	if !remainder.add(remainder).less(unit) {
-		quotient = quotient.add(pow10(0))
+	if n.Sign() != m.Sign() {
+		unscaled = logical.Neg(unscaled)
 	}
-	return newNumber(quotient, scale, n.negative != m.negative)
+	quotient, fits := New(unscaled, scale)
+	return quotient, err == nil && fits
 }
 
-// nextDigit is one step of long division. It adds ten times, as ten times the remainder may need 130 bits.
-func nextDigit(quotient, remainder, divisor uint128) (newQuotient, newRemainder uint128) {
-	newQuotient, _ = quotient.mul(pow10(1))
-	for range 10 {
-		newRemainder = newRemainder.add(remainder)
-		if !newRemainder.less(divisor) {
-			newRemainder = newRemainder.sub(divisor)
-			newQuotient = newQuotient.add(pow10(0))
+// nextDigit divides 10 × remainder + digit. It adds the parts one by one, as their sum may need 130 bits.
+func nextDigit(remainder abi.Int128, digit byte, divisor abi.Int128) (quotient byte, rest abi.Int128) {
+	quotient = '0'
+	add := func(part abi.Int128, times byte) {
+		room, _ := logical.Sub(divisor, part)
+		for range times {
+			if logical.Compare(rest, room) >= 0 {
+				rest, _ = logical.Sub(rest, room)
+				quotient++
+			} else {
+				rest, _ = logical.Add(rest, part)
+			}
 		}
 	}
-	return newQuotient, newRemainder
+	add(remainder, 10)
+	add(abi.Widen(1), digit-'0')
+	return quotient, rest
 }
 
-// Cmp returns -1, 0 or 1 as n is less than, equal to or greater than m.
-func (n Number) Cmp(m Number) int {
-	if n.Scale() > m.Scale() {
-		return -m.Cmp(n)
-	}
-	scaled, fits := n.Rescale(m.Scale())
-	if !fits || n.negative && !m.negative {
-		return n.Sign()
-	}
-	if n.negative != m.negative {
-		return 1
-	}
-	difference, _ := scaled.Add(m.Neg())
-	return difference.Sign()
+// Tagged returns n as a value that names its own type.
+func (n Number) Tagged() logical.Tagged {
+	return logical.Tagged{Ext: abi.ExtDecimal, N: n.Unscaled, Scale: n.Scale}
 }
 
 // String returns all the digits of the scale, as in -0.50.
-func (n Number) String() string {
-	var text [abi.MaxPrecision + 3]byte
-	at := len(text)
-	put := func(c byte) {
-		at--
-		text[at] = c
-	}
-	for rest, place := n.digits, 0; place <= n.Scale() || !rest.isZero(); place++ {
-		if place == n.Scale() && place > 0 {
-			put('.')
-		}
-		var digit uint128
-		rest, digit = rest.div(pow10(1))
-		put('0' + byte(digit.low))
-	}
-	if n.negative {
-		put('-')
-	}
-	return string(text[at:])
-}
+func (n Number) String() string { return string(logical.AppendDecimal(nil, n.Unscaled, n.Scale)) }

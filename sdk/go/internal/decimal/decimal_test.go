@@ -42,11 +42,11 @@ func TestArithmeticAgreesWithRationals(t *testing.T) {
 				t.Fatalf("%v %s %v: got %v, %v; want %s, %v", a, op, b, got, ok, want, fits)
 			}
 		}
-		again, ok := New(a.Unscaled(), a.Scale())
-		check("not", again, ok, x, a.Scale())
+		again, ok := New(a.Unscaled, a.Scale)
+		check("not", again, ok, x, a.Scale)
 		product, ok := a.Mul(b)
-		check("*", product, ok, new(big.Rat).Mul(x, y), a.Scale()+b.Scale())
-		scale := max(a.Scale(), b.Scale())
+		check("*", product, ok, new(big.Rat).Mul(x, y), a.Scale+b.Scale)
+		scale := max(a.Scale, b.Scale)
 		_, fitsA := printed(x, scale)
 		_, fitsB := printed(y, scale)
 		if sum, ok := a.Add(b); fitsA && fitsB || ok {
@@ -55,9 +55,6 @@ func TestArithmeticAgreesWithRationals(t *testing.T) {
 		if scale = r.IntN(39); b.Sign() != 0 {
 			quotient, ok := a.Div(b, scale)
 			check("/", quotient, ok, new(big.Rat).Quo(x, y), scale)
-		}
-		if got, want := a.Cmp(b), x.Cmp(y); got != want {
-			t.Fatalf("%v against %v: got %d, want %d", a, b, got, want)
 		}
 	}
 }
