@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"wasmr/abi"
-	"wasmr/abi/logical"
 	"wasmr/host/local"
 	"wasmr/host/program"
 	"wasmr/host/report"
@@ -38,7 +37,7 @@ func runTest(ctx context.Context, req *request, dir, socket string) (reply, erro
 	if err != nil {
 		return reply{}, err
 	}
-	if slices.ContainsFunc(t.manifest.Stages, foldsInGuest) {
+	if slices.ContainsFunc(t.manifest.Stages, hasCombiner) {
 		combined, err := t.capture(ctx, "combined", true)
 		if err != nil {
 			return reply{}, err
@@ -53,25 +52,22 @@ func runTest(ctx context.Context, req *request, dir, socket string) (reply, erro
 
 // splitSize cuts even a tiny input into several splits. An input with no files is a range.
 func (t *test) splitSize(files []storage.File, _ int64) int64 {
-	var size int64
+	share := func(n int64) int64 { return max((n-1)/max(t.request.Splits, 1), 0) + 1 }
+	var stored int64
 	for _, f := range files {
-		size += f.Size
+		stored += f.Size
 	}
+	size := share(stored)
 	for _, in := range t.manifest.Inputs {
 		if len(files) == 0 && in.Format == abi.FormatRange {
-			size = max(size, in.Last-in.First+1)
+			in.First, in.Last = 1, share(in.Last-in.First+1)
+			size = max(size, local.Measure(in, nil).Bytes)
 		}
 	}
-	splits := max(t.request.Splits, 1)
-	return max((size+splits-1)/splits, 1)
+	return size
 }
 
-// foldsInGuest reports whether the job's own code may combine. A fold over floats declares no combiner.
-func foldsInGuest(stage abi.Stage) bool {
-	s := stage.Shuffle
-	mayBeFloat := func(t abi.Type) bool { return t == abi.TypeFloat || logical.IsOpen(t) }
-	return s != nil && (s.Combiner || s.Reducer && logical.Contains(&s.Value, mayBeFloat))
-}
+func hasCombiner(stage abi.Stage) bool { return stage.Shuffle != nil && stage.Shuffle.Combiner }
 
 // capture runs the job with all its outputs as MessagePack, and reads them back.
 func (t *test) capture(ctx context.Context, name string, combine bool) (reply, error) {

@@ -192,16 +192,11 @@ func Fold[K, V any](pairs *Pairs[K, V], fn func(a, b V) V) *Stage[K, V] {
 		}
 		return total
 	}
-	pairs = pairs.clone()
-	pairs.checkUncombined()
+	pairs = pairs.clone().Combine(func(g *Group[K, V], emit func(V)) error {
+		emit(foldGroup(g))
+		return nil
+	})
 	pairs.fold = fn
-	// The host runs a combiner whenever its memory is full, so floats are folded only in the mapper.
-	if !pairs.mapOnly.value.HasFloats() {
-		pairs.Combine(func(g *Group[K, V], emit func(V)) error {
-			emit(foldGroup(g))
-			return nil
-		})
-	}
 	shuffled := pairs.shuffled()
 	shuffled.shuffle.Group = 0
 	return withReducer(shuffled, shuffled.pairType, func(g *Group[K, V], out *Out[K, V]) error {

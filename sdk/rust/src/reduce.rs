@@ -85,18 +85,14 @@ impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {
         V: Owned,
     {
         let (in_mapper, in_combiner) = (fold.clone(), fold.clone());
-        self.combining();
         self.fold_in_mapper(|| Table::new(Function(in_mapper)));
-        // The host runs a combiner whenever its memory is full, so floats are folded only in the mapper.
-        if !V::field().may_hold_floats() {
-            self = self.combine(move |_, group, out| {
-                if let Some(value) = group.values().reduce(&in_combiner) {
-                    out.emit(value);
-                }
-                Ok(())
-            });
-        }
-        self.reduce(move |key, group, out: &mut Out<K, V>| {
+        let combined = self.combine(move |_, group, out| {
+            if let Some(value) = group.values().reduce(&in_combiner) {
+                out.emit(value);
+            }
+            Ok(())
+        });
+        combined.reduce(move |key, group, out: &mut Out<K, V>| {
             if let Some(value) = group.values().reduce(&fold) {
                 out.emit(key, value);
             }

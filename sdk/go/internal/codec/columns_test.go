@@ -49,8 +49,8 @@ func vectorOf(values [][]byte, encoding int) []byte {
 	return b
 }
 
-// readAll gives each record of a batch, or its error.
-func readAll[T any](batch []byte) (all []any) {
+// recordsOrErrors gives each record of a batch, or its error.
+func recordsOrErrors[T any](batch []byte) (all []any) {
 	slots := make([]T, 7)
 	r := NewReader(unsafe.Pointer(&slots[0]), unsafe.Sizeof(slots[0]), must(For[T]()))
 	r.TakesColumns = true
@@ -115,7 +115,7 @@ func TestColumnsReadAsRowsDo(t *testing.T) {
 		for _, row := range rows {
 			byRows = append(abi.AppendArray(byRows, len(columns)), row...)
 		}
-		got, want := readAll[record](batch), readAll[record](byRows)
+		got, want := recordsOrErrors[record](batch), recordsOrErrors[record](byRows)
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("\n got %v\nwant %v", got, want)
 		}
