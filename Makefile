@@ -14,7 +14,7 @@ WITH_TOOLS = PATH="$(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/lint/bin:$$PATH"
 GO_EXAMPLES := $(patsubst examples/go/%/main.go,bin/examples/go/%.wasm,$(wildcard examples/go/*/main.go))
 CRATES := sdk/rust sdk/rust/derive examples/rust
 
-.PHONY: build examples rust-examples c-examples assemblyscript-examples test lint bench install dist interop fuzz kill-soak cluster-soak clean FORCE
+.PHONY: build examples rust-examples c-examples assemblyscript-examples test race lint bench install dist interop fuzz kill-soak cluster-soak clean FORCE
 
 build: bin/wasmr $(GO_EXAMPLES)
 
@@ -25,7 +25,9 @@ bin/wasmr: FORCE
 bin/examples/go/%.wasm: FORCE
 	@GOOS=wasip1 GOARCH=wasm scripts/go-build.sh $@ ./examples/go/$*
 
-examples: build rust-examples c-examples assemblyscript-examples
+# The binary embeds the runtimes, so they come first.
+examples: runtimes
+	@$(MAKE) --no-print-directory build rust-examples c-examples assemblyscript-examples
 
 rust-examples:
 	@scripts/tools.sh rust
@@ -38,7 +40,7 @@ C_BIN = bin/examples/c
 
 c-examples: $(C_BIN)/wordcount.wasm
 
-$(C_BIN)/%.wasm: examples/c/%.c $(C_SDK)/wasmr.h
+$(C_BIN)/%.wasm: examples/c/%.c $(wildcard $(C_SDK)/*.h $(C_SDK)/*/*.h)
 	@scripts/tools.sh clang
 	@mkdir -p $(@D)
 	PATH="$(CURDIR)/.tools/clang/bin:$$PATH" clang --target=wasm32 -O2 -mbulk-memory -nostdlib \
@@ -54,6 +56,12 @@ test: examples
 	scripts/tools.sh rust wabt chromium
 	$(WITH_TOOLS) go test -count 1 -timeout 20m ./...
 	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
+	@$(MAKE) --no-print-directory scripts-test
+
+# The race detector for the packages that share state between goroutines, and pointer checks for those that use unsafe.
+race:
+	CGO_ENABLED=1 go test -race ./cluster/... ./host/job ./host/local ./host/commit ./host/worker/... ./host/report/... ./internal/storage/...
+	go test -gcflags 'wasmr/...=-d=checkptr' $$(go list -f '{{range .Imports}}{{if eq . "unsafe"}}{{$$.ImportPath}}{{end}}{{end}}' ./abi/... ./host/... ./internal/...)
 
 # The linter's cache holds file paths, so one shared with another checkout reports on that one's files.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
@@ -66,15 +74,17 @@ lint:
 	for crate in $(CRATES) e2e/testdata/faulty-rust; do (cd $$crate && export $(WITH_TOOLS) && cargo fmt --check && \
 		cargo clippy --quiet --all-targets -- -D warnings && \
 		cargo clippy --quiet --target wasm32-unknown-unknown -- -D warnings) || exit; done
+	@$(MAKE) --no-print-directory scripts-lint
 
 bench: examples
 	bench/run.sh
 
-install: bin/wasmr
+install: runtimes-if-possible
+	@$(MAKE) --no-print-directory bin/wasmr
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/wasmr "$(DESTDIR)$(PREFIX)/bin/wasmr"
 
-dist:
+dist: runtimes
 	@scripts/dist.sh $(VERSION) $(PLATFORMS)
 
 # Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads.

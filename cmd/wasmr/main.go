@@ -12,6 +12,7 @@ import (
 
 	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/program"
+	"wasmr/host/script"
 	"wasmr/host/testhost"
 	"wasmr/host/worker"
 	"wasmr/internal/usage"
@@ -56,6 +57,7 @@ func commands() []*cli.Command {
 // registerPrograms adds the kinds of program that the engine does not know by itself.
 func registerPrograms() {
 	program.Register(command.ProgramKind, command.Load)
+	program.Register(script.Kind, script.Load)
 	program.Register(testhost.ProgramKind, testhost.Load)
 }
 

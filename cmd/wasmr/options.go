@@ -17,11 +17,12 @@ import (
 
 // jobOptions holds the flags of every command that runs a job.
 type jobOptions struct {
-	spec   local.Spec
-	args   jobArgs
-	owner  string // of the credential that submits the job, if any
-	report string
-	quiet  bool
+	spec    local.Spec
+	args    jobArgs
+	owner   string // of the credential that submits the job, if any
+	report  string
+	profile string
+	quiet   bool
 }
 
 func (o *jobOptions) flags() []cli.Flag {
@@ -60,6 +61,7 @@ func (o *jobOptions) flags() []cli.Flag {
 		newFlag("limit", "map only the first `N` records of each input", store(&s.Limit, atLeast[int64](1))),
 		newFlag("show-map", "give the map output of `STAGE`, before the shuffle, as the output", store(&s.ShowMap, parseText)),
 		newFlag("report", "write the job's state, counters and stages to `FILE`, as JSON", store(&o.report, parseText)),
+		newFlag("profile", "write a pprof profile of the job's own functions to `FILE`", store(&o.profile, parseText)),
 		boolFlag(&o.quiet, "quiet q", "show no progress and no summary, only warnings and errors"),
 	})
 }

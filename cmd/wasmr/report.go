@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,25 +15,29 @@ import (
 	"wasmr/internal/usage"
 )
 
-// checkReportPath refuses a --report that could not be written, before the job has cost anything.
+// checkReportPath refuses a --report or --profile that could not be written, before the job has cost anything.
 func (o *jobOptions) checkReportPath() error {
-	path, spec := o.report, &o.spec
+	return cmp.Or(o.checkResultPath("--report", o.report), o.checkResultPath("--profile", o.profile))
+}
+
+func (o *jobOptions) checkResultPath(flag, path string) error {
+	spec := &o.spec
 	if path == "" || spec.Output != "" && filepath.Dir(path) == filepath.Clean(spec.Output) {
 		return nil
 	}
 	if _, err := os.Stat(filepath.Dir(path) + "/."); err != nil {
-		return usage.Errorf("--report %s: there is no directory %s", path, filepath.Dir(path))
+		return usage.Errorf("%s %s: there is no directory %s", flag, path, filepath.Dir(path))
 	}
 	old, err := os.Stat(path)
 	if err != nil {
 		return nil
 	}
 	if old.IsDir() {
-		return usage.Errorf("--report %s: it is a directory", path)
+		return usage.Errorf("%s %s: it is a directory", flag, path)
 	}
 	for _, read := range slices.Concat([]string{spec.Source}, o.args.inputs, o.args.files) {
 		if info, err := os.Stat(read); err == nil && old.Mode().IsRegular() && os.SameFile(old, info) {
-			return usage.Errorf("--report %s: the job reads that file", path)
+			return usage.Errorf("%s %s: the job reads that file", flag, path)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,46 +14,68 @@ import (
 
 	"wasmr/cmd/wasmr/internal/show"
 	"wasmr/host/local"
+	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/host/report/history"
+	"wasmr/host/script"
+	"wasmr/internal/usage"
 )
 
 func submitCommand() *cli.Command {
 	var o jobOptions
+	var expression script.Expression
 	return &cli.Command{
 		Name:      "submit",
 		Usage:     "run a job",
-		ArgsUsage: "JOB.wasm|DIR [INPUT...]",
-		Description: `Flags may come anywhere. With no input, a piped stdin is read; with no --output, records go to stdout.
-A DIR of Go or Rust source is built first.
+		ArgsUsage: "JOB [INPUT...], or -e EXPRESSION [INPUT...]",
+		Description: `JOB is a .wasm, .py, .js or .ts file, or a directory of source, which is built first.
+Flags may come anywhere. With no input, a piped stdin is read; with no --output, records go to stdout.
 
 Examples:
-  wasmr submit wordcount.wasm books/ -o counts
+  wasmr submit wordcount.py books/ -o counts
   zcat access.log.gz | wasmr submit grep.wasm -p pattern=timeout | head
-  wasmr submit join.wasm -i users=users.csv -i 'orders=orders/**/*.csv.gz' -o joined`,
-		Flags: slices.Concat(o.flags(), clusterFlags(), []cli.Flag{detachFlag(&o.spec)}),
+  wasmr submit join.wasm -i users=users.csv -i 'orders=orders/**/*.csv.gz' -o joined
+  wasmr submit -e '[(word, 1) for word in line.split()]' --fold sum books/`,
+		Flags: slices.Concat(o.flags(), expressionFlags(&expression), clusterFlags(), []cli.Flag{detachFlag(&o.spec)}),
 		Action: func(c *cli.Context) error {
-			if err := wantArgs(c, 1, math.MaxInt); err != nil {
-				return err
+			inputs := c.Args().Slice()
+			bundle := func() (program.Bundle, func(), error) { return expressionBundle(expression) }
+			switch {
+			case expression.Text != "":
+				o.spec.Name = cmp.Or(o.spec.Name, "expression")
+			case expression != script.Expression{}:
+				return usage.Errorf("--fold and --records go with --expr")
+			default:
+				if err := wantArgs(c, 1, math.MaxInt); err != nil {
+					return err
+				}
+				o.spec.Source, inputs = inputs[0], inputs[1:]
+				bundle = func() (program.Bundle, func(), error) { return bundleOf(c.Context, o.spec.Source) }
 			}
 			run, err := runner(c)
 			if err != nil {
 				return err
 			}
-			o.owner = jobOwner(c)
-			o.spec.Source = c.Args().First()
-			o.args.inputs = slices.Concat(c.Args().Tail(), o.args.inputs)
-			return o.buildAndRun(c.Context, run)
+			o.owner, o.args.inputs = jobOwner(c), slices.Concat(inputs, o.args.inputs)
+			return o.buildAndRun(c.Context, bundle, run)
 		},
 	}
 }
 
-// buildAndRun is run for a spec that has a Source, and no program yet.
-func (o *jobOptions) buildAndRun(ctx context.Context, run local.Runner) error {
+func expressionFlags(e *script.Expression) []cli.Flag {
+	return []cli.Flag{
+		newFlag("expr e", "map each record by the Python `EXPRESSION`, in place of a JOB", store(&e.Text, parseText)),
+		newFlag("fold", "fold the values that --expr gives each key by `NAME`, such as sum, count or min,max", store(&e.Fold, parseText)),
+		newFlag("records", "give --expr the records of `FORMAT` (default: lines)", store(&e.Records, parseText)),
+	}
+}
+
+// buildAndRun is run for a spec that has no program yet.
+func (o *jobOptions) buildAndRun(ctx context.Context, build func() (program.Bundle, func(), error), run local.Runner) error {
 	if err := o.checkReportPath(); err != nil {
 		return err
 	}
-	bundle, remove, err := bundleOf(ctx, o.spec.Source)
+	bundle, remove, err := build()
 	if err != nil {
 		return errors.Join(err, writeReport(o.report, unstarted(ctx, report.NewID(o.owner), err)))
 	}
@@ -64,6 +87,7 @@ func (o *jobOptions) buildAndRun(ctx context.Context, run local.Runner) error {
 // run runs the job with progress, a place in the history, a closing summary and a report.
 func (o *jobOptions) run(ctx context.Context, run local.Runner) error {
 	spec := o.spec
+	spec.Program.Profiled = o.profile != ""
 	progress := show.NewProgress(os.Stderr, o.quiet)
 	stdout := progress.Stdout()
 	spec.ID, spec.Stdout = report.NewID(o.owner), stdout
@@ -98,7 +122,7 @@ func (o *jobOptions) run(ctx context.Context, run local.Runner) error {
 	if historyErr != nil && !o.quiet {
 		warn("this job is not in the history: %v", historyErr)
 	}
-	reportErr := writeReport(o.report, rep)
+	reportErr := errors.Join(writeReport(o.report, rep), writeProfile(o.profile, rep))
 	if !closedPipe(err) {
 		summary := show.Summary{Report: rep, Quiet: o.quiet}
 		if historyErr == nil {

@@ -9,6 +9,7 @@ import (
 
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
+	"wasmr/host/sandbox"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
 )
@@ -104,6 +105,15 @@ func (d *Driver) note(a *attempt, text string) {
 	}
 }
 
+func (d *Driver) addProfile(stage string, profile sandbox.Profile) {
+	for stack, spent := range profile {
+		if d.profiles[stage] == nil {
+			d.profiles[stage] = sandbox.Profile{}
+		}
+		d.profiles[stage].Add(stack, spent)
+	}
+}
+
 // maxLogBytes bounds the logs of successful attempts that a job keeps.
 const maxLogBytes = 16 << 20
 
@@ -119,7 +129,8 @@ func (d *Driver) end(a *attempt, spec *task.Spec, result *task.Result, err error
 		if d.logBytes <= maxLogBytes {
 			a.Log = result.Log
 		}
-		result.Log = ""
+		d.addProfile(a.Stage, result.Profile)
+		result.Log, result.Profile = "", nil
 		if a.Kind == task.Reduce {
 			result.Counters.Add(counter.ShuffledMaps, int64(a.task.phase.round.phase(task.Map).tally.done))
 		}

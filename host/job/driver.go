@@ -13,6 +13,7 @@ import (
 	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
+	"wasmr/host/sandbox"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
 )
@@ -59,6 +60,7 @@ type Driver struct {
 	taskCounters counter.Set // of all winners
 	ownCounters  counter.Set
 	reuse        reuseTally
+	profiles     map[string]sandbox.Profile // by stage
 	logBytes     int
 	text         string // the latest status text of any guest
 	err          error
@@ -85,6 +87,7 @@ func NewDriver(p *plan.Plan, config DriverConfig) *Driver {
 		tries:        map[string]int{},
 		writers:      map[scratchFile]*attempt{},
 		taskCounters: counter.Set{},
+		profiles:     map[string]sandbox.Profile{},
 		ownCounters:  counter.Set{},
 		state:        report.Running,
 	}

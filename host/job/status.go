@@ -30,6 +30,9 @@ func (d *Driver) Report() *report.Report {
 	rep := &report.Report{Status: d.status(), Attempts: []report.Attempt{}}
 	errors.As(d.err, &rep.Failure)
 	rep.Stages = d.stages(true)
+	if d.state.Ended() { // until then they change
+		rep.Profiles = d.profiles
+	}
 	for r := range d.rounds {
 		for _, p := range r.phases {
 			for _, t := range p.tasks {

@@ -67,14 +67,14 @@ func (l *Loaded) describe(ctx context.Context, spec Spec) (err error) {
 		l.Manifest = spec.Manifest
 		return nil
 	}
-	if l.Manifest, err = l.askProgram(ctx, spec.Source); err != nil {
+	if l.Manifest, err = l.askProgram(ctx, cmp.Or(spec.Source, spec.Name)); err != nil {
 		return err
 	}
 	if l.params, err = typeParams(l.Manifest.Params, spec.Params); err != nil {
 		return err
 	}
 	if len(l.params) > 0 {
-		l.Manifest, err = l.askProgram(ctx, spec.Source)
+		l.Manifest, err = l.askProgram(ctx, cmp.Or(spec.Source, spec.Name))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"wasmr/abi"
+	"wasmr/host/format/table"
 	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/plan"
@@ -172,8 +173,8 @@ func printReplayed(w io.Writer, dir string, file output.File) error {
 		}
 		middle := abi.Skip(pairs, 1)
 		end := abi.Skip(pairs, middle)
-		if text = output.AppendText(text, pairs[1:middle]); pairs[middle] != abi.NilByte {
-			text = output.AppendText(append(text, '\t'), pairs[middle:end])
+		if text = table.AppendText(text, pairs[1:middle]); pairs[middle] != abi.NilByte {
+			text = table.AppendText(append(text, '\t'), pairs[middle:end])
 		}
 		text, pairs = append(text, '\n'), pairs[end:]
 	}

@@ -27,6 +27,7 @@ type Bundle struct {
 	Files    Part   // an archive of read-only files, such as a script's source
 	Settings []byte // in the kind's own encoding
 	Traits   Traits
+	Profiled bool // its guests sample their stacks
 }
 
 // Part is a file of a bundle.
@@ -50,7 +51,7 @@ type Traits struct {
 
 // Digest differs between bundles that may behave differently, and not with where their files lie.
 func (b *Bundle) Digest() string {
-	parts := fmt.Appendf(nil, "%q %s %s %x %+v", b.Kind, b.Module.Hash, b.Files.Hash, b.Settings, b.Traits)
+	parts := fmt.Appendf(nil, "%q %s %s %x %+v %v", b.Kind, b.Module.Hash, b.Files.Hash, b.Settings, b.Traits, b.Profiled)
 	return fmt.Sprintf("%x", sha256.Sum256(parts))
 }
 

@@ -48,7 +48,7 @@ func Load(b *Bundle, machine Machine) (Program, error) {
 }
 
 func loadPlugin(b *Bundle, machine Machine) (Program, error) {
-	module, err := sandbox.Load(b.Module.File.Path, b.Module.Hash, machine.CacheDir)
+	module, err := sandbox.Load(b.Module.File.Path, b.Module.Hash, sandbox.Options{CacheDir: machine.CacheDir, Profiled: b.Profiled})
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"wasmr/host/commit"
 	"wasmr/host/report/counter"
+	"wasmr/host/sandbox"
 	"wasmr/host/task"
 )
 
@@ -144,6 +145,8 @@ type Report struct {
 	Tolerated []Failure  `json:"tolerated,omitempty"` // tasks given up; their records are missing
 	Attempts  []Attempt  `json:"attempts"`            // in the order in which they started
 	Takeovers []Takeover `json:"takeovers,omitempty"`
+	// Profiles has the time of each stage's guests, if the job was profiled. The history does not keep it.
+	Profiles map[string]sandbox.Profile `json:"-"`
 	// Resumable counts the finished tasks that --resume would reuse.
 	Resumable int `json:"resumable,omitempty"`
 }

@@ -39,6 +39,7 @@ type instance struct {
 	attached bool
 
 	readClock func()
+	profile   Profile
 }
 
 func (in *instance) span(ptr, size uint64) []byte {

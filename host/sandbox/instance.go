@@ -33,6 +33,8 @@ type Env struct {
 	// ReadClock, if set, is called when the guest reads the wall clock, unless it is known that only
 	// its language's runtime did.
 	ReadClock func()
+	// Profile, if set, receives the samples of a module that was loaded as Profiled.
+	Profile Profile
 }
 
 // Allowance is the guest memory that a worker's instances may still take, between them.
@@ -92,7 +94,7 @@ func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 	if env.Files != nil || m.library != nil {
 		config = config.WithFSConfig(m.mounts(env.Files))
 	}
-	in := &instance{host: host, cursor: env.Cursor, memory: memory, readClock: env.ReadClock}
+	in := &instance{host: host, cursor: env.Cursor, memory: memory, readClock: env.ReadClock, profile: env.Profile}
 	ctx := context.WithValue(context.Background(), instanceKey{}, in)
 	ctx = experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(func(_, _ uint64) experimental.LinearMemory { return memory }))
 
@@ -106,6 +108,9 @@ func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 		return newTrap(fmt.Errorf("%w: %w", ErrInvalid, err), memory.refused)
 	}
 	defer func() { _ = guest.Close(ctx) }()
+	if env.Profile != nil {
+		defer askForSamples(guest)()
+	}
 	entry := guest.ExportedFunction(m.entry)
 	status, err := entry.Call(ctx, make([]uint64, len(entry.Definition().ParamTypes()))...)
 	if err == nil && len(status) > 0 {

@@ -37,10 +37,19 @@ type Module struct {
 // Hash names a module's bytes.
 func Hash(module []byte) string { return fmt.Sprintf("%x", sha256.Sum256(module)) }
 
-// Load compiles the module at path, which must have the given hash, through the cache in cacheDir.
-func Load(path, hash, cacheDir string) (*Module, error) {
+// Options says how a module is compiled.
+type Options struct {
+	CacheDir string
+	Profiled bool // its instances fill Env.Profile, and run a little slower
+}
+
+// Load compiles the module at path, which must have the given hash, through the cache.
+func Load(path, hash string, options Options) (*Module, error) {
 	ctx := compileContext()
-	entry := cacheEntry(cacheDir, hash)
+	entry := cacheEntry(options.CacheDir, hash)
+	if options.Profiled {
+		ctx, entry = listeningForSamples(ctx), cacheEntry(options.CacheDir, hash+"-profiled")
+	}
 	if cached := entry.read(); cached != nil {
 		if m, err := compile(ctx, cached, entry.dir()); err == nil {
 			return m, nil
@@ -48,7 +57,7 @@ func Load(path, hash, cacheDir string) (*Module, error) {
 		// wazero fails on a corrupt entry, and does not replace it.
 		entry.remove()
 	}
-	parts, err := prepare(path, hash)
+	parts, err := prepare(path, hash, options.Profiled)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,12 @@ import (
 
 	"wasmr/host/sandbox/errata"
 	"wasmr/host/sandbox/goopt"
+	"wasmr/host/sandbox/sampling"
 	"wasmr/host/sandbox/wasmfile"
 )
 
 // prepare reads a module, and takes it apart for running.
-func prepare(path, hash string) (*prepared, error) {
+func prepare(path, hash string, profiled bool) (*prepared, error) {
 	binary, err := ReadModule(path, hash)
 	if err != nil {
 		return nil, err
@@ -27,6 +28,11 @@ func prepare(path, hash string) (*prepared, error) {
 	}
 	goopt.Apply(sections)
 	errata.Apply(sections)
+	if profiled {
+		if sections, err = sampling.Apply(sections); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		}
+	}
 	p.code = wasmfile.Join(sections)
 	return p, nil
 }

@@ -67,8 +67,12 @@ func (g *instance) run() error {
 	defer p.watch.switchTo(p.watch.switchTo(&p.watch.times.Guest))
 	g.cursor, g.blamesItem = p.runner.Board.Enter(g.task.Step == abi.StepCombine), true
 	defer g.cursor.Leave()
+	if p.spec.Program.Profiled && p.result.Profile == nil {
+		p.result.Profile = sandbox.Profile{}
+	}
 	err := p.runner.Program.Run(g, sandbox.Env{
 		Cursor: g.cursor, Memory: &p.guestMemory, Log: logWriter{&p.log}, Now: p.spec.Started, Seed: g.task.Seed,
+		Profile:   p.result.Profile,
 		ReadClock: func() { p.result.ReadClock = true },
 	})
 	if err != nil {

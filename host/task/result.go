@@ -4,6 +4,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/output"
 	"wasmr/host/report/counter"
+	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
 )
 
@@ -28,7 +29,8 @@ type Result struct {
 
 	Counters counter.Set
 	Times    Times
-	Largest  []Group // a reduce's largest groups, largest first
+	Profile  sandbox.Profile // if the program is profiled
+	Largest  []Group         // a reduce's largest groups, largest first
 	Status   string
 	Log      string
 

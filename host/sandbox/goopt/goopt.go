@@ -110,7 +110,7 @@ func joinData(section []byte) []byte {
 	}
 	out := binary.AppendUvarint(nil, uint64(len(joined)))
 	for _, s := range joined {
-		out = wasm.AppendVector(append(appendInt(append(out, 0, wasm.I32Const), s.at), wasm.End), s.bytes)
+		out = wasm.AppendVector(append(wasm.AppendInt(append(out, 0, wasm.I32Const), s.at), wasm.End), s.bytes)
 	}
 	return out
 }

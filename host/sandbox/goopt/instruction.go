@@ -63,18 +63,11 @@ func (in instruction) encode(out []byte) []byte {
 	case hasIndex(op):
 		return binary.AppendUvarint(out, uint64(in.n))
 	case op == wasm.I32Const, op == wasm.I64Const:
-		return appendInt(out, in.n)
+		return wasm.AppendInt(out, in.n)
 	case isMemoryAccess(op):
 		return binary.AppendUvarint(append(out, 0), uint64(in.n))
 	}
 	return append(out, in.raw...)
-}
-
-func appendInt(out []byte, v int64) []byte {
-	for v < -64 || v > 63 {
-		out, v = append(out, byte(v)|0x80), v>>7
-	}
-	return append(out, byte(v)&0x7f)
 }
 
 // isBinary reports whether a numeric instruction takes two operands, not one.

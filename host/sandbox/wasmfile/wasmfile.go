@@ -25,6 +25,8 @@ const (
 	ImportSection    = 2
 	FunctionSection  = 3
 	MemorySection    = 5
+	GlobalSection    = 6
+	ExportSection    = 7
 	CodeSection      = 10
 	DataSection      = 11
 	DataCountSection = 12
