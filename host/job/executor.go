@@ -55,6 +55,8 @@ type Executor interface {
 
 // Placer is an Executor that knows where data lies. Its methods must not block.
 type Placer interface {
+	// NearResult returns the nodes whose stores hold the result of a task.
+	NearResult(key plan.Digest) []string
 	// NearSplits returns the nodes that hold most of a map's input.
 	NearSplits(splits []task.Split) []string
 	// NearPartition returns the node that has been collecting a partition.

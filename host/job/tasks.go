@@ -105,12 +105,21 @@ func (d *Driver) addTask(p *phase, splits []split, bytes int64) {
 		d.win(a, f.Result)
 		return
 	}
-	if d.placer != nil && p.kind == task.Reduce {
-		spec.Near = d.placer.NearPartition(r.step, r.number, t.index)
-	} else if d.placer != nil {
-		spec.Near = d.placer.NearSplits(resolve(splits))
+	if d.placer != nil {
+		spec.Near = d.near(t)
 	}
 	t.id = d.scheduler.Add(p.id, spec)
+}
+
+// near returns the nodes on which a task would have least to do or to fetch.
+func (d *Driver) near(t *taskState) []string {
+	if nodes := d.placer.NearResult(t.key); len(nodes) > 0 {
+		return nodes
+	}
+	if r := t.phase.round; t.phase.kind == task.Reduce {
+		return d.placer.NearPartition(r.step, r.number, t.index)
+	}
+	return d.placer.NearSplits(resolve(t.splits))
 }
 
 // restorable returns an earlier driver's result for a task, if there is one, and best one whose

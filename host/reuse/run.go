@@ -102,6 +102,11 @@ func (s *Store) takeFiles(entry string, d *description, spec *task.Spec) error {
 }
 
 func (s *Store) put(key plan.Digest, spec *task.Spec, result *task.Result) error {
+	return s.add(key, func(dir string) (int64, error) { return s.fill(dir, key, spec, result) })
+}
+
+// add has fill write an entry's files, whose size it returns, and puts the entry in place.
+func (s *Store) add(key plan.Digest, fill func(dir string) (int64, error)) error {
 	if s.full() {
 		return errors.New("this job alone fills the store (--reuse-size)")
 	}
@@ -109,7 +114,7 @@ func (s *Store) put(key plan.Digest, spec *task.Spec, result *task.Result) error
 	if err := os.Mkdir(fresh, 0o700); err != nil {
 		return err
 	}
-	size, err := s.fill(fresh, key, spec, result)
+	size, err := fill(fresh)
 	if err == nil && os.Rename(fresh, s.entryDir(key)) != nil {
 		s.remove(s.entryDir(key))
 		err = os.Rename(fresh, s.entryDir(key))

@@ -78,7 +78,11 @@ func answer(t *testing.T, binary, plugin, data string) []string {
 	out := filepath.Join(t.TempDir(), "out")
 	name := strings.TrimSuffix(filepath.Base(plugin), ".wasm")
 	run(t, data, slices.Concat([]string{binary, "submit", plugin, "-o", out}, strings.Fields(arguments[name]))...)
-	return slices.Sorted(strings.Lines(run(t, data, binary, "cat", out)))
+	format := "text"
+	if name == "pack" { // its values hold line breaks
+		format = "jsonl"
+	}
+	return slices.Sorted(strings.Lines(run(t, data, binary, "cat", "--format", format, out)))
 }
 
 func TestReleasedPluginsStillRun(t *testing.T) {

@@ -76,7 +76,7 @@ func (p *Program) module(path string) (*sandbox.Module, error) {
 	hash := sandbox.Hash(binary)
 	module := p.modules[hash].Module
 	if module == nil {
-		module, err = sandbox.Load(path, hash, p.cacheDir)
+		module, err = sandbox.Load(path, hash, sandbox.Options{CacheDir: p.cacheDir})
 		if err != nil {
 			return nil, err
 		}
