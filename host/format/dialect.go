@@ -1,5 +1,7 @@
 package format
 
+import "wasmr/abi"
+
 // None, as a Dialect's Quote or Comment, says that the file has no such thing.
 const None = "none"
 
@@ -8,6 +10,7 @@ const None = "none"
 type Dialect struct {
 	SkipRows    int    `msgpack:"skip_rows,omitempty" json:"skip_rows,omitempty"`
 	NoHeader    bool   `msgpack:"no_header,omitempty" json:"no_header,omitempty"` // the first row is data, whatever it looks like
+	Separator   bool   `msgpack:"separator,omitempty" json:"separator,omitempty"` // the user gave the input's separator
 	DecimalMark string `msgpack:"decimal_mark,omitempty" json:"decimal_mark,omitempty"`
 	Quote       string `msgpack:"quote,omitempty" json:"quote,omitempty"`
 	Escape      string `msgpack:"escape,omitempty" json:"escape,omitempty"`
@@ -15,6 +18,8 @@ type Dialect struct {
 
 	// Own says that wasmr wrote the file, so that nothing about it is guessed or passed over.
 	Own bool `msgpack:"own,omitempty" json:"own,omitempty"`
+	// Columns has the types that wasmr wrote, for the columns whose text means something else in the declared type.
+	Columns []abi.Field `msgpack:"columns,omitempty" json:"columns,omitempty"`
 	// Guarded says that wasmr put an apostrophe before the cells that a spreadsheet could run.
 	Guarded bool `msgpack:"guarded,omitempty" json:"guarded,omitempty"`
 	// Inferred says that the columns were inferred from a sample, so that a record that they would

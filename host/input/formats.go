@@ -4,101 +4,70 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"wasmr/abi"
+	"wasmr/abi/logical"
+	"wasmr/host/format"
+	"wasmr/host/format/convert"
+
+	// These register their readers, as package text does.
+	_ "wasmr/host/format/avro"
+	_ "wasmr/host/format/csv"
+	_ "wasmr/host/format/json"
+	_ "wasmr/host/format/msgpack"
+	_ "wasmr/host/format/parquet"
+	_ "wasmr/host/format/seqfile"
 )
 
-// format is how the files of one input format are read and cut.
-type format struct {
-	read func(in abi.Input, p Piece, s *stream) (decoder, error)
-	// cut yields the pieces of a file, which is open as p.stream. Without it, files stay whole.
-	cut func(p *planner, whole Piece) error
-}
+var lineFormats = []string{abi.FormatLines, abi.FormatKeyValue, abi.FormatRows, abi.FormatJSONL, abi.FormatPattern}
 
-func findFormat(in abi.Input) (format, error) {
-	if err := Check(in); err != nil {
-		return format{}, err
-	}
+func hasQuotes(in abi.Input) bool { return in.Format == abi.FormatCSV || in.Format == abi.FormatTSV }
+func isTable(in abi.Input) bool   { return in.Format == abi.FormatRows || hasQuotes(in) }
+func isText(in abi.Input) bool    { return slices.Contains(lineFormats, in.Format) || hasQuotes(in) }
+
+// isCompressedInside reports whether a format's files are compressed as a rule, whatever their names say.
+func isCompressedInside(name string) bool { return name == abi.FormatParquet || name == abi.FormatAvro }
+
+func findsByName(in abi.Input) bool {
 	switch in.Format {
-	case abi.FormatFixed:
-		return format{readFixed, cutFixed}, nil
-	case abi.FormatWhole:
-		return format{read: readWhole}, nil
-	case abi.FormatRaw:
-		return format{read: readRaw}, nil
-	case abi.FormatMsgpack:
-		return format{readMsgpack, cutMsgpack}, nil
-	case abi.FormatSequenceFile:
-		return format{readSequenceFile, cutSequenceFile}, nil
-	case abi.FormatParquet:
-		return format{readParquet, cutParquet}, nil
+	case abi.FormatJSONL, abi.FormatParquet, abi.FormatAvro, abi.FormatPattern:
+		return true
 	}
-	return format{readText, cutText}, nil
+	return hasQuotes(in) && !in.NoHeader
 }
 
-var (
-	lineFormats   = []string{abi.FormatLines, abi.FormatKeyValue, abi.FormatRows, abi.FormatJSONL}
-	quotedFormats = []string{abi.FormatCSV, abi.FormatTSV}
-	otherFormats  = []string{abi.FormatParquet, abi.FormatMsgpack, abi.FormatSequenceFile, abi.FormatFixed, abi.FormatWhole, abi.FormatRaw, abi.FormatRange}
-	allFormats    = slices.Concat(lineFormats, quotedFormats, otherFormats)
-)
-
-func isQuoted(in abi.Input) bool { return slices.Contains(quotedFormats, in.Format) }
-func isTable(in abi.Input) bool  { return in.Format == abi.FormatRows || isQuoted(in) }
-func isText(in abi.Input) bool   { return slices.Contains(lineFormats, in.Format) || isQuoted(in) }
-
-// Limits on how an input is described.
-const (
-	maxMark  = 1 << 10 // bytes in a delimiter or separator
-	maxScale = 18
-)
+// maxMark is the most bytes in a delimiter, separator or comment prefix.
+const maxMark = 1 << 10
 
 // Check reports whether an input's format and settings make sense together.
 func Check(in abi.Input) error {
+	if in.Format == abi.FormatRange {
+		return nil
+	}
+	r, err := format.FindReader(in.Format)
 	switch {
-	case !slices.Contains(allFormats, in.Format):
-		return fmt.Errorf("unknown input format %q: use one of %s", in.Format, strings.Join(allFormats, ", "))
+	case err != nil:
+		return err
 	case len(in.Delimiter) > maxMark || len(in.Separator) > maxMark:
 		return fmt.Errorf("a delimiter or separator may have at most %d bytes", maxMark)
-	case in.Format == abi.FormatFixed && (in.Length < 1 || in.Length > abi.MaxRecord):
-		return fmt.Errorf("the length of a fixed record must be from 1 byte to %d MiB", abi.MaxRecord>>20)
 	case in.Lines < 0:
 		return errors.New("the number of lines in a split cannot be negative")
-	case isTable(in) && len(in.Columns) == 0:
-		return fmt.Errorf("the format %s needs columns", in.Format)
-	case isQuoted(in) && strings.ContainsAny(in.Separator, "\"\r\n"):
-		return fmt.Errorf("a separator for %s cannot hold a quote or a line ending", in.Format)
 	}
 	for i, c := range in.Columns {
-		switch {
-		case c.Type == abi.TypeDecimal && (c.Scale < 0 || c.Scale > maxScale):
-			return fmt.Errorf("%s: a decimal's scale must be from 0 to %d", columnName(c, i), maxScale)
-		case isTable(in) && (c.Type == abi.TypeTuple || c.Type == abi.TypeList):
-			return fmt.Errorf("%s: the format %s cannot hold a %s", columnName(c, i), in.Format, c.Type)
-		case c.Name == "" && c.Type != abi.TypeNil && byName(in):
-			return fmt.Errorf("%s needs a name to be found in %s", columnName(c, i), in.Format)
+		if c.Name == "" && c.Type != abi.TypeNil && !in.ReadsRows() && findsByName(in) {
+			return fmt.Errorf("%s needs a name to be found in %s", convert.ColumnName(c, i), in.Format)
+		}
+		if err := logical.Check(c); err != nil {
+			return fmt.Errorf("column %w", err)
 		}
 	}
-	return nil
-}
-
-func byName(in abi.Input) bool {
-	return in.Format == abi.FormatJSONL || in.Format == abi.FormatParquet || isQuoted(in) && !in.NoHeader
-}
-
-func readsSome(in abi.Input) bool {
-	return slices.ContainsFunc(in.Columns, func(c abi.Field) bool { return c.Type != abi.TypeNil })
-}
-
-func columnName(c abi.Field, i int) string {
-	if c.Name == "" {
-		return fmt.Sprintf("column %d", i+1)
+	if r.Check == nil {
+		return nil
 	}
-	return fmt.Sprintf("column %q", c.Name)
+	return r.Check(in)
 }
 
-// shape describes the records that a plugin gets. Formats of one shape can stand in for each other.
+// shape describes the records that a plugin gets.
 func shape(in abi.Input) string {
 	switch in.Format {
 	case abi.FormatLines, abi.FormatFixed, abi.FormatWhole:
@@ -109,7 +78,7 @@ func shape(in abi.Input) string {
 		return "raw bytes"
 	case abi.FormatRange:
 		return "integers"
-	case abi.FormatJSONL, abi.FormatParquet:
+	case abi.FormatJSONL, abi.FormatParquet, abi.FormatAvro:
 		if len(in.Columns) == 0 {
 			return "whole values"
 		}
@@ -117,9 +86,5 @@ func shape(in abi.Input) string {
 	return "columns"
 }
 
-// Override applies the user's --input-format, --delimiter, --separator and --no-header to an input.
-// An empty value changes nothing. It refuses what would give the plugin records of another shape,
-// or would have no effect.
-func Override(in abi.Input, format, delimiter, separator string, noHeader bool) (abi.Input, error) {
-	return Options{Format: format, Delimiter: delimiter, Separator: separator, NoHeader: noHeader}.Apply(in)
-}
+// canReplace reports whether an input in another format gives a plugin the records that it declared.
+func canReplace(other, declared abi.Input) bool { return shape(other) == shape(declared) }

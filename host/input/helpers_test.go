@@ -56,7 +56,8 @@ func columns(spec string) (fields []abi.Field) {
 		var typ string
 		f.Name, typ, _ = strings.Cut(item, ":")
 		typ, f.Optional = strings.CutSuffix(typ, "?")
-		if f.Type = abi.Type(typ); len(typ) == 2 && typ[0] == 'd' {
+		f.Type = abi.Type(typ)
+		if len(typ) == 2 && typ[0] == 'd' {
 			f.Type, f.Scale = abi.TypeDecimal, int(typ[1]-'0')
 		}
 		fields = append(fields, f)

@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"wasmr/host/commit/journal"
 	"wasmr/internal/storage"
 )
 
@@ -20,14 +22,23 @@ const hiddenRule = "names that start with _ or . are skipped"
 
 // List returns the files that patterns name, in their order and then by name. A pattern is a file,
 // a directory, a glob, or @FILE, which lists a path on each line. Pipes are returned as they are: see Spool.
-func List(ctx context.Context, patterns []string) ([]storage.File, error) {
-	l := lister{ctx: ctx}
+func List(ctx context.Context, patterns []string) (files []storage.File, _ error) {
 	for _, pattern := range patterns {
-		if err := l.pattern(pattern); err != nil {
+		found, err := journal.List(ctx, func() ([]storage.File, error) {
+			l := lister{ctx: ctx}
+			err := l.pattern(pattern)
+			return l.files, err
+		})
+		if err != nil {
 			return nil, err
 		}
+		if files == nil {
+			files = found
+		} else {
+			files = append(files, found...)
+		}
 	}
-	return l.files, nil
+	return files, nil
 }
 
 type lister struct {
@@ -36,10 +47,27 @@ type lister struct {
 	hidden string // the last file that the rule skipped
 }
 
-func isHidden(name string) bool {
-	name = path.Base(name)
-	return name != "." && name != ".." && (name[0] == '_' || name[0] == '.')
+// isHidden has Spark's rules, by which a partition such as _source=web is data, and a file that
+// `hadoop fs -put` is still copying is not.
+func isHidden(file string) bool {
+	name := path.Base(file)
+	switch {
+	case name == "." || name == ".." || storage.IsHTTP(file):
+		return false
+	case name[0] == '_':
+		return !strings.Contains(name, "=")
+	}
+	return name[0] == '.' || strings.HasSuffix(name, "._COPYING_")
 }
+
+// marksOutput reports whether a hidden file shows that its directory is a job's output, which may well be empty.
+func marksOutput(file string) bool {
+	name := path.Base(file)
+	return name == "_SUCCESS" || name == journal.Dir
+}
+
+// tableLogs are the directories in which other table formats say which of a table's files count.
+var tableLogs = map[string]string{"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 func (l *lister) pattern(pattern string) error {
 	listName, isList := strings.CutPrefix(pattern, "@")
@@ -69,18 +97,20 @@ func (l *lister) pattern(pattern string) error {
 func (l *lister) path(name string) error {
 	before := len(l.files)
 	l.hidden = ""
-	isGlob := strings.ContainsAny(name, "*?[{")
+	isGlob := strings.ContainsAny(name, "*?[{") && !storage.IsHTTP(name)
 	f, err := storage.Stat(l.ctx, name)
+	shown := storage.Name(name)
 	switch {
 	case err != nil && isGlob:
 		err = l.glob(name)
 	case errors.Is(err, fs.ErrNotExist):
-		return &missingError{name}
+		return &missingError{shown}
 	case err != nil:
-		return fmt.Errorf("input %s: %w", name, err)
+		return fmt.Errorf("input %s: %w", shown, err)
 	case f.Dir:
-		if err = l.directory(f); err == nil && path.Base(l.hidden) == "_SUCCESS" {
-			return nil // a job's output may well be empty
+		err = l.directory(f)
+		if err == nil && marksOutput(l.hidden) {
+			return nil
 		}
 	case isHidden(name):
 		return fmt.Errorf("input %s is not read, because %s: rename it, or pipe it in", name, hiddenRule)
@@ -93,7 +123,7 @@ func (l *lister) path(name string) error {
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("input %s: %w", name, err)
+		return fmt.Errorf("input %s: %w", shown, err)
 	case len(l.files) > before:
 		return nil
 	case l.hidden != "":
@@ -111,6 +141,9 @@ func (e *missingError) Unwrap() error { return fs.ErrNotExist }
 
 func (l *lister) directory(dir storage.File) error {
 	return storage.Walk(l.ctx, dir.Path, func(f storage.File) error {
+		if kind := tableLogs[path.Base(f.Path)]; f.Dir && kind != "" {
+			return fmt.Errorf("it holds a %s table, whose files include removed rows: export the table, or name its files with a glob", kind)
+		}
 		if l.skips(f) {
 			return skipped(f)
 		}
@@ -127,7 +160,7 @@ func skipped(f storage.File) error {
 
 func (l *lister) skips(f storage.File) bool {
 	hidden := isHidden(f.Path)
-	if hidden && path.Base(l.hidden) != "_SUCCESS" {
+	if hidden && !marksOutput(l.hidden) {
 		l.hidden = f.Path
 	}
 	return hidden
@@ -151,12 +184,12 @@ func (l *lister) glob(glob string) error {
 	if !doublestar.ValidatePattern(pattern) {
 		return doublestar.ErrBadPattern
 	}
-	dir, err := storage.Stat(l.ctx, root)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !dir.Dir {
-		return nil
-	}
-	if err != nil {
-		return err
+	if !storage.IsRemote(root) {
+		absolute, err := filepath.Abs(root)
+		if err != nil {
+			return err
+		}
+		root = absolute
 	}
 	// Directories that cannot lead to a match are left unread, unless braces hide where levels begin.
 	levels := strings.Split(pattern, "/")
@@ -166,14 +199,21 @@ func (l *lister) glob(glob string) error {
 			break
 		}
 	}
-	return l.match(dir, "", pattern, levels)
+	return l.match(root, "", pattern, levels)
 }
 
-func (l *lister) match(dir storage.File, prefix, pattern string, levels []string) error {
+// literalStart returns what every name that matches the first level of a pattern starts with.
+func literalStart(pattern string) string {
+	end := strings.IndexAny(pattern+"/", `*?[{\/`)
+	return pattern[:end]
+}
+
+// match takes what matches the levels in dir, whose path from the root of the glob is below.
+func (l *lister) match(dir, below, pattern string, levels []string) error {
 	if levels[0] == "**" {
-		return l.matchBelow(dir, prefix, pattern)
+		return l.matchAnyDepth(dir, below, pattern)
 	}
-	entries, err := storage.List(l.ctx, dir.Path)
+	entries, err := storage.ListPrefix(l.ctx, dir, literalStart(levels[0]))
 	for _, f := range entries {
 		name := path.Base(f.Path)
 		switch {
@@ -182,7 +222,7 @@ func (l *lister) match(dir storage.File, prefix, pattern string, levels []string
 		case !doublestar.MatchUnvalidated(levels[0], name) || l.skips(f):
 		case len(levels) > 1:
 			if f.Dir {
-				err = l.match(f, prefix+name+"/", pattern, levels[1:])
+				err = l.match(f.Path, below+name+"/", pattern, levels[1:])
 			}
 		case f.Dir:
 			err = l.directory(f)
@@ -193,10 +233,15 @@ func (l *lister) match(dir storage.File, prefix, pattern string, levels []string
 	return err
 }
 
-func (l *lister) matchBelow(dir storage.File, prefix, pattern string) error {
-	root := strings.TrimSuffix(dir.Path, "/") + "/"
-	return storage.Walk(l.ctx, dir.Path, func(f storage.File) error {
-		name := prefix + strings.TrimSuffix(strings.TrimPrefix(f.Path, root), "/")
+func (l *lister) matchAnyDepth(dir, below, pattern string) error {
+	depth := strings.Count(below, "/")
+	rest := strings.SplitN(pattern, "/", depth+1)[depth]
+	root := ""
+	return storage.WalkPrefix(l.ctx, dir, literalStart(rest), func(f storage.File) error {
+		if root == "" { // the first entry lies directly in dir, however the store spells that
+			root, _ = path.Split(strings.TrimSuffix(f.Path, "/"))
+		}
+		name := below + strings.TrimSuffix(strings.TrimPrefix(f.Path, root), "/")
 		matches := doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
 		switch {
 		case (matches || f.Dir) && l.skips(f):

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"wasmr/abi"
+	"wasmr/host/format"
+	"wasmr/host/format/convert"
+	"wasmr/host/format/text"
 )
-
-// NoQuote is the Options.Quote of files in which nothing is quoted.
-const NoQuote = "none"
 
 // Options are the user's settings for reading one input. A zero value leaves the choice to the
 // plugin or the reader. The history stores them, so their tags must not change.
@@ -23,9 +24,9 @@ type Options struct {
 	SkipRows    int    `msgpack:"skip_rows,omitempty" json:"skip_rows,omitempty"`       // at the top of each file
 	Encoding    string `msgpack:"encoding,omitempty" json:"encoding,omitempty"`         // of text with no byte order mark
 	DecimalMark string `msgpack:"decimal_mark,omitempty" json:"decimal_mark,omitempty"` // "." or ","
-	Quote       string `msgpack:"quote,omitempty" json:"quote,omitempty"`               // one byte, or NoQuote
+	Quote       string `msgpack:"quote,omitempty" json:"quote,omitempty"`               // one byte, or "none"
 	Escape      string `msgpack:"escape,omitempty" json:"escape,omitempty"`             // one byte; the quote itself if quotes are doubled
-	Comment     string `msgpack:"comment,omitempty" json:"comment,omitempty"`           // starts a line that is not a record
+	Comment     string `msgpack:"comment,omitempty" json:"comment,omitempty"`           // starts a line that is not a record; or "none"
 }
 
 // Apply returns the input as the options change it. It refuses options that would give the plugin
@@ -40,7 +41,7 @@ func (o Options) Apply(in abi.Input) (abi.Input, error) {
 	if o.Format != "" && o.Format != in.Format {
 		was := in
 		in.Format = o.Format
-		if slices.Contains(allFormats, o.Format) && shape(in) != shape(was) {
+		if slices.Contains(format.Readable(), o.Format) && !canReplace(in, was) {
 			return was, fmt.Errorf("--input-format %s gives %s, but the plugin reads %s (%s)", o.Format, shape(in), shape(was), was.Format)
 		}
 		in.Delimiter, in.Separator, in.NoHeader = "", "", false
@@ -62,7 +63,7 @@ func (o Options) checkFormat(in abi.Input) error {
 		{"--no-header", "", o.NoHeader, isTable(in)},
 		{"--skip-rows", "", o.SkipRows != 0, isText(in)},
 		{"--encoding", "", o.Encoding != "", isText(in)},
-		{"--decimal-mark", "", o.DecimalMark != "", isTable(in)},
+		{"--decimal-mark", "", o.DecimalMark != "", isTable(in) || in.Format == abi.FormatPattern},
 		{"--quote", "", o.Quote != "", isTable(in)},
 		{"--escape", "", o.Escape != "", isTable(in)},
 		{"--comment", "", o.Comment != "", isText(in)},
@@ -75,20 +76,32 @@ func (o Options) checkFormat(in abi.Input) error {
 }
 
 func (o Options) checkValues(in abi.Input) error {
-	isMark := func(s string) bool { return len(s) == 1 && !strings.Contains("\r\n"+in.Separator, s) }
+	isMark := func(s string) bool {
+		return len(s) == 1 && s[0] < utf8.RuneSelf && !strings.Contains("\x00\r\n"+in.Separator, s)
+	}
 	switch {
 	case o.SkipRows < 0:
 		return errors.New("--skip-rows cannot be negative")
-	case o.Quote != "" && o.Quote != NoQuote && !isMark(o.Quote):
+	case o.Quote != "" && o.Quote != format.None && !isMark(o.Quote):
 		return fmt.Errorf("--quote takes none, or one ASCII character that ends neither a field nor a line, not %q", o.Quote)
 	case o.Escape != "" && !isMark(o.Escape):
 		return fmt.Errorf("--escape takes one ASCII character that ends neither a field nor a line, not %q", o.Escape)
+	case in.Delimiter != "" && (o.Escape != "" || o.Quote != "" && o.Quote != format.None):
+		return errors.New("--quote and --escape need records that end at line endings, and not at a delimiter")
 	case len(o.Comment) > maxMark || strings.ContainsAny(o.Comment, "\r\n"):
 		return fmt.Errorf("--comment takes at most %d bytes, with no line ending", maxMark)
 	}
-	_, err := notationOf(o.DecimalMark)
+	_, err := convert.NotationOf(o.DecimalMark)
 	if err == nil && o.Encoding != "" {
-		_, err = findEncoding(o.Encoding)
+		err = text.CheckCharset(o.Encoding)
 	}
 	return err
+}
+
+// dialect returns what the options say of a text file.
+func (o Options) dialect() format.Dialect {
+	return format.Dialect{
+		SkipRows: o.SkipRows, NoHeader: o.NoHeader, Separator: o.Separator != "", DecimalMark: o.DecimalMark,
+		Quote: o.Quote, Escape: o.Escape, Comment: o.Comment,
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"wasmr/abi"
+	"wasmr/host/format/convert"
 	"wasmr/host/format/seqfile"
 	"wasmr/internal/codec"
 	"wasmr/internal/storage"
@@ -38,7 +39,7 @@ func randomItems(rng *rand.Rand, count int, alphabet []rune) []item {
 		for range rng.IntN(1 << rng.IntN(10)) {
 			name = append(name, alphabet[rng.IntN(len(alphabet))])
 		}
-		level := float64(rng.Int64()>>rng.IntN(64)-rng.Int64N(1000)) / powers[rng.IntN(9)]
+		level := float64(rng.Int64()>>rng.IntN(64)-rng.Int64N(1000)) / convert.FloatPowers[rng.IntN(9)]
 		items[i] = item{string(name), int64(rng.Uint64()) >> rng.IntN(64), level}
 	}
 	return items
@@ -176,67 +177,10 @@ func TestRecordsDoNotDependOnCuts(t *testing.T) {
 	}
 }
 
-func TestFindMarksMatchesPortable(t *testing.T) {
-	rng, set := rand.New(rand.NewPCG(2, 0)), markSet{0, 1, 0x80, 0xff}
-	for range 300 {
-		n, spread := 1+rng.IntN(500), 1+rng.IntN(256)
-		data := make([]byte, n+64)
-		var want []uint32
-		for i := range data {
-			if data[i] = byte(rng.IntN(spread)); i < (n+63)&^63 && (data[i] <= 1 || data[i] == 0x80 || data[i] == 0xff) {
-				want = append(want, uint32(i+9))
-			}
-		}
-		for _, find := range []func([]byte, int, markSet, uint32, []uint32) int{findMarks, findMarksPortable} {
-			marks := make([]uint32, n+128)
-			if got := marks[:find(data, n, set, 9, marks)]; !slices.Equal(got, want) {
-				t.Fatalf("got %v, want %v", got, want)
-			}
-		}
-	}
-}
-
-func TestParquetTypes(t *testing.T) {
-	type inner struct {
-		X    *int32   `parquet:"x"`
-		Tags []string `parquet:"tags,list"`
-	}
-	type row struct {
-		Price int64            `parquet:"price,decimal(2:12)"`
-		Day   int32            `parquet:"day,date"`
-		At    int64            `parquet:"at,timestamp(millisecond)"`
-		Big   uint64           `parquet:"big"`
-		Inner []inner          `parquet:"inner,list"`
-		Map   map[string]int32 `parquet:"map"`
-		Note  *string          `parquet:"note"`
-	}
-	f := writeFile(t, "in.snappy", writeParquet([]row{
-		{-5, 1, 1500, 1 << 63, []inner{{new(int32(7)), []string{"a", "b"}}, {}}, map[string]int32{"k": 1}, new("n")},
-		{Price: 1234},
-	}))
-	for spec, want := range map[string]string{
-		"": "{'price' -0.05f 'day' '1970-01-02' 'at' '1970-01-01T00:00:01.5Z' 'big' 9223372036854775808 " +
-			"'inner' [{'x' 7 'tags' ['a' 'b']} {'x' nil 'tags' []}] 'map' {'k' 1} 'note' 'n'} " +
-			"{'price' 12.34f 'day' '1970-01-01' 'at' '1970-01-01T00:00:00Z' 'big' 0 'inner' [] 'map' {} 'note' nil}",
-		"Price:d3 at:int day:int note:string? gone:int?": "[-50 1500000 1 'n' nil] [12340 0 0 nil nil]",
-		"note:string": `['n'] bad: column "note": is null, and is not optional`,
-	} {
-		for _, size := range []int64{1, 0} {
-			if got := texts(must(read(t, named("parquet", spec), PlanOptions{SplitSize: size}, 64, f))); got != want {
-				t.Errorf("%q: got %s, want %s", spec, got, want)
-			}
-		}
-	}
-	piece := must(plan(t, named("parquet", "day:int"), PlanOptions{SplitSize: 1}, f))[0].Pieces[0]
-	if len(piece.Needs) != 1 || piece.Needs[0].Length > piece.Length/4 {
-		t.Errorf("one column needs %v of %d bytes", piece.Needs, piece.Length)
-	}
-}
-
 // Rows are made of awkward scraps. A buffer too small for the bulk loops gives the reference.
 func TestBulkLoopsMatchEncode(t *testing.T) {
-	scraps := strings.Split(`0|7|42|-|.|.5|1.25|-3.5|12345678|999999999999999|e3|1.234|"1,5"| |	|"|""|"a"|"1"|"x,y"|"a""b"|"q`+"\n"+`r"|é|`+"\xff|\r|a|b|"+strings.Repeat("long ", 9), "|")
-	types := strings.Fields("string string string? nil int? d2 d2? d9 float float? bool? bytes")
+	scraps := strings.Split(`0|7|42|-|.|.5|1.25|# |\|-3.5|12345678|999999999999999|e3|1.234|"1,5"| |	|"|""|"a"|"1"|"x,y"|"a""b"|"q`+"\n"+`r"|é|`+"\xff|\r|a|b|"+strings.Repeat("long ", 9), "|")
+	types := strings.Fields("string string string? nil int? d2 d2? d9 float float? bool? bytes uint")
 	path, good := t.TempDir()+"/in", 0
 	for seed := range uint64(600) {
 		rng := rand.New(rand.NewPCG(seed, 4))
@@ -262,8 +206,12 @@ func TestBulkLoopsMatchEncode(t *testing.T) {
 			file.WriteString(strings.Join(fields, in.Separator) + []string{"\n", "\r\n"}[rng.IntN(2)])
 		}
 		f := writeFile(t, path, file.String())
-		want, wantErr := read(t, in, PlanOptions{}, 16, f)
-		got, err := read(t, in, PlanOptions{}, 1<<(9+rng.IntN(6)), f)
+		var opts PlanOptions
+		if in.Format != "keyvalue" {
+			opts.Reading = []Options{{}, {}, {Quote: `"`}, {Quote: "none", Comment: "none"}, {Escape: `\`}, {Comment: "#"}, {Quote: "a"}}[rng.IntN(7)]
+		}
+		want, wantErr := read(t, in, opts, 16, f)
+		got, err := read(t, in, opts, 1<<(9+rng.IntN(6)), f)
 		for i := range min(len(got), len(want)) {
 			if got[i] != want[i] {
 				t.Fatalf("seed %d, %+v: got %+v, want %+v, in %.60q", seed, in, got[i], want[i], file.String()[want[i].offset:])
@@ -276,7 +224,7 @@ func TestBulkLoopsMatchEncode(t *testing.T) {
 			t.Fatalf("seed %d: got %d records and %v, want %d and %v", seed, len(got), err, len(want), wantErr)
 		}
 	}
-	if good < 50_000 {
+	if good < 20_000 {
 		t.Errorf("only %d rows were good", good)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"wasmr/abi"
+	"wasmr/host/format/text/window"
 	"wasmr/internal/codec"
 )
 
@@ -68,8 +69,8 @@ var recordCases = []struct {
 	{"padding", people, "age, name\n1, Al\n2, \"B,\no\" \n", "['Al' 1] ['B,\no' 2]"},
 	{"UTF-16 with tabs", people, utf16("name\tage\r\nZoë\t1\r\n", unicode.UseBOM), "['Zoë' 1]"},
 	{"joined files", people, "\ufeffname,age\nAl,1\n\ufeffname,age\nBo,2\nname,age\n", "['Al' 1] ['Bo' 2]"},
-	{"decimal comma", named("csv", "x:float n:int"), "x;n\n1,234;1.000\n-0,5;1 234 567\n1.234,5;−2\n", "[1.234f 1000] [-0.5f 1234567] [1234.5f -2]"},
-	{"thousands", named("csv", "x:d3 n:int"), "x,n\n1.234,\"1,000\"\n0.5,2\n", "[1234 1000] [500 2]"},
+	{"decimal comma", named("csv", "x:float n:int"), "x;n\n1,234;1.000\n-0,5;1 234 567\n1.234,5;−2\n0,1;0\n", "[1.234f 1000] [-0.5f 1234567] [1234.5f -2] [0.1f 0]"},
+	{"thousands", named("csv", "x:d3 n:int"), "x,n\n1.234,\"1,000\"\n0.5,\"2,000,000\"\n1.5,2\n", "[1234 1000] [500 2000000] [1500 2]"},
 	{"header only", people, "name,age", ""},
 	{"no header at all", people, "\n", ""},
 	{"by position", abi.Input{Format: abi.FormatTSV, NoHeader: true, Columns: people.Columns}, "\"A\tl\"\t1\n", "['A\tl' 1]"},
@@ -117,10 +118,9 @@ func TestBadRecords(t *testing.T) {
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1.25", "more decimal places"},
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1,5", "--decimal-mark"},
 		{rows(";", "s:string n:int"), "", "a;1", "a;1.000", "--decimal-mark"},
-		{rows(";", "s:string n:int"), "", "a;1", `a;"1"`, "--input-format csv"},
+		{rows(";", "s:string n:int"), "", "a;1", `a;"1"`, "--quote"},
 		{named("csv", "x:float"), "x;y\n", "1;", "1.234;", "--decimal-mark"},
 		{named("csv", "x:float"), "x;y\n", "1;", "1,234;", "--decimal-mark"},
-		{rows(";", "s:string t:d1"), "", "a;1.0", "s;t", "--skip-rows 1"},
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a,1.0", "--separator"},
 		{rows(";", "s:string t:d1"), "", "a;1.0", "a;1;2", "3 fields"},
 		{rows(";", "s:string n:int"), "", "a;1", "a;1.5", "whole number"},
@@ -189,21 +189,22 @@ func TestRefusedFiles(t *testing.T) {
 }
 
 func TestPlanOptions(t *testing.T) {
-	opts := PlanOptions{Encoding: "windows-1252", SkipRows: 2, SpoolDir: t.TempDir()}
+	opts := PlanOptions{Reading: Options{Encoding: "windows-1252", SkipRows: 2}, SpoolDir: t.TempDir()}
 	got := readEveryWay(t, rows(";", "s:string n:int"), opts, writeFile(t, "in", "title\r\ns;n\r\nZo\xeb;1\r\n\x80;2\r\n"))
 	if want := "['Zoë' 1] ['€' 2]"; texts(got) != want {
 		t.Errorf("got %s, want %s", texts(got), want)
 	}
-	got = readEveryWay(t, rows(";", "x:d3"), PlanOptions{DecimalMark: ","}, writeFile(t, "in", strings.Repeat("1,234\n1.234\n", 3)+"1.5\n"))
+	got = readEveryWay(t, rows(";", "x:d3"), PlanOptions{Reading: Options{DecimalMark: ","}}, writeFile(t, "in", strings.Repeat("1,234\n1.234\n", 3)+"1.5\n"))
 	if want := strings.Repeat("[1234] [1234000] ", 3) + "bad: "; !strings.HasPrefix(texts(got), want) {
 		t.Errorf("got %s, want %s", texts(got), want)
 	}
 	// In this encoding the text starts as a pair does in MessagePack.
-	got = readEveryWay(t, lines, PlanOptions{Encoding: "shift_jis", SpoolDir: t.TempDir()}, writeFile(t, "in", "\x92\x8d\x95\xb6\n"))
+	got = readEveryWay(t, lines, PlanOptions{Reading: Options{Encoding: "shift_jis"}, SpoolDir: t.TempDir()}, writeFile(t, "in", "\x92\x8d\x95\xb6\n"))
 	if want := "'注文'"; texts(got) != want {
 		t.Errorf("got %s, want %s", texts(got), want)
 	}
-	wantError(t, PlanOptions{Encoding: "klingon"}.Check(), "klingon")
+	_, err := Options{Encoding: "klingon"}.Apply(lines)
+	wantError(t, err, "klingon")
 }
 
 func TestCompressedMembers(t *testing.T) {
@@ -244,7 +245,7 @@ func TestReadBoundary(t *testing.T) {
 		{named("csv", "a:string"), "a\n\"", "\"\"\n\"\r\n\"b\"", "['b']"},
 	} {
 		for shift := range len(c.tail) + 1 {
-			f := writeFile(t, "in", c.head+strings.Repeat("x", windowSize-len(c.head)-shift)+c.tail)
+			f := writeFile(t, "in", c.head+strings.Repeat("x", window.Size-len(c.head)-shift)+c.tail)
 			for _, size := range []int64{0, 1} {
 				got, err := read(t, c.in, PlanOptions{SplitSize: size}, 1<<18, f)
 				if check(t, err); texts(got[1:]) != c.want {
@@ -283,7 +284,7 @@ func TestChangedFile(t *testing.T) {
 	}
 	wantFileError(t, err, f.Path, "changed")
 	check(t, r.Close())
-	_, err = readSplit(t, lines, Split{pieces}, 64)
+	_, err = readSplit(t, lines, Split{Pieces: pieces}, 64)
 	wantFileError(t, err, "changed")
 }
 

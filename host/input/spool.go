@@ -17,15 +17,17 @@ import (
 // A copy of a pipe is named spoolPrefix, a random part, "-", and the pipe's name, escaped.
 const spoolPrefix = "wasmr-spool-"
 
+func isSpool(f storage.File) bool { return strings.HasPrefix(filepath.Base(f.Path), spoolPrefix) }
+
 // NameOf returns a file's name as messages and plugins see it.
 func NameOf(f storage.File) string {
-	if rest, ok := strings.CutPrefix(filepath.Base(f.Path), spoolPrefix); ok {
-		_, escaped, _ := strings.Cut(rest, "-")
+	if isSpool(f) {
+		_, escaped, _ := strings.Cut(filepath.Base(f.Path)[len(spoolPrefix):], "-")
 		if name, err := url.PathUnescape(escaped); err == nil && name != "" {
 			return name
 		}
 	}
-	return f.Path
+	return storage.Name(f.Path)
 }
 
 func createSpool(dir, pattern string) (*os.File, error) {
@@ -44,22 +46,35 @@ func createSpool(dir, pattern string) (*os.File, error) {
 
 // SpoolStdin copies r to a file in dir, whose pieces are named "stdin".
 func SpoolStdin(ctx context.Context, r io.Reader, dir string) (storage.File, error) {
-	return spool(ctx, "stdin", dir, func(dst *os.File) error {
+	return Limit{}.SpoolStdin(ctx, r, dir)
+}
+
+// Spool replaces each pipe among files with a copy in dir. A pipe can be read once and has no size,
+// so this comes before Estimate and Plan.
+func Spool(ctx context.Context, files []storage.File, dir string) ([]storage.File, error) {
+	return Limit{}.Spool(ctx, files, dir)
+}
+
+// SpoolStdin is the function of that name, but stops at the limit.
+func (l Limit) SpoolStdin(ctx context.Context, r io.Reader, dir string) (storage.File, error) {
+	return l.spool(ctx, "stdin", dir, func(dst io.Writer) error {
 		_, err := io.Copy(dst, r)
 		return err
 	})
 }
 
-// Spool replaces each pipe among files with a copy in dir. A pipe can be read once and has no size,
-// so this comes before Estimate and Plan.
-func Spool(ctx context.Context, files []storage.File, dir string) (_ []storage.File, err error) {
+// Spool is the function of that name, but stops each pipe at the limit.
+func (l Limit) Spool(ctx context.Context, files []storage.File, dir string) (_ []storage.File, err error) {
+	if !slices.ContainsFunc(files, func(f storage.File) bool { return f.Special }) {
+		return files, nil
+	}
 	files = slices.Clone(files)
 	for i, f := range files {
 		if !f.Special {
 			continue
 		}
-		files[i], err = spool(ctx, f.Path, dir, func(dst *os.File) error {
-			src, err := os.Open(f.Path)
+		files[i], err = l.spool(ctx, storage.Name(f.Path), dir, func(dst io.Writer) error {
+			src, err := openPipe(ctx, f)
 			if err != nil {
 				return err
 			}
@@ -73,24 +88,40 @@ func Spool(ctx context.Context, files []storage.File, dir string) (_ []storage.F
 	return files, nil
 }
 
+func openPipe(ctx context.Context, f storage.File) (io.ReadCloser, error) {
+	if storage.IsRemote(f.Path) {
+		return storage.OpenStream(ctx, f)
+	}
+	return os.Open(f.Path)
+}
+
 // spool runs fill on the side, because nothing interrupts a wait for a pipe's writer.
-func spool(ctx context.Context, name, dir string, fill func(*os.File) error) (storage.File, error) {
+func (l Limit) spool(ctx context.Context, name, dir string, fill func(io.Writer) error) (storage.File, error) {
 	const longest = 70 // escaped, it still fits a file's name
 	dst, err := createSpool(dir, spoolPrefix+"*-"+url.PathEscape(name[max(0, len(name)-longest):]))
 	if err != nil {
 		return storage.File{}, fmt.Errorf("reading %s: %w", name, err)
 	}
-	done := make(chan error, 1)
-	go func() { done <- fill(dst) }()
-	select {
-	case err = <-done:
-		err = errors.Join(err, dst.Close())
-	case <-ctx.Done():
-		err = ctx.Err()
-		go func() { _ = dst.Close() }() // it waits for a copy that is under way
+	if l.Records > 0 {
+		err = l.copyHead(ctx, dst, fill)
+	} else {
+		err = copyAll(ctx, dst, fill)
 	}
 	if err != nil {
 		return storage.File{}, errors.Join(fmt.Errorf("reading %s: %w", name, err), os.Remove(dst.Name()))
 	}
 	return storage.Stat(ctx, dst.Name())
+}
+
+// copyAll closes dst.
+func copyAll(ctx context.Context, dst *os.File, fill func(io.Writer) error) error {
+	done := make(chan error, 1)
+	go func() { done <- fill(dst) }()
+	select {
+	case err := <-done:
+		return errors.Join(err, dst.Close())
+	case <-ctx.Done():
+		go func() { _ = dst.Close() }() // it waits for a copy that is under way
+		return ctx.Err()
+	}
 }

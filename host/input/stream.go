@@ -1,43 +1,30 @@
 package input
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"wasmr/abi"
+	"wasmr/host/format"
+	"wasmr/host/format/text"
+	"wasmr/host/format/text/window"
 	"wasmr/internal/codec"
 	"wasmr/internal/storage"
 )
 
-// section reads the stored bytes of a piece.
-type section struct {
-	ctx      context.Context
-	file     storage.Reader
-	pos, end int64
+// storedFile reads bytes that a file is known to have.
+type storedFile struct {
+	ctx context.Context
+	storage.Reader
 }
 
-func (s *section) Read(p []byte) (int, error) {
-	n, err := s.ReadAt(p[:min(int64(len(p)), s.end-s.pos)], s.pos)
-	if s.pos += int64(n); err == nil && s.pos == s.end {
-		err = io.EOF
-	}
-	return n, err
-}
-
-// ReadAt is for bytes that the file is known to have.
-func (s *section) ReadAt(p []byte, offset int64) (int, error) {
-	if err := s.ctx.Err(); err != nil || len(p) == 0 {
+func (f storedFile) ReadAt(p []byte, offset int64) (int, error) {
+	if err := f.ctx.Err(); err != nil || len(p) == 0 {
 		return 0, storageError(err)
 	}
-	n, err := s.file.ReadAt(p, offset)
+	n, err := f.Reader.ReadAt(p, offset)
 	if n == len(p) {
 		return n, nil
 	}
@@ -47,95 +34,220 @@ func (s *section) ReadAt(p []byte, offset int64) (int, error) {
 	return n, storageError(err)
 }
 
-func (s *section) skip(n int64) int64 {
+// section reads the stored bytes of a piece in order.
+type section struct {
+	file     io.ReaderAt
+	pos, end int64
+}
+
+func (s *section) Read(p []byte) (int, error) {
+	n, err := s.file.ReadAt(p[:min(int64(len(p)), s.end-s.pos)], s.pos)
+	s.pos += int64(n)
+	if err == nil && s.pos == s.end {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (s *section) Skip(n int64) (int64, error) {
 	n = min(n, s.end-s.pos)
 	s.pos += n
-	return n
+	return n, nil
 }
 
-func storageError(err error) error {
-	if err == nil || errors.Is(err, storage.ErrChanged) || errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	return passingError{err}
-}
-
-// stream is an open piece: stored bytes, decompressed and turned into UTF-8 as needed, under a window.
+// stream is an open piece. Its Source's Stream is unpacked, and in UTF-8 if it is text.
 type stream struct {
-	window
+	format.Source
+	file     storage.Reader
 	stored   section
-	unpacker io.Closer
-	derived  bool // the window's bytes are not the stored ones
+	unpacker *codec.Reader
+	charset  string // that the text is decoded from
+	indexed  bool   // a scan can pass over its compressed members
 }
 
-func (s *stream) open(ctx context.Context, p Piece, cores int) (err error) {
-	var file storage.Reader
-	if p.File.Version == "" && !storage.IsRemote(p.File.Path) {
-		file, err = os.Open(p.File.Path)
+// scanOptions are for a stream that is opened to be cut.
+type scanOptions struct {
+	cores int
+	size  int64 // of a split
+}
+
+func codecOf(formatName, file string) string {
+	r, err := format.FindReader(formatName)
+	if err != nil || r.Packed {
+		return ""
+	}
+	return codec.ForPath(file)
+}
+
+// inputOf returns the input as it applies to a piece.
+func inputOf(in abi.Input, p *Piece) abi.Input {
+	if p.Format != "" && p.Format != in.Format {
+		in.Format, in.Delimiter, in.Separator = p.Format, "", ""
+	}
+	return in
+}
+
+func openStream(ctx context.Context, in abi.Input, p *Piece, scan *scanOptions) (_ *stream, err error) {
+	s := &stream{Source: format.Source{Name: p.Name}}
+	if p.File.Version == "" && !p.File.Arriving && !storage.IsRemote(p.File.Path) {
+		s.file, err = os.Open(p.File.Path)
 	} else {
-		file, err = storage.Open(ctx, p.File)
+		s.file, err = storage.Open(ctx, p.File)
 	}
 	if err != nil {
-		return storageError(err)
+		return nil, storageError(err)
 	}
-	s.stored = section{ctx, file, p.Offset, p.Offset + p.Length}
-	s.reset(&s.stored, p.Base)
-	if s.derived = p.Codec != ""; s.derived {
-		unpacker, err := codec.NewParallelReader(p.Codec, s.src, cores)
-		if err != nil {
-			return err
-		}
-		s.src, s.unpacker = unpacker, unpacker
+	file := storedFile{ctx, s.file}
+	s.Piece = format.Piece{Base: p.Base, Offset: p.Offset, Length: p.Length, Layout: p.Layout, Needs: p.Needs}
+	s.stored = section{file, p.Offset, p.Offset + p.Length}
+	s.Stored, s.Stream = io.NewSectionReader(file, p.Offset, p.Length), &s.stored
+	encoding := ""
+	if p.Context != nil {
+		s.Dialect, s.Partition, encoding = p.Context.Dialect, p.Context.Partition, p.Context.Encoding
 	}
-	return nil
+	err = s.unpack(p, scan)
+	switch {
+	case err != nil:
+	case p.Inner != nil:
+		err = s.findInner(p)
+	case p.Layout == nil && isText(in) && !s.Dialect.Own:
+		err = s.findCharset(in, encoding)
+	}
+	if err != nil {
+		return nil, s.close(err)
+	}
+	return s, nil
 }
 
-// close also checks that the file has not changed.
-func (s *stream) close() (err error) {
-	if s.unpacker != nil {
-		err = s.unpacker.Close()
+func (s *stream) unpack(p *Piece, scan *scanOptions) (err error) {
+	switch {
+	case p.Codec == "":
+		return nil
+	case scan != nil:
+		s.unpacker, err = codec.Scan(p.Codec, s.Stream, scan.cores, scan.size/restartsPerSplit)
+		s.indexed = err == nil && s.unpacker.Indexed(scan.size)
+	case p.Inner != nil:
+		s.unpacker, err = codec.Resume(p.Codec, s.Stream, p.Inner.From)
+	default:
+		s.unpacker, err = codec.Resume(p.Codec, s.Stream, codec.Restart{})
 	}
-	if s.stored.file != nil {
-		err = errors.Join(err, storageError(s.stored.file.Close()))
-	}
-	s.unpacker, s.stored.file = nil, nil
+	s.Stream = s.unpacker
 	return err
 }
 
-// rest returns the unread part of the stream, for a reader that will stand in for the window's source.
-func (s *stream) rest() io.Reader {
-	shown := bytes.NewReader(bytes.Clone(s.data()))
-	if s.ended {
-		return shown
+// findCharset looks at the start of a whole file.
+func (s *stream) findCharset(in abi.Input, given string) error {
+	head := make([]byte, text.HeadSize)
+	n, err := io.ReadFull(s.Stream, head)
+	if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
+		return err
 	}
-	return io.MultiReader(shown, s.src)
+	s.Stream = &rewound{head[:n], s.Stream}
+	s.charset, err = text.Charset(in, s.Name, head[:n], given)
+	if err == nil && s.charset != "" {
+		s.Stream, err = text.ToUTF8(s.Stream, s.charset)
+	}
+	return err
 }
 
-var utf8Mark = []byte("\xef\xbb\xbf")
+// rewound is a stream whose first bytes have been put back.
+type rewound struct {
+	head []byte
+	rest io.Reader // a section or a codec.Reader, either of which can skip
+}
 
-// startText makes the window show UTF-8 with no byte order mark, or says why the file is not text.
-func (s *stream) startText(in abi.Input, name, encodingName string) error {
-	head, err := s.peek(sniffSize)
-	if err != nil {
-		return err
+func (r *rewound) Read(p []byte) (int, error) {
+	if len(r.head) == 0 {
+		return r.rest.Read(p)
 	}
-	if err := refuseBinary(name, head, encodingName == ""); err != nil {
-		return err
+	n := copy(p, r.head)
+	r.head = r.head[n:]
+	return n, nil
+}
+
+func (r *rewound) Skip(n int64) (int64, error) {
+	ofHead := min(n, int64(len(r.head)))
+	r.head = r.head[ofHead:]
+	skipped, err := r.rest.(window.Skipper).Skip(n - ofHead)
+	return ofHead + skipped, err
+}
+
+// findInner moves to the start of a piece inside unpacked text, and ends the stream at its end.
+func (s *stream) findInner(p *Piece) (err error) {
+	if p.Inner.Charset != "" {
+		s.Stream, err = text.ToUTF8(s.Stream, p.Inner.Charset)
 	}
-	var from encoding.Encoding
+	if err == nil {
+		_, err = io.CopyN(io.Discard, s.Stream, p.Base-p.Inner.From.Unpacked)
+	}
+	s.Stream = &innerStream{s.Stream, p.Inner.Size, p.Inner.Charset == ""}
+	return err
+}
+
+// innerStream is the next left bytes of a stream whose stored bytes may stop soon after them.
+type innerStream struct {
+	io.Reader
+	left     int64
+	checkEnd bool
+}
+
+func (r *innerStream) Read(p []byte) (int, error) {
+	if r.left == 0 {
+		return 0, r.end()
+	}
+	n, err := r.Reader.Read(p[:min(int64(len(p)), r.left)])
+	r.left -= int64(n)
 	switch {
-	case bytes.HasPrefix(head, utf8Mark):
-		s.pos += len(utf8Mark)
-	case bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")):
-		from = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
-	case encodingName != "":
-		from, err = findEncoding(encodingName)
-	case in.Delimiter != "\x00":
-		err = refuseUnmarkedUTF16(head)
+	case r.left > 0 && err == io.EOF:
+		return n, codec.ErrTruncated
+	case r.left == 0 && errors.Is(err, codec.ErrTruncated):
+		return n, io.EOF
 	}
-	if from != nil && from != unicode.UTF8 {
-		s.reset(transform.NewReader(s.rest(), from.NewDecoder()), 0)
-		s.derived = true
+	return n, err
+}
+
+// end reads on, so that a member that ends here has its checksum checked.
+func (r *innerStream) end() error {
+	if !r.checkEnd {
+		return io.EOF
+	}
+	_, err := r.Reader.Read(make([]byte, 1))
+	if err == nil || errors.Is(err, codec.ErrTruncated) {
+		return io.EOF
+	}
+	return err
+}
+
+// isDerived reports whether the stream's bytes are not the stored ones.
+func (s *stream) isDerived() bool { return s.unpacker != nil || s.charset != "" }
+
+// restartFor returns the place from which a reader gets to an offset of a stream that is being cut.
+func (s *stream) restartFor(offset int64) codec.Restart {
+	if s.unpacker == nil {
+		return codec.Restart{}
+	}
+	if s.charset != "" { // offsets count decoded bytes
+		s.unpacker.RestartFor(offset) // which forgets the earlier ones
+		return codec.Restart{}
+	}
+	return s.unpacker.RestartFor(offset)
+}
+
+// needed returns how many stored bytes it takes to get what has been read so far.
+func (s *stream) needed() int64 {
+	if s.unpacker != nil {
+		return s.unpacker.Needed()
+	}
+	return s.stored.pos
+}
+
+// close returns err, unless the file has changed, which explains whatever else was wrong with it.
+func (s *stream) close(err error) error {
+	if s.unpacker != nil {
+		_ = s.unpacker.Close() // it only keeps buffers
+	}
+	if changed := s.file.Close(); changed != nil {
+		return storageError(changed)
 	}
 	return err
 }

@@ -153,8 +153,3 @@ func newBzip2Decoder() decoder {
 		return r, nil
 	}
 }
-
-// NewParallelReader is NewReader on up to so many cores.
-func NewParallelReader(name string, src io.Reader, cores int) (io.ReadCloser, error) {
-	return open(name, src, source{cores: cores})
-}

@@ -145,7 +145,7 @@ func (c *Column) AppendText(dst, text []byte, quoted bool) ([]byte, error) {
 	switch {
 	case c.layoutErr != nil:
 		return nil, fmt.Errorf("cannot be read: %w", c.layoutErr)
-	case c.Optional && isNull(text):
+	case c.Optional && IsNull(text):
 		return append(dst, abi.NilByte), nil
 	case len(text) == 0:
 		return nil, errEmpty
@@ -167,8 +167,8 @@ func (c *Column) AppendShown(dst, text []byte) ([]byte, error) {
 	return dst, nil
 }
 
-// isNull knows the words that R, pandas, Excel, Python and Hive write for a missing number.
-func isNull(text []byte) bool {
+// IsNull reports whether text is empty, or a word that R, pandas, Excel or Hive writes for a missing number.
+func IsNull(text []byte) bool {
 	if len(text) > len("null") {
 		return false
 	}
