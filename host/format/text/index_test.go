@@ -25,4 +25,3 @@ func TestFindMarksMatchesPortable(t *testing.T) {
 		}
 	}
 }
-
