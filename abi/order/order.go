@@ -213,14 +213,28 @@ func (o *Order) appendMap(dst, b []byte, i, pairs, depth int) (out []byte, next 
 	return append(dst, tagEnd), i, nil
 }
 
-func appendInt(dst []byte, n uint64, negative bool) []byte {
-	width := (bits.Len64(n) + 7) >> 3
-	tag := tagZero + width
+// intParts returns the tag of an integer, and the width bytes that follow it, at the top of a word.
+func intParts(n uint64, negative bool) (tag byte, word uint64, width int) {
+	width = (bits.Len64(n) + 7) >> 3
+	tag = tagZero + byte(width)
 	if negative {
 		width = (bits.Len64(^n) + 7) >> 3
-		tag = tagZero - 1 - width
+		tag = tagZero - 1 - byte(width)
 	}
-	return binary.BigEndian.AppendUint64(append(dst, byte(tag)), n<<(-8*width&63))[:len(dst)+1+width]
+	return tag, n << (64 - 8*uint(width)), width
+}
+
+func appendInt(dst []byte, n uint64, negative bool) []byte {
+	tag, word, width := intParts(n, negative)
+	return binary.BigEndian.AppendUint64(append(dst, tag), word)[:len(dst)+1+width]
+}
+
+// IntKey returns the sort key of an integer as two little-endian words, zero-padded, and its size.
+// It is for an order that is neither descending nor by value.
+func IntKey(n int64) (low, high uint64, size int) {
+	tag, word, width := intParts(uint64(n), n < 0)
+	word = bits.ReverseBytes64(word)
+	return word<<8 | uint64(tag), word >> 56, 1 + width
 }
 
 func appendTerminated(dst, s []byte) []byte {

@@ -22,6 +22,7 @@ type Groups struct {
 	marks      bool
 	folding    *folding   // or nil
 	top        *topCutter // or nil
+	operates   bool       // one of those is set
 	restoreKey func(dst, key []byte) []byte
 
 	// The record that goes out next, and how many merged records it stands for. key is nil at the end.
@@ -46,6 +47,7 @@ func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) 
 	} else if len(s.Fold) > 0 {
 		g.folding = &folding{folder: fold.NewSingle(s), partial: config.Partial}
 	}
+	g.operates, g.weight = g.top != nil || g.folding != nil, 1
 	merge := sorting.MergeConfig{Memory: config.Memory, Dir: config.Dir, Codec: config.Codec, Tick: config.Tick}
 	if config.Foreign && config.Partitions > 1 {
 		merge.Keep = func(key, value []byte) bool {
@@ -95,7 +97,11 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 		if g.marks {
 			out = append(out, mark)
 		}
-		if mark != abi.SameKey {
+		switch {
+		case mark == abi.SameKey:
+		case g.restoreKey == nil:
+			out = order.Decode(out, g.key)
+		default:
 			out = g.appendKey(out)
 		}
 		out = overcopy.Append(out, g.value)
@@ -127,12 +133,19 @@ func (g *Groups) appendKey(dst []byte) []byte {
 
 // take finds the record that goes out next.
 func (g *Groups) take() {
-	g.key, g.value, g.weight = g.merger.Key, g.merger.Value, 1
+	g.key, g.value = g.merger.Key, g.merger.Value
+	if g.operates {
+		g.operate()
+	}
+}
+
+// operate is the rest of take for a stage with folds or a top.
+func (g *Groups) operate() {
 	switch {
 	case g.key == nil:
 	case g.folding != nil:
 		g.key, g.value, g.weight, g.err = g.folding.next(g.merger)
-	case g.top != nil:
+	default:
 		g.key, g.value = g.top.next(g.merger)
 	}
 }

@@ -84,12 +84,14 @@ func (w *sortedWriter) Collect(batch []byte) error {
 		if err != nil {
 			return err
 		}
-		w.key = key
+		if cap(key) > cap(w.key) {
+			w.key = key
+		}
 		value := batch[record.Value:record.End]
 		if w.lone != nil {
 			err = w.AddUncombined(record.Partition, key, value)
-		} else {
-			err = w.spiller.add(w.partitioner.partitionOf(key[:record.Group], record.Partition), key, value)
+		} else if to := w.partitioner.partitionOf(key[:record.Group], record.Partition); !w.spiller.buffer.Add(to, key, value) {
+			err = w.spiller.add(to, key, value)
 		}
 		if err != nil {
 			return err

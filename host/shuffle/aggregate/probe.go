@@ -52,7 +52,7 @@ const (
 // prober turns a batch into probes.
 type prober struct {
 	parser    emitted.Parser
-	plainKeys bool // a string's sort key is a tag and its bytes, and nothing comes before the string
+	plainKeys bool // keys are ascending, and no partition comes before them
 	inlining  inlining
 	keys      []byte // the sort keys of the probes that needed one made
 	probes    [probeBatch]probe
@@ -70,7 +70,7 @@ func (r *prober) read(t *table, batch []byte, i int) (_ []probe, next int, err e
 			}
 		}
 		p := &r.probes[n]
-		value := r.readStringKey(t, p, batch, i)
+		value := r.readPlainKey(t, p, batch, i)
 		if value == abi.Invalid {
 			value, i, err = r.readKey(t, p, batch, i)
 		} else {
@@ -107,12 +107,17 @@ func (r *prober) readShort(t *table, batch []byte, n, i int) (int, int) {
 	return n, i
 }
 
-// readStringKey sets a probe's key straight from the batch, and returns where the value starts. It
-// returns abi.Invalid for a key that needs more than that.
-func (r *prober) readStringKey(t *table, p *probe, batch []byte, i int) int {
+// readPlainKey sets a probe's key straight from an integer or a string, and returns where the value
+// starts. It returns abi.Invalid for a key that needs more than that.
+func (r *prober) readPlainKey(t *table, p *probe, batch []byte, i int) int {
 	const fixStr, str8 = 0xa0, 0xd9
 	if !r.plainKeys || i+2+inlineKey > len(batch) {
 		return abi.Invalid
+	}
+	if n, width := emitted.QuickInt((*[9]byte)(batch[i:])); width != 0 && !r.parser.Order.ByValue {
+		k0, k1, size := order.IntKey(n)
+		p.k0, p.k1, p.meta, p.hash = k0, k1, uint64(size), t.hash(k0, k1)
+		return i + width
 	}
 	size := int(batch[i] - fixStr)
 	if batch[i] == str8 {
@@ -172,8 +177,8 @@ func (r *prober) setValue(p *probe, batch []byte, value, end int) {
 		p.n = 1
 		return
 	case inlineInts:
-		if h, _ := abi.ReadHead(batch, value); h.Kind == abi.KindInt {
-			p.n = int64(h.N)
+		if n, next := emitted.ReadInt(batch, value); next != abi.Invalid {
+			p.n = n
 			return
 		}
 	}
@@ -197,7 +202,7 @@ func (t *table) touch(probes []probe) (loaded uint64) {
 			loaded += uint64(t.memory[uint32(s.value)])
 		}
 		if s.keySize() > inlineKey {
-			loaded += uint64(t.memory[s.k1])
+			loaded += uint64(t.memory[s.k1] + t.memory[int(s.k1)+s.keySize()-1])
 		}
 	}
 	return loaded

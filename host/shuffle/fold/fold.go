@@ -22,6 +22,7 @@ import (
 	"wasmr/abi"
 	"wasmr/abi/logical"
 	"wasmr/abi/order"
+	"wasmr/host/shuffle/emitted"
 )
 
 // Cell is the state of one fold, or half that of a mean. The zero Cell has seen no value. It holds no
@@ -170,9 +171,8 @@ func (f *Folder) Merge(state []Cell, partial []byte) error { return f.take(state
 func (f *Folder) take(state []Cell, b []byte, partial bool) error {
 	i := 0
 	if len(f.fields) > 1 {
-		var h abi.Head
-		h, i = abi.ReadHead(b, 0)
-		if h != (abi.Head{Kind: abi.KindArray, N: uint64(len(f.fields))}) {
+		i = f.firstField(b)
+		if i == abi.Invalid {
 			return fmt.Errorf("the stage folds %d fields, but a value is not a tuple of that many", len(f.fields))
 		}
 	}
@@ -180,12 +180,13 @@ func (f *Folder) take(state []Cell, b []byte, partial bool) error {
 		fd := &f.fields[k]
 		c := &state[fd.cell]
 		// Most values are integers or floats for a cell that already holds one.
-		if c.kind() == integer {
-			if n, next := readInt(b, i); next != abi.Invalid && foldInt(fd.op, c, n, partial) {
-				i = next
+		if c.kind() == integer && cap(b)-i >= 9 {
+			n, size := emitted.QuickInt((*[9]byte)(b[i : i+9]))
+			if size != 0 && (fd.op == opSum && c.addInt(n) || fd.op != opSum && c.foldInt(fd.op, n, partial)) {
+				i += size
 				continue
 			}
-		} else if c.kind() == float && b[i] == float64Byte && foldFloat(fd.op, c, readFloat(b, i)) {
+		} else if c.kind() == float && b[i] == float64Byte && c.foldFloat(fd.op, readFloat(b, i)) {
 			i += float64Size
 			continue
 		}
@@ -198,36 +199,40 @@ func (f *Folder) take(state []Cell, b []byte, partial bool) error {
 	return nil
 }
 
-// foldInt reports false, and changes nothing, if the fold takes more than arithmetic on int64s.
-func foldInt(op op, c *Cell, n int64, partial bool) bool {
-	a := int64(c.a)
-	switch {
-	case op == opSum:
-		sum := a + n
-		if (sum^a)&(sum^n) < 0 {
-			return false
-		}
-		a = sum
-	case op == opMin:
-		a = min(a, n)
-	case op == opMax:
-		a = max(a, n)
-	case op == opLast:
-		a = n
-	case op == opMean:
-		return false
-	case op == opFirst:
-	case partial:
-		a += n
-	default:
-		a++
+// firstField returns where the fields of a tuple start, if it has one for each fold.
+func (f *Folder) firstField(b []byte) int {
+	const fixArray = 0x90
+	if len(f.fields) < 16 && int(b[0]) == fixArray+len(f.fields) {
+		return 1
 	}
-	c.a = uint64(a)
+	h, i := abi.ReadHead(b, 0)
+	if h != (abi.Head{Kind: abi.KindArray, N: uint64(len(f.fields))}) {
+		return abi.Invalid
+	}
+	return i
+}
+
+// foldInt runs any fold but a sum on an integer cell. It reports false, and changes nothing, for a mean.
+func (c *Cell) foldInt(op op, n int64, partial bool) bool {
+	switch a := int64(c.a); {
+	case op == opMin:
+		n = min(a, n)
+	case op == opMax:
+		n = max(a, n)
+	case op == opLast:
+	case op == opFirst || op == opMean:
+		return op == opFirst
+	case partial:
+		n += a
+	default:
+		n = a + 1
+	}
+	c.a = uint64(n)
 	return true
 }
 
-// foldFloat is foldInt for a float.
-func foldFloat(op op, c *Cell, bits uint64) bool {
+// foldFloat reports false, and changes nothing, if the fold takes more than the float cell itself.
+func (c *Cell) foldFloat(op op, bits uint64) bool {
 	switch op {
 	case opSum:
 		return c.addFloat(bits)

@@ -10,6 +10,7 @@ import (
 	"wasmr/abi"
 	"wasmr/abi/logical"
 	"wasmr/abi/order"
+	"wasmr/host/shuffle/emitted"
 )
 
 // A sum is exact until its result is asked for, so the order of its terms cannot matter. Its cell
@@ -32,6 +33,17 @@ func twoSum(a, b float64) (sum, lost float64) {
 	return sum, (a - (sum - ofB)) + (b - ofB)
 }
 
+// addInt reports false, and changes nothing, if an integer cell cannot hold the sum.
+func (c *Cell) addInt(n int64) bool {
+	a := int64(c.a)
+	sum := a + n
+	if (sum^a)&(sum^n) < 0 {
+		return false
+	}
+	c.a = uint64(sum)
+	return true
+}
+
 // addFloat reports false, and changes nothing, if a float cell cannot hold the sum exactly. That is
 // also so for a sum that is not finite, since what was lost is then NaN.
 func (c *Cell) addFloat(bits uint64) bool {
@@ -45,11 +57,12 @@ func (c *Cell) addFloat(bits uint64) bool {
 }
 
 func (f *Folder) addToSum(c *Cell, value []byte) error {
+	if n, end := emitted.ReadInt(value, 0); end != abi.Invalid {
+		f.addInt(c, n)
+		return nil
+	}
 	h, i := abi.ReadHead(value, 0)
 	switch {
-	case h.Kind == abi.KindInt:
-		f.addInt(c, int64(h.N))
-		return nil
 	case h.Kind == abi.KindFloat:
 		f.addFloat(c, math.Float64frombits(h.N))
 		return nil
@@ -77,7 +90,7 @@ func (f *Folder) addInt(c *Cell, n int64) {
 		return
 	}
 	c.setKind(integer, 0)
-	if !foldInt(opSum, c, n, false) {
+	if !c.addInt(n) {
 		f.restOf(c).addDigits(big.NewInt(int64(c.a)), 0)
 		c.a = uint64(n)
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"wasmr/abi"
+	"wasmr/host/shuffle/emitted"
 )
 
 const (
@@ -17,24 +18,11 @@ const (
 	maxShort = 16 // bytes of a value that a cell holds itself
 )
 
-// readInt is abi.ReadInt, quicker for the widths that guests emit. The value at i must be whole.
-func readInt(b []byte, i int) (int64, int) {
-	switch first := b[i]; {
-	case int8(first) >= -32:
-		return int64(int8(first)), i + 1
-	case first == 0xd2:
-		return int64(int32(binary.BigEndian.Uint32(b[i+1:]))), i + 5
-	case first == 0xd3:
-		return int64(binary.BigEndian.Uint64(b[i+1:])), i + 9
-	}
-	return abi.ReadInt(b, i)
-}
-
 func readFloat(b []byte, i int) (bits uint64) { return binary.BigEndian.Uint64(b[i+1:]) }
 
 // hold makes a cell hold a copy of value.
 func (f *Folder) hold(c *Cell, value []byte) {
-	if n, end := readInt(value, 0); end != abi.Invalid {
+	if n, end := emitted.ReadInt(value, 0); end != abi.Invalid {
 		c.a = uint64(n)
 		c.setKind(integer, 0)
 		return

@@ -108,17 +108,11 @@ func (t *tournament) keyBefore(a, b uint32) bool {
 // load moves a source to its next record.
 func (t *tournament) load(i uint32) {
 	s := &t.sources[i]
-	for {
-		if s.end == len(s.block) && !t.loadBlock(s) {
-			t.heads[i] = exhausted
-			return
-		}
-		s.key, s.value, s.end = segment.RecordAt(s.block, s.end)
-		if t.keep == nil || t.keep(s.block[s.key:s.value], s.block[s.value:s.end]) {
-			break
-		}
-		t.records--
+	if s.end == len(s.block) && !t.loadBlock(s) {
+		t.heads[i] = exhausted
+		return
 	}
+	s.key, s.value, s.end = segment.RecordAt(s.block, s.end)
 	size := uint64(min(s.value-s.key, headGoesOn))
 	key := (*[headBytes]byte)(s.block[s.key : s.key+headBytes])
 	mask, h := &headMasks[size&31], &t.heads[i]
@@ -128,17 +122,39 @@ func (t *tournament) load(i uint32) {
 	h[3] = size<<32 | uint64(i)
 }
 
+// loadBlock moves a source to its next block that has a record to keep, and reports false if there is none.
 func (t *tournament) loadBlock(s *source) bool {
-	block, records, err := s.reader.Next()
-	if err != nil {
-		if err != io.EOF {
-			t.err = err
+	for {
+		block, records, err := s.reader.Next()
+		if err != nil {
+			if err != io.EOF {
+				t.err = err
+			}
+			return false
 		}
-		return false
+		if t.keep != nil {
+			block, records = t.filter(block)
+		}
+		s.block, s.end = block, 0
+		t.records += int64(records)
+		if records > 0 {
+			return true
+		}
 	}
-	s.block, s.end = block, 0
-	t.records += int64(records)
-	return true
+}
+
+// filter drops from a block the records that are not to be kept.
+func (t *tournament) filter(block []byte) (kept []byte, records int) {
+	kept = block[:0]
+	for i := 0; i < len(block); {
+		key, value, end := segment.RecordAt(block, i)
+		if t.keep(block[key:value], block[value:end]) {
+			kept = append(kept, block[i:end]...)
+			records++
+		}
+		i = end
+	}
+	return kept, records
 }
 
 // Advance moves past the current record, whose bytes it may overwrite.
