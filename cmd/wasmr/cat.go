@@ -20,16 +20,18 @@ func catCommand() *cli.Command {
 	var options cat.Options
 	return &cli.Command{
 		Name:      "cat",
-		Usage:     "print a job's output, whatever its format and codec",
+		Usage:     "print a job's output or a table, whatever its format and codec",
 		ArgsUsage: "PATH...",
-		Description: `PATH is a file, directory, glob or URL, or - for stdin. Text, CSV and JSON Lines print as they are.
+		Description: `PATH is a file, directory, glob or URL, or - for stdin. Text prints as it is, and so do CSV and JSON Lines
+unless they are partitioned or --format names another format.
 
 Examples:
   wasmr cat counts | head
-  wasmr cat --format jsonl ranks/part-r-00000`,
+  wasmr cat --format jsonl sales/year=2024`,
 		Flags: []cli.Flag{
-			newFlag("format", "print MessagePack, SequenceFile and Parquet records as `NAME`: text, csv, jsonl or msgpack", store(&options.Format, parseText)),
-			newFlag("input-format", "read files as `FORMAT`; csv prints a repeated header once (default: by their first bytes)", store(&options.InputFormat, parseText)),
+			newFlag("format", "print records as `NAME`: text, csv, jsonl or msgpack", store(&options.Format, parseText)),
+			newFlag("input-format", "read files as `FORMAT` (default: by their names and first bytes)", store(&options.InputFormat, parseText)),
+			boolFlag(&options.RawCells, "raw-cells", "print CSV cells that a spreadsheet could run as they are, with no apostrophe before them"),
 		},
 		Action: func(c *cli.Context) error {
 			if err := wantArgs(c, 1, math.MaxInt); err != nil {
@@ -40,32 +42,46 @@ Examples:
 			if err != nil {
 				return &usage.Error{Err: err}
 			}
-			spool, remove, err := scratch.Temp("")
-			if err != nil {
+			return withFiles(c, func(byPath [][]storage.File) (err error) {
+				for i := 0; i < len(byPath) && err == nil; i++ {
+					err = printer.Print(c.Context, byPath[i])
+				}
+				err = errors.Join(err, out.Close())
+				if guarded := printer.Guarded(); guarded > 0 && err == nil {
+					warn("cells that a spreadsheet could run got an apostrophe before them: %d; --raw-cells prints them as they are", guarded)
+				}
 				return err
-			}
-			defer remove()
-			files, err := listFiles(c.Context, c.Args().Slice(), spool)
-			if err != nil {
-				return &usage.Error{Err: err}
-			}
-			return untilStopped(c.Context, func() error { return errors.Join(printer.Print(c.Context, files), out.Close()) })
+			})
 		},
 	}
 }
 
-func listFiles(ctx context.Context, paths []string, spool string) (files []storage.File, err error) {
-	for _, path := range paths {
-		more := make([]storage.File, 1)
-		if path == "-" {
-			more[0], err = input.SpoolStdin(ctx, os.Stdin, spool)
-		} else {
-			more, err = input.List(ctx, []string{path})
-		}
+// withFiles calls work with the files of each of a command's arguments. Pipes are copied first.
+func withFiles(c *cli.Context, work func(byPath [][]storage.File) error) error {
+	spool, remove, err := scratch.Temp("")
+	if err != nil {
+		return err
+	}
+	defer remove()
+	var byPath [][]storage.File
+	for _, path := range c.Args().Slice() {
+		files, err := listFiles(c.Context, path, spool)
 		if err != nil {
-			return nil, err
+			return &usage.Error{Err: err}
 		}
-		files = append(files, more...)
+		byPath = append(byPath, files)
+	}
+	return untilStopped(c.Context, func() error { return work(byPath) })
+}
+
+func listFiles(ctx context.Context, path, spool string) ([]storage.File, error) {
+	if path == "-" {
+		file, err := input.SpoolStdin(ctx, os.Stdin, spool)
+		return []storage.File{file}, err
+	}
+	files, err := input.List(ctx, []string{path})
+	if err != nil {
+		return nil, err
 	}
 	return input.Spool(ctx, files, spool)
 }

@@ -1,97 +1,138 @@
-// Package cat prints the files that jobs write.
+// Package cat prints files of any format that jobs read or write.
 package cat
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"wasmr/abi"
 	"wasmr/host/format"
 	"wasmr/host/input"
 	"wasmr/host/output"
-	"wasmr/internal/codec"
 	"wasmr/internal/storage"
 )
 
-const batchSize = 256 << 10
-
-var binaryFormats = []string{abi.FormatMsgpack, abi.FormatSequenceFile, abi.FormatParquet}
-
-// Options are the formats to read and to print. Empty ones are detected, and text.
-type Options struct{ InputFormat, Format string }
+// Options are the user's choices.
+type Options struct {
+	InputFormat string // detected, if it is empty
+	Format      string // if it is empty, text prints as it is, and all else as text
+	RawCells    bool
+}
 
 // Printer prints files one after another.
 type Printer struct {
 	Options
 	out     io.Writer
-	records *output.Printer // made for the first record, and again when the columns change
-	columns []abi.Field
-	header  []byte // of the first CSV file
-	batch   []byte
+	header  []byte // the last that was printed for CSV
+	guarded atomic.Int64
 }
 
 // New returns a Printer, or says what is wrong with the options.
 func New(out io.Writer, options Options) (*Printer, error) {
-	if options.InputFormat != "" && !slices.Contains(format.Writable(), options.InputFormat) {
-		return nil, fmt.Errorf("unknown --input-format %q: use one of %s", options.InputFormat, strings.Join(format.Writable(), ", "))
+	readable := append(format.Writable(), abi.FormatTSV)
+	if options.InputFormat != "" && !slices.Contains(readable, options.InputFormat) {
+		return nil, fmt.Errorf("unknown --input-format %q: use one of %s", options.InputFormat, strings.Join(readable, ", "))
 	}
-	if options.Format == abi.FormatSequenceFile || options.Format == abi.FormatParquet {
-		return nil, fmt.Errorf("%s cannot be printed: give --format text, csv, jsonl or msgpack", options.Format)
+	writer, err := format.FindWriter(cmp.Or(options.Format, abi.FormatText))
+	if err == nil && !writer.Streams {
+		err = fmt.Errorf("%s cannot be printed: give --format text, csv, jsonl or msgpack", options.Format)
 	}
-	_, err := output.NewPrinter(io.Discard, abi.Output{Format: options.Format})
-	return &Printer{Options: options, out: out, batch: make([]byte, batchSize)}, err
+	return &Printer{Options: options, out: out}, err
 }
 
-// Print prints files in order.
+// Guarded returns how many CSV cells have been guarded against spreadsheets.
+func (p *Printer) Guarded() int64 { return p.guarded.Load() }
+
+// Print prints the files of one path, in order. Those of one format that follow each other are one table.
 func (p *Printer) Print(ctx context.Context, files []storage.File) error {
+	files = slices.DeleteFunc(files, func(f storage.File) bool { return f.Size == 0 })
+	formats, err := Detect(ctx, files, p.InputFormat)
+	for len(files) > 0 && err == nil {
+		count := 1
+		for count < len(files) && formats[count] == formats[0] {
+			count++
+		}
+		err = p.printAlike(ctx, formats[0], files[:count])
+		files, formats = files[count:], formats[count:]
+	}
+	return err
+}
+
+func (p *Printer) printAlike(ctx context.Context, name string, files []storage.File) error {
+	isConverted := p.Format != "" && p.Format != name
+	switch name {
+	case abi.FormatParquet, abi.FormatAvro:
+		return p.printTable(ctx, name, files, p.Format)
+	case abi.FormatMsgpack, abi.FormatSequenceFile:
+		return p.printRecords(ctx, abi.Input{Format: name}, files, input.PlanOptions{}, abi.Output{Format: p.Format})
+	case abi.FormatText:
+		if isConverted {
+			return fmt.Errorf("%s: this is text, whose types are lost, so it prints only as it is: leave out --format", input.NameOf(files[0]))
+		}
+	case abi.FormatTSV:
+		if isConverted {
+			return p.printTable(ctx, name, files, p.Format)
+		}
+	default:
+		if isConverted || slices.ContainsFunc(files, isInPartition) {
+			return p.printTable(ctx, name, files, cmp.Or(p.Format, name))
+		}
+	}
 	for _, file := range files {
-		if err := p.printFile(ctx, file); errors.As(err, new(*input.FileError)) || errors.As(err, new(*input.BadRecordError)) {
-			return err
-		} else if err != nil {
+		if err := p.printBytes(ctx, file, name == abi.FormatCSV); err != nil {
 			return fmt.Errorf("%s: %w", input.NameOf(file), err)
 		}
 	}
 	return nil
 }
 
-func (p *Printer) printFile(ctx context.Context, file storage.File) (err error) {
-	stored, err := storage.Open(ctx, file)
+// isInPartition reports whether a file's own bytes lack columns that its directory has.
+func isInPartition(file storage.File) bool {
+	return strings.Index(path.Base(path.Dir(input.NameOf(file))), "=") > 0
+}
+
+// printTable prints files with the columns of them all, or else each with its own.
+func (p *Printer) printTable(ctx context.Context, name string, files []storage.File, as string) error {
+	in, options := abi.Input{Format: name}, input.PlanOptions{Inferred: true}
+	columns, err := input.Columns(ctx, in, files, options)
+	if err != nil && len(files) > 1 {
+		for i := range files {
+			if err := p.printTable(ctx, name, files[i:i+1], as); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, stored.Close()) }()
-	content := io.NopCloser(io.NewSectionReader(stored, 0, file.Size))
-	if name := codec.ForPath(file.Path); name != "" && file.Size > 0 {
-		if content, err = codec.NewReader(name, content); err != nil {
-			return err
-		}
-	}
-	defer func() { err = errors.Join(err, content.Close()) }()
+	in.Columns = columns
+	shape := abi.Output{Format: as, Key: abi.Field{Type: abi.TypeTuple, Fields: columns}, Value: abi.Field{Type: abi.TypeNil}}
+	return p.printRecords(ctx, in, files, options, shape)
+}
 
-	buffered := bufio.NewReaderSize(content, batchSize)
-	head, err := buffered.Peek(5)
-	if len(head) == 0 && err == io.EOF {
-		return nil
-	} else if err != nil && err != io.EOF {
+func (p *Printer) printBytes(ctx context.Context, file storage.File, hasHeader bool) (err error) {
+	content, err := open(ctx, file)
+	if err != nil {
 		return err
 	}
-	name := p.InputFormat
-	if name == "" {
-		name = detect(head)
-	}
-	switch {
-	case slices.Contains(binaryFormats, name):
-		return p.printRecords(ctx, abi.Input{Format: name}, file)
-	case p.Format != "" && p.Format != name:
-		return errors.New("this is text, whose types are lost, so it prints only as it is: leave out --format")
-	case name == abi.FormatCSV:
-		if err := p.printHeader(buffered); err != nil {
+	defer func() { err = errors.Join(err, content.Close()) }()
+	buffered := bufio.NewReaderSize(content, batchSize)
+	if hasHeader {
+		header, err := buffered.ReadBytes('\n')
+		if err != nil && err != io.EOF {
+			return err
+		}
+		if err := p.printHeader(header); err != nil {
 			return err
 		}
 	}
@@ -99,26 +140,20 @@ func (p *Printer) printFile(ctx context.Context, file storage.File) (err error) 
 	return err
 }
 
-// detect tells formats apart by their first bytes, since part files have no suffix.
-func detect(head []byte) string {
-	switch {
-	case bytes.HasPrefix(head, []byte("SEQ\x06")):
-		return abi.FormatSequenceFile
-	case bytes.HasPrefix(head, []byte("PAR1\x15")):
-		return abi.FormatParquet
-	case head[0] == abi.PairByte: // no UTF-8 starts so
-		return abi.FormatMsgpack
+// printHeader prints a header, unless it repeats the one before.
+func (p *Printer) printHeader(header []byte) error {
+	if len(header) == 0 || bytes.Equal(header, p.header) {
+		return nil
 	}
-	return abi.FormatText
+	p.header = header
+	_, err := p.out.Write(header)
+	return err
 }
 
-// printHeader prints a file's first line, unless it repeats that of the file before.
-func (p *Printer) printHeader(file *bufio.Reader) error {
-	line, err := file.ReadBytes('\n')
-	if err != nil && err != io.EOF || bytes.Equal(line, p.header) {
-		return err
-	}
-	p.header = line
-	_, err = p.out.Write(line)
-	return err
+// newDisplay returns a printer of records that leaves out the header, and the header.
+func (p *Printer) newDisplay(shape abi.Output, printed *bytes.Buffer) (_ *output.Printer, header []byte, err error) {
+	display, err := output.NewDisplay(printed, shape, p.RawCells)
+	header = bytes.Clone(printed.Bytes())
+	printed.Reset()
+	return display, header, err
 }

@@ -1,106 +1,134 @@
 package cat
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"io"
-	"reflect"
-
-	"golang.org/x/sync/errgroup"
+	"runtime"
+	"sync"
 
 	"wasmr/abi"
 	"wasmr/host/input"
-	"wasmr/host/output"
 	"wasmr/internal/storage"
 )
 
-func (p *Printer) printRecords(ctx context.Context, in abi.Input, file storage.File) error {
-	in.Unsplit = true
-	return input.Plan(ctx, in, []storage.File{file}, input.PlanOptions{}, func(split input.Split) error {
-		reader := input.NewReader(in, split.Pieces)
-		return errors.Join(p.printBatches(reader, in.Format), reader.Close())
-	})
+const (
+	batchSize = 128 << 10
+	// Splits are formatted side by side and printed in order. They are small enough that one whose
+	// turn has not come can be formatted to its end, unless its row group is a large one.
+	splitSize    = 8 << 20
+	chunksAhead  = 192
+	maxFormatted = 8 // splits at once
+)
+
+// formatted is the text of one split, as it is made. err is set before chunks is closed.
+type formatted struct {
+	chunks chan *bytes.Buffer
+	err    error
 }
 
-// printBatches prints each batch while it reads the next.
-func (p *Printer) printBatches(reader *input.Reader, format string) (err error) {
-	var printing errgroup.Group
-	defer func() { err = cmp.Or(printing.Wait(), err) }()
-	var pairs, printed []byte
+var chunkPool = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// printRecords prints the records of files, as an output of the given shape would have them.
+func (p *Printer) printRecords(ctx context.Context, in abi.Input, files []storage.File, options input.PlanOptions, shape abi.Output) error {
+	_, header, err := p.newDisplay(shape, new(bytes.Buffer))
+	if err == nil {
+		err = p.printHeader(header)
+	}
+	if err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+
+	// One more split is being printed, and has left the queue.
+	queue := make(chan *formatted, min(runtime.GOMAXPROCS(0), maxFormatted)-1)
+	var planErr error
+	options.SplitSize = splitSize
+	running.Go(func() {
+		defer close(queue)
+		planErr = input.Plan(ctx, in, files, options, func(split input.Split) error {
+			text := &formatted{chunks: make(chan *bytes.Buffer, chunksAhead)}
+			if err := send(ctx, queue, text); err != nil {
+				return err
+			}
+			running.Go(func() {
+				defer close(text.chunks)
+				reader := input.NewReader(in, split.Pieces)
+				text.err = errors.Join(p.format(ctx, reader, shape, text.chunks), reader.Close())
+			})
+			return nil
+		})
+	})
+	for text := range queue {
+		for chunk := range text.chunks {
+			if _, err := chunk.WriteTo(p.out); err != nil {
+				return err
+			}
+			chunkPool.Put(chunk)
+		}
+		if text.err != nil {
+			return text.err
+		}
+	}
+	return planErr
+}
+
+func send[T any](ctx context.Context, to chan<- T, item T) error {
+	select {
+	case to <- item:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// format sends the text of each batch of a reader.
+func (p *Printer) format(ctx context.Context, reader *input.Reader, shape abi.Output, chunks chan<- *bytes.Buffer) error {
+	var printed bytes.Buffer
+	display, _, err := p.newDisplay(shape, &printed)
+	if err != nil {
+		return err
+	}
+	defer func() { p.guarded.Add(display.Guarded()) }()
+	batch, pairs := make([]byte, batchSize), []byte(nil)
 	for {
-		n, _, err := reader.Fill(p.batch)
+		n, _, err := reader.Fill(batch)
 		if small, ok := errors.AsType[*abi.TooSmallError](err); ok {
-			p.batch = make([]byte, small.Need)
+			batch = make([]byte, small.Need)
 			continue
 		}
 		if err == io.EOF {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		var columns []abi.Field
-		if format == abi.FormatParquet {
-			pairs, columns = appendRows(pairs[:0], p.batch[:n]), columnsOf(p.batch)
+		pairs = appendPairs(pairs[:0], batch[:n], shape.Key.Type == abi.TypeTuple)
+		if _, err := display.Write(pairs); err != nil {
+			return err
+		}
+		chunk := chunkPool.Get().(*bytes.Buffer)
+		*chunk, printed = printed, *chunk
+		if err := send(ctx, chunks, chunk); err != nil {
+			return err
+		}
+	}
+}
+
+// appendPairs turns a map batch into keys and values. A table's row, and a record that is no pair, becomes a key.
+func appendPairs(pairs, batch []byte, areRows bool) []byte {
+	for len(batch) > 0 {
+		end := abi.Skip(batch, 0)
+		if batch[0] == abi.PairByte && !areRows {
+			pairs = append(pairs, batch[1:end]...)
 		} else {
-			pairs = appendPairs(pairs[:0], p.batch[:n])
+			pairs = append(append(pairs, batch[:end]...), abi.NilByte)
 		}
-		if err := printing.Wait(); err != nil {
-			return err
-		}
-		pairs, printed = printed, pairs
-		printing.Go(func() error { return p.printPairs(printed, columns) })
-	}
-}
-
-func (p *Printer) printPairs(pairs []byte, columns []abi.Field) (err error) {
-	if p.records == nil || !reflect.DeepEqual(columns, p.columns) {
-		shape := abi.Output{Format: p.Format}
-		if p.columns = columns; columns != nil {
-			shape.Key, shape.Value = abi.Field{Type: abi.TypeTuple, Fields: columns}, abi.Field{Type: abi.TypeNil}
-		}
-		if p.records, err = output.NewPrinter(p.out, shape); err != nil {
-			return err
-		}
-	}
-	_, err = p.records.Write(pairs)
-	return err
-}
-
-// columnsOf names the columns of a Parquet row, which is a map.
-func columnsOf(row []byte) (columns []abi.Field) {
-	head, i := abi.ReadHead(row, 0)
-	for range head.N {
-		name, value := abi.ReadString(row, i)
-		columns, i = append(columns, abi.Field{Name: string(name), Optional: true}), abi.Skip(row, value)
-	}
-	return columns
-}
-
-// appendRows turns Parquet rows into keys that are tuples of their columns.
-func appendRows(pairs, batch []byte) []byte {
-	for i := 0; i < len(batch); {
-		var head abi.Head
-		head, i = abi.ReadHead(batch, i)
-		pairs = abi.AppendArray(pairs, int(head.N))
-		for range head.N {
-			value := abi.Skip(batch, i)
-			i = abi.Skip(batch, value)
-			pairs = append(pairs, batch[value:i]...)
-		}
-		pairs = append(pairs, abi.NilByte)
-	}
-	return pairs
-}
-
-// appendPairs turns a map batch into keys and values. A record that is no pair becomes a key.
-func appendPairs(pairs, batch []byte) []byte {
-	for start, end := 0, 0; start < len(batch); start = end {
-		if end = abi.Skip(batch, start); batch[start] == abi.PairByte {
-			pairs = append(pairs, batch[start+1:end]...)
-		} else {
-			pairs = append(append(pairs, batch[start:end]...), abi.NilByte)
-		}
+		batch = batch[end:]
 	}
 	return pairs
 }
