@@ -91,6 +91,11 @@ func NewDriver(p *plan.Plan, config DriverConfig) *Driver {
 		ownCounters:  counter.Set{},
 		state:        report.Running,
 	}
+	for _, in := range p.Inputs {
+		if in.Pruned > 0 {
+			d.ownCounters.Add(counter.SkippedFiles, int64(in.Pruned))
+		}
+	}
 	d.placer, _ = config.Executor.(Placer)
 	for _, f := range config.Restore {
 		d.restore[f.Task] = append(d.restore[f.Task], f)

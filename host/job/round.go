@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/input"
 	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
@@ -180,6 +181,7 @@ type tally struct {
 	done, restored int
 	bytes, records int64
 	counters       counter.Set
+	notes          input.Notes
 	times          report.Times
 }
 
@@ -197,6 +199,7 @@ func (t *tally) add(winner *attempt) {
 	}
 	if winner.counts() {
 		t.counters.Merge(winner.result.Counters)
+		t.notes.Add(winner.result.Notes)
 	}
 }
 

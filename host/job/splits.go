@@ -9,7 +9,7 @@ import (
 // split is a task.Split whose segments are looked up for each attempt, since a rerun moves them.
 type split struct {
 	task.Split
-	id      plan.Digest // of its pieces
+	id      string // of its pieces
 	records []recordSegment
 	join    *joinSplit
 	bytes   int64
@@ -70,7 +70,7 @@ func (r *round) addSplits(splits []split) {
 func inputSplits(planned []plan.Split) []split {
 	splits := make([]split, len(planned))
 	for i, s := range planned {
-		splits[i] = split{Split: task.Split{Pieces: s.Pieces}, bytes: s.Bytes, id: s.Digest}
+		splits[i] = split{Split: task.Split{Pieces: s.Pieces}, bytes: s.Bytes, id: s.ID}
 	}
 	return splits
 }

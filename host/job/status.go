@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"wasmr/abi"
+	"wasmr/host/input"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
@@ -62,12 +63,13 @@ func (d *Driver) status() report.Status {
 		Coordinator:   d.config.Coordinator,
 		Text:          d.text,
 		Notes:         slices.Clip(d.plan.Notes),
+		Warnings:      slices.Clip(d.plan.Warnings),
 		Counters:      counter.Set{},
 		TotalAttempts: len(d.attempts) - d.reuse.reused,
 		Stages:        d.stages(false),
 	}
-	if note := d.reuse.note(); note != "" && d.state.Ended() {
-		status.Notes = append(status.Notes, note)
+	if d.state.Ended() {
+		status.Notes = append(status.Notes, d.closingNotes()...)
 	}
 	status.Owner, _ = report.OwnerOf(d.plan.ID)
 	status.Counters.Merge(d.ownCounters)
@@ -87,6 +89,21 @@ func (d *Driver) status() report.Status {
 		}
 	}
 	return status
+}
+
+// closingNotes says what the readers guessed and passed over, and what was reused.
+func (d *Driver) closingNotes() []string {
+	var read input.Notes
+	for r := range d.rounds {
+		for _, p := range r.phases {
+			read.Add(p.tally.notes)
+		}
+	}
+	notes := read.Lines()
+	if note := d.reuse.note(); note != "" {
+		notes = append(notes, note)
+	}
+	return notes
 }
 
 // stages describes each round that has begun, and each step that has not.

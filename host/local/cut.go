@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"wasmr/abi"
 	"wasmr/host/input"
@@ -30,13 +31,7 @@ func Cut(ctx context.Context, in abi.Input, files []storage.File, opts input.Pla
 		if count > plan.MaxSplits {
 			return fmt.Errorf("the input %s has more splits than the fixed limit of %d; raise --split-size", in.Name, plan.MaxSplits)
 		}
-		var bytes int64
-		for _, piece := range split.Pieces {
-			part := in
-			part.First, part.Last = 1, piece.Length
-			bytes += input.Estimate(part, []storage.File{{Path: piece.File.Path, Size: piece.Length}})
-		}
-		return yield(plan.Split{Split: split, Bytes: bytes, Digest: splitDigest(split)})
+		return yield(plan.Split{Split: split, Bytes: split.Weight()})
 	})
 }
 
@@ -49,9 +44,6 @@ func (s *Session) Cut(ctx context.Context, add func(input int, split plan.Split)
 		}
 		in := s.Plan.Manifest.Inputs[i]
 		yield := func(split plan.Split) error {
-			if listed.piped {
-				split.Digest = plan.Digest{}
-			}
 			add(i, split)
 			return nil
 		}
@@ -72,11 +64,11 @@ var errEnough = errors.New("enough splits for the limit")
 // cutHead yields the start of an input as one split, because a limit counts the records of one split.
 func (s *Session) cutHead(ctx context.Context, in abi.Input, files []storage.File, opts input.PlanOptions, yield func(plan.Split) error) error {
 	var head plan.Split
-	var digests []plan.Digest
+	var ids []string
 	err := Cut(ctx, in, files, opts, func(split plan.Split) error {
 		head.Pieces = append(head.Pieces, split.Pieces...)
 		head.Bytes += split.Bytes
-		digests = append(digests, split.Digest)
+		ids = append(ids, split.ID)
 		if head.Bytes >= s.Plan.LimitWindow() {
 			return errEnough
 		}
@@ -88,8 +80,8 @@ func (s *Session) cutHead(ctx context.Context, in abi.Input, files []storage.Fil
 	if len(head.Pieces) == 0 {
 		return nil
 	}
-	if !slices.Contains(digests, plan.Digest{}) {
-		head.Digest = plan.DigestOf(digests)
+	if !slices.Contains(ids, "") {
+		head.ID = strings.Join(ids, " ")
 	}
 	return yield(head)
 }

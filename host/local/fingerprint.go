@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"wasmr/abi"
-	"wasmr/host/input"
 	"wasmr/host/plan"
 	"wasmr/host/task"
 	"wasmr/internal/storage"
@@ -19,12 +17,12 @@ func (s *Session) fingerprint() string {
 		return ""
 	}
 	for i, in := range s.inputs {
-		if slices.ContainsFunc(in.files, hasNoVersion) {
+		if in.piped || slices.ContainsFunc(in.files, hasNoVersion) {
 			return ""
 		}
 		parts = append(parts, p.Inputs[i].Options, in.files)
 		for _, split := range p.Inputs[i].Splits { // of files on a cluster's nodes
-			parts = append(parts, split.Digest)
+			parts = append(parts, split.ID)
 		}
 	}
 	return fmt.Sprintf("%x", plan.DigestOf(parts...))
@@ -37,16 +35,4 @@ func sidesDigest(sides []task.Side) plan.Digest {
 		return plan.Digest{}
 	}
 	return plan.DigestOf(sides)
-}
-
-// splitDigest names a split's bytes and how they are read.
-func splitDigest(split input.Split) plan.Digest {
-	pieces := slices.Clone(split.Pieces)
-	for i, piece := range pieces {
-		if piece.Format != abi.FormatRange && hasNoVersion(piece.File) {
-			return plan.Digest{}
-		}
-		pieces[i].Hosts = nil
-	}
-	return plan.DigestOf(pieces)
 }

@@ -56,12 +56,39 @@ func (s *Session) listInputs(ctx context.Context, spec Spec, options Options, bo
 		default:
 			listed.files, err = listPaths(paths, list)
 		}
+		if err == nil && !listed.onNodes {
+			err = s.examine(ctx, spec, in, listed)
+		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// examine learns an input's columns, if the program leaves them open, and drops the files whose
+// partitions cannot meet its conditions.
+func (s *Session) examine(ctx context.Context, spec Spec, in *plan.Input, listed *listedInput) (err error) {
+	read := in.Read
+	if read.ReadsRows() {
+		if err := s.spool(ctx, spec, in, listed); err != nil {
+			return err
+		}
+		if in.Columns, err = input.Columns(ctx, read, listed.files, listed.options); err != nil {
+			return fmt.Errorf("input %s: %w", read.Name, err)
+		}
+		read.Columns, listed.options.Inferred = in.Columns, true
+	}
+	if !slices.ContainsFunc(listed.files, isPipe) {
+		s.warnings = append(s.warnings, input.Missing(ctx, read, listed.files, listed.options)...)
+	}
+	all := len(listed.files)
+	listed.files, err = input.Prune(read, listed.files)
+	in.Pruned = all - len(listed.files)
+	return err
+}
+
+func isPipe(f storage.File) bool { return f.Special }
 
 func listPaths(paths []string, list lister) ([]storage.File, error) {
 	at := slices.Index(paths, StdinPath)
@@ -84,6 +111,9 @@ func planOnNodes(ctx context.Context, options Options, in *plan.Input, paths []s
 	if slices.ContainsFunc(paths, func(path string) bool { return !isOnNodes(path) }) {
 		return fmt.Errorf("the input %s mixes %s paths with others; it can have only one kind", in.Read.Name, storage.NodeScheme)
 	}
+	if in.Read.ReadsRows() {
+		return fmt.Errorf("the input %s lies on the nodes, so the job must declare its columns", in.Read.Name)
+	}
 	planned, err := options.Nodes(ctx, in.Read, paths, opts)
 	if limited && len(planned.Splits) > 0 {
 		planned.Splits = planned.Splits[:1]
@@ -97,14 +127,15 @@ func planOnNodes(ctx context.Context, options Options, in *plan.Input, paths []s
 func (s *Session) spoolDir() string { return filepath.Join(s.loaded.Dir(), "input") }
 
 // spool replaces the pipes of an input by copies.
-func (s *Session) spool(ctx context.Context, spec Spec, listed *listedInput) (err error) {
-	listed.piped = listed.piped || slices.ContainsFunc(listed.files, func(f storage.File) bool { return f.Special })
+func (s *Session) spool(ctx context.Context, spec Spec, in *plan.Input, listed *listedInput) (err error) {
+	listed.piped = listed.piped || slices.ContainsFunc(listed.files, isPipe)
+	limit := input.Limit{Records: spec.Limit, Input: in.Read, Reading: in.Options}
 	if at := slices.IndexFunc(listed.files, func(f storage.File) bool { return f.Path == StdinPath }); at >= 0 {
-		if listed.files[at], err = input.SpoolStdin(ctx, spec.Stdin, s.spoolDir()); err != nil {
+		if listed.files[at], err = limit.SpoolStdin(ctx, spec.Stdin, s.spoolDir()); err != nil {
 			return err
 		}
 	}
-	listed.files, err = input.Spool(ctx, listed.files, s.spoolDir())
+	listed.files, err = limit.Spool(ctx, listed.files, s.spoolDir())
 	return err
 }
 
@@ -115,15 +146,17 @@ func (s *Session) measureInputs(ctx context.Context, spec Spec, inputs []plan.In
 		if listed.onNodes {
 			continue
 		}
-		if err := s.spool(ctx, spec, listed); err != nil {
-			return err
+		if slices.ContainsFunc(listed.files, isPipe) {
+			if err := s.spool(ctx, spec, in, listed); err != nil {
+				return err
+			}
+			s.warnings = append(s.warnings, input.Missing(ctx, in.Read, listed.files, listed.options)...)
 		}
 		measured := Measure(in.Read, listed.files)
 		in.Bytes, in.Packed = measured.Bytes, measured.Packed
 		if spec.Limit > 0 {
 			in.Bytes = min(in.Bytes, spec.LimitWindow())
 		}
-		listed.options.SplitSize = spec.SplitSizeFor(in.Bytes)
 		if spec.Arrange != nil {
 			listed.options.SplitSize = spec.Arrange(listed.files, spec.SplitSizeFor(in.Bytes))
 		}

@@ -39,6 +39,7 @@ type Session struct {
 	replayDir   string
 	notes       []string // from the commit
 	resumePoint *resumePoint
+	warnings    []string // of the input
 	handedOver  bool
 }
 
@@ -108,6 +109,7 @@ func (s *Session) open(ctx context.Context, spec Spec, options Options, list lis
 	if err := s.Committer.SetSpec(ctx, s.Plan.Parts); err != nil {
 		return refusal(ctx, err)
 	}
+	s.Plan.Warnings = s.warnings
 	s.Plan.Parts.Durable = s.Committer.Durable() && options.Nodes == nil
 	return nil
 }
@@ -157,7 +159,7 @@ func (s *Session) Commit(ctx context.Context, winners []commit.Attempt) error {
 // Conclude completes the report of the job: it adds what the commit had to say, and moves what a
 // replay of its failure needs out of the scratch directory.
 func (s *Session) Conclude(rep *report.Report) {
-	rep.Notes = append(rep.Notes, s.notes...)
+	rep.Warnings = append(rep.Warnings, s.notes...)
 	if f := rep.Failure; f != nil && f.Replay != nil && s.keepReplay(f.Replay) != nil {
 		f.Replay = nil
 	}

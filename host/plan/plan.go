@@ -30,10 +30,11 @@ type Plan struct {
 	Parts output.Spec
 
 	// The rest is set by whoever runs the plan.
-	Started time.Time // the wall clock that guests see
-	Notes   []string
-	Slots   int   // at the start; map tasks are sized for them
-	Memory  int64 // a step that reads more than this compresses its spills
+	Started  time.Time // the wall clock that guests see
+	Warnings []string
+	Notes    []string
+	Slots    int   // at the start; map tasks are sized for them
+	Memory   int64 // a step that reads more than this compresses its spills
 }
 
 // Step is how one stage runs. Steps are named by their index, which is also that of their stage.
@@ -95,6 +96,7 @@ type Input struct {
 	Options input.Options // those flags
 	Columns []abi.Field   // those of its files, if it reads rows
 	Bytes   int64         // estimated, after decompression
+	Pruned  int           // files that its conditions ruled out by their partitions
 	Packed  bool          // some of it is compressed, so its splits may come slowly
 
 	// A local job starts while its input is still being cut, and the driver is told of each split.
@@ -105,8 +107,7 @@ type Input struct {
 // Split is a split with its share of Input.Bytes.
 type Split struct {
 	input.Split
-	Bytes  int64
-	Digest Digest // of its files' versions and its ranges
+	Bytes int64
 }
 
 // Last returns the step whose records are the job's output.

@@ -2,6 +2,7 @@ package task
 
 import (
 	"wasmr/abi"
+	"wasmr/host/input"
 	"wasmr/host/output"
 	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
@@ -28,6 +29,7 @@ type Result struct {
 	ReadClock, UsedIndex, UsedPosition bool
 
 	Counters counter.Set
+	Notes    input.Notes // of its readers
 	Times    Times
 	Profile  sandbox.Profile // if the program is profiled
 	Largest  []Group         // a reduce's largest groups, largest first

@@ -44,7 +44,6 @@ func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.
 		all = append(all, files...)
 	}
 	planned := local.Measure(in, all)
-	opts.SplitSize = (&plan.Tuning{SplitSize: opts.SplitSize}).SplitSizeFor(planned.Bytes)
 	splits := make([][]plan.Split, len(batches))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16)

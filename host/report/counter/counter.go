@@ -41,6 +41,7 @@ var (
 	PeakReduceMemory     = ID{GroupTask, "REDUCE_PHYSICAL_MEMORY_BYTES_MAX"}
 	BytesRead            = ID{GroupIO, "BYTES_READ"}
 	BytesWritten         = ID{GroupIO, "BYTES_WRITTEN"}
+	SkippedFiles         = ID{GroupIO, "FILES_SKIPPED"}
 	SkippedRowGroups     = ID{GroupIO, "ROW_GROUPS_SKIPPED"}
 	SkippedPages         = ID{GroupIO, "PAGES_SKIPPED"}
 	SkippedRows          = ID{GroupIO, "ROWS_SKIPPED"}

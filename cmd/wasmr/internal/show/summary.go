@@ -37,7 +37,7 @@ func (s Summary) String() string {
 	if s.Full || s.State == report.Succeeded && !s.Quiet {
 		out.WriteString(Table("  ", s.stages()) + Table("  ", counterRows(s.Counters, s.Full)))
 	}
-	for _, note := range slices.Concat(s.Notes, s.notes()) {
+	for _, note := range s.notes() {
 		out.WriteString("note: " + Line(note) + "\n")
 	}
 	for _, warning := range s.warnings() {
@@ -199,10 +199,26 @@ func counterRows(counters counter.Set, builtin bool) (rows [][]string) {
 	return rows
 }
 
-// notes says what a job that succeeded did to its data.
+// notes says what the host guessed, passed over, reused and changed.
 func (s Summary) notes() (notes []string) {
-	if s.State != report.Succeeded || s.Quiet {
+	if s.Quiet {
 		return nil
+	}
+	notes = slices.Clone(s.Notes)
+	if s.State != report.Succeeded {
+		return notes
+	}
+	var skipped []string
+	for _, part := range []struct {
+		id   counter.ID
+		noun string
+	}{{counter.SkippedFiles, "file"}, {counter.SkippedRowGroups, "row group"}, {counter.SkippedPages, "page"}, {counter.SkippedRows, "row"}} {
+		if n := s.Counters.Get(part.id); n > 0 {
+			skipped = append(skipped, Count(n, part.noun))
+		}
+	}
+	if len(skipped) > 0 {
+		notes = append(notes, "the inputs' conditions ruled out "+strings.Join(skipped, ", "))
 	}
 	if n := s.Counters.Get(counter.GuardedCells); n > 0 {
 		notes = append(notes, fmt.Sprintf("wrote an apostrophe before %s that a spreadsheet could run; --raw-cells writes them as they are", Count(n, "cell")))
