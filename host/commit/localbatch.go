@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A batch puts files in and under a directory, and then syncs all that it touched together.
@@ -17,10 +18,13 @@ type batch struct {
 	root  string
 	dirs  map[string]bool // those that are known to exist
 	files []string        // those that are not synced yet
+
+	listed  map[string]bool // directories whose entries are in spelled
+	spelled map[string]bool
 }
 
 func (c *localCommitter) newBatch(root string) *batch {
-	return &batch{c: c, root: root, dirs: map[string]bool{root: true}}
+	return &batch{c: c, root: root, dirs: map[string]bool{root: true}, listed: map[string]bool{}, spelled: map[string]bool{}}
 }
 
 // prepare returns the path of a file, and makes its directory.
@@ -36,10 +40,35 @@ func (b *batch) makeDir(dir string) error {
 	if err := b.makeDir(filepath.Dir(dir)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	err := os.Mkdir(dir, 0o777)
+	if errors.Is(err, fs.ErrExist) {
+		err = b.checkSpelling(dir)
+	}
+	if err != nil {
 		return err
 	}
 	b.dirs[dir] = true
+	return nil
+}
+
+// checkSpelling refuses a directory that exists only under another spelling. Where the file system
+// ignores case, the rows of k=a would otherwise join those of k=A, or replace them.
+func (b *batch) checkSpelling(dir string) error {
+	parent := filepath.Dir(dir)
+	if !b.listed[parent] {
+		entries, err := os.ReadDir(parent)
+		if err != nil {
+			return err
+		}
+		b.listed[parent] = true
+		for _, entry := range entries {
+			b.spelled[filepath.Join(parent, entry.Name())] = true
+		}
+	}
+	if !b.spelled[dir] {
+		name := strings.TrimPrefix(dir, b.root+"/")
+		return fmt.Errorf("this file system takes %s for another directory whose name differs only in case", name)
+	}
 	return nil
 }
 

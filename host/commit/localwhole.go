@@ -71,8 +71,7 @@ func (c *localCommitter) publish(ctx context.Context, whole string) error {
 	return nil
 }
 
-// renameIfAbsent moves a file or a directory. Where the file system ignores case, two paths that a
-// job wrote to can name one file, and a plain rename would lose the first.
+// renameIfAbsent moves a file or a directory, but never in place of another.
 func renameIfAbsent(from, to string) error {
 	err := renameNoReplace(from, to)
 	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {

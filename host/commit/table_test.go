@@ -284,3 +284,12 @@ func TestManyPathsInOneCommit(t *testing.T) {
 		t.Errorf("read %.100q...", got)
 	}
 }
+
+// A file system that ignores case says that a directory exists which its parent does not list.
+func TestADirectoryUnderAnotherSpellingIsRefused(t *testing.T) {
+	root := t.TempDir()
+	must(t, os.Mkdir(root+"/k=A", 0o777))
+	b := new(localCommitter).newBatch(root)
+	must(t, b.checkSpelling(root+"/k=A"))
+	wantError(t, b.checkSpelling(root+"/k=a"), "differs only in case")
+}

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"wasmr/internal/storage"
 	"wasmr/internal/storage/s3test"
@@ -125,6 +126,32 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 	if err != nil || len(open.Uploads) > 0 {
 		t.Errorf("the upload was not aborted (error: %v)", err)
 	}
+}
+
+// testDocumentedPolicy runs each kind of commit with keys that allow only what the manual's policy does.
+func testDocumentedPolicy(t *testing.T, s3 *servers.S3Server) {
+	manual, err := os.ReadFile("../../docs/storage.md")
+	must(t, err)
+	_, policy, _ := strings.Cut(string(manual), "```json")
+	policy, _, _ = strings.Cut(policy, "```")
+	policy = strings.NewReplacer("BUCKET", strings.TrimPrefix(s3.Root, "s3://"), "IN/", "granted/", "OUT", "result").Replace(policy)
+	service := sts.New(sts.Options{BaseEndpoint: &s3.Endpoint, Region: "us-east-1", Credentials: s3.API.Options().Credentials})
+	role, err := service.AssumeRole(t.Context(), &sts.AssumeRoleInput{RoleArn: new("arn:x:x:x:x:x:x:x:x:x"), RoleSessionName: new("test"), Policy: &policy})
+	must(t, err)
+	s, keys := newSite(t), role.Credentials
+	s.env = append(s.env, "AWS_ACCESS_KEY_ID="+*keys.AccessKeyId, "AWS_SECRET_ACCESS_KEY="+*keys.SecretAccessKey, "AWS_SESSION_TOKEN="+*keys.SessionToken)
+	count := func(in, out, flag string) error {
+		return s.start(s.wasmr("submit", s.built("examples/go/wordcount.wasm"), s3.Root+in, "-o", s3.Root+out,
+			"--format", "csv", "--partition-by", "word", flag))()
+	}
+	for i, flag := range []string{"--quiet", "--append", "--overwrite-partitions", "--overwrite"} {
+		put(t, s3.Root+"/granted/text", fmt.Appendf(nil, "a w%d", i))
+		must(t, count("/granted", "/result", flag))
+	}
+	if got, left := tree(t, s3.Root+"/result"), tree(t, s3.Root+"/.result.wasmr"); len(got) != 4 || len(left) != 1 {
+		t.Errorf("the output is %q, beside %q", got, left)
+	}
+	wantError(t, count("/granted", "/elsewhere", "--quiet"), "permission denied")
 }
 
 // testLargeCopy copies an object in parts.

@@ -33,6 +33,9 @@ func TestS3(t *testing.T) {
 			t.Run("credentials", func(t *testing.T) { testCredentials(t, s3) })
 			t.Run("faults", func(t *testing.T) { testFaults(t, s3) })
 			t.Run("copy", func(t *testing.T) { testLargeCopy(t, s3.Root+"/copy") })
+			if name == "minio" { // it can give out keys that a policy limits
+				t.Run("policy", func(t *testing.T) { testDocumentedPolicy(t, s3) })
+			}
 			testStore(t, s3.Root)
 		})
 	}
