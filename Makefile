@@ -83,6 +83,7 @@ install: runtimes-if-possible
 	@$(MAKE) --no-print-directory bin/wasmr
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/wasmr "$(DESTDIR)$(PREFIX)/bin/wasmr"
+	[ ! -d runtimes/built/licenses ] || { mkdir -p "$(DESTDIR)$(PREFIX)/share/doc/wasmr" && cp -R runtimes/built/licenses "$(DESTDIR)$(PREFIX)/share/doc/wasmr/"; }
 
 dist: runtimes
 	@scripts/dist.sh $(VERSION) $(PLATFORMS)

@@ -38,7 +38,7 @@ func setUp() (err error) {
 	}
 	// A copy keeps the tests apart from a build that replaces bin/wasmr while they run.
 	binary = filepath.Join(shared, "wasmr")
-	if err := inRepo(nil, "make", "bin/wasmr"); err != nil {
+	if err := inRepo(nil, "make", "runtimes", "bin/wasmr"); err != nil {
 		return err
 	}
 	return inRepo(nil, "cp", "bin/wasmr", binary)

@@ -38,6 +38,7 @@ func commands() []*cli.Command {
 		submitCommand(),
 		inspectCommand(),
 		catCommand(),
+		schemaCommand(),
 		jobsCommand(),
 		statusCommand(),
 		logsCommand(),
