@@ -12,10 +12,10 @@ import (
 func conformCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "conform",
-		Usage:     "check that a word count written with a new SDK keeps the ABI",
-		ArgsUsage: "WORDCOUNT.wasm",
+		Usage:     "check that a job written with a new SDK keeps the ABI",
+		ArgsUsage: "JOB",
 		Description: `The plugin reads lines, splits them at space, tab, LF, FF and CR, emits each word with 1,
-and sums the counts.
+and sums the counts. If it has the parameter "plan", the rest of the model is checked too.
 
 Example:
   wasmr conform wordcount.wasm`,
@@ -30,7 +30,8 @@ Example:
 			defer remove()
 			checks, failed := 0, 0
 			err = conform.Run(c.Context, c.Args().First(), bundle, func(check string, fault error) {
-				if checks++; fault == nil {
+				checks++
+				if fault == nil {
 					fmt.Println("ok  ", check)
 					return
 				}

@@ -18,11 +18,13 @@ static inline mr_text mr_literal(const char *string) {
   return (mr_text){(const uint8_t *)string, (uint32_t)(end - string)};
 }
 
-static inline bool mr_is(mr_text text, const char *string) {
+static inline bool mr_same(mr_text a, mr_text b) {
   uint32_t i = 0;
-  while (i < text.len && string[i] && text.ptr[i] == (uint8_t)string[i]) i++;
-  return i == text.len && !string[i];
+  while (i < a.len && i < b.len && a.ptr[i] == b.ptr[i]) i++;
+  return i == a.len && i == b.len;
 }
+
+static inline bool mr_is(mr_text text, const char *string) { return mr_same(text, mr_literal(string)); }
 
 // The kinds from MR_WIDE on are extensions, and have their numbers.
 typedef enum {

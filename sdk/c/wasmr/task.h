@@ -138,9 +138,7 @@ static inline mr_buffer *mr_record(void) {
 
 // Returns the buffer in which to put one key and value for a named output.
 static inline mr_buffer *mr_record_to(mr_text path) {
-  bool same = path.len == mr.path.len;
-  for (uint32_t i = 0; same && i < path.len; i++) same = path.ptr[i] == mr.path.ptr[i];
-  if (!same || mr.named.len >= MR_BATCH) {
+  if (!mr_same(path, (mr_text){mr.path.ptr, mr.path.len}) || mr.named.len >= MR_BATCH) {
     mr_flush_named();
     mr.path.len = 0;
     mr_put_raw(&mr.path, path);

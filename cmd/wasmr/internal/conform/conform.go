@@ -1,5 +1,5 @@
 // Package conform checks that a plugin keeps the ABI, for authors of SDKs. The plugin is a word
-// count, and runs on the real engine, which refuses malformed calls and a cursor that is out of step.
+// count, perhaps with more plans for the rest of the model. It runs on the real engine, which refuses malformed calls and a cursor that is out of step.
 package conform
 
 import (
@@ -19,6 +19,7 @@ import (
 	"wasmr/host/plan"
 	"wasmr/host/program"
 	"wasmr/host/report/counter"
+	"wasmr/internal/scratch"
 )
 
 // patience stops a plugin that loops. No check needs more than a moment for a record.
@@ -33,19 +34,39 @@ func Run(ctx context.Context, source string, bundle program.Bundle, seen func(ch
 		return err
 	}
 	loaded.Close()
-	manifest := loaded.Manifest
-	fault := checkManifest(manifest)
-	if seen("manifest", fault); fault != nil {
+	fault := checkManifest(loaded.Manifest)
+	seen("manifest", fault)
+	if fault != nil {
 		return nil
 	}
-	for _, c := range checks() {
-		fault := c.run(ctx, spec)
+	try := func(name string, run func(context.Context, local.Spec, string) error) {
 		if ctx.Err() != nil {
-			return context.Cause(ctx)
+			return
 		}
-		seen(c.name, fault)
+		dir, remove, fault := scratch.Temp("")
+		if fault == nil {
+			defer remove()
+			fault = run(ctx, spec, dir)
+		}
+		if ctx.Err() == nil {
+			seen(name, fault)
+		}
 	}
-	return nil
+	for _, c := range checks() {
+		try(c.name, c.run)
+	}
+	if slices.ContainsFunc(loaded.Manifest.Params, func(p abi.Param) bool { return p.Name == planParam }) {
+		for _, c := range modelChecks() {
+			try(c.name, c.run)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// strict gives a check one attempt, of limited time.
+func strict(tuning plan.Tuning) plan.Tuning {
+	tuning.TaskTimeout, tuning.MaxAttempts = patience, 1
+	return tuning
 }
 
 func checkManifest(m *abi.Manifest) error {
@@ -67,12 +88,11 @@ type check struct {
 	tuning plan.Tuning
 }
 
-func (c check) run(ctx context.Context, spec local.Spec) error {
-	dir, err := os.MkdirTemp("", "wasmr-conform-")
-	if err != nil {
+func (c check) run(ctx context.Context, spec local.Spec, dir string) error {
+	dir = filepath.Join(dir, "input")
+	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
 	for i, text := range c.files {
 		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%03d.txt", i)), []byte(text), 0o600); err != nil {
 			return err
@@ -82,8 +102,7 @@ func (c check) run(ctx context.Context, spec local.Spec) error {
 	spec.Bind = func(m *abi.Manifest) (local.Bindings, error) {
 		return local.Bindings{Paths: map[string][]string{m.Inputs[0].Name: {dir}}}, nil
 	}
-	spec.Stdout, spec.Format, spec.Tuning = &out, abi.FormatMsgpack, c.tuning
-	spec.TaskTimeout, spec.MaxAttempts = patience, 1
+	spec.Stdout, spec.Format, spec.Tuning = &out, abi.FormatMsgpack, strict(c.tuning)
 	report, err := local.Run(ctx, spec, nil)
 	if err != nil {
 		return err
