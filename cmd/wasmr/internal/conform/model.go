@@ -46,7 +46,7 @@ func modelChecks() []modelCheck {
 			inputs: input("amount,shop,day,at\n" +
 				"12.50,b,2024-02-29,2024-02-29T23:59:59.000001Z\n0.05,a,1969-12-31,1969-12-31T23:59:59.5Z\n" +
 				"9.99,closed,2024-02-29,\n-2.25,b,2024-02-29,2024-03-01T01:00:00+02:00\n123456789012345678901.00,c,0001-01-01,\n"),
-			want: output("a\t1969-12-31\t0.05\t1969-12-31T23:59:59.500Z\nb\t2024-02-29\t10.25\t2024-02-29T23:59:59.000001Z\n" +
+			want: output("a\t1969-12-31\t0.05\t1969-12-31T23:59:59.500000+00:00\nb\t2024-02-29\t10.25\t2024-02-29T23:59:59.000001+00:00\n" +
 				"c\t0001-01-01\t123456789012345678901.00\t\n"),
 		},
 		{name: "a pattern and a secondary sort", plan: "secondary", inputs: input(clicks), tuning: one, want: output(newestFirst)},
@@ -87,7 +87,7 @@ func everyValue() (file, printed string) {
 		{"\xa7é\xf0\x9f\x8c\xb3\xff", "é\xf0\x9f\x8c\xb3\xff"},
 		{ext(abi.ExtDecimal, "\x03"+strings.Repeat("\xff", 15)+"\x06"), "-0.250"},
 		{ext(abi.ExtDate, zeros(6)+"\x4d\x46"), "2024-02-29"},
-		{ext(abi.ExtInstant, strings.Repeat("\xff", 8)+"\x00\x00\x03\xe8"), "1969-12-31T23:59:59.000001Z"},
+		{ext(abi.ExtInstant, strings.Repeat("\xff", 8)+"\x00\x00\x03\xe8"), "1969-12-31T23:59:59.000001+00:00"},
 		{ext(abi.ExtLocal, zeros(7)+"\x3c"+zeros(4)), "1970-01-01T00:01:00"},
 		{ext(abi.ExtTime, zeros(4)+"\x3b\x9a\xca\x00"), "00:00:01"},
 		{"\x81\xa1k\x92\x01\xc0", `{"k":[1,null]}`},
