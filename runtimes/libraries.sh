@@ -23,6 +23,7 @@ tools=$(mkdir -p "$root/.tools/runtimes" && cd "$root/.tools" && pwd -P)
 host=$tools/runtimes/host
 out=$tools/runtimes/libraries
 work=$tools/runtimes/work
+engine=$root/runtimes/js/engine/engine.c
 
 fail() {
 	echo "runtimes: $*" >&2
@@ -118,6 +119,7 @@ build_python() (
 	cp -R Lib "$out/stdlib"
 	cp "$(cat pybuilddir.txt)"/_sysconfigdata_*.py "$out/stdlib"
 	cp Doc/license.rst "$out/licenses/python.txt"
+	sed '/\*\//q' Modules/_hacl/Hacl_Hash_SHA2.c >"$out/licenses/hacl.txt"
 )
 
 build_quickjs() (
@@ -126,7 +128,7 @@ build_quickjs() (
 	check_hash "${crates[0]}" $QUICKJS_SHA256
 	tar -xf "${crates[0]}"
 	cd "rquickjs-sys-$QUICKJS_CRATE/quickjs"
-	compile quickjs quickjs.c dtoa.c libregexp.c libunicode.c
+	compile quickjs -I . "$engine" dtoa.c libregexp.c libunicode.c
 	cp quickjs.h "$out/include"
 	cp LICENSE "$out/licenses/quickjs.txt"
 )
@@ -141,7 +143,9 @@ build() {
 	"$root/scripts/tools.sh" clang rust
 	make_compiler
 	build_zlib
-	build_python >python.log 2>&1 & wait $! || fail "CPython did not build: see $work/python.log"
+	# On the left of ||, a function would go on after a command in it had failed.
+	build_python >python.log 2>&1 &
+	wait $! || fail "CPython did not build: see $work/python.log"
 	build_quickjs
 	local docs=$out/root/usr/share/doc
 	cp "$docs/wasi-libc/copyright" "$out/licenses/wasi-libc.txt"
@@ -151,10 +155,10 @@ build() {
 	rm -rf "$work"
 }
 
-recipe=$(cksum <"$0")
+recipe=$(cat "$0" "$engine" | cksum)
 exec 9>"$tools/runtimes/lock"
 if type -P flock >/dev/null; then flock 9; fi
-if [ "$(cat "$out/done" 2>/dev/null)" != "$recipe" ]; then
+if [ "$(cat "$out/recipe" 2>/dev/null)" != "$recipe" ]; then
 	build >&2
-	echo "$recipe" >"$out/done"
+	echo "$recipe" >"$out/recipe"
 fi

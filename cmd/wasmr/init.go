@@ -18,9 +18,9 @@ func initCommand() *cli.Command {
 		Usage:     "start a job: a word count with sample data, a test and a copy of the SDK",
 		ArgsUsage: "DIR",
 		Description: `Example:
-  wasmr init --lang rust myjob`,
+  wasmr init --lang python myjob`,
 		Flags: []cli.Flag{
-			newFlag("lang", "write the job in `LANGUAGE`: go or rust (default: go)", store(&language, parseText)),
+			newFlag("lang", "write the job in `LANGUAGE`: go, rust, python or js (default: go)", store(&language, parseText)),
 			boolFlag(&update, "update-sdk", "only replace the copy of the SDK in an existing job with this version's"),
 		},
 		Action: func(c *cli.Context) error {
@@ -37,7 +37,7 @@ func initCommand() *cli.Command {
 			if err := project.Create(dir, project.Language(language)); err != nil {
 				return &usage.Error{Err: err}
 			}
-			test := map[project.Language]string{project.Go: "go test", project.Rust: "cargo test"}[project.Language(language)]
+			test := project.Language(language).TestCommand()
 			fmt.Fprintf(os.Stderr, "Wrote a word count. Next:\n  %s\n  %s\n  wasmr dev\n", show.Command([]string{"cd", show.Operand(dir)}), test)
 			return nil
 		},
@@ -47,7 +47,7 @@ func initCommand() *cli.Command {
 func updateSDK(dir string) error {
 	p, err := project.Open(dir)
 	if err != nil {
-		return &usage.Error{Err: err}
+		return err
 	}
 	return p.UpdateSDK()
 }

@@ -56,3 +56,20 @@ bool parse_number(const char *text, mr_kind kind, mr_item *number) {
   *number = (mr_item){.kind = kind, .integer = (int64_t)n, .high = (int64_t)(n >> 64), .extra = scale};
   return true;
 }
+
+static char stack_text[16 << 10];
+static size_t stack_length;
+
+void add_frame(const char *name, const char *file) {
+  size_t room = sizeof stack_text - stack_length;
+  size_t length = snprintf(stack_text + stack_length, room, "%s\t%s\n", name, file + (*file == '/'));
+  if (length < room) stack_length += length;
+}
+
+// For the host's profiler, which may call it at almost any point: a line for each frame, innermost first.
+EXPORT("wasmr_stack") const char *script_stack(void) {
+  stack_length = 0;
+  add_frames();
+  stack_text[stack_length] = 0;
+  return stack_text;
+}

@@ -15,6 +15,11 @@ extern char __stack_high;
 // Returns this instance's arguments, which end with NULL, and sets environ to its environment.
 char **read_arguments(int *count);
 
+// Each runtime defines add_frames, which calls add_frame for each of the script's running functions,
+// innermost first. It must only read, since the interpreter may be in the middle of anything.
+void add_frames(void);
+void add_frame(const char *name, const char *file);
+
 // A script's list is an array with the longest header, which tells it from a tuple.
 static inline void put_list(mr_buffer *b, uint32_t count) { mr_put_head(b, MR_ARRAY32, count, 4); }
 static inline bool at_list(const mr_reader *r) { return *r->at == MR_ARRAY32; }

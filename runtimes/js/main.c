@@ -49,6 +49,10 @@ static void run_pending_jobs(void) {
   }
 }
 
+void each_frame(JSRuntime *runtime, void (*write)(const char *name, const char *file)); // in engine/engine.c
+
+void add_frames(void) { each_frame(JS_GetRuntime(js), add_frame); }
+
 // Starts the interpreter, once, when the runtime is built.
 EXPORT("initialize") void *initialize(void) {
   __wasm_call_ctors();

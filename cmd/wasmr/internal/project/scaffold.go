@@ -1,4 +1,4 @@
-// Package project makes and builds the source directories of plugins.
+// Package project makes, builds and bundles jobs, in every language.
 package project
 
 import (
@@ -26,6 +26,11 @@ const (
 	JavaScript Language = "js"
 	Rust       Language = "rust"
 )
+
+// TestCommand returns the command that runs a new project's test.
+func (l Language) TestCommand() string {
+	return map[Language]string{Go: "go test", Rust: "cargo test", Python: "pytest", JavaScript: "node --test"}[l]
+}
 
 // SDKDir is where a project keeps its copy of the SDK.
 const SDKDir = "wasmr-sdk"
@@ -55,10 +60,18 @@ func Create(dir string, language Language) error {
 		all["Cargo.toml"] = template("rust/package.toml") + examples[strings.Index(examples, "[profile."):]
 		all[".cargo/config.toml"] = source("examples/rust/.cargo/config.toml")
 		all["src/main.rs"] = source("examples/rust/src/bin/wordcount.rs") + template("rust/test.rs")
+	case Python:
+		all["main.py"] = template("python/main.py")
+		all["test_main.py"] = template("python/test_main.py")
+		all["pyproject.toml"] = template("python/project.toml")
+	case JavaScript:
+		all["main.js"] = template("js/main.js")
+		all["main.test.js"] = template("js/main.test.js")
+		all["package.json"] = template("js/package.txt")
 	default:
-		return fmt.Errorf("unknown language %q: choose go or rust", language)
+		return fmt.Errorf("unknown language %q: choose go, rust, python or js", language)
 	}
-	for _, name := range append(slices.Sorted(maps.Keys(all)), "go.mod", "Cargo.toml", SDKDir) {
+	for _, name := range append(slices.Sorted(maps.Keys(all)), "go.mod", "Cargo.toml", "main.py", "main.js", "main.ts", SDKDir, nodeLink) {
 		if exists(filepath.Join(dir, name)) {
 			return fmt.Errorf("%s exists already: choose another directory", filepath.Join(dir, name))
 		}
@@ -66,27 +79,45 @@ func Create(dir string, language Language) error {
 	// A new repository often has these, and the job works without ours.
 	for name, from := range map[string]string{"README.md": "common/README.md", ".gitignore": string(language) + "/gitignore"} {
 		if !exists(filepath.Join(dir, name)) {
-			all[name] = template(from)
+			all[name] = strings.Replace(template(from), "TEST", language.TestCommand(), 1)
 		}
 	}
 	if err := all.write(dir); err != nil {
 		return err
 	}
+	if language == JavaScript {
+		if err := linkSDK(dir); err != nil {
+			return err
+		}
+	}
 	return sdk(language).write(filepath.Join(dir, SDKDir))
+}
+
+// nodeLink is where Node and editors look for the SDK.
+const nodeLink = "node_modules/wasmr"
+
+// linkSDK does what `npm install` would.
+func linkSDK(dir string) error {
+	link := filepath.Join(dir, nodeLink)
+	if err := os.MkdirAll(filepath.Dir(link), 0o777); err != nil {
+		return err
+	}
+	return os.Symlink(filepath.Join("..", SDKDir), link)
 }
 
 // UpdateSDK replaces the project's copy of the SDK with the one that this binary carries.
 func (p *Project) UpdateSDK() error {
 	dir := filepath.Join(p.Dir, SDKDir)
-	if !exists(filepath.Join(dir, "LICENSE")) {
-		return fmt.Errorf("%s has no %s from 'wasmr init'", p.Dir, SDKDir)
+	if p.Dir == "" || !exists(filepath.Join(dir, "LICENSE")) {
+		return fmt.Errorf("%s has no %s from 'wasmr init'", p.Path, SDKDir)
 	}
 	staging, err := os.MkdirTemp(p.Dir, "."+SDKDir)
 	if err != nil {
 		return err
 	}
 	fresh, old := filepath.Join(staging, "new"), filepath.Join(staging, "old")
-	if err = sdk(p.Language).write(fresh); err == nil {
+	err = sdk(p.Language).write(fresh)
+	if err == nil {
 		err = os.Rename(dir, old)
 	}
 	if err == nil {
@@ -97,8 +128,8 @@ func (p *Project) UpdateSDK() error {
 
 func sdk(language Language) files {
 	all := files{"LICENSE": source("LICENSE")}
-	if language == Rust {
-		all.add("sdk/rust", "")
+	if language != Go {
+		all.add("sdk/"+string(language), "")
 		return all
 	}
 	all["go.mod"] = "module wasmr\n\ngo " + goVersion + "\n"
