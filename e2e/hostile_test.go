@@ -72,7 +72,7 @@ var hostileGuests = map[string]struct {
 	"shuffles half a one":  {guest{Manifest: shuffled, Data: packed("key"), Body: emitData}, []string{"malformed"}},
 	"emits a false length": {guest{Manifest: shuffled, Data: "\x01\xdd\xff\xff\xff\xff", Body: emitData}, []string{"malformed"}},
 	"emits a deep key":     {guest{Manifest: shuffled, Data: strings.Repeat("\x91", 50_000) + "\x01\x01", Body: emitData}, []string{"deep"}},
-	"emits a map as a key": {guest{Manifest: shuffled, Data: "\x80\x01", Body: emitData}, []string{"key"}},
+	"emits an unknown key": {guest{Manifest: shuffled, Data: "\xd4\x01\x01\x01", Body: emitData}, []string{"no order"}},
 	"emits a huge record": {guest{
 		Manifest: shuffled, Data: "\x01\xdb\x04\x00\x00\x01",
 		Body: "(drop (memory.grow (i32.const 1030))) (call $emit (global.get $data) (i32.const 67108871))",

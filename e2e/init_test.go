@@ -34,7 +34,7 @@ func TestInitReplacesNothing(t *testing.T) {
 			t.Errorf("%s has changed", dir)
 		}
 	}
-	u.run("init", "--lang", "cobol", "other").refused("go or rust")
+	u.run("init", "--lang", "cobol", "other").refused("go, rust, python or js")
 	if u.exists("other") {
 		t.Error("a refused call made a directory")
 	}

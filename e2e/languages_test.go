@@ -18,6 +18,22 @@ func TestEveryLanguageConforms(t *testing.T) {
 	}
 }
 
+func TestTheWholeModelConforms(t *testing.T) {
+	for _, source := range []string{"sdk/python/conform.py", "sdk/js/conform.ts", "sdk/c/conform.c"} {
+		t.Run(source, func(t *testing.T) {
+			t.Parallel()
+			u, job := newUser(t), filepath.Join(repo, source)
+			if filepath.Ext(source) == ".c" {
+				job = "conform.wasm"
+				u.compileC(filepath.Join(repo, "sdk/c"), source, job)
+			}
+			if r := u.run("conform", job); r.status != 0 || strings.Count(r.stdout, "ok  ") != 19 {
+				t.Fatalf("exit status %d\n%s%s", r.status, r.stdout, r.stderr)
+			}
+		})
+	}
+}
+
 func conforms(u *user, plugin string) {
 	u.t.Helper()
 	r := u.run("conform", plugin)
@@ -57,7 +73,7 @@ func TestConformFindsMistakes(t *testing.T) {
 func (u *user) compileC(sdk, source, module string) {
 	u.t.Helper()
 	clang := tool(u.t, "clang", "clang")
-	cmd := u.program(clang, "--target=wasm32", "-O2", "-mbulk-memory", "-nostdlib", "-I", sdk, filepath.Join(repo, source), "-o", module)
+	cmd := u.program(clang, "--target=wasm32", "-O2", "-mbulk-memory", "-nostdlib", "-Wall", "-Wextra", "-Werror", "-I", sdk, filepath.Join(repo, source), "-o", module)
 	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(clang)+":"+os.Getenv("PATH"))
 	u.start(cmd).wait().ok()
 }
