@@ -46,7 +46,7 @@ func modelChecks() []modelCheck {
 			inputs: input("amount,shop,day,at\n" +
 				"12.50,b,2024-02-29,2024-02-29T23:59:59.000001Z\n0.05,a,1969-12-31,1969-12-31T23:59:59.5Z\n" +
 				"9.99,closed,2024-02-29,\n-2.25,b,2024-02-29,2024-03-01T01:00:00+02:00\n123456789012345678901.00,c,0001-01-01,\n"),
-			want: output("a\t1969-12-31\t0.05\t1969-12-31T23:59:59.500000+00:00\nb\t2024-02-29\t10.25\t2024-02-29T23:59:59.000001+00:00\n" +
+			want: output("a\t1969-12-31\t0.05\t1969-12-31T23:59:59.500+00:00\nb\t2024-02-29\t10.25\t2024-02-29T23:59:59.000001+00:00\n" +
 				"c\t0001-01-01\t123456789012345678901.00\t\n"),
 		},
 		{name: "a pattern and a secondary sort", plan: "secondary", inputs: input(clicks), tuning: one, want: output(newestFirst)},

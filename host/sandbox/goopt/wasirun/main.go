@@ -36,7 +36,7 @@ func run(path string, args []string) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(cache) }()
-	module, err := sandbox.Load(path, sandbox.Hash(binary), cache)
+	module, err := sandbox.Load(path, sandbox.Hash(binary), sandbox.Options{CacheDir: cache})
 	if err != nil {
 		return err
 	}
