@@ -6,7 +6,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -52,6 +54,31 @@ func BenchmarkRead(b *testing.B) {
 		return func() string { return "name,count,level\n" + each(format)() }
 	}
 	jsonl := each(`{"name":"%s","count":%d,"level":%.1f,"note":"%s"}` + "\n")
+	hits := abi.Input{Format: "pattern", Columns: columns("at:timestamp status:string bytes:int")}
+	hits.Pattern, hits.Columns[0].Layout = `^\S+ \S+ \S+ \[(?P<at>[^\]]+)\] "[^"]*" (?P<status>\d+) (?P<bytes>\d+) `, "%d/%b/%Y:%H:%M:%S %z"
+	logs := func() string {
+		var out bytes.Buffer
+		for _, it := range items {
+			at := time.Unix(it.Count, 0).Format("02/Jan/2006:15:04:05 -0700")
+			fmt.Fprintf(&out, "192.0.2.%d - - [%s] \"GET /%s/%[3]s?id=%d HTTP/1.1\" 200 %d \"-\" \"Mozilla/5.0\"\n", rng.IntN(256), at, it.Name, it.Count, rng.IntN(50_000))
+		}
+		return out.String()
+	}
+	orders := abi.Input{Format: "jsonl", Columns: columns("kind:string items:list")}
+	orders.Columns[1].Fields = []abi.Field{{Type: "tuple", Fields: columns("sku:string count:int cents:int")}}
+	nested := func(suffix string) func() string {
+		return func() string {
+			var out bytes.Buffer
+			for i, it := range items {
+				fmt.Fprintf(&out, `{"id":%d,"kind":"buy","user":{"name":"%s","age":%d},"items":[`, i, it.Name, rng.IntN(90))
+				for n := range 1 + rng.IntN(5) {
+					fmt.Fprintf(&out, `%s{"sku":"%s","count":%d,"cents":%d}`, ","[:min(n, 1)], items[rng.IntN(count)].Name+suffix, 1+n, rng.IntN(20_000))
+				}
+				fmt.Fprintf(&out, `],"note":"%s %[1]s"}`+"\n", it.Name)
+			}
+			return out.String()
+		}
+	}
 	for _, c := range []struct {
 		name    string
 		in      abi.Input
@@ -69,6 +96,10 @@ func BenchmarkRead(b *testing.B) {
 		{"csv-quoted", abi.Input{Format: "csv", Columns: itemColumns}, table("\"%[1]s\",%[2]d,%.1[3]f\r\n")},
 		{"jsonl", abi.Input{Format: "jsonl", Columns: itemColumns}, jsonl},
 		{"jsonl-whole", abi.Input{Format: "jsonl"}, jsonl},
+		{"jsonl-nested", orders, nested("")},
+		{"jsonl-nested-long", orders, nested("-0123-4567-89ab-0123456789ab")},
+		{"pattern", hits, logs},
+		{"csv-dates", named("csv", "name:string count:date level:float"), table("%[1]s,2024-03-09,%.1[3]f\n")},
 		{"fixed", abi.Input{Format: "fixed", Length: 100}, each("%100[1]s")},
 		{"whole", abi.Input{Format: "whole"}, func() string { return strings.Repeat("x", 100_000) }},
 		{"raw", abi.Input{Format: "raw"}, each("%100[1]s")},
@@ -81,10 +112,17 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			f, records := writeFile(b, c.name, c.content()), 0
 			b.SetBytes(f.Size)
+			start := cpuTime()
 			for b.Loop() {
 				records += drain(b, c.in, []storage.File{f})
 			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(records), "ns/record")
+			b.ReportMetric(float64(cpuTime()-start)/float64(records), "cpu-ns/record")
 		})
 	}
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -81,7 +81,9 @@ func printValue(b []byte, i int) (string, int) {
 		return fmt.Sprint(h.N), i
 	case h.Kind == abi.KindFloat:
 		return fmt.Sprint(math.Float64frombits(h.N), "f"), i
-	case h.Kind == abi.KindString || h.Kind == abi.KindExt:
+	case h.Kind == abi.KindExt:
+		return fmt.Sprintf("<%x>", bytes.TrimLeft(b[i+1:][:h.N-1], "\x00")), i + int(h.N)
+	case h.Kind == abi.KindString:
 		return "'" + string(b[i:][:h.N]) + "'", i + int(h.N)
 	}
 	opening, closing := "[", "]"

@@ -220,6 +220,10 @@ func TestBulkLoopsMatchEncode(t *testing.T) {
 				good++
 			}
 		}
+		opts.SplitSize = 1 + rng.Int64N(3000)
+		if cut, cutErr := read(t, in, opts, 1<<12, f); (cutErr == nil) != (err == nil) || err == nil && !slices.Equal(cut, got) {
+			t.Fatalf("seed %d: cut every %d bytes, it gives other records: %v", seed, opts.SplitSize, cutErr)
+		}
 		if len(got) != len(want) || (err == nil) != (wantErr == nil) {
 			t.Fatalf("seed %d: got %d records and %v, want %d and %v", seed, len(got), err, len(want), wantErr)
 		}

@@ -40,6 +40,11 @@ type Evidence struct {
 
 // Add takes the text of a number.
 func (e *Evidence) Add(text []byte) {
+	_, places, sign := plainNumber(text)
+	if sign != 0 && places != 3 {
+		e.points += min(places, 1)
+		return
+	}
 	text = bytes.TrimPrefix(bytes.TrimSpace(text), []byte("\u2212"))
 	point, comma := fits(text)
 	switch {

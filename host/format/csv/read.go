@@ -126,7 +126,12 @@ func studySample(in abi.Input, src *format.Source, w *window.Window, l *layout) 
 	if l.Header != nil && r.split(l.Header) == nil {
 		e.addQuotes(r)
 	}
-	r.Records(sample, func(row []byte) { e.add(r, row) })
+	r.Records(sample, func(row []byte) {
+		// Plain rows show nothing more once it is known that they have their separator.
+		if !r.plain || !e.separated || r.Quote != 0 {
+			e.add(r, row)
+		}
+	})
 	if !l.Notation.Settled && in.Format != abi.FormatRows {
 		l.Notation, l.Grouped = e.numbers.Notation(l.Separator == ";"), e.numbers.Grouped
 	}
@@ -170,6 +175,9 @@ func (e *evidence) add(r *rowReader, row []byte) {
 	}
 	e.rows++
 	e.separated = e.separated || len(r.fields) > 1
+	if e.separated {
+		return
+	}
 	e.otherSeparators = slices.DeleteFunc(e.otherSeparators, func(c rune) bool { return !bytes.ContainsRune(row, c) })
 }
 

@@ -151,9 +151,11 @@ func (f *Framer) passBytes(w *window.Window, size int64) (err error) {
 		}
 		return f.pass(w)
 	}
+	x := indexes.Get().(*Index)
+	defer indexes.Put(x)
 	for w.Offset() < goal && !w.AtEnd() && err == nil {
 		if mayHoldEndings {
-			err = f.passQuoted(w, goal)
+			err = f.passQuoted(w, goal, x.Offsets[:])
 		} else {
 			err = f.pass(w)
 		}
@@ -162,20 +164,46 @@ func (f *Framer) passBytes(w *window.Window, size int64) (err error) {
 }
 
 // passQuoted moves past some records, of which only the last may reach the offset goal.
-func (f *Framer) passQuoted(w *window.Window, goal int64) error {
-	// Every line ending before the first quote or escape ends a record.
-	plain := w.Data()
-	plain = plain[:min(int64(len(plain)), goal-w.Offset()-1)]
-	for _, mark := range [...]byte{f.Quote, f.Escape} {
-		if mark != 0 {
-			plain, _, _ = bytes.Cut(plain, []byte{mark})
-		}
-	}
-	w.Pos += bytes.LastIndexByte(plain, '\n') + 1
+func (f *Framer) passQuoted(w *window.Window, goal int64, marks []uint32) error {
+	data := w.Data()
+	data = data[:min(int64(len(data)), goal-w.Offset()-1)]
+	w.Pos += f.plainRecords(data[:min(len(data), indexSpan)], marks)
 	_, size, err := f.Next(w)
 	if errors.Is(err, format.ErrTooLong) {
 		return f.pass(w)
 	}
 	w.Pos += size
 	return err
+}
+
+// plainRecords returns the size of some whole records at the start of a window's data. It stops at
+// whatever takes more than a look at the quotes: an escape, a comment, or a quote after a space.
+func (f *Framer) plainRecords(data []byte, marks []uint32) (size int) {
+	if f.Escape != 0 {
+		data, _, _ = bytes.Cut(data, []byte{f.Escape})
+	}
+	if f.Quote == 0 || bytes.IndexByte(data, f.Quote) < 0 {
+		return bytes.LastIndexByte(data, '\n') + 1
+	}
+	if f.Comment != nil || len(f.Separator) != 1 {
+		return bytes.LastIndexByte(data[:bytes.IndexByte(data, f.Quote)], '\n') + 1
+	}
+	count := findMarks(data[:len(data)+64], len(data), MarkSet{'\n', '\n', '\n', f.Quote}, 0, marks)
+	inQuotes, closed := false, -2
+	for _, mark := range marks[:count] {
+		switch at := int(mark); {
+		case at >= len(data):
+		case data[at] != f.Quote:
+			if !inQuotes {
+				size = at + 1
+			}
+		case inQuotes:
+			inQuotes, closed = false, at
+		case at == 0 || at == closed+1 || data[at-1] == f.Separator[0] || data[at-1] == '\n' || data[at-1] == '\r':
+			inQuotes = true // the second of a doubled quote opens the field again
+		case data[at-1] == ' ':
+			return size
+		}
+	}
+	return size
 }
