@@ -254,7 +254,7 @@ func (d *directories) columnNames(file storage.File, wanted []abi.Field) (names 
 	if err != nil {
 		return nil, err
 	}
-	for _, value := range partitionOf(whole.Name, d.columns) {
+	for _, value := range PartitionOf(d.in, whole.Name) {
 		names = append(names, value.Column)
 	}
 	if len(without(wanted, names)) == 0 {

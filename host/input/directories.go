@@ -58,10 +58,14 @@ func partitionStart(file string) int {
 	return start
 }
 
-// partitionOf returns the values that a file's directories give: all of those just above it, and of
+// PartitionOf returns the values that a file's directories give: all of those just above it, and of
 // those further up, the ones for columns that the input names. Of two for one column, the inner counts.
-func partitionOf(file string, columns []string) (values []format.PartitionValue) {
+func PartitionOf(in abi.Input, file string) (values []format.PartitionValue) {
 	dir, _ := path.Split(file)
+	if !hasColumns(in) || !strings.Contains(dir, "=") {
+		return nil
+	}
+	columns := convert.Names(filter.Columns(in))
 	start, at := partitionStart(file), 0
 	for name := range strings.SplitSeq(dir, "/") {
 		value, isPartition := parsePartition(name)
@@ -80,7 +84,6 @@ type directories struct {
 	ctx     context.Context
 	in      abi.Input
 	opts    PlanOptions
-	columns []string                // that the input declares or tests
 	schemas map[string]*meta.Schema // by directory; nil where there is none
 
 	// Files come directory by directory, so only the last is kept.
@@ -97,7 +100,7 @@ func newDirectories(ctx context.Context, in abi.Input, opts PlanOptions) *direct
 	if in.ReadsRows() {
 		in.Columns = nil
 	}
-	return &directories{ctx: ctx, in: in, opts: opts, columns: convert.Names(filter.Columns(in)), schemas: map[string]*meta.Schema{}}
+	return &directories{ctx: ctx, in: in, opts: opts, schemas: map[string]*meta.Schema{}}
 }
 
 // piece returns a whole file as a piece, and whether its partition can meet the input's conditions.
@@ -122,10 +125,7 @@ func (d *directories) piece(file storage.File) (whole Piece, mayMatch bool, err 
 }
 
 func (d *directories) context(file string, schema *meta.Schema) (_ *Context, mayMatch bool, err error) {
-	c := &Context{Encoding: d.opts.Reading.Encoding, Dialect: d.opts.Reading.dialect()}
-	if hasColumns(d.in) {
-		c.Partition = partitionOf(file, d.columns)
-	}
+	c := &Context{Encoding: d.opts.Reading.Encoding, Dialect: d.opts.Reading.dialect(), Partition: PartitionOf(d.in, file)}
 	switch {
 	case schema != nil:
 		c.Encoding, c.Dialect = "", d.ownDialect(schema)
@@ -158,7 +158,7 @@ func (d *directories) ownDialect(schema *meta.Schema) format.Dialect {
 // schemaOf returns the metadata of a part that wasmr wrote, if the input can be read in its format.
 func (d *directories) schemaOf(file string) (*meta.Schema, error) {
 	dir, name := path.Split(file)
-	isPart := strings.HasPrefix(name, "part-m-") || strings.HasPrefix(name, "part-r-")
+	isPart := strings.HasPrefix(name, "part-") && (strings.Contains(name, "-m-") || strings.Contains(name, "-r-"))
 	if !isPart || !hasColumns(d.in) && shape(d.in) != "pairs" || d.in.Format == abi.FormatPattern || storage.IsHTTP(file) {
 		return nil, nil
 	}
@@ -214,14 +214,16 @@ func Prune(in abi.Input, files []storage.File) ([]storage.File, error) {
 	if len(in.Where) == 0 {
 		return files, nil
 	}
-	d := newDirectories(context.Background(), in, PlanOptions{})
+	if in.ReadsRows() {
+		in.Columns = nil
+	}
 	kept, lastDir, mayMatch := files[:0], "", true
 	for _, file := range files {
 		name := NameOf(file)
 		if dir, _ := path.Split(name); dir != lastDir {
 			var err error
 			lastDir = dir
-			mayMatch, err = format.MayMatch(d.in, partitionOf(name, d.columns))
+			mayMatch, err = format.MayMatch(in, PartitionOf(in, name))
 			if err != nil {
 				return nil, blame(name, err)
 			}

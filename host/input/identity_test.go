@@ -1,6 +1,7 @@
 package input
 
 import (
+	"compress/gzip"
 	"fmt"
 	"io"
 	"os"
@@ -77,12 +78,16 @@ func TestUnpackingTakesBoundedScratch(t *testing.T) {
 	for part := range slices.Chunk([]byte(text.String()), 100_000) {
 		frames += compress(codec.Zstd, string(part))
 	}
+	var blocks strings.Builder
+	w := gzip.NewWriter(&blocks) // which ends its blocks about as often as the gzip command does
+	must(io.WriteString(w, text.String()))
+	check(t, w.Close())
 	want := must(read(t, people, PlanOptions{}, 1<<16, writeFile(t, "in", text.String())))
 	for name, c := range map[string]struct {
 		content     string
 		hasRestarts bool
 	}{
-		"in.gz":      {compress(codec.Gzip, text.String()), true},
+		"in.gz":      {blocks.String(), true},
 		"in.bz2":     {compress(codec.Bzip2, text.String()), false}, // its blocks are larger than these splits
 		"in.lz4":     {compress(codec.LZ4, text.String()), true},
 		"frames.zst": {frames, true},

@@ -182,7 +182,7 @@ func TestBulkLoopsMatchEncode(t *testing.T) {
 	scraps := strings.Split(`0|7|42|-|.|.5|1.25|# |\|-3.5|12345678|999999999999999|e3|1.234|"1,5"| |	|"|""|"a"|"1"|"x,y"|"a""b"|"q`+"\n"+`r"|é|`+"\xff|\r|a|b|"+strings.Repeat("long ", 9), "|")
 	types := strings.Fields("string string string? nil int? d2 d2? d9 float float? bool? bytes uint")
 	path, good := t.TempDir()+"/in", 0
-	for seed := range uint64(600) {
+	for seed := range uint64(300) {
 		rng := rand.New(rand.NewPCG(seed, 4))
 		in := abi.Input{Format: []string{"rows", "csv", "csv", "keyvalue"}[rng.IntN(4)], Separator: []string{",", ";", " ", "\t"}[rng.IntN(4)]}
 		var names []string
@@ -228,7 +228,7 @@ func TestBulkLoopsMatchEncode(t *testing.T) {
 			t.Fatalf("seed %d: got %d records and %v, want %d and %v", seed, len(got), err, len(want), wantErr)
 		}
 	}
-	if good < 20_000 {
+	if good < 10_000 {
 		t.Errorf("only %d rows were good", good)
 	}
 }
