@@ -1,6 +1,8 @@
 package task
 
 import (
+	"slices"
+
 	"wasmr/abi"
 	"wasmr/host/report/counter"
 	"wasmr/host/task/feed"
@@ -74,6 +76,10 @@ func (p *pass) runOnce(a assignment, skip feed.SkipSet) (*instance, error) {
 		return nil, err
 	}
 	defer from.close()
+	// Limiting and skipping walk over a batch's records, which takes rows.
+	if files, ok := from.(*fileSource); ok && p.spec.Limit == 0 && skip.IsEmpty() {
+		files.AllowColumns(slices.Contains(p.spec.Manifest.Requires, abi.RequiresColumns))
+	}
 	g := a.newInstance()
 	g.input, g.readTime = p.newInput(a, from, skip), from.chargedTo(&p.watch.times)
 	g.emit, g.parts = a.to.emit, a.to.parts

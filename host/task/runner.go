@@ -16,11 +16,12 @@ import (
 
 // Runner is what a worker lends to its attempts, one at a time.
 type Runner struct {
-	Program     program.Program
-	Board       *board.Board
-	Memory      []byte      // for the shuffle
-	GuestMemory int64       // bytes
-	OnInstance  func(Place) // is told before each instance starts
+	Program      program.Program
+	Board        *board.Board
+	Memory       []byte      // for the shuffle
+	GuestMemory  int64       // bytes
+	ReaderMemory int64       // bytes of the Go heap that the reader of an input file may hold
+	OnInstance   func(Place) // is told before each instance starts
 
 	// These outlive an attempt. Both are known by the local paths of their segments.
 	joinTable  join.Cache // in Memory

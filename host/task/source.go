@@ -26,7 +26,9 @@ type source interface {
 
 func (p *pass) openSplit(split Split) (source, error) {
 	if in := p.inputOf(split); in != nil {
-		return &fileSource{Reader: input.NewReader(*in, split.Pieces), input: in, size: input.Split{Pieces: split.Pieces}.Size()}, nil
+		reader := input.NewReader(*in, split.Pieces)
+		reader.Memory = p.runner.ReaderMemory
+		return &fileSource{Reader: reader, input: in, size: input.Split{Pieces: split.Pieces}.Size()}, nil
 	}
 	if split.Join == nil {
 		return &stageSource{Reader: shuffle.OpenStored(split.Segments)}, nil
@@ -65,6 +67,12 @@ func (s *fileSource) count(p *pass, delivered int64) {
 	if s.input.Format != abi.FormatRange {
 		p.count(counter.BytesRead, s.BytesRead())
 	}
+	if skipped := s.Skipped(); len(s.input.Where) > 0 {
+		p.count(counter.SkippedRowGroups, skipped.RowGroups)
+		p.count(counter.SkippedPages, skipped.Pages)
+		p.count(counter.SkippedRows, skipped.Rows)
+	}
+	p.result.Notes.Add(s.Notes())
 }
 
 func (s *fileSource) chargedTo(t *Times) *time.Duration { return &t.Reading }

@@ -16,6 +16,7 @@ const (
 	minSlotMemory     = 160 * mib // slots are dropped until each has this much
 	parentMemory      = 40 * mib
 	processMemory     = 56 * mib // a worker's code, compiled guest, heap and I/O buffers
+	maxReaderMemory   = 128 * mib
 	maxShuffleMemory  = 1024 * mib
 )
 
@@ -24,6 +25,7 @@ type budget struct {
 	Total   int64
 	Heap    int64 // what the collector aims to stay under
 	Shuffle int64
+	Reader  int64 // of an input file, on the heap
 	Guest   int64
 }
 
@@ -43,7 +45,8 @@ func divide(slots int, memory int64) (int, int64, budget, error) {
 	process := min(processMemory, b.Total*2/5)
 	b.Heap = max(process/2, b.Total/16)
 	b.Shuffle = min((b.Total-process)/3, maxShuffleMemory) &^ (2*mib - 1)
-	b.Guest = b.Total - process - b.Shuffle
+	b.Reader = min((b.Total-process)/12, maxReaderMemory)
+	b.Guest = b.Total - process - b.Shuffle - b.Reader
 	return slots, memory, b, nil
 }
 

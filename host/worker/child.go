@@ -48,7 +48,7 @@ func serve() error {
 	if err != nil {
 		return err
 	}
-	c.runner = task.Runner{GuestMemory: c.setup.Budget.Guest, OnInstance: func(p task.Place) { c.send(reply{Place: &p}) }}
+	c.runner = task.Runner{GuestMemory: c.setup.Budget.Guest, ReaderMemory: c.setup.Budget.Reader, OnInstance: func(p task.Place) { c.send(reply{Place: &p}) }}
 	c.runner.Board, err = board.Open(os.NewFile(boardFD, "board"))
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (c *child) load(bundle *program.Bundle) (err error) {
 	c.runner.Program, err = program.Load(bundle, c.setup.Machine)
 	debug.SetGCPercent(100)
 	// Only very large records take the heap this far, and guests seldom use all their share.
-	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Guest/4)
+	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Reader + c.setup.Budget.Guest/4)
 	if err != nil {
 		return err
 	}
