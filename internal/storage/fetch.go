@@ -18,13 +18,26 @@ const (
 // can read without credentials. The copy is sparse and has every byte at its old offset, so it can
 // stand in for f. The caller removes it.
 func Fetch(ctx context.Context, f File, ranges []Range, localPath string) (File, error) {
-	from, err := sourceOf(f.Path)
-	if err != nil {
-		return File{}, err
-	}
 	to, err := os.OpenFile(localPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return File{}, err
+	}
+	if f.Special && IsHTTP(f.Path) {
+		f.Size, err = copyStream(ctx, to, f)
+	} else {
+		err = copyRanges(ctx, to, f, ranges)
+	}
+	if err := errors.Join(err, to.Close()); err != nil {
+		_ = os.Remove(localPath)
+		return File{}, err
+	}
+	return File{Path: localPath, Size: f.Size}, nil
+}
+
+func copyRanges(ctx context.Context, to *os.File, f File, ranges []Range) error {
+	from, err := sourceOf(f.Path)
+	if err != nil {
+		return err
 	}
 	if len(ranges) == 0 {
 		ranges = []Range{{0, f.Size}}
@@ -36,14 +49,19 @@ func Fetch(ctx context.Context, f File, ranges []Range, localPath string) (File,
 	err = ForEach(ctx, fetchAtOnce, chunks, func(ctx context.Context, chunk Range) error {
 		return from.download(ctx, f, chunk, io.NewOffsetWriter(to, chunk.Offset))
 	})
-	if err == nil {
-		err = errors.Join(ctx.Err(), to.Truncate(f.Size))
+	if err != nil {
+		return err
 	}
-	if err := errors.Join(err, to.Close()); err != nil {
-		_ = os.Remove(localPath)
-		return File{}, err
+	return errors.Join(ctx.Err(), to.Truncate(f.Size))
+}
+
+func copyStream(ctx context.Context, to io.Writer, f File) (size int64, err error) {
+	body, err := OpenStream(ctx, f)
+	if err != nil {
+		return 0, err
 	}
-	return File{Path: localPath, Size: f.Size}, nil
+	size, err = io.Copy(to, body)
+	return size, webError("read", f.Path, errors.Join(err, body.Close()))
 }
 
 // cut divides a range into pieces of the given size, of which the last may be shorter.

@@ -63,12 +63,15 @@ func TestAServerWithoutRangesIsAStream(t *testing.T) {
 	if err != nil || !f.Special {
 		t.Fatalf("got %+v, %v", f, err)
 	}
-	body, err := OpenStream(t.Context(), f)
+	fetched, err := Fetch(t.Context(), f, nil, filepath.Join(t.TempDir(), "copy"))
 	must(t, err)
-	data, err := io.ReadAll(body)
-	if string(data) != "whole" || errors.Join(err, body.Close()) != nil {
-		t.Errorf("got %q, %v", data, err)
+	for _, path := range []string{f.Path, fetched.Path} {
+		if data, err := ReadFile(t.Context(), path); string(data) != "whole" || fetched.Size != 5 {
+			t.Errorf("%s holds %q, %v", path, data, err)
+		}
 	}
+	_, err = Open(t.Context(), f)
+	wantError(t, err, "sends none")
 }
 
 func TestRedirectsAreChecked(t *testing.T) {

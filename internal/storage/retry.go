@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"net"
 	"syscall"
 	"time"
 )
@@ -49,7 +50,8 @@ var usualRetries = retryPolicy{
 
 // pauseAfter returns how long to wait before another try, or false if there is to be none.
 func (p *retryPolicy) pauseAfter(err error) (time.Duration, bool) {
-	if errors.As(err, &permanent{}) {
+	lookUp, isLookUp := errors.AsType[*net.DNSError](err)
+	if errors.As(err, &permanent{}) || isLookUp && lookUp.IsNotFound {
 		return 0, false
 	}
 	for _, answer := range []error{ErrChanged, fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid, syscall.ENOTDIR} {

@@ -2,8 +2,10 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -150,6 +152,9 @@ func Open(ctx context.Context, f File) (Reader, error) {
 	if !IsRemote(f.Path) {
 		return openLocal(f)
 	}
+	if f.Special {
+		return nil, fmt.Errorf("cannot read %s by ranges, since its server sends none", Name(f.Path))
+	}
 	from, err := sourceOf(f.Path)
 	if err != nil {
 		return nil, err
@@ -161,6 +166,11 @@ func Open(ctx context.Context, f File) (Reader, error) {
 func ReadFile(ctx context.Context, path string) ([]byte, error) {
 	if !IsRemote(path) {
 		return os.ReadFile(path)
+	}
+	if IsHTTP(path) {
+		var data bytes.Buffer
+		_, err := copyStream(ctx, &data, File{Path: path})
+		return data.Bytes(), err
 	}
 	s, err := sourceOf(path)
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -242,7 +241,7 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request) bool {
 	switch {
 	case bucket != s.Bucket:
 		return Fail(w, http.StatusNotFound, "NoSuchBucket")
-	case accessKey == "" && !(s.Public && slices.Contains([]string{http.MethodGet, http.MethodHead}, r.Method)):
+	case accessKey == "" && (!s.Public || r.Method != http.MethodGet && r.Method != http.MethodHead):
 		return Fail(w, http.StatusForbidden, "AccessDenied")
 	case accessKey != "" && region != s.Region:
 		if r.Method == http.MethodGet { // the reference promises the header only for HeadBucket
