@@ -21,16 +21,17 @@ import (
 type Loaded struct {
 	Manifest *abi.Manifest // as declared, given the parameters
 
-	request plan.Request
-	params  map[string]abi.Value
-	started time.Time
-	scratch *scratch.Dir
-	pool    *worker.Pool // nil once stopped
+	interrupted <-chan struct{}
+	request     plan.Request
+	params      map[string]abi.Value
+	started     time.Time
+	scratch     *scratch.Dir
+	pool        *worker.Pool // nil once stopped
 }
 
 // Load starts a worker and asks the program for its manifest. Unless ctx ends, its error is a *usage.Error.
 func Load(ctx context.Context, spec Spec) (*Loaded, error) {
-	l := &Loaded{request: spec.Request, started: time.Now()}
+	l := &Loaded{interrupted: ctx.Done(), request: spec.Request, started: time.Now()}
 	l.request.ID = cmp.Or(spec.ID, report.NewID(""))
 	l.request.Name = cmp.Or(spec.Name, filepath.Base(spec.Source))
 	err := spec.Check()
@@ -145,8 +146,25 @@ func (l *Loaded) stopWorkers() {
 	}
 }
 
+// cleanUpWithin bounds how long a job that was interrupted spends on removing its files. The next
+// job clears the rest.
+const cleanUpWithin = time.Second
+
 // Close stops the workers and removes the scratch space.
 func (l *Loaded) Close() {
 	l.stopWorkers()
-	l.scratch.Close()
+	removed := make(chan struct{})
+	go func() {
+		defer close(removed)
+		l.scratch.Close()
+	}()
+	select {
+	case <-removed:
+		return
+	case <-l.interrupted:
+	}
+	select {
+	case <-removed:
+	case <-time.After(cleanUpWithin):
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"wasmr/abi"
 	"wasmr/host/commit"
@@ -42,9 +41,6 @@ type Session struct {
 	warnings    []string // of the input
 	handedOver  bool
 }
-
-// cleanUpWithin bounds how long a job that was interrupted spends on removing its files.
-const cleanUpWithin = time.Second
 
 // Open readies a job. Its error is a *usage.Error if the job was refused before any input was read.
 func Open(ctx context.Context, spec Spec, options Options) (_ *Session, err error) {
