@@ -94,7 +94,7 @@ func (g *instance) failureOf(err error) *Failure {
 		}
 	}
 	if errors.Is(err, sandbox.ErrMemory) {
-		failure.Message = fmt.Sprintf("the plugin ran out of memory: its limit is %d MiB; raise --memory, or lower --slots", g.pass.runner.GuestMemory>>20)
+		failure.Message = fmt.Sprintf("the plugin ran out of memory: its limit is %d MiB; raise --memory, or lower --slots", g.pass.guestLimit>>20)
 	}
 	return failure
 }

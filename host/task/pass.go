@@ -24,6 +24,7 @@ type pass struct {
 	dir     string
 
 	memory, joinMemory []byte
+	guestLimit         int64 // of its instances together
 	guestMemory        sandbox.Allowance
 	sides              sides
 
@@ -41,7 +42,13 @@ type sink = func(batch []byte) error
 func (r *Runner) newPass(spec *Spec, a *attempt, dir string) *pass {
 	p := &pass{runner: r, attempt: a, watch: a.watch, spec: spec, dir: filepath.Join(spec.ScratchDir, dir)}
 	p.result = &Result{Counters: counter.Set{}}
-	p.guestMemory.Bytes = r.GuestMemory
+	p.guestLimit = r.GuestMemory
+	for piece := range spec.Pieces {
+		if piece.Format == abi.FormatParquet {
+			p.guestLimit = r.GuestMemory - r.ReaderMemory
+		}
+	}
+	p.guestMemory.Bytes = p.guestLimit
 	p.memory, p.joinMemory = r.divideMemory(spec)
 	if spec.Kind != Describe {
 		p.stage = &spec.Manifest.Stages[spec.Stage]

@@ -20,7 +20,7 @@ type Runner struct {
 	Board        *board.Board
 	Memory       []byte      // for the shuffle
 	GuestMemory  int64       // bytes
-	ReaderMemory int64       // bytes of the Go heap that the reader of an input file may hold
+	ReaderMemory int64       // the part of GuestMemory that the reader of a Parquet file takes
 	OnInstance   func(Place) // is told before each instance starts
 
 	// These outlive an attempt. Both are known by the local paths of their segments.

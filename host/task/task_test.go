@@ -236,8 +236,9 @@ func TestInferredNumbersGroupByValueAndAreExportedInOneType(t *testing.T) {
 		t.Fatal(err)
 	}
 	b.expect(spec.Output.Main.Value.Type, abi.TypeFloat)
-	b.run(spec)
-	written, _ := os.ReadFile(filepath.Join(spec.OutputDir, "part-r-00003.csv"))
+	part := b.run(spec).Files[0]
+	b.expect(part.Name, "part-r-00003.csv")
+	written, _ := os.ReadFile(filepath.Join(spec.OutputDir, part.Staged()))
 	b.expect(strings.Join(strings.Fields(string(written)), " "), "k,v 1.0,2.5 2.5,3.0 7.0,1.0")
 }
 

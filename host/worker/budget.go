@@ -25,8 +25,8 @@ type budget struct {
 	Total   int64
 	Heap    int64 // what the collector aims to stay under
 	Shuffle int64
-	Reader  int64 // of an input file, on the heap
 	Guest   int64
+	Reader  int64 // the part of Guest that the reader of a columnar file takes, on the heap
 }
 
 // divide applies the defaults, drops slots that do not fit, and shares the memory among the rest.
@@ -45,8 +45,8 @@ func divide(slots int, memory int64) (int, int64, budget, error) {
 	process := min(processMemory, b.Total*2/5)
 	b.Heap = max(process/2, b.Total/16)
 	b.Shuffle = min((b.Total-process)/3, maxShuffleMemory) &^ (2*mib - 1)
-	b.Reader = min((b.Total-process)/12, maxReaderMemory)
-	b.Guest = b.Total - process - b.Shuffle - b.Reader
+	b.Guest = b.Total - process - b.Shuffle
+	b.Reader = min(b.Guest/8, maxReaderMemory)
 	return slots, memory, b, nil
 }
 

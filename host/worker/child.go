@@ -114,8 +114,8 @@ func (c *child) load(bundle *program.Bundle) (err error) {
 	debug.SetMemoryLimit(max(c.setup.Budget.Total/2, c.setup.Budget.Heap))
 	c.runner.Program, err = program.Load(bundle, c.setup.Machine)
 	debug.SetGCPercent(100)
-	// Only very large records take the heap this far, and guests seldom use all their share.
-	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Reader + c.setup.Budget.Guest/4)
+	// Only readers of columnar files and very large records take the heap this far, and guests seldom use all their share.
+	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Guest/4)
 	if err != nil {
 		return err
 	}

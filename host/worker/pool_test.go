@@ -138,7 +138,7 @@ func TestMemoryIsDividedWithinItsBound(t *testing.T) {
 		memory           int64
 	}{{4, 1, MinMemory}, {4, 2, 400 * mib}, {2, 2, 2048 * mib}, {1, 1, 64 << 30}} {
 		slots, _, b, err := divide(c.slots, c.memory)
-		if err != nil || slots != c.wantSlots || int64(slots)*b.Total > c.memory || b.Shuffle+b.Reader+b.Guest > b.Total {
+		if err != nil || slots != c.wantSlots || int64(slots)*b.Total > c.memory || b.Shuffle+b.Guest > b.Total {
 			t.Errorf("%+v gives %d slots of %+v: %v", c, slots, b, err)
 		}
 		// A task that joins and combines needs both, or its answer would follow the memory.

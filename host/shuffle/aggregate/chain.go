@@ -17,7 +17,7 @@ import (
 // Each value follows the mark abi.SameKey, as in a combine batch, so that a link can be copied there whole.
 // The last two fields of the tail are set only once there is a next link. Until then the slot says as
 // much: its value holds the first link and the offset at which the next value goes, and the high half of
-// its meta holds the room left there.
+// its meta holds the room left there. A first link has room for just one value.
 type chains struct {
 	aggregator *Aggregator
 	table      *table
@@ -93,4 +93,28 @@ func (c *chains) read(s *slot, link int) (values []byte, next int) {
 
 func (c *chains) overBudget() bool { return false }
 
-func (c *chains) drain() error { return c.combine(newPass(c)) }
+// manyKeys is where a table's keys that have only one value start to pass the combiner by, since it could
+// save nothing there. In a smaller table it sees all, so that a faulty one shows in a test.
+const manyKeys = 4096
+
+func (c *chains) drain() error {
+	t := c.table
+	groups := make([]uint64, 0, t.keys)
+	for i := range t.slots {
+		s := &t.slots[i]
+		switch {
+		case s.isEmpty():
+		case t.keys < manyKeys || s.firstLink() != s.lastLink():
+			groups = append(groups, groupOf(s, i))
+		default:
+			marked, _ := c.read(s, s.firstLink())
+			if err := c.aggregator.emit(s, marked[1:]); err != nil {
+				return err
+			}
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	return c.combine(newPass(c, groups))
+}

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unsafe"
 
 	"wasmr/abi"
 	"wasmr/abi/order"
 	"wasmr/host/shuffle/emitted"
+	"wasmr/internal/offheap"
 )
 
 // Pass is one run of a guest's combiner over the groups in the table.
@@ -21,16 +23,21 @@ type Pass struct {
 	head        []byte
 }
 
-func newPass(c *chains) *Pass {
-	p := &Pass{chains: c, groups: make([]uint64, 0, c.table.keys)}
-	for i := range c.table.slots {
-		// Links are allocated downwards. This order reads them nearly in sequence, and does not depend on the seeds.
-		if s := &c.table.slots[i]; !s.isEmpty() {
-			p.groups = append(p.groups, uint64(^uint32(s.firstLink()))<<32|uint64(i))
-		}
+func newPass(c *chains, groups []uint64) *Pass {
+	slices.Sort(groups)
+	return &Pass{chains: c, groups: groups}
+}
+
+// groupOf returns what stands for a slot in Pass.groups. Links are allocated downwards, so this order
+// reads them nearly in sequence, and does not depend on the table's seeds.
+func groupOf(s *slot, index int) uint64 { return uint64(^uint32(s.firstLink()))<<32 | uint64(index) }
+
+// prefetch starts to fetch the slot of a group that is soon to come.
+func (p *Pass) prefetch(group int) {
+	const lookahead = 8
+	if group+lookahead <= len(p.groups) {
+		offheap.Prefetch(unsafe.Pointer(p.slot(group + lookahead)))
 	}
-	slices.Sort(p.groups)
-	return p
 }
 
 // slot returns the slot of a group, counted from 1.
@@ -45,6 +52,7 @@ func (p *Pass) Fill(buf []byte) (n, groups int, err error) {
 		mark, link, group := byte(abi.SameKey), p.link, p.begun
 		if link == 0 {
 			group++
+			p.prefetch(group)
 			mark, link = abi.NewGroup, p.slot(group).firstLink()
 		} else if n == 0 {
 			mark = abi.NewKey
@@ -87,6 +95,7 @@ func (p *Pass) Emit(batch []byte) error {
 			return err
 		}
 		p.lastEmitted = int(group)
+		p.prefetch(p.lastEmitted)
 		if err := p.chains.aggregator.emit(p.slot(p.lastEmitted), batch[value:end]); err != nil {
 			return err
 		}
