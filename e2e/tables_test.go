@@ -57,6 +57,8 @@ func TestCatPrintsTablesExactly(t *testing.T) {
 	want := `{"Unit Price":12345678901234567.89,"type":"=1+1","raw":"/wA=","share":"NaN","date":"2024-03-09","paidAt":"1970-01-01T00:00:01.500",` +
 		`"tags":{"a":-1},"visits":[{"at":"00:00:01"}],"year":2024}` + "\n"
 	same(t, u.run("cat", "--format", "jsonl", "table").ok().stdout, want)
+	same(t, u.run("cat", "table").ok().stdout,
+		"12345678901234567.89\t=1+1\t\xff\x00\tNaN\t2024-03-09\t1970-01-01T00:00:01.500\t{\"a\":-1}\t[{\"at\":\"00:00:01\"}]\t2024\n")
 	u.run("submit", goPlugin(t, "tables"), "table", "-o", "copy", "--partition-by", "year").ok()
 	same(t, u.run("cat", "--format", "jsonl", "copy").ok().stdout, want)
 
@@ -64,7 +66,7 @@ func TestCatPrintsTablesExactly(t *testing.T) {
 	u.writeTable("grown/a.avro", everyType[1:2], []any{"=x"})
 	u.writeTable("grown/b.avro", []abi.Field{everyType[4], everyType[1]}, []any{1, nil})
 	guarded := u.run("cat", "--format", "csv", "grown").exits(0, "--raw-cells")
-	same(t, guarded.stdout, "type,date\n'=x,\n,1970-01-02\n")
+	same(t, guarded.stdout, "type,date\n\"'=x\",\n,1970-01-02\n")
 	same(t, u.run("cat", "--format", "csv", "--raw-cells", "grown/a.avro", "grown/a.avro").ok().stdout, "type\n=x\n=x\n")
 	same(t, u.pipe(u.read("grown/b.avro"), "cat", "-").ok().stdout, "1970-01-02\t\n")
 

@@ -1,6 +1,6 @@
 -- Writes partitioned tables into the current directory.
 create view common as
-select i as id, ['east', 'a/b=c d', null, 'é%'][i % 4 + 1] as region, (2023 + i % 2)::int as year,
+select i as id, ['east', 'a/b=c d', null, '50%'][i % 4 + 1] as region, (2023 + i % 2)::int as year,
     (nullif(i, 3) % 100)::tinyint as tiny, (i * 2654435761 % 4294967296 - 2147483648)::int as hash, (18446744073709551615 - i)::ubigint as unsigned,
     (i / 10)::float as single, if(i = 1, 'nan'::double, i / 7) as double, nullif(i, 4) % 2 = 0 as flag,
     repeat('é', nullif(i, 5) % 9) as text, unhex(repeat('ff00', i % 3)) as raw,

@@ -73,7 +73,7 @@ func (p *Printer) printAlike(ctx context.Context, name string, files []storage.F
 	case abi.FormatParquet, abi.FormatAvro:
 		return p.printTable(ctx, name, files, p.Format)
 	case abi.FormatMsgpack, abi.FormatSequenceFile:
-		return p.printRecords(ctx, abi.Input{Format: name}, files, input.PlanOptions{}, abi.Output{Format: p.Format})
+		return p.printRecords(ctx, abi.Input{Format: name}, files, input.PlanOptions{}, p.Format)
 	case abi.FormatText:
 		if isConverted {
 			return fmt.Errorf("%s: this is text, whose types are lost, so it prints only as it is: leave out --format", input.NameOf(files[0]))
@@ -116,8 +116,7 @@ func (p *Printer) printTable(ctx context.Context, name string, files []storage.F
 		return err
 	}
 	in.Columns = columns
-	shape := abi.Output{Format: as, Key: abi.Field{Type: abi.TypeTuple, Fields: columns}, Value: abi.Field{Type: abi.TypeNil}}
-	return p.printRecords(ctx, in, files, options, shape)
+	return p.printRecords(ctx, in, files, options, as)
 }
 
 func (p *Printer) printBytes(ctx context.Context, file storage.File, hasHeader bool) (err error) {

@@ -30,9 +30,10 @@ type formatted struct {
 
 var chunkPool = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// printRecords prints the records of files, as an output of the given shape would have them.
-func (p *Printer) printRecords(ctx context.Context, in abi.Input, files []storage.File, options input.PlanOptions, shape abi.Output) error {
-	_, header, err := p.newDisplay(shape, new(bytes.Buffer))
+// printRecords prints the records of files in the given format.
+func (p *Printer) printRecords(ctx context.Context, in abi.Input, files []storage.File, options input.PlanOptions, as string) error {
+	pairer := newPairer(in.Columns, as)
+	_, header, err := p.newDisplay(pairer.shape, new(bytes.Buffer))
 	if err == nil {
 		err = p.printHeader(header)
 	}
@@ -58,7 +59,7 @@ func (p *Printer) printRecords(ctx context.Context, in abi.Input, files []storag
 			running.Go(func() {
 				defer close(text.chunks)
 				reader := input.NewReader(in, split.Pieces)
-				text.err = errors.Join(p.format(ctx, reader, shape, text.chunks), reader.Close())
+				text.err = errors.Join(p.format(ctx, reader, pairer, text.chunks), reader.Close())
 			})
 			return nil
 		})
@@ -87,9 +88,9 @@ func send[T any](ctx context.Context, to chan<- T, item T) error {
 }
 
 // format sends the text of each batch of a reader.
-func (p *Printer) format(ctx context.Context, reader *input.Reader, shape abi.Output, chunks chan<- *bytes.Buffer) error {
+func (p *Printer) format(ctx context.Context, reader *input.Reader, pairer *pairer, chunks chan<- *bytes.Buffer) error {
 	var printed bytes.Buffer
-	display, _, err := p.newDisplay(shape, &printed)
+	display, _, err := p.newDisplay(pairer.shape, &printed)
 	if err != nil {
 		return err
 	}
@@ -107,7 +108,9 @@ func (p *Printer) format(ctx context.Context, reader *input.Reader, shape abi.Ou
 		if err != nil {
 			return err
 		}
-		pairs = appendPairs(pairs[:0], batch[:n], shape.Key.Type == abi.TypeTuple)
+		if pairs, err = pairer.appendPairs(pairs[:0], batch[:n]); err != nil {
+			return err
+		}
 		if _, err := display.Write(pairs); err != nil {
 			return err
 		}
@@ -117,18 +120,4 @@ func (p *Printer) format(ctx context.Context, reader *input.Reader, shape abi.Ou
 			return err
 		}
 	}
-}
-
-// appendPairs turns a map batch into keys and values. A table's row, and a record that is no pair, becomes a key.
-func appendPairs(pairs, batch []byte, areRows bool) []byte {
-	for len(batch) > 0 {
-		end := abi.Skip(batch, 0)
-		if batch[0] == abi.PairByte && !areRows {
-			pairs = append(pairs, batch[1:end]...)
-		} else {
-			pairs = append(append(pairs, batch[:end]...), abi.NilByte)
-		}
-		batch = batch[end:]
-	}
-	return pairs
 }
