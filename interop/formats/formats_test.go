@@ -48,7 +48,9 @@ func write(t *testing.T, path string, out abi.Output, codec string, records []by
 	must(t, err)
 	files, err := parts.Close()
 	must(t, err)
-	return filepath.Join(filepath.Dir(path), files[0].Name)
+	named := filepath.Join(filepath.Dir(path), files[0].Name)
+	must(t, os.Rename(filepath.Join(filepath.Dir(path), files[0].Staged()), named))
+	return named
 }
 
 // read plans a file in small splits, and returns its records as text.
