@@ -122,3 +122,11 @@ func TestPipeCarriesJoinsAndFolds(t *testing.T) {
 		})
 	}
 }
+
+func TestPipeTakesColumnsFromPartitionDirectories(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("in/text=a%2Fb/day", "{}\n")
+	u.runRecipe(goPlugin(t, "awkward"), "-p", "row=text", "-p", "from=jsonl", "in", "-o", "out")
+	same(t, u.parts("out"), "a/b\n")
+}

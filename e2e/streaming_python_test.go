@@ -43,11 +43,11 @@ func TestStreamingPythonOnACluster(t *testing.T) {
 	c.streamsPython("--cluster", c.nodes[0].addr)
 }
 
-// A column that mixes whole numbers and floats is a float in every partition, whichever map saw a float.
+// Whole floats sort as integers do, so only their mappers can tell a reducer that they were floats.
 func TestPipeCarriesScripts(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.write("in/1", "1\n2\n2\n3\n4\n")
+	u.write("in/1", "1.0\n2.0\n2.0\n3.0\n4.0\n")
 	u.write("in/2", "2.5\n")
 	u.write("job/numbers_of.py", "import json\ndef pairs(line):\n    yield json.loads(line), 1\n")
 	u.write("job/main.py", "import wasmr as mr\nfrom numbers_of import pairs\nmr.run(mr.lines().map(pairs).sum(), columns=['x', 'n'])\n")

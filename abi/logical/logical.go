@@ -86,9 +86,11 @@ func HasNames(f *abi.Field) bool {
 }
 
 // Inner returns the field of the nth value inside a tuple, list or map. A map's keys and values
-// alternate. Where f does not say, it is a field of any type.
+// alternate. Where f does not say, it is a field of any type, or is inferred if f is.
 func Inner(f *abi.Field, n int) *abi.Field {
 	switch f.Type {
+	case abi.TypeInferred:
+		return f
 	case abi.TypeList:
 		n = 0
 	case abi.TypeMap:

@@ -89,6 +89,7 @@ func TestPrinting(t *testing.T) {
 		{as("csv", typed), typedRecord, "day,at,price,ratio,prices\n1970-01-02,1970-01-01T00:00:01.500+00:00,-12.30,NaN,\"{\"\"1970-01-03\"\":0.05}\"\n"},
 		{as("jsonl", typed), typedRecord,
 			`{"day":"1970-01-02","at":"1970-01-01T00:00:01.500+00:00","price":-12.30,"ratio":"NaN","prices":{"1970-01-03":0.05}}` + "\n"},
+		{abi.Output{Key: field("", abi.TypeInferred)}, batch(map[string]any{"b": tuple{[]byte{0xff}}}, nil), `{"b":["/w=="]}` + "\n"},
 		{text, batch(taggedDate, nil), "1970-01-02\n"},
 		{jsonl, batch(taggedDate, nil), `{"key":"1970-01-02","value":null}` + "\n"},
 

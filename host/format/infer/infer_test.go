@@ -145,6 +145,15 @@ func TestRestore(t *testing.T) {
 	if !bytes.Equal(got, want) || !s.Restores() || shapeOf(tuple{"a", 1}).Restores() {
 		t.Errorf("got %x, want %x", got, want)
 	}
+	for _, c := range []struct {
+		seen []any
+		want any
+	}{{[]any{7, 2.5}, 7}, {[]any{7, 2.0}, 7.0}} {
+		got, _ = shapeOf(c.seen...).Restore(nil, encode(nil, 7), 0)
+		if !bytes.Equal(got, encode(nil, c.want)) {
+			t.Errorf("among %v, 7 becomes %x", c.seen, got)
+		}
+	}
 	inexact := encode(nil, tuple{1<<53 + 1, 0.1})
 	got, _ = s.Restore(nil, inexact, 0)
 	if !bytes.Equal(got, inexact) {

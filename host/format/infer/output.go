@@ -43,9 +43,7 @@ func Output(declared abi.Output, key, value *Shape) (abi.Output, error) {
 func resolveTypes(declared abi.Output, key, value *Shape) abi.Output {
 	out := declared
 	out.Columns = nil
-	if passesObjects(declared, key, value) {
-		out.Key, out.Value = abi.Field{Type: abi.TypeAny}, abi.Field{Type: abi.TypeAny}
-	} else {
+	if !passesObjects(declared, key, value) {
 		out.Key, out.Value = key.resolve(declared.Key, 0), value.resolve(declared.Value, 0)
 	}
 	return out

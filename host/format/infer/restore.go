@@ -28,6 +28,8 @@ func (s *Shape) Restore(dst, b []byte, i int) (_ []byte, next int) {
 		const bin32 = 0xc6
 		next = body + int(h.N)
 		return append(binary.BigEndian.AppendUint32(append(dst, bin32), uint32(h.N)), b[body:next]...), next
+	case s.Seen&(kindInt|hasFraction) == kindInt|hasFraction && h.Kind != abi.KindExt:
+		// Integers stay, since they may have been emitted so. The other floats still make the column a float.
 	case s.Seen&kindFloat != 0:
 		v, next, exact := exactFloat(b, i)
 		if exact {

@@ -5,11 +5,13 @@
 package infer
 
 import (
+	"math"
 	"slices"
 	"strings"
 
 	"wasmr/abi"
 	"wasmr/abi/logical"
+	"wasmr/host/format/table"
 )
 
 // A Shape sums up the values seen at one place in a record. The zero value has seen none.
@@ -59,6 +61,7 @@ const (
 	hasNegative // an integer below zero
 	hasUint     // an integer that only a uint64 holds
 	hasWide     // an integer that 64 bits do not hold
+	hasFraction // a float that no int64 equals
 	hasNanos    // a timestamp or time that is finer than a microsecond
 	hasListByte // an array that starts with listByte
 
@@ -75,8 +78,6 @@ const maxFields = 1024
 // maxMembers is how many names the maps at one place may have before they count as data, and not as
 // a record's fields. It falls with depth, to keep a shape small.
 func maxMembers(depth int) int { return max(maxFields>>(3*depth), 16) }
-
-func isBin(first byte) bool { return first >= 0xc4 && first <= 0xc6 }
 
 // Observe adds the value at i, and returns its end, or abi.Invalid if it is malformed.
 func (s *Shape) Observe(b []byte, i int) (next int) { return s.observe(b, i, 0) }
@@ -97,8 +98,12 @@ func (s *Shape) observe(b []byte, i, depth int) int {
 		s.Seen |= kindInt | hasUint
 	case abi.KindFloat:
 		s.Seen |= kindFloat
+		v := math.Float64frombits(h.N)
+		if v != math.Trunc(v) || math.Abs(v) >= 1<<63 {
+			s.Seen |= hasFraction
+		}
 	case abi.KindString:
-		if isBin(b[i]) {
+		if table.IsBin(b[i]) {
 			s.Seen |= kindBytes
 		} else {
 			s.Seen |= kindString
@@ -188,7 +193,7 @@ func (s *Shape) observeMap(b []byte, i, count, depth int) int {
 // memberAt finds or adds the member that the key at i names. It returns nil if there can be none.
 func (s *Shape) memberAt(b []byte, i int, missingSoFar bool, depth int) (_ *Member, value int) {
 	name, value := abi.ReadString(b, i)
-	if s.Key != nil || value == abi.Invalid || isBin(b[i]) {
+	if s.Key != nil || value == abi.Invalid || table.IsBin(b[i]) {
 		return nil, 0
 	}
 	at, found := s.find(name)

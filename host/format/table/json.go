@@ -38,7 +38,7 @@ func (p Printer) appendJSON(dst []byte, f *abi.Field, b []byte, i, depth int) (_
 		return append(dst, "null"...), body, nil
 	case abi.KindString:
 		next = body + int(h.N)
-		dst, err = p.appendJSONString(dst, f, b[body:next])
+		dst, err = p.appendJSONString(dst, b[body:next], f.Type == abi.TypeBytes || f.Type == abi.TypeInferred && IsBin(b[i]))
 		return dst, next, err
 	case abi.KindArray:
 		return p.appendArray(dst, f, b, body, int(h.N), depth+1)
@@ -66,9 +66,12 @@ func (p Printer) appendJSON(dst []byte, f *abi.Field, b []byte, i, depth int) (_
 	return append(dst, '"'), next, err
 }
 
-func (p Printer) appendJSONString(dst []byte, f *abi.Field, s []byte) ([]byte, error) {
+// IsBin reports whether a string that starts with this byte is MessagePack's bin, which scripts use for bytes.
+func IsBin(first byte) bool { return first >= 0xc4 && first <= 0xc6 }
+
+func (p Printer) appendJSONString(dst, s []byte, isBytes bool) ([]byte, error) {
 	switch {
-	case f.Type == abi.TypeBytes:
+	case isBytes:
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), s), '"'), nil
 	case utf8.Valid(s):
 		return append(appendEscaped(append(dst, '"'), s), '"'), nil
@@ -103,7 +106,7 @@ func (p Printer) appendArray(dst []byte, f *abi.Field, b []byte, i, count, depth
 
 func (p Printer) appendObject(dst []byte, f *abi.Field, b []byte, i, count, depth int) (_ []byte, next int, err error) {
 	key, value := &anyField, &anyField
-	if f.Type == abi.TypeMap {
+	if f.Type == abi.TypeMap || f.Type == abi.TypeInferred {
 		key, value = logical.Inner(f, 0), logical.Inner(f, 1)
 	}
 	dst = append(dst, '{')

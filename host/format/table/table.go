@@ -67,7 +67,7 @@ func (t *Table) add(f abi.Field, name string, place Place) {
 	case f.Type == abi.TypeTuple && len(f.Fields) > 0 && (outermost || t.deep && keepsNullWhenSpread(f)):
 		t.nodes[own].fields = len(f.Fields)
 		for i, inner := range f.Fields {
-			innerName := name + "_" + cmp.Or(inner.Name, fmt.Sprint(i+1))
+			innerName := spreadName(name, inner, i)
 			if outermost {
 				innerName = cmp.Or(inner.Name, innerName)
 				place.Field = i

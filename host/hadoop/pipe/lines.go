@@ -59,10 +59,13 @@ func partitionField(partition, partitions int) []byte {
 	return field
 }
 
+// fileVariable is where Hadoop names the file that a mapper's lines are from.
+const fileVariable = "mapreduce_map_input_file"
+
 // placeField orders mappers as the engine does: by source, input path, file and offset. Hadoop tells a
 // command these in its environment. Spark does not, and its own partition numbers serve instead.
 func placeField(source int, getenv func(string) string) []byte {
-	file, paths := getenv("mapreduce_map_input_file"), strings.Split(getenv("mapreduce_input_fileinputformat_inputdir"), ",")
+	file, paths := getenv(fileVariable), strings.Split(getenv("mapreduce_input_fileinputformat_inputdir"), ",")
 	index := len(paths)
 	for i, path := range paths {
 		if rest, ok := strings.CutPrefix(file, path); ok && (rest == "" || rest[0] == '/') {

@@ -32,8 +32,9 @@ func (r *runner) mapInput(stdin io.Reader) error {
 		if err != nil {
 			return err
 		}
-		format := r.plan.Manifest.Inputs[r.source.Index].Format
-		split.Pieces = []input.Piece{{Name: "stdin", File: file, Length: file.Size, Format: format}}
+		in := r.plan.Manifest.Inputs[r.source.Index]
+		known := &input.Context{Partition: input.PartitionOf(in, os.Getenv(fileVariable))}
+		split.Pieces = []input.Piece{{Name: "stdin", File: file, Length: file.Size, Format: in.Format, Context: known}}
 	}
 	return r.mapSplit(split)
 }
