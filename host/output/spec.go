@@ -8,7 +8,6 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/format"
-	"wasmr/host/format/table"
 )
 
 // Spec says how a job's records become files.
@@ -77,15 +76,3 @@ func (s Spec) newRoute(out abi.Output) (_ *route, err error) {
 	r.encoder, err = newEncoder(out, format.WriteOptions{Codec: s.Codec, RawCells: s.RawCells})
 	return &r, err
 }
-
-// Formats lists the formats that can be written.
-var Formats = []string{abi.FormatText, abi.FormatCSV, abi.FormatJSONL, abi.FormatMsgpack, abi.FormatSequenceFile, abi.FormatParquet}
-
-// RecordError is table.RecordError.
-type RecordError = table.RecordError
-
-// AppendText is table.AppendText.
-func AppendText(dst, value []byte) []byte { return table.AppendText(dst, value) }
-
-// Shorten is table.Shorten.
-func Shorten[T string | []byte](text T, limit int) string { return table.Shorten(text, limit) }
