@@ -18,7 +18,7 @@ const STRINGS: usize = 2;
 ///
 /// A type that has a fast way to read it looks at `words` or `ends`. If that is null, the column has
 /// another encoding, or has nulls that the type cannot hold, and its rows are read as MessagePack through
-/// `general`. It is `Copy`, so that the few pointers which a type uses can stay in registers.
+/// `general`.
 #[derive(Clone, Copy)]
 pub struct Vector {
     /// Eight bytes for each row.

@@ -56,15 +56,20 @@ impl Fold {
     }
 }
 
-/// The folds of a value's fields, in four bits each, for folding inside a mapper.
+/// The folds of a value's fields, in four bits each, for folding inside a mapper. A sum has no bit, and
+/// the others one each: numbers in a row would be compiled to a jump table, which is slower.
 #[doc(hidden)]
 #[derive(Clone, Copy, PartialEq)]
 pub struct Ops(u64);
 
 impl Ops {
     pub(crate) const SUMS: Ops = Ops(0);
-    pub(crate) const FIRST: Ops = Ops(Fold::First as u64);
+    pub(crate) const FIRST: Ops = Ops(Ops::bits(Fold::First));
     const MAX_FIELDS: usize = 16;
+
+    const fn bits(fold: Fold) -> u64 {
+        1 << fold as u64 >> 1
+    }
 
     /// Returns nothing unless folding in the mapper gives exactly what the host would.
     fn of<V: Data>(folds: &[Fold]) -> Option<Ops> {
@@ -72,7 +77,7 @@ impl Ops {
         let each_field = folds.len() == fields.len().max(1) && fields.iter().all(|f| f.fields.is_empty());
         let simple = folds.iter().all(|&fold| fold as u64 <= Fold::Last as u64);
         let usable = V::MERGES && each_field && simple && folds.len() <= Ops::MAX_FIELDS;
-        usable.then(|| Ops(folds.iter().rev().fold(0, |ops, &fold| ops << 4 | fold as u64)))
+        usable.then(|| Ops(folds.iter().rev().fold(0, |ops, &fold| ops << 4 | Ops::bits(fold))))
     }
 
     #[inline(always)]
@@ -82,7 +87,10 @@ impl Ops {
 
     #[inline(always)]
     pub(crate) fn is(self, fold: Fold) -> bool {
-        self.0 & 15 == fold as u64
+        match fold {
+            Fold::Sum => self.0 & 15 == 0,
+            _ => self.0 & Ops::bits(fold) != 0,
+        }
     }
 
     /// Folds two values of the first field. `sum` gives nothing if it overflows.

@@ -41,6 +41,50 @@ impl Id {
         K::visit(key, &mut id);
         id
     }
+
+    /// As `of`, with no loop or call. It may give nothing, and does for a key with a long string.
+    #[inline(always)]
+    pub fn of_short<K: Data>(key: &K::At<'_>) -> Option<Id> {
+        let mut check = AllShort(0);
+        K::visit(key, &mut check);
+        if check.0 > SHORT {
+            return None;
+        }
+        let mut id = ShortOnly(Id { words: [0; MAX_WORDS], count: 0, has_long: false });
+        K::visit(key, &mut id);
+        Some(id.0)
+    }
+}
+
+/// Ends up at most `SHORT` if one load can fetch each string.
+struct AllShort(usize);
+
+impl KeyVisitor for AllShort {
+    #[inline(always)]
+    fn word(&mut self, _: u64) {}
+
+    #[inline(always)]
+    fn string(&mut self, bytes: &[u8]) {
+        self.0 |= simd::reach(bytes);
+    }
+}
+
+/// Makes the id of a key that `AllShort` has accepted.
+struct ShortOnly(Id);
+
+impl KeyVisitor for ShortOnly {
+    #[inline(always)]
+    fn word(&mut self, word: u64) {
+        self.0.word(word)
+    }
+
+    #[inline(always)]
+    fn string(&mut self, bytes: &[u8]) {
+        // SAFETY: see above.
+        let [low, high] = unsafe { simd::padded_short(bytes) };
+        self.word(low);
+        self.word(high | (bytes.len() as u64) << 56);
+    }
 }
 
 impl KeyVisitor for Id {
@@ -52,22 +96,27 @@ impl KeyVisitor for Id {
 
     #[inline(always)]
     fn string(&mut self, bytes: &[u8]) {
-        let length = bytes.len() as u64;
-        let (first, second) = if simd::is_short(bytes, SHORT) || bytes.len() <= SHORT {
-            let [low, high] = simd::padded(bytes);
-            (low, high | length << 56)
-        } else {
+        if bytes.len() > SHORT {
             self.has_long = true;
-            (hash_long(bytes), LONG | length)
-        };
-        self.word(first);
-        self.word(second);
+            self.word(hash_long(bytes));
+            return self.word(LONG | bytes.len() as u64);
+        }
+        let [low, high] = simd::padded(bytes);
+        self.word(low);
+        self.word(high | (bytes.len() as u64) << 56);
     }
 }
 
-/// Mixes one more word into a hash, whose high bits are the good ones.
+/// A word's part in the hash of an id, whose high bits are the good ones. The parts are added, so that no
+/// multiplication waits for another.
 #[inline(always)]
-pub(crate) fn mix(hash: u64, word: u64) -> u64 {
+pub(crate) fn scatter(word: u64, position: usize) -> u64 {
+    word.wrapping_mul(MULTIPLIER.wrapping_pow(position as u32 + 1))
+}
+
+/// Mixes one more word into the hash of a long string.
+#[inline(always)]
+fn mix(hash: u64, word: u64) -> u64 {
     (hash.rotate_left(29) ^ word).wrapping_mul(MULTIPLIER)
 }
 

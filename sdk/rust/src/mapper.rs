@@ -2,10 +2,10 @@
 
 use crate::columns::{COLUMN_BATCH, Columns};
 use crate::feed::{Batch, Feed};
-use crate::out::{Buffer, Route};
+use crate::out::{Buffer, Route, Routing};
 use crate::plan::Origin;
-use crate::{Data, Out, Result, Vector, instance, sys};
-use std::{array, ptr};
+use crate::{Data, Out, Result, Vector, instance, simd, sys};
+use std::{ptr, slice};
 
 /// A mapper, waiting to learn where its records go.
 pub(crate) type Mapper<K, V> = Box<dyn FnOnce(Option<Box<dyn Route<K, V>>>)>;
@@ -19,8 +19,9 @@ pub(crate) fn with_hooks<K: Data, V: Data, S>(
     finish: impl FnOnce(S, &mut Out<K, V>) -> Result,
 ) {
     let mut buffer = Buffer::default();
-    // SAFETY: both live to the end of this function, and user code only borrows `out`.
-    let mut out = unsafe { Out::new(&mut buffer, route.as_mut()) };
+    // SAFETY: all live to the end of this function, and user code only borrows `out`.
+    let mut routing = unsafe { Routing::new(route.as_mut()) };
+    let mut out = unsafe { Out::new(&mut buffer, &mut routing) };
     let mut state = setup(&mut out).unwrap_or_else(|why| instance::fail("set-up", why));
     records(&mut state, &mut out);
     sys::begin_finish();
@@ -44,9 +45,6 @@ pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S, const INPUT: 
     })
 }
 
-/// The vectors of a record with up to this many columns are kept in local variables.
-const LOCAL_VECTORS: usize = 16;
-
 /// `map` is called from one place only, which is what makes the compiler inline it at any size.
 #[inline(always)]
 fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Result) {
@@ -58,23 +56,22 @@ fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Res
         if batch.is_empty() {
             return;
         }
-        let (mut row, mut rows) = (0, 0);
+        let mut vectors: *const Vector = ptr::null();
         // SAFETY: `map` cannot keep a record.
         if takes_columns && unsafe { batch.reader() }.peek() == COLUMN_BATCH {
-            rows = columns.open(unsafe { batch.reader() });
-            batch = Batch::EMPTY;
+            // The batch's two pointers now count rows, so that the loop has no more variables to keep.
+            let rows = columns.open(unsafe { batch.reader() });
+            batch = Batch { at: ptr::null(), end: ptr::without_provenance(rows) };
+            vectors = columns.vectors.as_ptr();
         }
-        let local: [Vector; LOCAL_VECTORS] =
-            array::from_fn(|i| if INPUT && i < T::COLUMNS { columns.vectors[i] } else { Vector::EMPTY });
-        let vectors = if T::COLUMNS <= LOCAL_VECTORS { &local[..] } else { &columns.vectors };
-        loop {
-            let record = if INPUT && T::COLUMNS > 0 && row < rows {
-                row += 1;
-                T::row(vectors, row - 1)
-            } else if batch.is_empty() {
-                break;
+        while !batch.is_empty() {
+            // SAFETY: as above, and there is a vector for each column.
+            let record = if INPUT && T::COLUMNS > 0 && !vectors.is_null() {
+                let (row, vectors) = (batch.at.addr(), unsafe { slice::from_raw_parts(vectors, T::COLUMNS) });
+                simd::touch(&vectors[T::COLUMNS - 1]);
+                batch.at = batch.at.wrapping_add(1);
+                T::row(vectors, row)
             } else {
-                // SAFETY: as above.
                 unsafe { take_record::<T>(&mut batch) }
             };
             begun += 1;

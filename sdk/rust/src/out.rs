@@ -9,44 +9,60 @@ use std::ptr::{self, NonNull};
 pub struct Out<K: Data, V: Data> {
     // Nothing takes the address of these, so they live in registers once the closure is inlined.
     writer: Writer,
+    routing: *mut Routing<K, V>,
+}
+
+/// What stands between an `Out` and the host. It is kept in memory, since each variable that a mapper's loop
+/// may change costs the loop some moves.
+pub(crate) struct Routing<K: Data, V: Data> {
     route: Option<NonNull<dyn Route<K, V>>>,
     /// The route's slots if it is a table of declared folds, and otherwise null.
     slots: *mut Slots,
     ops: Ops,
 }
 
-impl<K: Data, V: Data> Out<K, V> {
+impl<K: Data, V: Data> Routing<K, V> {
     /// # Safety
-    /// The buffer and the route outlive the result, and nothing else uses them meanwhile.
-    #[inline(always)]
-    pub(crate) unsafe fn new(buffer: &mut Buffer, route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
+    /// The route outlives the result, and nothing else uses it meanwhile.
+    pub unsafe fn new(route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
         let route = route.map(|boxed| NonNull::from(&mut **boxed));
         let declared = route.and_then(|mut route| unsafe { route.as_mut() }.declared());
         let (slots, ops) = declared.unwrap_or((ptr::null_mut(), Ops::SUMS));
-        Out { writer: unsafe { Writer::new(buffer) }, route, slots, ops }
+        Routing { route, slots, ops }
+    }
+}
+
+impl<K: Data, V: Data> Out<K, V> {
+    /// # Safety
+    /// The buffer and the routing outlive the result, and nothing else uses them meanwhile.
+    #[inline(always)]
+    pub(crate) unsafe fn new(buffer: &mut Buffer, routing: &mut Routing<K, V>) -> Self {
+        Out { writer: unsafe { Writer::new(buffer) }, routing: std::hint::black_box(routing) }
     }
 
     /// Emits one record. It is encoded at once, so it may borrow from anything.
     #[inline(always)]
     pub fn emit(&mut self, key: K::At<'_>, mut value: V::At<'_>) {
-        if V::MERGES && table::is_packed::<K>() && !self.slots.is_null() {
+        // With a route the writer never gets room, which saves the direct path a test.
+        if !self.writer.has_room(K::size(&key) + V::size(&value)) {
             // SAFETY: see `new`.
-            match table::fold_in::<K, V>(unsafe { &mut *self.slots }, &self.ops, &key, value) {
-                Some(left) => value = left,
-                None => return,
+            let routing = unsafe { &mut *self.routing };
+            simd::touch(routing);
+            if V::MERGES && table::is_packed::<K>() && !routing.slots.is_null() {
+                // SAFETY: see `Routing::new`.
+                match table::fold_in::<K, V>(unsafe { &mut *routing.slots }, &routing.ops, &key, value) {
+                    Some(left) => value = left,
+                    None => return,
+                }
             }
-        }
-        let size = K::size(&key) + V::size(&value);
-        if !self.writer.has_room(size) {
-            // With a route the writer never gets room, which saves the direct path a test.
-            if let Some(mut route) = self.route {
-                // SAFETY: see `new`.
+            if let Some(mut route) = routing.route {
+                // SAFETY: see `Routing::new`.
                 if !unsafe { route.as_mut() }.accept(key, value) {
-                    (self.route, self.slots) = (None, ptr::null_mut());
+                    (routing.route, routing.slots) = (None, ptr::null_mut());
                 }
                 return;
             }
-            self.writer.make_room(size);
+            self.writer.make_room(K::size(&key) + V::size(&value));
         }
         K::put(&key, &mut self.writer.pen);
         V::put(&value, &mut self.writer.pen);
@@ -76,8 +92,8 @@ impl<K: Data, V: Data> Out<K, V> {
     #[inline(always)]
     pub(crate) fn close(mut self) {
         self.writer.flush();
-        if let Some(mut route) = self.route {
-            // SAFETY: see `new`.
+        // SAFETY: see `new`.
+        if let Some(mut route) = unsafe { (*self.routing).route } {
             unsafe { route.as_mut() }.close();
         }
     }

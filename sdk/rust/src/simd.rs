@@ -39,6 +39,16 @@ mod portable {
         bytes.len() <= max
     }
 
+    /// The length, or more than 16 if one load cannot fetch the bytes.
+    pub fn reach(bytes: &[u8]) -> usize {
+        bytes.len()
+    }
+
+    /// As `padded`, for bytes whose `reach` is under 16.
+    pub unsafe fn padded_short(bytes: &[u8]) -> [u64; 2] {
+        padded(bytes)
+    }
+
     /// Has bit `i` set if `bytes[i]` is part of a word, for the first 64 bytes.
     pub fn word_mask(bytes: &[u8]) -> u64 {
         let window = bytes.iter().take(64).enumerate();
@@ -95,7 +105,12 @@ mod vector {
     /// Also makes sure, in the same branch, that one load can fetch them.
     #[inline(always)]
     pub fn is_short(bytes: &[u8], max: usize) -> bool {
-        bytes.len() | crossing(bytes.as_ptr(), 16) <= max
+        reach(bytes) <= max
+    }
+
+    #[inline(always)]
+    pub fn reach(bytes: &[u8]) -> usize {
+        bytes.len() | crossing(bytes.as_ptr(), 16)
     }
 
     #[inline(always)]
@@ -170,6 +185,12 @@ mod vector {
         if !is_short(bytes, 15) {
             return rarely(|bytes, ()| portable::padded(bytes), bytes, ());
         }
+        // SAFETY: it is short.
+        unsafe { padded_short(bytes) }
+    }
+
+    #[inline(always)]
+    pub unsafe fn padded_short(bytes: &[u8]) -> [u64; 2] {
         let indexes = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
         // SAFETY: within the page.
         let v =

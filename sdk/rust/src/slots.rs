@@ -21,7 +21,7 @@ struct Rest {
 pub(crate) struct Slots {
     first: *mut u8,
     /// How far to shift a hash to get a slot's number.
-    shift: u32,
+    shift: u64,
     /// Records folded away since the table was last emptied. It is here to share a bounds check.
     pub folded: u64,
     /// The start of `keys`.
@@ -44,7 +44,7 @@ impl<K: Data, V> Layout<K, V> {
 
     #[inline(always)]
     fn hash(word: impl Fn(usize) -> u64) -> u64 {
-        (0..Self::WORDS).fold(0, |hash, i| key::mix(hash, word(i)))
+        (0..Self::WORDS).fold(0, |hash: u64, i| hash.wrapping_add(key::scatter(word(i), i)))
     }
 }
 
@@ -54,7 +54,8 @@ pub(crate) struct Slot<K, V>(*mut u8, PhantomData<(K, V)>);
 impl<K: Data, V> Slot<K, V> {
     #[inline(always)]
     fn rest(&self) -> *mut Rest {
-        self.0.wrapping_add(Layout::<K, V>::REST).cast()
+        // SAFETY: within the slot. Unlike `wrapping_add`, this becomes an offset of the load itself.
+        unsafe { self.0.add(Layout::<K, V>::REST).cast() }
     }
 
     #[inline(always)]
@@ -70,20 +71,26 @@ impl<K: Data, V> Slot<K, V> {
     }
 
     #[inline(always)]
+    fn has(&self, id: &Id) -> bool {
+        (0..Layout::<K, V>::WORDS).fold(0, |difference, i| difference | self.word(i) ^ id.words[i]) == 0
+    }
+
+    #[inline(always)]
     pub fn is_free(&self) -> bool {
         self.start() == 0
     }
 
     #[inline(always)]
     pub fn value(&self) -> *mut V {
-        self.0.wrapping_add(Layout::<K, V>::VALUE).cast()
+        // SAFETY: within the slot.
+        unsafe { self.0.add(Layout::<K, V>::VALUE).cast() }
     }
 }
 
 impl Slots {
     pub fn new<K: Data, V>(count: usize) -> Slots {
         let mut memory = vec![0; count * Layout::<K, V>::SIZE / 16];
-        let (first, shift) = (memory.as_mut_ptr().cast(), u64::BITS - count.ilog2());
+        let (first, shift) = (memory.as_mut_ptr().cast(), (u64::BITS - count.ilog2()).into());
         let keys = vec![0]; // so that no key starts at 0
         Slots { first, shift, folded: 0, kept: keys.as_ptr(), count, used: 0, keys, memory }
     }
@@ -98,6 +105,15 @@ impl Slots {
         Slot(self.first.wrapping_add(number * Layout::<K, V>::SIZE), PhantomData)
     }
 
+    /// Returns the slot of a key that has no long strings, if it is the first where the key could be.
+    #[inline(always)]
+    pub fn find_first<K: Data, V>(&self, key: &K::At<'_>) -> Option<Slot<K, V>> {
+        let id = Id::of_short::<K>(key)?;
+        simd::touch(self);
+        let slot = self.at::<K, V>((Layout::<K, V>::hash(|i| id.words[i]) >> self.shift) as usize);
+        (!slot.is_free() && slot.has(&id)).then_some(slot)
+    }
+
     /// Returns the slot that has a key, or else the free one where it belongs, and whether it has it.
     #[inline(always)]
     pub fn find<K: Data, V>(&self, key: &K::At<'_>, id: &Id) -> (Slot<K, V>, bool) {
@@ -109,10 +125,9 @@ impl Slots {
             if start == 0 {
                 return (slot, false);
             }
-            let difference = (0..Layout::<K, V>::WORDS).fold(0, |all, i| all | slot.word(i) ^ id.words[i]);
             // SAFETY: the ids are the same.
             let same_strings = || unsafe { key::same_long_strings::<K>(key, self.kept.add(start as usize)) };
-            if difference == 0 && (!id.has_long || same_strings()) {
+            if slot.has(id) && (!id.has_long || same_strings()) {
                 return (slot, true);
             }
             number = (number + 1) & (self.count - 1);

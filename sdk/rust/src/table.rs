@@ -13,7 +13,7 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// While it can grow, the table stays this sparse, so that nearly every key is in its first slot.
 /// Unused slots cost no cache. At its largest it fills to a half.
-const SLOTS_PER_KEY: usize = 8;
+const SLOTS_PER_KEY: usize = 16;
 
 /// The host folds a single integer so fast that a table pays only while it stays in the core's own cache.
 const MAX_KEYS_OF_ONE_INTEGER: usize = 12 << 10;
@@ -64,7 +64,7 @@ impl<V: Data> Merge<V> for Ops {
     }
 }
 
-/// Folds a record into its key's total, if the table has one that can take it. Otherwise it gives the value back.
+/// Folds a record into its key's total, if that is found at once and can take it. Otherwise it gives the value back.
 #[inline(always)]
 pub(crate) fn fold_in<'a, K: Data, V: Data>(
     slots: &mut Slots,
@@ -72,10 +72,7 @@ pub(crate) fn fold_in<'a, K: Data, V: Data>(
     key: &K::At<'_>,
     value: V::At<'a>,
 ) -> Option<V::At<'a>> {
-    let (slot, found) = slots.find::<K, V::At<'a>>(key, &Id::of::<K>(key));
-    if !found {
-        return Some(value);
-    }
+    let Some(slot) = slots.find_first::<K, V::At<'a>>(key) else { return Some(value) };
     // SAFETY: the slot is not free.
     let left = unsafe { merge.merge(slot.value(), value) };
     slots.folded += u64::from(left.is_none());
@@ -153,8 +150,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         let id = Id::of::<Q>(known);
         let (slot, found) = self.slots.find::<Q, V::At<'a>>(known, &id);
         if !found {
-            self.slots.fill(&slot, (known, &id), value, |to| wire::append::<K>(to, key));
-            return self.make_room::<Q>();
+            return self.insert::<Q>(key, known, value);
         }
         // SAFETY: the slot is not free.
         match unsafe { self.merge.merge(slot.value(), value) } {
@@ -165,6 +161,15 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         if mem::needs_drop::<V>() {
             self.make_room::<Q>();
         }
+    }
+
+    /// It finds the slot again, which keeps the path for a known key short.
+    #[inline(never)]
+    fn insert<'a, Q: Data>(&mut self, key: &K::At<'_>, known: &Q::At<'_>, value: V::At<'a>) {
+        let id = Id::of::<Q>(known);
+        let (slot, _) = self.slots.find::<Q, V::At<'a>>(known, &id);
+        self.slots.fill(&slot, (known, &id), value, |to| wire::append::<K>(to, key));
+        self.make_room::<Q>();
     }
 
     #[inline(always)]
