@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"wasmr/abi"
+	"wasmr/host/format/meta"
 	"wasmr/host/output"
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
@@ -27,7 +28,7 @@ func userCounters(rep *report.Report) (counts []abi.Count) {
 }
 
 // readParts reads an output of MessagePack, in name order.
-func readParts(dir string, m *abi.Manifest) (parts []part, err error) {
+func readParts(dir string) (parts []part, err error) {
 	files := os.DirFS(dir)
 	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !strings.HasPrefix(entry.Name(), "part-") {
@@ -38,27 +39,33 @@ func readParts(dir string, m *abi.Manifest) (parts []part, err error) {
 		if p.Records, err = fs.ReadFile(files, name); err != nil {
 			return err
 		}
-		p.Lines, err = linesOf(p.Records, outputAt(p.Path, m))
+		out, err := readSchema(files, p.Path)
+		if err != nil {
+			return err
+		}
+		p.Lines, err = linesOf(p.Records, out)
 		parts = append(parts, p)
 		return err
 	})
 	return parts, err
 }
 
-func outputAt(directory string, m *abi.Manifest) abi.Output {
-	first, _, _ := strings.Cut(directory, "/")
-	for _, named := range m.Named {
-		if named.Name == first {
-			return named
-		}
+// readSchema returns a text output of the types that a directory holds. Unlike the manifest's, its rows have columns.
+func readSchema(files fs.FS, directory string) (abi.Output, error) {
+	content, err := fs.ReadFile(files, path.Join(directory, meta.FileName))
+	if err != nil {
+		return abi.Output{}, err
 	}
-	return m.Output
+	schema, err := meta.Parse(content)
+	if err != nil {
+		return abi.Output{}, err
+	}
+	return abi.Output{Format: abi.FormatText, Key: schema.Columns[0], Value: schema.Columns[1]}, nil
 }
 
 // linesOf prints records as text, even those that a text output would refuse.
 func linesOf(records []byte, out abi.Output) (lines []string, err error) {
 	var line bytes.Buffer
-	out.Format, out.PartitionBy = abi.FormatText, nil
 	printer, err := output.NewDisplay(&line, out, true)
 	if err != nil {
 		return nil, err

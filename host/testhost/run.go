@@ -75,7 +75,7 @@ func (t *test) capture(ctx context.Context, name string, combine bool) (reply, e
 	if err != nil {
 		return reply{}, err
 	}
-	parts, err := readParts(filepath.Join(t.dir, name), t.manifest)
+	parts, err := readParts(filepath.Join(t.dir, name))
 	return reply{Parts: parts, Counters: userCounters(rep)}, err
 }
 

@@ -197,11 +197,16 @@ func TestMistakesAreNamed(t *testing.T) {
 		A int `mr:"desc"`
 	}
 	for says, main := range map[string]func(){
-		`input.txt at 2, record "300": field n: 300 does not fit int8`: func() {
+		`input.txt at 2, record "300": column "n"`: func() {
 			mr.Run(mr.Map(mr.Rows[row](","), func(row, *mr.Out[int, int]) error { return nil }))
 		},
-		`key "300": field n: 300 does not fit int8`: func() {
-			mr.Run(mr.Reduce(mr.Keys(mr.Rows[row](",")), func(*mr.Group[row, mr.None], *mr.Out[int, int]) error { return nil }))
+		`key "k": 700 does not fit int8`: func() {
+			mr.Run(mr.Reduce(mr.Map(mr.Lines(), func(_ string, out *mr.Out[string, int8]) error {
+				out.Emit("k", 100)
+				return nil
+			}).Aggregated(mr.SumOf), func(g *mr.Group[string, int8], _ *mr.Out[int, int]) error {
+				return nil
+			}))
 		},
 		"must be structs":        func() { mr.Run(mr.Keys(mr.CSV[string]())) },
 		"cannot hold a chan":     func() { mr.Run(mr.Keys(mr.JSONL[chan int]())) },

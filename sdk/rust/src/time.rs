@@ -175,6 +175,7 @@ macro_rules! counted {
             fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
                 let count = reader.int_or(concat!("a ", stringify!($Type)), |head| match head {
                     Head::Int(count) => Some(count),
+                    Head::Uint(count) => count.try_into().ok(),
                     Head::Extension(ext, body) if ext == $ext => $tagged(body),
                     _ => None,
                 });

@@ -64,9 +64,11 @@ fn a_record_that_does_not_fit_is_bad_and_is_located() {
         age: u8,
     }
     let job = || mr::rows::<Person>(",").map(|_, _: &mut Out<(), ()>| Ok(())).run();
-    let too_old = "file1 at 7, record \"bo,256\": field age: expected an integer that fits u8, found 256";
-    fails(Test::new(job).input("ann,30\nbo,256\n"), too_old);
-    fails(Test::new(job).input("bo,-1\n"), "found -1");
+    fails(Test::new(job).input("ann,30\nbo,256\n"), "file1 at 7, record \"bo,256\": column \"age\"");
+    fails(
+        Test::new(job).records("in", [("bo", -1)]),
+        "field age: expected an integer that fits u8, found -1",
+    );
     fails(Test::new(job).input(b"Ren\xe9,1\n"), "field name: byte 3 of a string (0xe9) is not UTF-8");
 }
 
