@@ -112,7 +112,7 @@ func (o *Out[K, V]) foldWith(fold func(a, b V) V, ops []Op) {
 		t.most, t.repeats = min(most, maxEntriesOfOneInteger), minRepeatsOfOneInteger
 	}
 	t.resize(minFoldEntries)
-	o.table, o.divert, o.counted = t, t.add, false
+	o.table, o.divert, o.stringInt = t, t.add, false
 	if o.types.key.IsString() || o.types.key.IsInt64() {
 		o.shortKeys = t
 	}

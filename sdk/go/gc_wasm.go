@@ -25,7 +25,8 @@ func (c *gcPacer) limitTo(memory int64) {
 
 // before is told of each batch that is about to be allocated.
 func (c *gcPacer) before(size int) {
-	if c.allocated += size; c.allocated < c.allowance {
+	c.allocated += size
+	if c.allocated < c.allowance {
 		return
 	}
 	runtime.GC()

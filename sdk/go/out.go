@@ -9,7 +9,7 @@ import (
 
 // Out takes the pairs that a mapper, a reducer or a hook emits.
 type Out[K, V any] struct {
-	counted   bool             // whether pairs of a string and an int64 go straight to the writer
+	stringInt bool             // whether pairs of a string and an int64 go straight to the writer
 	shortKeys *foldTable[K, V] // the table, if its keys are strings or int64s
 	divert    func(K, V)       // a fold or a partitioner, which takes the pairs in place of the writer
 	table     *foldTable[K, V]
@@ -29,12 +29,12 @@ func newOut[K, V any](types pairType, sink func([]byte)) *Out[K, V] {
 // goDirect sends pairs straight to the writer.
 func (o *Out[K, V]) goDirect() {
 	o.divert, o.table, o.shortKeys = nil, nil, nil
-	o.counted = o.types.key.IsString() && o.types.value.IsInt64()
+	o.stringInt = o.types.key.IsString() && o.types.value.IsInt64()
 }
 
 func (o *Out[K, V]) partitionWith(partition func(K, V, int) int) {
 	reducers := current().task.Reducers
-	o.counted, o.divert = false, func(key K, value V) {
+	o.stringInt, o.divert = false, func(key K, value V) {
 		chosen := partition(key, value, reducers)
 		o.writer.Begin(abi.AppendInt(o.writer.Pending(), int64(chosen)))
 		o.write(key, value)
@@ -45,8 +45,8 @@ func (o *Out[K, V]) partitionWith(partition func(K, V, int) int) {
 func (o *Out[K, V]) Emit(key K, value V) {
 	inline(func() {
 		// The sizes are constants, so a plugin carries only the code for its own types.
-		if unsafe.Sizeof(key) == 16 && unsafe.Sizeof(value) == 8 && o.counted &&
-			o.writer.WriteCounted(cast[string](key), cast[uint64](value)) {
+		if unsafe.Sizeof(key) == 16 && unsafe.Sizeof(value) == 8 && o.stringInt &&
+			o.writer.WriteShort(cast[string](key), cast[uint64](value)) {
 			return
 		}
 		// Most emits to a fold have a short key that is in its first slot.

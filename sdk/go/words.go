@@ -17,6 +17,7 @@ func Words(text string) iter.Seq[string] {
 			block := unsafe.Pointer(unsafe.StringData(rest))
 			for ; starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
 				start, end := bits.TrailingZeros64(starts), bits.TrailingZeros64(ends)
+				// A word with no end bit ends at used.
 				end += (used - wordBlock) & -(end / wordBlock)
 				word := struct {
 					data unsafe.Pointer
@@ -47,7 +48,8 @@ func scanWords(text string) (starts, ends uint64, used int) {
 	used = len(text)
 	if used >= wordBlock {
 		// The last word may go on past the block, so leave it for the next.
-		if used = bits.Len64(^inWord); used == 0 {
+		used = bits.Len64(^inWord)
+		if used == 0 {
 			for used = wordBlock; used < len(text) && wordBits(uint64(text[used]))&1 != 0; {
 				used++
 			}

@@ -1,6 +1,6 @@
 //! `Data` for the types that hold other types.
 
-use crate::{Data, Field, Fold, KeyVisitor, Ops, Pen, Reader, Result, Vector};
+use crate::{Data, Encoder, Field, Fold, KeyVisitor, Ops, Reader, Result, Vector};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -17,10 +17,10 @@ impl<T: Data> Data for Option<T> {
         value.as_ref().map_or(1, T::size)
     }
     #[inline(always)]
-    fn put(value: &Self::At<'_>, pen: &mut Pen) {
+    fn put(value: &Self::At<'_>, encoder: &mut Encoder) {
         match value {
-            Some(value) => T::put(value, pen),
-            None => pen.nil(),
+            Some(value) => T::put(value, encoder),
+            None => encoder.nil(),
         }
     }
     #[inline(always)]
@@ -66,8 +66,8 @@ impl<T: Data> Data for Reverse<T> {
         T::size(&value.0)
     }
     #[inline(always)]
-    fn put(value: &Self::At<'_>, pen: &mut Pen) {
-        T::put(&value.0, pen)
+    fn put(value: &Self::At<'_>, encoder: &mut Encoder) {
+        T::put(&value.0, encoder)
     }
     #[inline(always)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
@@ -87,13 +87,13 @@ impl<T: Data> Data for Vec<T> {
     }
     #[inline]
     fn size(items: &Self::At<'_>) -> u64 {
-        Pen::HEAD + items.iter().map(T::size).sum::<u64>()
+        Encoder::HEAD + items.iter().map(T::size).sum::<u64>()
     }
     #[inline(always)]
-    fn put(items: &Self::At<'_>, pen: &mut Pen) {
-        pen.array(items.len());
+    fn put(items: &Self::At<'_>, encoder: &mut Encoder) {
+        encoder.array(items.len());
         for item in items {
-            T::put(item, pen);
+            T::put(item, encoder);
         }
     }
     #[inline(always)]
@@ -114,13 +114,13 @@ impl<K: for<'a> Data<At<'a>: Ord>, V: Data> Data for BTreeMap<K, V> {
         Field { fields: vec![K::field(), V::field()], ..Field::of("map") }
     }
     fn size(map: &Self::At<'_>) -> u64 {
-        Pen::HEAD + map.iter().map(|(key, value)| K::size(key) + V::size(value)).sum::<u64>()
+        Encoder::HEAD + map.iter().map(|(key, value)| K::size(key) + V::size(value)).sum::<u64>()
     }
-    fn put(map: &Self::At<'_>, pen: &mut Pen) {
-        pen.map(map.len());
+    fn put(map: &Self::At<'_>, encoder: &mut Encoder) {
+        encoder.map(map.len());
         for (key, value) in map {
-            K::put(key, pen);
-            V::put(value, pen);
+            K::put(key, encoder);
+            V::put(value, encoder);
         }
     }
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
@@ -151,10 +151,10 @@ macro_rules! tuples {
                 1 $(+ $T::size(&value.$i))* + $Last::size(&value.$last)
             }
             #[inline(always)]
-            fn put(value: &Self::At<'_>, pen: &mut Pen) {
-                pen.array($last + 1);
-                $($T::put(&value.$i, pen);)*
-                $Last::put(&value.$last, pen);
+            fn put(value: &Self::At<'_>, encoder: &mut Encoder) {
+                encoder.array($last + 1);
+                $($T::put(&value.$i, encoder);)*
+                $Last::put(&value.$last, encoder);
             }
             #[inline(always)]
             fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 /// A user counter. Adding to one costs no more than adding to a variable.
 #[derive(Clone, Copy)]
-pub struct Counter(pub(crate) &'static Tally);
+pub struct Counter(pub(crate) &'static CounterState);
 
-pub(crate) struct Tally {
+pub(crate) struct CounterState {
     pub group: String,
     pub name: String,
     unreported: Cell<i64>,
@@ -34,8 +34,8 @@ pub fn counter(group: &str, name: &str) -> Counter {
     if let Some(known) = groups.get(group).and_then(|names| names.get(name)) {
         return *known;
     }
-    let tally = Tally { group: group.into(), name: name.into(), unreported: Cell::new(0) };
-    let counter = Counter(Box::leak(Box::new(tally)));
+    let state = CounterState { group: group.into(), name: name.into(), unreported: Cell::new(0) };
+    let counter = Counter(Box::leak(Box::new(state)));
     groups.entry(group.into()).or_default().insert(name.into(), counter);
     counter
 }
@@ -55,11 +55,11 @@ pub(crate) fn report_counters() {
     let groups = instance.counters.borrow();
     let changed = groups.values().flat_map(BTreeMap::values).filter(|c| c.0.unreported.get() != 0);
     let counts: Value = changed
-        .map(|Counter(tally)| {
+        .map(|Counter(state)| {
             Value::map([
-                ("group", tally.group.as_str().into()),
-                ("name", tally.name.as_str().into()),
-                ("add", tally.unreported.take().into()),
+                ("group", state.group.as_str().into()),
+                ("name", state.name.as_str().into()),
+                ("add", state.unreported.take().into()),
             ])
         })
         .collect();

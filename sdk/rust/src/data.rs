@@ -1,4 +1,4 @@
-use crate::{Field, KeyVisitor, Ops, Pen, Reader, Result, Vector, key};
+use crate::{Encoder, Field, KeyVisitor, Ops, Reader, Result, Vector, key};
 
 /// A type that can be a record, a key or a value.
 ///
@@ -68,7 +68,7 @@ pub trait Data: Sized {
     fn size(value: &Self::At<'_>) -> u64;
 
     #[doc(hidden)]
-    fn put(value: &Self::At<'_>, pen: &mut Pen);
+    fn put(value: &Self::At<'_>, encoder: &mut Encoder);
 
     #[doc(hidden)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>>;

@@ -1,6 +1,6 @@
 use crate::reader::Head;
 use crate::wire::{EXT_DECIMAL, EXT_WIDE};
-use crate::{Data, Error, Field, KeyVisitor, Ops, Pen, Reader, Result, Value, Vector};
+use crate::{Data, Encoder, Error, Field, KeyVisitor, Ops, Reader, Result, Value, Vector};
 use std::fmt::{self, Display};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::str::FromStr;
@@ -211,11 +211,11 @@ impl<const P: u32, const S: u32> Data for Decimal<P, S> {
     }
     #[inline(always)]
     fn size(_: &Self) -> u64 {
-        2 * Pen::HEAD
+        2 * Encoder::HEAD
     }
     #[inline(always)]
-    fn put(value: &Self, pen: &mut Pen) {
-        pen.int128(value.0)
+    fn put(value: &Self, encoder: &mut Encoder) {
+        encoder.int128(value.0)
     }
     #[inline(always)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {

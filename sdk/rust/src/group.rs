@@ -1,4 +1,4 @@
-use crate::feed::{Batch, Feed};
+use crate::batch::{Batch, BatchReader};
 use crate::{Data, Error, Owned, Reader, Result, instance, sys};
 use std::marker::PhantomData;
 use std::ptr;
@@ -48,7 +48,7 @@ pub struct Group<'a, K: Data, V: Data> {
 /// What the per-record path needs rarely.
 #[derive(Default)]
 struct Source {
-    feed: Feed,
+    batches: BatchReader,
     /// Why a record of this group did not fit the reducer's types.
     fault: Option<Error>,
 }
@@ -121,7 +121,7 @@ impl<'a, K: Data, V: Data> Group<'a, K, V> {
     fn record<'r>(&mut self) -> Option<(u8, Reader<'r>)> {
         if self.batch.is_empty() {
             // SAFETY: the source outlives the group.
-            self.batch = unsafe { (*self.source).feed.next(self.start) };
+            self.batch = unsafe { (*self.source).batches.next(self.start) };
             if self.batch.is_empty() {
                 return None;
             }
@@ -166,7 +166,7 @@ pub(crate) fn each<K: Data, V: Data>(
     let source = &raw mut owner;
     // SAFETY: `source` is only used through this pointer, and batches hold whole records.
     unsafe {
-        let mut batch = (*source).feed.next(ptr::null());
+        let mut batch = (*source).batches.next(ptr::null());
         while !batch.is_empty() {
             begun += 1;
             sys::set_cursor(begun);

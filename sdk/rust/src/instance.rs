@@ -35,7 +35,7 @@ impl Instance {
         self.task.get_or_init(|| {
             #[cfg(target_family = "wasm")]
             std::panic::set_hook(Box::new(report_panic));
-            ask(sys::task)
+            query(sys::task)
         })
     }
 }
@@ -58,7 +58,7 @@ type Query = unsafe extern "C" fn(*mut u8, usize) -> usize;
 type Query = unsafe fn(*mut u8, usize) -> usize;
 
 /// Calls an import that returns the size of its answer, and writes it if it fits.
-pub(crate) fn ask(import: Query) -> Value {
+pub(crate) fn query(import: Query) -> Value {
     let mut buffer = Vec::<u8>::with_capacity(512);
     // SAFETY: the host writes one whole value, within the capacity.
     unsafe {

@@ -31,6 +31,7 @@
 
 #![warn(missing_docs)]
 
+mod batch;
 mod columns;
 mod compound;
 mod condition;
@@ -38,7 +39,6 @@ mod counter;
 mod data;
 mod decimal;
 mod error;
-mod feed;
 mod field;
 mod fold;
 mod group;
@@ -102,4 +102,4 @@ pub use wasmr_derive::Data;
 
 // What derived code calls.
 #[doc(hidden)]
-pub use {columns::Vector, field::Field, fold::Ops, key::KeyVisitor, reader::Reader, wire::Pen};
+pub use {columns::Vector, field::Field, fold::Ops, key::KeyVisitor, reader::Reader, wire::Encoder};

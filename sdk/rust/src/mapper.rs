@@ -1,7 +1,7 @@
 //! The life of a task's user code, and the loop over a mapper's records.
 
+use crate::batch::{Batch, BatchReader};
 use crate::columns::{COLUMN_BATCH, Columns};
-use crate::feed::{Batch, Feed};
 use crate::out::{Buffer, Route, Routing};
 use crate::plan::Origin;
 use crate::{Data, Out, Result, Vector, instance, simd, sys};
@@ -50,9 +50,10 @@ pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S, const INPUT: 
 fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Result) {
     let takes_columns = INPUT && T::COLUMNS > 0 && takes_columns();
     let mut columns = Columns::new(&T::field());
-    let (mut feed, mut begun) = (if takes_columns { Feed::for_columns() } else { Feed::default() }, 0);
+    let (mut batches, mut begun) =
+        (if takes_columns { BatchReader::for_columns() } else { BatchReader::default() }, 0);
     loop {
-        let mut batch = feed.next(ptr::null());
+        let mut batch = batches.next(ptr::null());
         if batch.is_empty() {
             return;
         }

@@ -1,6 +1,6 @@
-use crate::feed::BATCH;
+use crate::batch::BATCH;
 use crate::slots::Slots;
-use crate::{Data, Ops, Pen, output, simd, sys, table, wire};
+use crate::{Data, Encoder, Ops, output, simd, sys, table, wire};
 use std::ptr::{self, NonNull};
 
 /// Where a mapper or a reducer puts its keys `K` and values `V`.
@@ -64,8 +64,8 @@ impl<K: Data, V: Data> Out<K, V> {
             }
             self.writer.make_room(K::size(&key) + V::size(&value));
         }
-        K::put(&key, &mut self.writer.pen);
-        V::put(&value, &mut self.writer.pen);
+        K::put(&key, &mut self.writer.encoder);
+        V::put(&value, &mut self.writer.encoder);
     }
 
     /// Writes one record straight to `PATH/part-...` in the output directory, in the main output's
@@ -140,10 +140,10 @@ where
             partition < count,
             "the partitioner chose part {partition}, but the stage has {count} reducers"
         );
-        let pen = self.sink.pen(Pen::HEAD + K::size(&key) + V::size(&value));
-        pen.int(partition as i64);
-        K::put(&key, pen);
-        V::put(&value, pen);
+        let encoder = self.sink.encoder(Encoder::HEAD + K::size(&key) + V::size(&value));
+        encoder.int(partition as i64);
+        K::put(&key, encoder);
+        V::put(&value, encoder);
         true
     }
 
@@ -160,9 +160,9 @@ impl Buffer {
     /// Sends all before `at`, and makes room for `size` bytes.
     #[cold]
     #[inline(never)]
-    fn turn_over(&mut self, at: *mut u8, size: u64) {
+    fn send_and_reserve(&mut self, at: *mut u8, size: u64) {
         if !at.is_null() && at != self.0.as_mut_ptr() {
-            // SAFETY: a pen has written up to `at`.
+            // SAFETY: an encoder has written up to `at`.
             unsafe { sys::emit(self.0.as_ptr(), at.offset_from_unsigned(self.0.as_ptr())) }
         }
         let wanted = wire::room_for(size).max(BATCH);
@@ -174,7 +174,7 @@ impl Buffer {
 }
 
 struct Writer {
-    pen: Pen,
+    encoder: Encoder,
     limit: *mut u8,
     buffer: *mut Buffer,
 }
@@ -184,21 +184,21 @@ impl Writer {
     /// The buffer outlives the writer, which alone uses it.
     #[inline(always)]
     unsafe fn new(buffer: *mut Buffer) -> Writer {
-        Writer { pen: Pen { at: ptr::null_mut() }, limit: ptr::null_mut(), buffer }
+        Writer { encoder: Encoder { at: ptr::null_mut() }, limit: ptr::null_mut(), buffer }
     }
 
     #[inline(always)]
     fn has_room(&self, size: u64) -> bool {
-        size <= (self.limit.addr() - self.pen.at.addr()) as u64
+        size <= (self.limit.addr() - self.encoder.at.addr()) as u64
     }
 
     #[inline(always)]
     fn make_room(&mut self, size: u64) {
         // SAFETY: see `new`.
         let buffer = unsafe { &mut *self.buffer };
-        buffer.turn_over(self.pen.at, size);
-        self.pen.at = buffer.0.as_mut_ptr();
-        self.limit = self.pen.at.wrapping_add(buffer.0.capacity() - simd::SLACK);
+        buffer.send_and_reserve(self.encoder.at, size);
+        self.encoder.at = buffer.0.as_mut_ptr();
+        self.limit = self.encoder.at.wrapping_add(buffer.0.capacity() - simd::SLACK);
     }
 
     #[inline(always)]
@@ -216,20 +216,20 @@ impl Sink {
         Sink(unsafe { Writer::new(Box::into_raw(Box::default())) })
     }
 
-    /// A pen for one record of at most `size` bytes.
+    /// An encoder for one record of at most `size` bytes.
     #[inline(always)]
-    pub fn pen(&mut self, size: u64) -> &mut Pen {
+    pub fn encoder(&mut self, size: u64) -> &mut Encoder {
         if !self.0.has_room(size) {
             self.0.make_room(size);
         }
-        &mut self.0.pen
+        &mut self.0.encoder
     }
 
     #[inline(always)]
     pub fn write<K: Data, V: Data>(&mut self, key: &K::At<'_>, value: &V::At<'_>) {
-        let pen = self.pen(K::size(key) + V::size(value));
-        K::put(key, pen);
-        V::put(value, pen);
+        let encoder = self.encoder(K::size(key) + V::size(value));
+        K::put(key, encoder);
+        V::put(value, encoder);
     }
 
     pub fn flush(&mut self) {

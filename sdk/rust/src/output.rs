@@ -1,6 +1,6 @@
 //! Output formats, and outputs besides the main one.
 
-use crate::feed::BATCH;
+use crate::batch::BATCH;
 use crate::{Data, Field, Value, instance, plan, sys, wire};
 use std::collections::BTreeMap;
 use std::marker::PhantomData;

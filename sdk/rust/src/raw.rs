@@ -1,13 +1,13 @@
-use crate::feed::{Batch, Feed};
+use crate::batch::{Batch, BatchReader};
 use crate::{Result, instance, sys};
 use std::io::{self, BufRead, Read};
 use std::ptr;
 
 /// One file of a [`raw`](crate::raw()) input, after any decompression.
 pub struct RawFile {
-    feed: Feed,
+    batches: BatchReader,
     batch: Batch,
-    /// The unread part of the current record. It points into the feed's buffer.
+    /// The unread part of the current record. It points into the reader's buffer.
     chunk: *const [u8],
     ended: bool,
 }
@@ -16,7 +16,7 @@ impl RawFile {
     /// Moves to the next record, if the task has one. An empty record ends a file.
     fn advance(&mut self) -> bool {
         if self.batch.is_empty() {
-            self.batch = self.feed.next(ptr::null());
+            self.batch = self.batches.next(ptr::null());
         }
         let found = !self.batch.is_empty();
         let mut chunk: &[u8] = &[];
@@ -59,7 +59,7 @@ impl Read for RawFile {
 }
 
 pub(crate) fn each_file(mut map: impl FnMut(&mut RawFile) -> Result) {
-    let mut file = RawFile { feed: Feed::default(), batch: Batch::EMPTY, chunk: &[], ended: true };
+    let mut file = RawFile { batches: BatchReader::default(), batch: Batch::EMPTY, chunk: &[], ended: true };
     while file.advance() {
         if let Err(why) = map(&mut file) {
             instance::bad(why);

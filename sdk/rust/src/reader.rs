@@ -1,6 +1,6 @@
 //! Reads MessagePack on the per-record path.
 //!
-//! It checks no bounds: a `Reader` is only made over whole values, from the host or from a `Pen`. Rare
+//! It checks no bounds: a `Reader` is only made over whole values, from the host or from an `Encoder`. Rare
 //! forms are read out of line, by functions that take it by value so that it can stay in a register.
 
 #![allow(missing_docs)] // public only for derived code

@@ -1,5 +1,5 @@
 use crate::instance::instance;
-use crate::{Data, Field, Pen, Reader, Result, Value};
+use crate::{Data, Encoder, Field, Reader, Result, Value};
 use std::any::type_name;
 
 /// A record of whatever columns its input has. It keeps them all, with their types, when it is emitted.
@@ -111,8 +111,8 @@ impl<const TABLE: usize> Data for Row<'_, TABLE> {
         row.0.len() as u64
     }
     #[inline(always)]
-    fn put(row: &Self::At<'_>, pen: &mut Pen) {
-        pen.raw(row.0)
+    fn put(row: &Self::At<'_>, encoder: &mut Encoder) {
+        encoder.raw(row.0)
     }
     #[inline(always)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {

@@ -1,12 +1,12 @@
 //! `Data` for numbers, strings and `()`.
 
-use crate::{Data, Field, KeyVisitor, Ops, Pen, Reader, Result, Text, Vector};
+use crate::{Data, Encoder, Field, KeyVisitor, Ops, Reader, Result, Text, Vector};
 
 /// Implements `Data` for a type that a fixed vector holds in a word.
 macro_rules! scalar {
     (
         $type:ty, $field:expr,
-        put |$value:ident, $pen:ident| $put:expr,
+        put |$value:ident, $encoder:ident| $put:expr,
         get |$reader:ident| $get:expr,
         from |$word:ident| $from_word:expr,
         $($more:item)*
@@ -19,10 +19,10 @@ macro_rules! scalar {
             }
             #[inline(always)]
             fn size(_: &Self) -> u64 {
-                Pen::HEAD
+                Encoder::HEAD
             }
             #[inline(always)]
-            fn put(&$value: &Self, $pen: &mut Pen) {
+            fn put(&$value: &Self, $encoder: &mut Encoder) {
                 $put
             }
             #[inline(always)]
@@ -45,7 +45,7 @@ macro_rules! integers {
     ($kind:literal, $put:ident as $wide:ty: $($type:ty = $bits:literal),*) => {$(
         scalar! {
             $type, Field { bits: $bits, ..Field::of($kind) },
-            put |n, pen| pen.$put(n as $wide),
+            put |n, encoder| encoder.$put(n as $wide),
             get |reader| reader.int(concat!("an integer that fits ", stringify!($type))),
             from |word| <$type>::try_from(word as $wide).ok(),
 
@@ -70,7 +70,7 @@ integers!("uint", uint as u64: u8 = 8, u16 = 16, u32 = 32, u64 = 0);
 
 scalar! {
     f64, Field::of("float"),
-    put |x, pen| pen.float(x),
+    put |x, encoder| encoder.float(x),
     get |reader| reader.float(),
     from |word| Some(f64::from_bits(word)),
 }
@@ -81,7 +81,7 @@ fn narrow(wide: f64) -> Option<f32> {
 
 scalar! {
     f32, Field { bits: 32, ..Field::of("float") },
-    put |x, pen| pen.float32(x),
+    put |x, encoder| encoder.float32(x),
     get |reader| {
         let start = *reader;
         narrow(reader.float()?).ok_or_else(|| start.mismatch("a number that fits f32"))
@@ -91,7 +91,7 @@ scalar! {
 
 scalar! {
     bool, Field::of("bool"),
-    put |b, pen| pen.bool(b),
+    put |b, encoder| encoder.bool(b),
     get |reader| reader.bool(),
     from |word| Some(word != 0),
 
@@ -116,8 +116,8 @@ impl Data for () {
         1
     }
     #[inline(always)]
-    fn put(_: &(), pen: &mut Pen) {
-        pen.nil()
+    fn put(_: &(), encoder: &mut Encoder) {
+        encoder.nil()
     }
     #[inline(always)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
@@ -147,11 +147,11 @@ macro_rules! string {
             }
             #[inline(always)]
             fn size(value: &Self::At<'_>) -> u64 {
-                Pen::HEAD + value.len() as u64
+                Encoder::HEAD + value.len() as u64
             }
             #[inline(always)]
-            fn put(value: &Self::At<'_>, pen: &mut Pen) {
-                pen.string((**value).as_ref())
+            fn put(value: &Self::At<'_>, encoder: &mut Encoder) {
+                encoder.string((**value).as_ref())
             }
             #[inline(always)]
             fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {

@@ -1,6 +1,6 @@
 //! Read-only data beside the records: side files and broadcast stages.
 
-use crate::feed::BATCH;
+use crate::batch::BATCH;
 use crate::simd::SLACK;
 use crate::{Data, Reader, Result, Text, Value, instance, plan, sys};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};

@@ -4,7 +4,7 @@
 //! holes and ends at a page boundary, so such a load is harmless when it stays within a page that
 //! the slice touches. The loads are volatile, so the compiler assumes nothing about what they find.
 
-/// How far past the end of its data a `Pen` may write, or a `Reader` look.
+/// How far past the end of its data an `Encoder` may write, or a `Reader` look.
 pub(crate) const SLACK: usize = 32;
 
 #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]

@@ -189,9 +189,9 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
     #[cold]
     fn drain<Q: Data>(&mut self) {
         self.slots.drain::<Q, V::At<'_>>(|key, value| {
-            let pen = self.sink.pen(key.len() as u64 + V::size(&value));
-            pen.raw(key);
-            V::put(&value, pen);
+            let encoder = self.sink.encoder(key.len() as u64 + V::size(&value));
+            encoder.raw(key);
+            V::put(&value, encoder);
         });
         self.held = 0;
         if self.slots.folded > 0 {

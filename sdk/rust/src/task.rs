@@ -1,6 +1,6 @@
 //! What a job can ask of the host and tell it, besides records.
 
-use crate::instance::{ask, instance, report_text};
+use crate::instance::{instance, query, report_text};
 use crate::{Text, plan, sys};
 use std::fmt::Display;
 
@@ -65,7 +65,7 @@ pub struct Position {
 
 /// In a mapper, asks the host where the current record came from.
 pub fn position() -> Position {
-    let answer = ask(sys::position);
+    let answer = query(sys::position);
     Position {
         file: answer[0].as_text().unwrap_or_default().to_owned(),
         offset: answer[1].as_int().unwrap_or(0),

@@ -2,7 +2,7 @@
 
 use crate::reader::Head;
 use crate::wire::{EXT_DATE, EXT_INSTANT, EXT_LOCAL, EXT_TIME};
-use crate::{Data, Field, KeyVisitor, Ops, Pen, Reader, Result, Value, Vector};
+use crate::{Data, Encoder, Field, KeyVisitor, Ops, Reader, Result, Value, Vector};
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -165,11 +165,11 @@ macro_rules! counted {
             }
             #[inline(always)]
             fn size(_: &Self) -> u64 {
-                Pen::HEAD
+                Encoder::HEAD
             }
             #[inline(always)]
-            fn put(value: &Self, pen: &mut Pen) {
-                pen.int(value.0)
+            fn put(value: &Self, encoder: &mut Encoder) {
+                encoder.int(value.0)
             }
             #[inline(always)]
             fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {

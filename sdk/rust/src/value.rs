@@ -1,5 +1,5 @@
 use crate::reader::Head;
-use crate::{Data, Field, Pen, Reader, Result, Text};
+use crate::{Data, Encoder, Field, Reader, Result, Text};
 use std::ops::Index;
 
 /// Any MessagePack value, for records whose shape is not known in advance. It allocates.
@@ -101,28 +101,28 @@ impl Data for Value {
             Value::Map(entries) => entries.iter().map(|(k, v)| Value::size(k) + Value::size(v)).sum(),
             _ => value.items().iter().map(Value::size).sum(),
         };
-        Pen::HEAD + content
+        Encoder::HEAD + content
     }
 
-    fn put(value: &Value, pen: &mut Pen) {
+    fn put(value: &Value, encoder: &mut Encoder) {
         match value {
-            Value::Nil => pen.nil(),
-            Value::Bool(b) => pen.bool(*b),
+            Value::Nil => encoder.nil(),
+            Value::Bool(b) => encoder.bool(*b),
             Value::Int(_) => match value.as_int() {
-                Some(n) => pen.int(n),
-                None => pen.uint(value.as_int().expect("a Value::Int needs more than 64 bits")),
+                Some(n) => encoder.int(n),
+                None => encoder.uint(value.as_int().expect("a Value::Int needs more than 64 bits")),
             },
-            Value::Float(x) => pen.float(*x),
-            Value::Text(text) => pen.string(text),
-            Value::Array(items) => Vec::<Value>::put(items, pen),
+            Value::Float(x) => encoder.float(*x),
+            Value::Text(text) => encoder.string(text),
+            Value::Array(items) => Vec::<Value>::put(items, encoder),
             Value::Map(entries) => {
-                pen.map(entries.len());
+                encoder.map(entries.len());
                 for (key, value) in entries {
-                    Value::put(key, pen);
-                    Value::put(value, pen);
+                    Value::put(key, encoder);
+                    Value::put(value, encoder);
                 }
             }
-            Value::Extension(kind, bytes) => pen.extension(*kind, bytes),
+            Value::Extension(kind, bytes) => encoder.extension(*kind, bytes),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Writes MessagePack on the per-record path.
 //!
-//! It checks no bounds: a `Pen` is only made over as much room as `Data::size` asked for.
+//! It checks no bounds: an `Encoder` is only made over as much room as `Data::size` asked for.
 
 #![allow(missing_docs)] // public only for derived code
 
@@ -25,11 +25,11 @@ pub(crate) const EXT_INSTANT: i8 = 0x73;
 pub(crate) const EXT_LOCAL: i8 = 0x74;
 pub(crate) const EXT_TIME: i8 = 0x75;
 
-pub struct Pen {
+pub struct Encoder {
     pub(crate) at: *mut u8,
 }
 
-impl Pen {
+impl Encoder {
     /// The most that a scalar, or the header of anything else, takes.
     pub const HEAD: u64 = 9;
 
@@ -153,7 +153,7 @@ impl Pen {
     }
 }
 
-/// The capacity in which a `Pen` can write `size` bytes.
+/// The capacity in which an `Encoder` can write `size` bytes.
 #[inline(always)]
 pub(crate) fn room_for(size: u64) -> usize {
     usize::try_from(size + simd::SLACK as u64).expect("a record is larger than memory")
@@ -162,11 +162,11 @@ pub(crate) fn room_for(size: u64) -> usize {
 #[inline(always)]
 pub(crate) fn append<T: Data>(to: &mut Vec<u8>, value: &T::At<'_>) {
     to.reserve(room_for(T::size(value)));
-    // SAFETY: the room has just been reserved, and the pen fills all that it passes.
+    // SAFETY: the room has just been reserved, and the encoder fills all that it passes.
     unsafe {
-        let mut pen = Pen { at: to.as_mut_ptr().add(to.len()) };
-        T::put(value, &mut pen);
-        to.set_len(pen.at.offset_from_unsigned(to.as_ptr()));
+        let mut encoder = Encoder { at: to.as_mut_ptr().add(to.len()) };
+        T::put(value, &mut encoder);
+        to.set_len(encoder.at.offset_from_unsigned(to.as_ptr()));
     }
 }
 

@@ -49,7 +49,7 @@ func writeAll[K, V any](keys []K, values []V) (batches []byte) {
 	for i := range keys {
 		pair.key, pair.value = keys[i], values[i]
 		word, isString := any(pair.key).(string)
-		if count, isInt := any(pair.value).(int64); !isString || !isInt || !w.WriteCounted(word, uint64(count)) {
+		if count, isInt := any(pair.value).(int64); !isString || !isInt || !w.WriteShort(word, uint64(count)) {
 			w.Write(unsafe.Pointer(&pair))
 		}
 	}

@@ -30,24 +30,28 @@ var intForms = func() (forms [256]uint64) {
 	return forms
 }()
 
-// readFlat decodes records until the slots or the batch end, or one needs the general path.
+// readFlat decodes records until the slots or the batch end, or one needs the general path. at, end
+// and keyAt count bytes from the first slot, and it returns the new at and keyAt.
+//
+// The batch's position moves only after a whole record. So at any byte that it does not expect, the loop
+// can just stop, and the general path reads that record again from its start.
 func readFlat[Marked, Nested flag](r *Reader, at, end, keyAt uintptr) (uintptr, uintptr) {
 	base, slots := uintptr(unsafe.Pointer(&r.batch[0])), uintptr(r.slots)
-	steps, second, stride := r.whole.start(), r.second.start()-r.whole.start(), r.stride
+	instructions, second, stride := r.record.start(), r.valueOnly.start()-r.record.start(), r.stride
 	record, last, slot := base+r.pos, base+uintptr(len(r.batch)), slots+at
 	end += slots
 records:
 	for {
-		p, next := record, steps
+		p, next := record, instructions
 		if is[Marked]() {
 			mark := uintptr(Load(p) & 0xff)
-			same := uintptr(int64(mark-1) >> 63)
+			same := uintptr(int64(mark-1) >> 63) // all ones for abi.SameKey, which has no key to read
 			p, next = p+1, next+second&same
 			keyAt = keyAt&same | (slot-slots)&^same
 			Store(slot, uint64(mark|keyAt<<32))
 		}
 		for {
-			s := step(Load(next))
+			s := instruction(Load(next))
 			next += 8
 			w := Load(p)
 			if (w^uint64(s>>literalBit))&uint64(s>>literalEndBit) != 0 {
@@ -57,7 +61,7 @@ records:
 			if s&hasString != 0 {
 				w >>= 8 * s.literalLen()
 				n := uintptr(w&0xff ^ 0xa0)
-				if n >= 32 {
+				if n >= 32 { // not a string of the shortest form
 					if w&0xff != 0xd9 {
 						break records
 					}
@@ -93,7 +97,7 @@ records:
 				}
 				next += 8
 			}
-			if s&lastStep != 0 {
+			if s&isLast != 0 {
 				break
 			}
 		}
@@ -124,7 +128,7 @@ func (r *Reader) readNested(n *nested, p, slot uintptr) uintptr {
 		return 0
 	}
 	if n.reader == nil {
-		n.reader = &Reader{stride: t.fields[0].size, parts: []Part{{Type: t.fields[0]}}, whole: n.element}
+		n.reader = &Reader{stride: t.fields[0].size, parts: []Part{{Type: t.fields[0]}}, record: n.element}
 	}
 	elements := n.reader
 	elements.batch, elements.pos, elements.slots = r.batch, uintptr(i), t.allocate(to, int(h.N), r.batch)

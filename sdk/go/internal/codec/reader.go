@@ -23,14 +23,14 @@ type Header struct {
 // It stores strings without write barriers. That is safe because they point into the batch, which it
 // holds, provided that the caller clears the slots before each Reset.
 type Reader struct {
-	batch  []byte
-	pos    uintptr
-	slots  unsafe.Pointer
-	stride uintptr
-	marked bool
-	parts  []Part
-	whole  *program // nil if the record is too large for one
-	second *program // for a record with the mark abi.SameKey
+	batch     []byte
+	pos       uintptr
+	slots     unsafe.Pointer
+	stride    uintptr
+	marked    bool
+	parts     []Part
+	record    *program // nil if the record is too large for one
+	valueOnly *program // for a record with the mark abi.SameKey
 
 	// TakesColumns says that a batch may be a column batch. The records are then structs.
 	TakesColumns bool
@@ -43,13 +43,13 @@ func NewReader(slots unsafe.Pointer, stride uintptr, record *Type) *Reader {
 	if stride == 0 { // nothing is stored, but slots must still be counted
 		slots, stride = unsafe.Pointer(new([MaxSlots]byte)), 1
 	}
-	return &Reader{slots: slots, stride: stride, parts: parts, whole: compile(parts...)}
+	return &Reader{slots: slots, stride: stride, parts: parts, record: compile(parts...)}
 }
 
 // NewGroupReader returns a Reader of marked records, whose slots start with a Header.
 func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Reader {
 	return &Reader{slots: slots, stride: stride, parts: []Part{key, value}, marked: true,
-		whole: compile(key, value), second: compile(value)}
+		record: compile(key, value), valueOnly: compile(value)}
 }
 
 // Reset starts on a batch of whole, well-formed records, which must never change afterwards.
@@ -77,12 +77,12 @@ func (r *Reader) Read(from, limit int) (int, error) {
 	at, end, keyAt := uintptr(from)*r.stride, uintptr(limit)*r.stride, uintptr(0)
 	for at < end && !r.Done() {
 		switch {
-		case r.whole == nil:
-		case r.marked && r.whole.nested != nil:
+		case r.record == nil:
+		case r.marked && r.record.nested != nil:
 			at, keyAt = readFlat[yes, yes](r, at, end, keyAt)
 		case r.marked:
 			at, keyAt = readFlat[yes, no](r, at, end, keyAt)
-		case r.whole.nested != nil:
+		case r.record.nested != nil:
 			at, _ = readFlat[no, yes](r, at, end, 0)
 		default:
 			at, _ = readFlat[no, no](r, at, end, 0)

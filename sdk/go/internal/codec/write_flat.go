@@ -23,24 +23,24 @@ func (w *Writer) writeRecord(p *program, record unsafe.Pointer, to uintptr) uint
 		}
 		next = p.start() + n.after
 	}
-	if next == p.start()+8*uintptr(len(p.steps)) {
+	if next == p.start()+8*uintptr(len(p.instructions)) {
 		return to
 	}
 	return w.writeFlat(next, record, to)
 }
 
-// writeFlat runs steps up to the last or to a nested field, and returns the address after what they
+// writeFlat runs instructions up to the last or to a nested field, and returns the address after what they
 // wrote. It makes no call, which keeps its variables in registers.
 func (w *Writer) writeFlat(next uintptr, record unsafe.Pointer, to uintptr) uintptr {
 	for {
-		s := step(Load(next))
+		s := instruction(Load(next))
 		next += 8
 		Store(to, uint64(s>>literalBit))
 		to += s.literalLen()
 		if s&hasString != 0 {
 			text := *(*string)(unsafe.Add(record, s.stringAt()))
 			from, n := Address(text), uintptr(len(text))
-			if (n-1)>>4|Overhang(from, 16) == 0 {
+			if (n-1)>>4|Overhang(from, 16) == 0 { // 1 to 16 bytes, which two loads can fetch
 				head, tail := Load(from), Load(from+8)
 				Store(to, uint64(0xa0|n))
 				Store(to+1, head)
@@ -54,7 +54,8 @@ func (w *Writer) writeFlat(next uintptr, record unsafe.Pointer, to uintptr) uint
 		}
 		if s&hasNumber != 0 {
 			field, kind := unsafe.Add(record, s.numberAt()), s.numberKind()
-			if kind == 0 && (*(*uint64)(field)+1<<31)>>32 == 0 {
+			if kind == 0 && (*(*uint64)(field)+1<<31)>>32 == 0 { // an int64 that 32 bits hold
+				// One byte from 0 to 127, and otherwise five. A branch would often be mispredicted.
 				n := *(*uint64)(field)
 				wide := uint64(int64(127-n&(1<<32-1)) >> 63)
 				Store(to, n&^wide|(swap32(n)>>24|0xd2)&wide)
@@ -66,7 +67,7 @@ func (w *Writer) writeFlat(next uintptr, record unsafe.Pointer, to uintptr) uint
 				to = writeNumber(to, kind, field)
 			}
 		}
-		if s&(lastStep|hasNested) != 0 {
+		if s&(isLast|hasNested) != 0 {
 			return to
 		}
 	}
@@ -87,14 +88,14 @@ func (w *Writer) writeNested(n *nested, record unsafe.Pointer, to uintptr) uintp
 	case t.kind == kindOptional:
 		return w.writeRecord(n.element, *(*unsafe.Pointer)(field), to)
 	}
-	list, size, steps, limit := (*slice)(field), t.fields[0].size, n.element.start(), w.limit()
+	list, size, instructions, limit := (*slice)(field), t.fields[0].size, n.element.start(), w.limit()
 	to += uintptr(len(abi.AppendArray(unsafe.Slice((*byte)(At(to)), 8)[:0], list.len)))
 	for i := range uintptr(list.len) {
 		if to > limit {
 			return noRoom
 		}
 		if element := unsafe.Add(list.data, i*size); n.element.nested == nil {
-			to = w.writeFlat(steps, element, to)
+			to = w.writeFlat(instructions, element, to)
 		} else {
 			to = w.writeRecord(n.element, element, to)
 		}
@@ -138,8 +139,10 @@ func writeNumber(to uintptr, kind uint64, field unsafe.Pointer) uintptr {
 		first, n := uint64(0xcb), uint64(0)
 		if unused := -(8 * kind) & 63; kind == numberFloat {
 			n = *(*uint64)(field)
-		} else if first, n = 0xcf, loadInt(field, intSize(kind)); kind < unsigned {
-			first, n = 0xd3, uint64(int64(n<<unused)>>unused)
+		} else if kind < unsigned {
+			first, n = 0xd3, uint64(int64(loadInt(field, intSize(kind))<<unused)>>unused)
+		} else {
+			first, n = 0xcf, loadInt(field, intSize(kind))
 		}
 		switch {
 		case kind != numberFloat && n < 128:

@@ -9,27 +9,27 @@ import (
 const BatchSize = 128 << 10
 
 // writeSlack is room for a flat record whose strings are short, and for storing whole words.
-const writeSlack = 32 * (maxSteps + 2)
+const writeSlack = 32 * (maxInstructions + 2)
 
 // noRoom is returned in place of an address when a record must take the general path.
 const noRoom = 1 << 62
 
 // Writer gathers encoded pairs into batches.
 type Writer struct {
-	pos        uintptr  // below BatchSize between records
-	steps      uintptr  // the start of the program, if it has no nested field
-	program    *program // nil if a pair is too large for one
-	keyOnly    *program // nil unless the key is flat and has no nested field
-	key, value Part
-	sink       func([]byte)
-	buf        [BatchSize + 2*writeSlack]byte
+	pos          uintptr  // below BatchSize between records
+	instructions uintptr  // the start of the program, if it has no nested field
+	program      *program // nil if a pair is too large for one
+	keyOnly      *program // nil unless the key is flat and has no nested field
+	key, value   Part
+	sink         func([]byte)
+	buf          [BatchSize + 2*writeSlack]byte
 }
 
 // Init readies w for pairs of these parts, and for giving its batches to sink.
 func (w *Writer) Init(key, value Part, sink func([]byte)) {
 	w.key, w.value, w.sink, w.program = key, value, sink, compile(key, value)
 	if w.program != nil && w.program.nested == nil {
-		w.steps = w.program.start()
+		w.instructions = w.program.start()
 	}
 	if keyOnly := compile(key); keyOnly != nil && keyOnly.nested == nil {
 		w.keyOnly = keyOnly
@@ -59,20 +59,20 @@ func (w *Writer) Flush() {
 	}
 }
 
-// WriteCounted writes a string of up to 15 bytes and an integer from 0 to 127, as a word count has, and
+// WriteShort writes a string of up to 15 bytes and an integer from 0 to 127 with no call, and
 // reports false for any other pair.
-func (w *Writer) WriteCounted(word string, count uint64) (written bool) {
+func (w *Writer) WriteShort(key string, value uint64) (written bool) {
 	inline(func() {
-		s, n, pos := Address(word), uintptr(len(word)), w.pos
-		if (n|(n-1))>>4|uintptr(count)>>7|(pos+32)/BatchSize|Overhang(s, 16) != 0 {
+		s, n, pos := Address(key), uintptr(len(key)), w.pos
+		if (n|(n-1))>>4|uintptr(value)>>7|(pos+32)/BatchSize|Overhang(s, 16) != 0 {
 			return
 		}
 		w.pos, written = pos+n+2, true
 		to, head, tail := uintptr(unsafe.Pointer(w))+unsafe.Offsetof(w.buf)+pos, Load(s), Load(s+8)
 		Store(to, head<<8|0xa0|uint64(n))
 		Store(to+8, tail<<8|head>>56)
-		Store(to+1+n, count)
-		runtime.KeepAlive(word)
+		Store(to+1+n, value)
+		runtime.KeepAlive(key)
 	})
 	return written
 }
@@ -81,8 +81,8 @@ func (w *Writer) WriteCounted(word string, count uint64) (written bool) {
 func (w *Writer) Write(pair unsafe.Pointer) {
 	inline(func() {
 		buf, end := uintptr(unsafe.Pointer(w))+unsafe.Offsetof(w.buf), uintptr(noRoom)
-		if w.steps != 0 {
-			end = w.writeFlat(w.steps, pair, buf+w.pos)
+		if w.instructions != 0 {
+			end = w.writeFlat(w.instructions, pair, buf+w.pos)
 		}
 		if end-buf < BatchSize {
 			w.pos = end - buf
@@ -94,7 +94,7 @@ func (w *Writer) Write(pair unsafe.Pointer) {
 
 // writeRest is for a pair that has filled the batch up to end, or that writeFlat cannot write alone.
 func (w *Writer) writeRest(pair unsafe.Pointer, end uintptr) {
-	if w.steps == 0 && w.program != nil {
+	if w.instructions == 0 && w.program != nil {
 		end = w.writeRecord(w.program, pair, uintptr(unsafe.Pointer(&w.buf))+w.pos)
 	}
 	if end != noRoom {

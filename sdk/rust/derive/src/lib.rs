@@ -52,7 +52,7 @@ fn implement(item: &Item) -> String {
             #[inline(always)]
             fn size(value: &Self::At<'_>) -> u64 {{ match value {{ {size} }} }}
             #[inline(always)]
-            fn put(value: &Self::At<'_>, pen: &mut ::wasmr::Pen) {{ match value {{ {put} }} }}
+            fn put(value: &Self::At<'_>, encoder: &mut ::wasmr::Encoder) {{ match value {{ {put} }} }}
             #[inline(always)]
             fn get<'__r>(reader: &mut ::wasmr::Reader<'__r>) -> ::wasmr::Result<Self::At<'__r>> {{ {get} }}
             {fast_paths}
@@ -112,16 +112,16 @@ fn pattern(variant: &Variant) -> String {
 
 fn size_arm(variant: &Variant) -> String {
     let sizes = members(variant, |m, bound| format!("+ {}::size({bound})", data(m)));
-    format!("{} => 2 * ::wasmr::Pen::HEAD {sizes},", pattern(variant))
+    format!("{} => 2 * ::wasmr::Encoder::HEAD {sizes},", pattern(variant))
 }
 
 fn put_arm(variant: &Variant, tag: Option<usize>) -> String {
     let count = variant.members.len();
     let head = match tag {
-        Some(tag) => format!("pen.array({count} + 1); pen.int({tag});"),
-        None => format!("pen.array({count});"),
+        Some(tag) => format!("encoder.array({count} + 1); encoder.int({tag});"),
+        None => format!("encoder.array({count});"),
     };
-    let puts = members(variant, |m, bound| format!("{}::put({bound}, pen);", data(m)));
+    let puts = members(variant, |m, bound| format!("{}::put({bound}, encoder);", data(m)));
     format!("{} => {{ {head} {puts} }}", pattern(variant))
 }
 

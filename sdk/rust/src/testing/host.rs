@@ -45,7 +45,7 @@ pub(super) fn run(main: Rc<dyn Fn()>, request: Value) -> Result<Value, String> {
 /// Reads a run of values.
 pub(super) fn decode_all(bytes: &[u8]) -> Vec<Value> {
     let padded = [bytes, &[0; simd::SLACK]].concat();
-    // SAFETY: the host, or a pen, wrote whole values.
+    // SAFETY: the host, or an encoder, wrote whole values.
     let mut reader = unsafe { Reader::new(padded.as_ptr()) };
     let end = padded[bytes.len()..].as_ptr();
     std::iter::from_fn(|| (reader.at < end).then(|| Value::read(&mut reader))).collect()

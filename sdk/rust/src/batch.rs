@@ -29,7 +29,7 @@ impl Batch {
 }
 
 /// Pulls batches from the host.
-pub(crate) struct Feed {
+pub(crate) struct BatchReader {
     /// The second is for groups that span batches.
     buffers: [Vec<u8>; 2],
     /// The least capacity to offer.
@@ -37,16 +37,16 @@ pub(crate) struct Feed {
     ended: bool,
 }
 
-impl Default for Feed {
-    fn default() -> Feed {
-        Feed { buffers: Default::default(), size: BATCH, ended: false }
+impl Default for BatchReader {
+    fn default() -> BatchReader {
+        BatchReader { buffers: Default::default(), size: BATCH, ended: false }
     }
 }
 
-impl Feed {
-    /// A feed of larger batches, since each column batch repeats its dictionaries.
-    pub fn for_columns() -> Feed {
-        Feed { size: 4 * BATCH, ..Feed::default() }
+impl BatchReader {
+    /// A reader of larger batches, since each column batch repeats its dictionaries.
+    pub fn for_columns() -> BatchReader {
+        BatchReader { size: 4 * BATCH, ..BatchReader::default() }
     }
 
     /// Returns the next batch, or an empty one at the end. Overwrites any but the one that holds `keep`.
