@@ -25,33 +25,12 @@ const (
 	decoded  = "wasmr cat out | sort -S 1G"
 )
 
-// headline is a job that every engine runs.
-func headline(name, job, inputs, args, answer string, sql command) benchCase {
-	const java = "SPARK_LOCAL_IP=127.0.0.1 exec java -Xmx4g -XX:+UseParallelGC --add-opens=java.base/{java.lang,java.lang.invoke,java.nio,java.util,sun.nio.ch}=ALL-UNNAMED"
-	return benchCase{name, inputs, answer, append([]command{
-		{"hadoop", fmt.Sprintf("%s HadoopJobs %s out %s", java, job, inputs)},
-		{"spark", fmt.Sprintf("%s SparkJobs %s out %s", java, job, inputs)},
-		sql,
-	}, plugins(job, args)...)}
-}
-
 func cases() []benchCase {
-	return slices.Concat(headlines(), inputCases(), outputCases(), shapeCases(), toolCases(), storeCases(), scalingCases())
+	return slices.Concat(headlines(), growthCases(), inputCases(), outputCases(), shapeCases(), toolCases(), storeCases(), scalingCases())
 }
 
 func newCase(name, inputs, answer string, commands ...command) benchCase {
 	return benchCase{name, inputs, answer, commands}
-}
-
-func headlines() []benchCase {
-	return []benchCase{
-		headline("main/wordcount", "wordcount", "text", "text", anyOrder, countWords("text")),
-		headline("main/stats", "stats", "readings", "readings", anyOrder, stationStats(readings)),
-		headline("main/sort", "sort", "lines", "lines", inOrder, sortLines("lines")),
-		headline("main/sessions", "sessions", "clicks", "clicks", anyOrder, duckdb(sessionsQuery)),
-		headline("main/join", "join", "customers orders", joinInputs, anyOrder, duckdb(joinQuery)),
-		headline("main/small", "wordcount", "text-1m", "text-1m", anyOrder, countWords("text-1m")),
-	}
 }
 
 func inputCases() []benchCase {

@@ -51,8 +51,6 @@ func sortLines(file string) command {
 var (
 	joinQuery = "select name, id, cents from " + table("orders", `'\t'`, "id: 'text', customer: 'text', cents: 'int'") +
 		" join " + table("customers", `'\t'`, "customer: 'text', name: 'text'") + " using (customer)"
-	sessionsQuery = "select who, 1 + count(*) filter (gap > 1800), count(*) from (select who, t - lag(t) over (partition by who order by t) gap from " +
-		table("clicks", `'\t'`, "who: 'text', t: 'int', path: 'text'") + ") group by who"
 )
 
 const joinInputs = "-i customers=customers -i orders=orders"

@@ -38,6 +38,9 @@ const onRequest = "scale"
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	if err := os.Setenv("SCALE", fmt.Sprint(*scale)); err != nil {
+		log.Fatal(err)
+	}
 	if err := runCases(flag.Arg(0)); err != nil {
 		log.Fatal(err)
 	}
@@ -47,7 +50,7 @@ func runCases(pattern string) error {
 	wantCase, wantEngine := regexp.MustCompile(pattern), regexp.MustCompile(*engines)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	b := &bench{ctx: ctx, dir: filepath.Join(*dataDir, fmt.Sprintf("scale-%g-seed-%d", *scale, *seed)), stores: map[string]store{}}
+	b := &bench{ctx: ctx, dir: filepath.Join(*dataDir, fmt.Sprintf("scale-%g-seed-%d", *scale, *seed)), stores: map[string]store{}, results: results{}}
 	defer b.stopStores()
 	fmt.Printf("%-22s %-15s %8s %8s %8s %12s\n", "case", "engine", "wall s", "CPU s", "MiB", "server CPU s")
 	for _, c := range cases() {
@@ -59,16 +62,18 @@ func runCases(pattern string) error {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
+	b.results.printHeadlines()
 	if b.disagreed {
 		return errors.New("some answers differ")
 	}
-	return nil
+	return b.results.checkGrowth()
 }
 
 type bench struct {
 	ctx       context.Context
 	dir       string
 	stores    map[string]store // by the group of cases that uses it
+	results   results
 	disagreed bool
 }
 
@@ -86,11 +91,13 @@ func (b *bench) runCase(c benchCase) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.removeOutput(server)) }()
 	answers := map[string]bool{}
+	b.results[c.name] = map[string]measurement{}
 	for _, cmd := range c.commands {
 		m, err := b.median(cmd.script, c.inputs, server)
 		if err != nil {
 			return fmt.Errorf("%s: %w", cmd.engine, err)
 		}
+		b.results[c.name][cmd.engine] = m
 		answer, err := b.shell(c.answer + " | cksum").Output()
 		if err != nil {
 			return fmt.Errorf("read the answer of %s: %w", cmd.engine, err)
@@ -99,7 +106,8 @@ func (b *bench) runCase(c benchCase) (err error) {
 		if server != nil {
 			fmt.Printf(" %12.2f", m.serverCPU.Seconds())
 		}
-		if answers[string(answer)] = true; len(answers) > 1 {
+		answers[string(answer)] = true
+		if len(answers) > 1 {
 			b.disagreed = true
 			fmt.Print("  THE ANSWERS DIFFER")
 		}
@@ -123,7 +131,14 @@ func (b *bench) median(script, inputs string, server *servers.Server) (measureme
 		if err != nil {
 			return m, err
 		}
-		if all = append(all, m); i > 0 && m.wall > longRun {
+		// A peer that runs inside Python times itself, so that Python's start does not count against it.
+		if own, err := os.ReadFile(filepath.Join(b.dir, "out", "_seconds")); err == nil {
+			if m.wall, err = time.ParseDuration(string(own) + "s"); err != nil {
+				return m, err
+			}
+		}
+		all = append(all, m)
+		if i > 0 && m.wall > longRun {
 			break
 		}
 	}

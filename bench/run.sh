@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.tools
-scripts/tools.sh interop hadoop spark
+scripts/tools.sh interop hadoop spark peers
 
 # Spark's jars hold Hadoop 3.4.2 too, but not its Streaming.
 jars=$tools/spark/lib/python3.11/site-packages/pyspark/jars
@@ -12,6 +12,9 @@ javac -nowarn -proc:none -d "$tools/bench/classes" -cp "$jars/*" bench/peers/*.j
 
 export CLASSPATH="$tools/bench/classes:$jars/*" HADOOP_CLASSPATH="$tools/hadoop/classes:$tools/hadoop/lib/*"
 export PLUGINS=$PWD/bin/examples SCRIPTS=$PWD/examples/streaming PATH=$PWD/bin:$tools/interop/bin:$PATH
+export BENCH=$PWD/bench PEERS=$tools/peers PYSPARK_PYTHON=$tools/spark/bin/python
+PYTHONPATH=$(echo "$jars"/../python/lib/py4j-*.zip)
+export PYTHONPATH
 # A version manager's wrapper around Python would add to every task.
 PYTHON=$(python3 -c 'import sys; print(sys.executable)')
 export PYTHON PYTHONUNBUFFERED=

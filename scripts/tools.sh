@@ -15,6 +15,7 @@ FASTAVRO=1.16.0
 KUBERNETES=1.34.3
 ETCD=3.4.16
 HELM=4.2.0
+PEERS="duckdb==2.0.1 polars==2.2.0 chdb==4.6.0 chdb-core==26.12.0 tpchgen-cli==4.0.0"
 MRJOB=0.7.4
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -102,6 +103,13 @@ install_pyarrow() {
 	python3 -m pip install --quiet --no-deps --target "$dir" "pyarrow==$PYARROW" "fastavro==$FASTAVRO" >&2
 }
 
+# The native engines that the benchmarks compare with, and the generator of TPC-H's tables.
+install_peers() {
+	have python3 || need "the benchmarks need Python 3: install it, then run this again"
+	# shellcheck disable=SC2086
+	python3 -m venv "$dir" && "$dir/bin/pip" install --quiet $PEERS >&2
+}
+
 install_kube() {
 	conda "kubernetes-server=$KUBERNETES" "kubernetes-client=$KUBERNETES" "etcd=$ETCD" "kubernetes-helm=$HELM" ||
 		need "the chart's tests need micromamba: install it, then run this again"
@@ -126,6 +134,7 @@ for name; do
 	minio) version=$MINIO ;;
 	pyarrow) version=$PYARROW-$FASTAVRO ;;
 	kube) version=$KUBERNETES-$ETCD-$HELM ;;
+	peers) version=$(cksum <<<"$PEERS" | cut -d ' ' -f 1) ;;
 	spark) version=$SPARK ;;
 	mrjob) version=$MRJOB ;;
 	hadoop) version=$(cat "$root"/interop/hadoop/*.* | cksum | cut -d ' ' -f 1) ;;
