@@ -3,6 +3,7 @@ package show
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,11 +12,15 @@ import (
 
 // Jobs returns a table of jobs.
 func Jobs(jobs []report.Status) string {
-	rows := [][]string{{"ID", "NAME", "STATE", "STARTED", "TIME", "OUTPUT"}}
+	rows := [][]string{{"ID", "NAME", "STATE", "STARTED", "TIME", "OUTPUT", "OWNER"}}
 	for _, s := range jobs {
-		rows = append(rows, []string{
-			s.ID, s.Name, string(s.State), s.Started.Local().Format(time.DateTime), elapsed(s.Started, s.Ended), cmp.Or(s.Output, "-"),
-		})
+		started, took := s.Started.Local().Format(time.DateTime), elapsed(s.Started, s.Ended)
+		rows = append(rows, []string{s.ID, s.Name, string(s.State), started, took, cmp.Or(s.Output, "-"), cmp.Or(s.Owner, "-")})
+	}
+	if !slices.ContainsFunc(jobs, func(s report.Status) bool { return s.Owner != "" }) {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
 	}
 	return Table("", rows)
 }
