@@ -2,6 +2,7 @@ package fold
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -216,7 +217,8 @@ func FuzzMerge(f *testing.F) {
 		for name := range ops {
 			folder := NewSingle(&abi.Shuffle{Fold: []abi.Fold{name}, Quantiles: []float64{0.5}})
 			state := folder.Begin()
-			if folder.Merge(state, partial) == nil && folder.Merge(state, partial) == nil {
+			err := folder.Merge(state, partial)
+			if errors.Join(err, folder.Merge(state, partial)) == nil {
 				_, _ = folder.AppendResult(folder.AppendPartial(nil, state), state)
 			}
 		}
