@@ -261,7 +261,9 @@ func (d *directories) columnNames(file storage.File, wanted []abi.Field) (names 
 		return names, nil
 	}
 	if own := d.last.schema; own != nil && len(own.Columns) > 0 {
-		return append(convert.Names(own.Columns), names...), nil
+		// A tuple that is spread over columns is there too.
+		spread := without(wanted, convert.Names(ownColumns(wanted, own)))
+		return slices.Concat(convert.Names(own.Columns), convert.Names(spread), names), nil
 	}
 	columns, err := readSchema(d.ctx, d.in, &whole)
 	return append(convert.Names(columns), names...), err

@@ -13,6 +13,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/format"
 	"wasmr/host/format/convert"
+	"wasmr/host/format/csv"
 	"wasmr/host/format/filter"
 	"wasmr/host/format/meta"
 	"wasmr/host/format/text"
@@ -146,13 +147,22 @@ func (d *directories) ownDialect(schema *meta.Schema) format.Dialect {
 		return dialect
 	}
 	names := convert.Names(schema.Columns)
-	for _, declared := range filter.Columns(d.in) {
+	for _, declared := range ownColumns(filter.Columns(d.in), schema) {
 		at, _ := convert.FindName(names, declared.Name) // the reader reports a name that is there twice
 		if at >= 0 && text.NeedsStoredType(schema.Columns[at], declared) {
 			dialect.Columns = append(dialect.Columns, schema.Columns[at])
 		}
 	}
 	return dialect
+}
+
+// ownColumns returns the columns of a file of wasmr's that hold the declared ones.
+func ownColumns(declared []abi.Field, schema *meta.Schema) []abi.Field {
+	g := csv.NewGatherer(declared, convert.Names(schema.Columns))
+	if g == nil || schema.Format != abi.FormatCSV {
+		return declared
+	}
+	return g.Columns
 }
 
 // schemaOf returns the metadata of a part that wasmr wrote, if the input can be read in its format.

@@ -10,9 +10,8 @@ import (
 	"wasmr/host/format"
 	"wasmr/host/format/convert"
 
-	// These register their readers, as package text does.
+	// These register their readers, as packages csv and text do.
 	_ "wasmr/host/format/avro"
-	_ "wasmr/host/format/csv"
 	_ "wasmr/host/format/json"
 	_ "wasmr/host/format/msgpack"
 	_ "wasmr/host/format/parquet"

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -134,5 +135,17 @@ func TestLimitStopsReadingAPipe(t *testing.T) {
 		if got := texts(must(read(t, c.in, PlanOptions{}, 1<<10, f))); got != c.want {
 			t.Errorf("got %.80s, want %s", got, c.want)
 		}
+	}
+}
+
+func TestPack(t *testing.T) {
+	var files []storage.File
+	for i := range 500 {
+		files = append(files, storage.File{Path: fmt.Sprintf("/t/day=%d/f%d.csv.gz", i/100, i), Size: 1, Version: fmt.Sprint(i * 7919)})
+	}
+	pieces := must(plan(t, people, PlanOptions{}, files...))[0].Pieces
+	pack := NewPack(pieces)
+	if len(pieces) < 100 || !reflect.DeepEqual(pack.Pieces(), pieces) || len(pack.compressed) > 50*len(pieces) {
+		t.Errorf("%d pieces take %d bytes, or have changed", len(pieces), len(pack.compressed))
 	}
 }

@@ -117,6 +117,13 @@ func TestOwnOutput(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+	csv.Columns = columns("point_x:int? point_y:date?")
+	files = table(t, meta.FileName, string(csv.Bytes()), "part-r-00000.csv", "point_x,point_y\n1,1970-01-03\n,\n")
+	in.Columns = []abi.Field{{Name: "point", Type: "tuple", Optional: true, Fields: columns("x:int y:date")}}
+	got := texts(must(read(t, in, PlanOptions{}, 1<<10, files...)))
+	if warnings := Missing(t.Context(), in, files, PlanOptions{}); got != "[[1 2]] [nil]" || warnings != nil {
+		t.Errorf("a spread tuple gives %s and %q", got, warnings)
+	}
 	_, err := plan(t, in, PlanOptions{}, table(t, meta.FileName, `{"wasmr_output":99}`, "part-r-00000.csv", "")...)
 	wantError(t, err, meta.FileName, "upgrade")
 }

@@ -19,21 +19,6 @@ import (
 // headerRows is how far down a header is looked for, under titles and empty rows.
 const headerRows = 20
 
-// readOwnHeader moves past the first row, which is the header in a file that wasmr wrote.
-func readOwnHeader(in abi.Input, src *format.Source, w *window.Window, l *layout) error {
-	f := framer(in, src, l)
-	row, size, err := f.Next(w)
-	if err == io.EOF {
-		return nil
-	}
-	if hasHeader(in) {
-		l.Header = bytes.Clone(row)
-	}
-	w.Pos += size
-	l.First = w.Offset()
-	return err
-}
-
 // candidate is a row, read as a header with one separator.
 type candidate struct {
 	row       []byte

@@ -2,16 +2,14 @@
 package csv
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"wasmr/abi"
 	"wasmr/host/format"
 	"wasmr/host/format/convert"
+	"wasmr/host/format/table"
 	"wasmr/host/format/text"
 	"wasmr/host/format/text/window"
 )
@@ -41,7 +39,9 @@ type layout struct {
 	Trim      bool             `msgpack:"trim,omitempty"`   // the file pads its fields with spaces
 	Notation  convert.Notation `msgpack:"notation"`
 	Grouped   bool             `msgpack:"grouped,omitempty"` // its first numbers have marks between thousands
-	Quoting   quoting          `msgpack:"quoting,omitempty"`
+	// QuotesAll says that its first rows quote every field, and some are empty.
+	QuotesAll bool    `msgpack:"quotes_all,omitempty"`
+	Quoting   quoting `msgpack:"quoting,omitempty"`
 }
 
 // quoting is how sure it is that the file's quotes are quotes.
@@ -105,102 +105,14 @@ func begin(in abi.Input, src *format.Source, w *window.Window) (l layout, err er
 	return l, studySample(in, src, w, &l)
 }
 
-// sampleSize is how much of a file is looked at for what its numbers and quotes show.
-const sampleSize = 16 << 10
-
-// studySample looks at the first rows, and does not move the window.
-func studySample(in abi.Input, src *format.Source, w *window.Window, l *layout) (err error) {
-	l.Notation, err = convert.NotationOf(src.Dialect.DecimalMark)
-	if err != nil {
-		return err
-	}
-	r, err := newRowReader(in, src, l)
-	if err != nil {
-		return err
-	}
-	sample, err := w.Sample(sampleSize)
-	if err != nil {
-		return err
-	}
-	var e evidence
-	if l.Header != nil && r.split(l.Header) == nil {
-		e.addQuotes(r)
-	}
-	r.Records(sample, func(row []byte) {
-		// Plain rows show nothing more once it is known that they have their separator.
-		if !r.plain || !e.separated || r.Quote != 0 {
-			e.add(r, row)
-		}
-	})
-	if !l.Notation.Settled && in.Format != abi.FormatRows {
-		l.Notation, l.Grouped = e.numbers.Notation(l.Separator == ";"), e.numbers.Grouped
-	}
-	switch {
-	case src.Dialect.Quote != "" || src.Dialect.Escape != "" || e.quoted && l.Separator != "\t":
-		l.Quoting = quotingSure
-	case e.bareQuote && l.Separator == "\t":
-		l.Quoting = quotingDoubted
-	}
-	if l.Header != nil {
-		return nil
-	}
-	return e.checkPositions(r, &src.Dialect)
-}
-
-// evidence is what a sample of rows shows.
-type evidence struct {
-	numbers   convert.Evidence
-	quoted    bool // a field opens and closes its quotes on one line
-	bareQuote bool // an unquoted field holds a quote
-
-	rows       int
-	namesFirst bool // the first row is the names of the columns
-	separated  bool // some row has more than one field
-	// otherSeparators has those that every row holds.
-	otherSeparators []rune
-}
-
-func (e *evidence) add(r *rowReader, row []byte) {
-	if r.split(row) != nil || r.used() == 0 {
-		return
-	}
-	e.addQuotes(r)
-	for i := range r.columns {
-		if c := &r.columns[i]; c.IsNumber() && c.field < len(r.fields) && c.Kind != convert.KindNil {
-			e.numbers.Add(r.fields[c.field].text)
-		}
-	}
-	if e.rows == 0 {
-		e.namesFirst, e.otherSeparators = r.isNames(), []rune(",;\t|")
-	}
-	e.rows++
-	e.separated = e.separated || len(r.fields) > 1
-	if e.separated {
-		return
-	}
-	e.otherSeparators = slices.DeleteFunc(e.otherSeparators, func(c rune) bool { return !bytes.ContainsRune(row, c) })
-}
-
-func (e *evidence) addQuotes(r *rowReader) {
-	for _, f := range r.fields {
-		e.quoted = e.quoted || f.quoted && !bytes.ContainsAny(f.text, "\r\n")
-		e.bareQuote = e.bareQuote || !f.quoted && r.Quote != 0 && bytes.IndexByte(f.text, r.Quote) >= 0
-	}
-}
-
-// checkPositions refuses a file with no header whose rows would fit the columns, but not as they are meant.
-func (e *evidence) checkPositions(r *rowReader, dialect *format.Dialect) error {
-	isWide := r.width > 2 || r.width == 2 && !r.open
-	switch {
-	case e.namesFirst && !dialect.NoHeader && !r.readsTyped():
-		return errors.New("its first row has the names of the columns: give --skip-rows 1 if it is a header, or --no-header if it is data")
-	case isWide && !e.separated && len(e.otherSeparators) > 0 && !dialect.Separator:
-		return fmt.Errorf("its first rows have no %q, and all have %q: give the --separator that is meant", r.Separator, string(e.otherSeparators[0]))
-	}
-	return nil
-}
-
 func prepare(in abi.Input, src *format.Source, l *layout, d *text.Decoder) error {
+	var gatherer *table.Gatherer
+	if src.Dialect.Own && l.Header != nil {
+		gatherer = NewGatherer(in.Columns, ownNames(in, src, l))
+	}
+	if gatherer != nil {
+		in.Columns = gatherer.Columns
+	}
 	var retype func(text.Encode) text.Encode
 	in.Columns, retype = text.StoredColumns(in.Columns, &src.Dialect)
 	r, err := newRowReader(in, src, l)
@@ -213,13 +125,18 @@ func prepare(in abi.Input, src *format.Source, l *layout, d *text.Decoder) error
 		d.IsTitle = r.isTitle
 	}
 	marks, hasBulk := r.marks(d.LineMarks())
-	switch {
-	case retype != nil:
+	if retype != nil {
 		d.Encode = retype(d.Encode)
-	case hasBulk:
+	}
+	if gatherer != nil {
+		d.Encode = gather(gatherer, d.Encode)
+	}
+	if hasBulk && retype == nil && gatherer == nil {
 		d.Bulk, d.Marks = r.bulk, marks
 	}
-	noteGuesses(in, &src.Dialect, l, r)
+	if !src.Dialect.Own {
+		noteGuesses(in, &src.Dialect, l, r)
+	}
 	return nil
 }
 
@@ -232,6 +149,9 @@ func noteGuesses(in abi.Input, dialect *format.Dialect, l *layout, r *rowReader)
 	}
 	if dialect.DecimalMark == "" && (l.Notation.Mark == ',' || l.Notation.Mark == '.' && (l.Grouped || l.Notation.Semicolons)) {
 		r.guess("the decimal mark is %q (--decimal-mark)", string(l.Notation.Mark))
+	}
+	if l.QuotesAll {
+		r.guess(`"" is an empty string and not a null, though every field is quoted`)
 	}
 	if l.Quoting == quotingDoubted {
 		r.guess("quotes are plain text (--quote)")

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
@@ -43,7 +44,7 @@ func refuseBinary(name string, head []byte) error {
 		return notText(fmt.Sprintf("%s data: end its name in %s, or unpack it", packed, codec.Suffix(packed)))
 	}
 	for _, kind := range binaryKinds {
-		if strings.HasPrefix(string(head[min(kind.at, len(head)):]), kind.magic) {
+		if bytes.HasPrefix(head[min(kind.at, len(head)):], []byte(kind.magic)) {
 			return notText(kind.cause)
 		}
 	}
@@ -58,7 +59,7 @@ func refuseBinary(name string, head []byte) error {
 		return notText(fmt.Sprintf("a %s file (see --input-format)", ext))
 	case ext == ".br" || ext == ".lzo_deflate":
 		return notText(fmt.Sprintf("a %s file: unpack it first", ext))
-	case strings.HasPrefix(string(head), "PARE") && strings.ContainsRune(string(head[:min(len(head), 8)]), 0):
+	case bytes.HasPrefix(head, []byte("PARE")) && bytes.IndexByte(head[:min(len(head), 8)], 0) >= 0:
 		return notText("an encrypted Parquet file, which wasmr does not read")
 	}
 	return nil
