@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/format"
-	"wasmr/internal/storage"
 )
 
 // layout is the part of a footer that reading some columns of some row groups needs. It is what a
@@ -189,73 +187,6 @@ func (p *planner) chunkOf(leaf *node) (chunk, error) {
 		return chunk{}, errCorrupt
 	}
 	return chunk{start, min(m.StoredSize+uncounted, p.dataEnd-start), m.UnpackedSize, m.Values, m.Codec}, nil
-}
-
-// cut yields pieces of whole row groups. They do not depend on the columns or the conditions.
-func cut(in abi.Input, src *format.Source, size int64, yield func(format.Piece) error) error {
-	p, err := newPlanner(in, src)
-	if err != nil {
-		return err
-	}
-	var l layout
-	for weight := int64(0); ; weight += p.stored.size {
-		err := p.next()
-		if err != nil && err != io.EOF {
-			return err
-		}
-		isFull := weight+p.stored.size > size/format.Expansion && len(l.Groups) > 0
-		if isFull || err == io.EOF && p.nextRow > 0 {
-			l.Schema = p.schema
-			if err := yield(l.piece(src.Offset)); err != nil {
-				return err
-			}
-			l = layout{}
-		}
-		if err == io.EOF {
-			return nil
-		}
-		if len(l.Groups) == 0 {
-			weight = 0
-		}
-		if err := p.addTo(&l); err != nil {
-			return err
-		}
-	}
-}
-
-// piece returns the piece that has just the layout's chunks, in a file that starts at fileOffset.
-func (l *layout) piece(fileOffset int64) (piece format.Piece) {
-	var ranges []storage.Range
-	for _, g := range l.Groups {
-		for _, c := range g.Chunks {
-			ranges = append(ranges, storage.Range{Offset: c.Offset, Length: c.Length})
-		}
-	}
-	slices.SortFunc(ranges, func(a, b storage.Range) int { return cmp.Compare(a.Offset, b.Offset) })
-	var start int64
-	if len(ranges) > 0 {
-		start = ranges[0].Offset
-	}
-	for _, r := range ranges {
-		r.Offset -= start
-		if len(piece.Needs) == 0 || r.Offset > piece.Length {
-			piece.Needs = append(piece.Needs, r)
-		}
-		piece.Length = max(piece.Length, r.Offset+r.Length)
-		last := &piece.Needs[len(piece.Needs)-1]
-		last.Length = piece.Length - last.Offset
-	}
-	for _, g := range l.Groups {
-		for i := range g.Chunks {
-			g.Chunks[i].Offset -= start
-		}
-	}
-	if len(l.Groups) > 0 {
-		piece.Base = l.Groups[0].FirstRow
-	}
-	piece.Offset = fileOffset + start
-	piece.Layout, _ = thrift.Marshal(compact, l) // which fails only if its writer does
-	return piece
 }
 
 // layoutOf returns the layout of a piece, or that of a whole file.

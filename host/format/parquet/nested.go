@@ -19,12 +19,13 @@ type assembledColumn struct {
 	maxBytes int // of the rows that it assembles at once
 	isLean   bool
 
-	held  vector.Entries
-	nulls []byte
-	next  int // the first held row that has not been passed
-	view  vector.Entries
-	out   vector.Vector
-	err   error
+	held     []byte // rows, one after another
+	next     int    // the offset in held of the first that has not been passed
+	heldRows int    // from there on
+	entries  vector.Entries
+	nulls    []byte
+	out      vector.Vector
+	err      error
 }
 
 // assembly is a node, with what is needed of it for each value.
@@ -51,7 +52,7 @@ func newAssembledColumn(n *node, leaves []*leafReader, maxBytes int, isLean bool
 		c.cursors = append(c.cursors, &cursor{leafReader: leaf})
 	}
 	c.root = newAssembly(n, c.cursors)
-	c.held.Kind = vector.Values
+	c.entries.Kind, c.out.Entries = vector.Values, &c.entries
 	return c
 }
 
@@ -65,35 +66,42 @@ func newAssembly(n *node, cursors []*cursor) *assembly {
 }
 
 func (c *assembledColumn) ahead(left int64) (int, error) {
-	if c.next == c.held.Len() {
+	if c.heldRows == 0 {
 		c.assemble(left)
 	}
-	return c.held.Len() - c.next, c.err
+	return c.heldRows, c.err
 }
 
 func (c *assembledColumn) read(rows int) (*vector.Vector, error) {
-	first, end := c.next, c.next+rows
-	c.next = end
-	c.view = vector.Entries{Kind: vector.Values, Data: c.held.Data, Starts: c.held.Starts[first:end], Ends: c.held.Ends[first:end]}
-	c.out = vector.Vector{Entries: &c.view}
-	if slices.Contains(c.nulls[first:end], 1) {
-		c.out.Nulls = c.nulls[first:end]
+	c.entries.Data, c.out.Nulls = c.held, nil
+	c.entries.Starts, c.entries.Ends = slices.Grow(c.entries.Starts[:0], rows)[:rows], slices.Grow(c.entries.Ends[:0], rows)[:rows]
+	c.nulls = append(c.nulls[:0], make([]byte, rows)...)
+	for row := range rows {
+		if c.held[c.next] == abi.NilByte {
+			c.nulls[row], c.out.Nulls = 1, c.nulls
+		}
+		c.entries.Starts[row] = uint32(c.next)
+		c.next = abi.Skip(c.held, c.next)
+		c.entries.Ends[row] = uint32(c.next)
 	}
+	c.heldRows -= rows
 	return &c.out, nil
 }
 
 func (c *assembledColumn) skip(rows int64) error {
-	for rows > 0 && c.err == nil {
-		if c.next == c.held.Len() && c.root.cursors[0].repetition == 0 && len(c.cursors) == 1 {
+	for ; rows > 0; rows-- {
+		if c.heldRows == 0 && c.root.isFlat() {
 			c.cursors[0].rewind()
 			c.cursors[0].position += int(rows) // a level is a row
 			break
 		}
-		held, _ := c.ahead(rows)
-		passed := min(int64(held), rows)
-		c.next, rows = c.next+int(passed), rows-passed
+		if _, err := c.ahead(rows); err != nil {
+			return err
+		}
+		c.next = abi.Skip(c.held, c.next)
+		c.heldRows--
 	}
-	return c.err
+	return nil
 }
 
 func (c *assembledColumn) end() error {
@@ -108,19 +116,15 @@ func (c *assembledColumn) end() error {
 
 // assemble replaces the held rows with the next, which are at least one and at most left.
 func (c *assembledColumn) assemble(left int64) {
-	const perRow = 9 // bytes that are not in Data
-	c.held.Reset(vector.Values)
-	c.nulls, c.next = c.nulls[:0], 0
-	if !c.isLean {
+	c.held, c.next = c.held[:0], 0
+	if c.isLean {
+		const lastRow = 256 // which may take it past the limit
+		c.held = slices.Grow(c.held, c.maxBytes+lastRow)
+	} else {
 		left = min(left, vector.MaxRows)
 	}
-	for ; left > 0 && c.err == nil && len(c.held.Data)+perRow*len(c.nulls) < c.maxBytes; left-- {
-		start := len(c.held.Data)
-		c.held.Add(c.appendField(c.held.Data, c.root))
-		c.nulls = append(c.nulls, 0)
-		if c.err == nil && c.held.Data[start] == abi.NilByte {
-			c.nulls[len(c.nulls)-1] = 1
-		}
+	for ; int64(c.heldRows) < left && c.err == nil && len(c.held) < c.maxBytes; c.heldRows++ {
+		c.held = c.appendField(c.held, c.root)
 	}
 	if c.isLean {
 		for _, k := range c.cursors {

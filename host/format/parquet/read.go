@@ -18,6 +18,7 @@ func init() {
 const (
 	defaultMemory = 128 << 20
 	maxReadAhead  = 4 << 20 // in one column chunk
+	maxLeanBytes  = 64 << 20
 )
 
 // reader reads the row groups of a layout.
@@ -186,7 +187,8 @@ func (r *reader) nextGroup() error {
 		own := max(share*int64(len(leaves)), 4<<10)
 		switch {
 		case isTight && footprint(leaves) > own:
-			r.columns[i] = newAssembledColumn(n, leaves, int(min(own, maxPageSize)), true)
+			own += readAhead * int64(len(leaves)) // which it gives up with its pages
+			r.columns[i] = newAssembledColumn(n, leaves, int(min(own, maxLeanBytes)), true)
 		case n.isFlat():
 			r.flat[i].leaf = leaves[0]
 			r.columns[i] = &r.flat[i]

@@ -13,6 +13,13 @@ import (
 // maxDictionaryBytes is the limit that other writers use too.
 const maxDictionaryBytes = 1 << 20
 
+// After a first page of at least fairSample values that gain nothing from a dictionary, the next
+// chunksOfRest chunks of the column do not try one.
+const (
+	fairSample   = 1000
+	chunksOfRest = 7
+)
+
 // dictionary gives codes to the distinct values of a column chunk, in the order that they come.
 //
 // slots is a hash table with linear probing that is at most half full. Once the dictionary is closed
@@ -22,6 +29,8 @@ type dictionary struct {
 	count    int
 	slots    []dictionarySlot
 	isClosed bool
+	// rest is how many more chunks start closed, since the last that was tried gained nothing.
+	rest int
 }
 
 type dictionarySlot struct {
@@ -37,6 +46,10 @@ var (
 )
 
 func (d *dictionary) reset() {
+	if d.rest > 0 {
+		*d = dictionary{isClosed: true, rest: d.rest - 1}
+		return
+	}
 	clear(d.slots)
 	*d = dictionary{plain: d.plain[:0], slots: d.slots}
 }
@@ -67,6 +80,9 @@ func (d *dictionary) encode(codes []int32, values *vector.Entries, width int) (_
 	}
 	if len(d.plain) > maxDictionaryBytes || countBefore == 0 && d.count > values.Len()*4/5 {
 		d.plain, d.count, d.isClosed = d.plain[:sizeBefore], countBefore, true
+		if countBefore == 0 && values.Len() >= fairSample {
+			d.rest = chunksOfRest
+		}
 	}
 	return codes, !d.isClosed
 }
