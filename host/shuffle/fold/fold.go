@@ -83,10 +83,11 @@ var ops = map[abi.Fold]op{
 
 // field is one of a stage's folds.
 type field struct {
-	op       op
-	cell     int // its first cell in a state
-	declared *abi.Field
-	order    order.Order // of its values
+	op        op
+	cell      int // its first cell in a state
+	declared  *abi.Field
+	order     order.Order // of its values
+	addsBools bool
 }
 
 // Folder runs a stage's folds on states that the caller keeps.
@@ -112,7 +113,9 @@ func New(s *abi.Shuffle) *Folder {
 		if len(s.Fold) > 1 && s.Value.Type != abi.TypeInferred {
 			declared = logical.Inner(declared, i)
 		}
-		f.fields = append(f.fields, field{op: ops[name], cell: f.cells, declared: declared, order: order.Order{ByValue: order.IsInferred(*declared)}})
+		fd := field{op: ops[name], cell: f.cells, declared: declared, order: order.Order{ByValue: order.IsInferred(*declared)}}
+		fd.addsBools = fd.order.ByValue && (fd.op == opSum || fd.op == opMean)
+		f.fields = append(f.fields, fd)
 		f.cells++
 		if name == abi.FoldMean {
 			f.cells++
@@ -259,6 +262,9 @@ func (f *Folder) takeField(fd *field, state []Cell, value []byte, partial bool) 
 	}
 	if value[0] == abi.NilByte {
 		return nil
+	}
+	if fd.addsBools && value[0]&^1 == falseByte {
+		value = abi.AppendInt(f.left[:0], int64(value[0]-falseByte)) // as Python and JavaScript add them
 	}
 	switch fd.op {
 	case opSum:

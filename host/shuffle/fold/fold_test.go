@@ -107,6 +107,7 @@ func TestResults(t *testing.T) {
 		"overflow in total":     {abi.FoldSum, abi.Field{}, ints(math.MaxInt64, 1), []byte(errOverflow.Error())},
 		"unsigned":              {abi.FoldSum, abi.Field{Type: abi.TypeUint}, ints(math.MaxInt64, 1), abi.AppendUint(nil, 1<<63)},
 		"a script's integers":   {abi.FoldSum, inferred, append(ints(-1), wide), abi.AppendUint(nil, math.MaxUint64)},
+		"a script's bools":      {abi.FoldSum, inferred, [][]byte{{0xc3}, {0xc2}, {0xc3}}, []byte{2}},
 		"within a precision":    {abi.FoldSum, money, ints(9999, 9999, -9999), ints(9999)[0]},
 		"past a precision":      {abi.FoldSum, money, ints(9999, 1), []byte("a sum overflows decimal(4,2): it is 100.00; declare a larger precision")},
 		"tagged decimals":       {abi.FoldSum, inferred, [][]byte{decimal(15, 1), decimal(250, 2), {1}}, decimal(500, 2)},

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	falseByte   = 0xc2 // and true is the next
 	float32Byte = 0xca
 	float64Byte = 0xcb
 	float64Size = 9
