@@ -23,6 +23,7 @@ const (
 	historyDir = "history"
 	peersFile  = "peers.json"
 	blobsDir   = "wasmr-blobs"
+	resultsDir = "wasmr-results"
 	scratchDir = "wasmr-scratch"
 )
 

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"net"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -33,12 +34,14 @@ type Config struct {
 	Secret    *Secret  // if nil, the user's secret for loopback
 	Version   string   // shown to people
 
-	Dir       string // if empty, a temporary one
-	CacheDir  string // for compiled plugins; if empty, the user's
-	BlobQuota int64
-	DataRoots []string
-	Slots     int
-	Memory    int64
+	Dir        string // if empty, a temporary one
+	CacheDir   string // for compiled plugins; if empty, the user's
+	BlobQuota  int64
+	ReuseQuota int64    // for the results that each user's jobs keep
+	URLs       []string // prefixes under which it reads http:// and https:// input itself
+	DataRoots  []string
+	Slots      int
+	Memory     int64
 
 	Log *slog.Logger
 
@@ -97,7 +100,11 @@ func Start(config Config) (*Node, error) {
 
 func (n *Node) onClose(cleanup func()) { n.cleanups = append(n.cleanups, cleanup) }
 
+// openRoots checks the places that the node may read for jobs.
 func (n *Node) openRoots() (err error) {
+	if err := peer.Prefixes(n.config.URLs).Check("http", "https"); err != nil {
+		return usage.Errorf("--allow-url: %v", err)
+	}
 	n.roots, err = taskhost.OpenRoots(n.config.DataRoots)
 	if err != nil {
 		return usage.Errorf("--data-root: %v", err)
@@ -120,6 +127,7 @@ func (n *Node) assemble(rpc *peer.Client) {
 	n.rpc = rpc
 	n.host = taskhost.New(taskhost.Config{
 		Self: n.members.Self, Dir: n.scratch, Roots: n.roots, Blobs: n.blobs, Workers: n.pool,
+		URLs: n.config.URLs, ResultsDir: filepath.Join(n.config.Dir, resultsDir), ReuseQuota: n.config.ReuseQuota,
 		RPC: n.rpc, Metrics: n.metrics, Log: n.log, Record: n.record,
 		Coordinate: func(ctx context.Context, a wire.Assignment) { n.coordinators.Start(ctx, a) },
 	})

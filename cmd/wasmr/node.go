@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"wasmr/cluster"
+	"wasmr/host/reuse"
 )
 
 func nodeCommand() *cli.Command {
@@ -34,7 +36,9 @@ Examples:
 			newFlag("slots", "run `N` tasks at once (default: one for each core, within a CPU quota)", store(&config.Slots, atLeast(1))),
 			newFlag("memory", "keep all tasks within `SIZE` (default: 1GiB a slot, at most half of the machine)", store(&config.Memory, parseSize)),
 			newFlag("cache-size", "keep up to `SIZE` of uploaded input for later jobs (default: 10GiB)", store(&config.BlobQuota, parseSize)),
+			newFlag("reuse-size", fmt.Sprintf("keep up to `SIZE` for each user's jobs with --reuse (default: %dGiB)", reuse.DefaultLimit>>30), store(&config.ReuseQuota, parseSize)),
 			newFlag("data-root", "let jobs read the files under `DIR` as node:///PATH; repeatable", collect(&config.DataRoots, parseText)),
+			newFlag("allow-url", "read http:// and https:// input under `PREFIX` here, and not through the client; repeatable", collect(&config.URLs, parseText)),
 			newFlag("drain-timeout", "when asked to stop, wait up to `DURATION` for jobs that need this node (default: 1m)", store(&drainFor, time.ParseDuration)),
 		},
 		Action: func(c *cli.Context) (err error) {

@@ -46,7 +46,7 @@ func (c *Client) planOnNodes(ctx context.Context, nodes []member.Member, in abi.
 	planned := local.Measure(in, all)
 	splits := make([][]plan.Split, len(batches))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
+	group.SetLimit(callsAtOnce)
 	for i, b := range batches {
 		group.Go(func() (err error) {
 			splits[i], err = wire.Cut.Call(ctx, c.rpc, b.holders[0], wire.CutRequest{Input: in, Files: b.files, Options: opts})

@@ -14,6 +14,7 @@ import (
 	"wasmr/host/local"
 	"wasmr/host/plan"
 	"wasmr/host/report"
+	"wasmr/internal/scratch"
 	"wasmr/internal/storage"
 	"wasmr/internal/usage"
 )
@@ -38,7 +39,15 @@ func (c *Client) Run(ctx context.Context, spec local.Spec, watch func(report.Sta
 	}
 	defer session.Close()
 	nodes = slices.DeleteFunc(slices.Clone(nodes), func(m member.Member) bool { return m.State != member.Up })
-	job, err := c.prepare(ctx, session, spec, nodes)
+	removeCopies := func() {}
+	defer func() { removeCopies() }()
+	job, err := c.prepare(ctx, session, spec, nodes, func() (string, error) {
+		dir, remove, err := scratch.Temp(spec.Scratch)
+		if err == nil {
+			removeCopies = remove
+		}
+		return dir, err
+	})
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
@@ -62,8 +71,6 @@ func (c *Client) Run(ctx context.Context, spec local.Spec, watch func(report.Sta
 func (c *Client) check(spec local.Spec) error {
 	shared := storage.IsRemote(spec.Output)
 	switch {
-	case spec.Resume:
-		return usage.Errorf("--resume is for local runs; a cluster keeps a job's finished work by itself while the job runs")
 	case spec.Detach && !shared:
 		return usage.Errorf("--detach needs an s3:// or hdfs:// output, since any other is written by this process")
 	case shared:
@@ -73,12 +80,15 @@ func (c *Client) check(spec local.Spec) error {
 }
 
 // prepare makes the submission: the whole plan, with this machine's files as blobs.
-func (c *Client) prepare(ctx context.Context, session *local.Session, spec local.Spec, nodes []member.Member) (Job, error) {
+func (c *Client) prepare(ctx context.Context, session *local.Session, spec local.Spec, nodes []member.Member, tempDir func() (string, error)) (Job, error) {
 	p := session.Plan
 	err := session.Cut(ctx,
 		func(i int, split plan.Split) { p.Inputs[i].Splits = append(p.Inputs[i].Splits, split) },
 		func(i int) { p.Inputs[i].Complete = true })
 	if err != nil {
+		return Job{}, err
+	}
+	if err := c.fetchURLs(ctx, p, nodes, tempDir); err != nil {
 		return Job{}, err
 	}
 	sizeFor(p, nodes)
@@ -90,9 +100,22 @@ func (c *Client) prepare(ctx context.Context, session *local.Session, spec local
 	}
 	submission := wire.Submission{
 		Plan: p, Overwrite: spec.Overwrite, Grow: spec.Grow, Fingerprint: session.Fingerprint,
-		Detach: spec.Detach, Done: session.Presample(ctx),
+		Reuse: reuseOf(spec, session), Detach: spec.Detach, Done: session.Presample(ctx),
 	}
 	return c.NewJob(ctx, submission, sessionOutput{session})
+}
+
+// reuseOf says what the nodes are to keep of a job's tasks, and makes the plan agree.
+func reuseOf(spec local.Spec, session *local.Session) wire.Reuse {
+	p := session.Plan
+	if spec.Reuse != "" {
+		p.TaskPerSplit = true
+		return wire.Reuse{Keep: true}
+	}
+	if spec.Resume && session.Fingerprint == "" {
+		p.Notes = append(p.Notes, "a job that reads a pipe cannot be resumed, so it starts from the beginning")
+	}
+	return wire.Reuse{Point: session.Fingerprint, Resume: spec.Resume}
 }
 
 // NewJob readies a submission whose plan still names this machine's files.

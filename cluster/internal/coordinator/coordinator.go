@@ -14,6 +14,7 @@ import (
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/commit"
 	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 )
 
@@ -39,6 +40,7 @@ type coordinator struct {
 	commitNotes []string
 	requests    requests
 	detached    atomic.Bool // the job can do without its client
+	runLists    runLists
 	log         attemptLog
 	turns       chan struct{} // of attempts whose input the client is sending
 
@@ -47,9 +49,11 @@ type coordinator struct {
 	lost          []string
 	standbys      []string
 	awaitsStandby bool
-	restore       []job.Finished      // what earlier terms left
-	holders       map[string][]string // of each blob, by hash
-	uploads       map[string]*upload  // by hash
+	restore       []job.Finished           // what earlier terms left
+	holders       map[string][]string      // of each blob, by hash
+	uploads       map[string]*upload       // by hash
+	stored        map[plan.Digest][]string // who has the result of a task from an earlier job, by key
+	resumable     map[string]bool          // the tasks whose results the nodes keep for a later run
 	homes         map[round]*homes
 }
 
@@ -59,6 +63,7 @@ func newCoordinator(ctx context.Context, s *Service, assignment wire.Assignment)
 		ready: make(chan struct{}), done: make(chan struct{}), turns: make(chan struct{}, uploadingAttempts),
 		nodes: map[string]*node{}, restore: slices.Clone(assignment.Submission.Done),
 		holders: map[string][]string{}, uploads: map[string]*upload{}, homes: map[round]*homes{},
+		stored: map[plan.Digest][]string{}, resumable: map[string]bool{},
 	}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	return c
@@ -186,6 +191,9 @@ func (c *coordinator) conclude(err error) {
 	}
 	_, byUser := errors.AsType[stopped](err)
 	end := wire.EndRequest{Job: c.id, Term: c.Term, Final: err == nil || byUser, Report: rep}
+	if reuse := c.Submission.Reuse; err != nil && reuse.Point != "" && !isClosedPipe(err) {
+		end.Resumable, rep.Resumable = true, len(c.resumable)
+	}
 	s.Host.End(end)
 	// Standbys must hear before the clean-up, or they would take the silence for a death.
 	s.background.Go(func() { c.announce(end) })
@@ -196,6 +204,10 @@ func (c *coordinator) conclude(err error) {
 		c.final = rep
 	}
 }
+
+// isClosedPipe reports whether the reader of the client's stdout has gone, so that nobody would resume
+// the job. The client's errors arrive as text.
+func isClosedPipe(err error) bool { return strings.Contains(err.Error(), commit.ErrClosedPipe.Error()) }
 
 // announce tells every node that the term has ended, and gives a few of them the report to keep. One
 // that does not hear drops the job in time.

@@ -25,7 +25,7 @@ func (c *coordinator) Run(ctx context.Context, work *job.Work, progress func(tas
 		State: report.Running, Started: time.Now(),
 	}
 	c.log.add(logged)
-	result, err := c.uploadAndRun(ctx, work, progress)
+	result, err := c.reuseOrRun(ctx, work, progress)
 	if err == nil {
 		logged.Records = result.Counters.Get(counter.MapInputRecords) + result.Counters.Get(counter.ReduceInputRecords)
 		err = c.deliver(ctx, work, result)
@@ -58,7 +58,7 @@ func (c *coordinator) uploadAndRun(ctx context.Context, work *job.Work, progress
 		}
 	}
 	if len(arriving) == 0 {
-		return c.runOnNode(ctx, work, nil, progress)
+		return c.runOnNode(ctx, wire.RunRequest{Work: work}, progress)
 	}
 	// An attempt holds a slot while it waits for input, so it starts only when it is its turn.
 	select {
@@ -73,15 +73,22 @@ func (c *coordinator) uploadAndRun(ctx context.Context, work *job.Work, progress
 		return c.uploadInOrder(ctx, work.Node, arriving)
 	})
 	group.Go(func() (err error) {
-		result, err = c.runOnNode(ctx, work, arriving, progress)
+		result, err = c.runOnNode(ctx, wire.RunRequest{Work: work, Arriving: arriving}, progress)
 		return err
 	})
 	err = group.Wait()
 	return result, err
 }
 
-func (c *coordinator) runOnNode(ctx context.Context, work *job.Work, arriving []wire.Blob, progress func(task.Progress)) (*task.Result, error) {
-	request := wire.RunRequest{Job: c.id, Term: c.Term, User: c.Submission.User, Work: work, Arriving: arriving}
+// runOnNode completes a request with what all attempts have in common, and sends it.
+func (c *coordinator) runOnNode(ctx context.Context, request wire.RunRequest, progress func(task.Progress)) (*task.Result, error) {
+	work := *request.Work
+	request.Job, request.Term, request.User, request.Work = c.id, c.Term, c.Submission.User, &work
+	if len(work.Runs) > 0 {
+		number, release := c.runLists.hold(work.Runs)
+		defer release()
+		request.RunList, work.Runs = number, nil
+	}
 	if c.Submission.Shared() {
 		request.Output = c.Submission.Plan.Output
 	}
@@ -96,6 +103,8 @@ func (c *coordinator) runOnNode(ctx context.Context, work *job.Work, arriving []
 		switch {
 		case err != nil:
 			return nil, err
+		case event.NotStored:
+			return nil, errNotStored
 		case event.Failure != nil:
 			return nil, event.Failure
 		case event.Result != nil:

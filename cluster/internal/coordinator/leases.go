@@ -123,7 +123,7 @@ func (l *leaseLoop) answer(name string, grant term.Grant, err error) {
 }
 
 func (l *leaseLoop) register(name string) {
-	request := wire.RegisterRequest{Job: l.id, Term: l.Term, Blobs: l.blobs}
+	request := wire.RegisterRequest{Job: l.id, Term: l.Term, Blobs: l.blobs, Reuse: l.Submission.Reuse}
 	l.call(func() func() {
 		registration, err := wire.Register.Call(l.ctx, l.service.RPC, name, request)
 		return func() {
@@ -174,6 +174,7 @@ func (l *leaseLoop) join(name string) {
 	l.mu.Lock()
 	l.nodes[name] = n
 	l.lost = l.leases.Lost()
+	l.noteStored(name, registration.Stored)
 	for _, hash := range registration.Blobs {
 		l.addHolder(hash, name)
 		if u := l.uploads[hash]; u != nil && !l.requests.hasClient() {

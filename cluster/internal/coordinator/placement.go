@@ -103,6 +103,9 @@ func (c *coordinator) NearPartition(stage, number, partition int) []string {
 
 // Mapped has each partition's home fetch its segments of a map's output.
 func (c *coordinator) Mapped(stage, number int, result *task.Result) {
+	if result.Reuse.Reused {
+		return // its reduces may be reused too
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h := c.homes[round{stage, number}]

@@ -65,6 +65,7 @@ func New(config Config) *Service {
 func (s *Service) Route(server *peer.Server) {
 	wire.Follow.Handle(server, s.follow)
 	wire.Reply.Handle(server, s.reply)
+	wire.GetRuns.Stream(server, s.sendRuns)
 	wire.Jobs.Handle(server, s.Jobs)
 	wire.Report.Handle(server, s.Report)
 	wire.Cancel.Handle(server, s.cancel)

@@ -42,21 +42,29 @@ func IsRefusal(err error) bool {
 	return ok
 }
 
-// writeMessage writes a value with its length before it.
 func writeMessage(w io.Writer, value any) error {
+	message, err := EncodeMessage(value)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(message)
+	return err
+}
+
+// EncodeMessage returns a value with its length before it.
+func EncodeMessage(value any) ([]byte, error) {
 	buf := bytes.NewBuffer(make([]byte, 4, 512))
 	encoder := msgpack.NewEncoder(buf)
 	encoder.UseCompactInts(true)
 	if err := encoder.Encode(value); err != nil {
-		return err
+		return nil, err
 	}
 	size := buf.Len() - 4
 	if size > MaxMessage {
-		return tooLarge(size, MaxMessage)
+		return nil, tooLarge(size, MaxMessage)
 	}
 	binary.BigEndian.PutUint32(buf.Bytes(), uint32(size))
-	_, err := w.Write(buf.Bytes())
-	return err
+	return buf.Bytes(), nil
 }
 
 // ReadMessage reads one message. It trusts no length that the bytes declare.

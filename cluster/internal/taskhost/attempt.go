@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"wasmr/cluster/internal/peer"
@@ -75,10 +76,9 @@ func (h *Host) admit(j *jobState, request wire.RunRequest) (context.Context, err
 	return j.current.ctx, nil
 }
 
-// attempt brings an attempt's input here, runs it, and uploads its files if they go to a store.
+// attempt runs an attempt or reuses its result, and uploads its files if they go to a store.
 func (h *Host) attempt(ctx context.Context, j *jobState, request wire.RunRequest, progress func(task.Progress)) (*task.Result, error) {
 	work, spec := request.Work, request.Work.Spec
-	work.AddSegments()
 	spec.ScratchDir = j.attemptDir(work.Attempt, scratchDir)
 	spec.OutputDir = j.attemptDir(work.Attempt, outputDir)
 	var store commit.Committer
@@ -88,8 +88,29 @@ func (h *Host) attempt(ctx context.Context, j *jobState, request wire.RunRequest
 		if err != nil {
 			return nil, err
 		}
-		defer j.removeLater(work.Attempt, outputDir)
 		spec.OutputDir = store.AttemptDir(work.Attempt)
+	}
+	result, err := h.reuseOrRun(ctx, j, request, func() (*task.Result, error) { return h.fetchAndRun(ctx, j, request, progress) })
+	if err != nil || store == nil {
+		return result, err
+	}
+	defer j.removeLater(work.Attempt, outputDir)
+	if len(result.Files) == 0 {
+		return result, nil
+	}
+	files, _ := work.Delivers(result)
+	return result, store.Accept(ctx, files)
+}
+
+// fetchAndRun brings an attempt's input here, and runs it.
+func (h *Host) fetchAndRun(ctx context.Context, j *jobState, request wire.RunRequest, progress func(task.Progress)) (_ *task.Result, err error) {
+	work, spec := request.Work, request.Work.Spec
+	if request.RunList > 0 {
+		work.Runs, err = h.runsOf(ctx, j, request)
+		if err != nil {
+			return nil, err
+		}
+		work.AddSegments()
 	}
 	if err := h.localFiles(ctx, j, request); err != nil {
 		return nil, err
@@ -106,10 +127,6 @@ func (h *Host) attempt(ctx context.Context, j *jobState, request wire.RunRequest
 			failure.Message += fmt.Sprintf(" (on a cluster that is the --memory of 'wasmr node': %s has %d MiB for %d slots)",
 				h.name, h.config.Workers.Memory()>>20, h.config.Workers.Slots())
 		}
-	}
-	if err == nil && store != nil && len(result.Files) > 0 {
-		files, _ := work.Delivers(result)
-		err = store.Accept(ctx, files)
 	}
 	return result, err
 }
@@ -131,10 +148,13 @@ func (h *Host) runInSlot(ctx context.Context, j *jobState, spec *task.Spec, prog
 // conclude frees what an attempt no longer needs, keeps its result, and returns its last event.
 func (h *Host) conclude(ctx context.Context, j *jobState, request wire.RunRequest, result *task.Result, err error) wire.Event {
 	work := request.Work
-	j.removeLater(work.Attempt, inputDir)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.running, work.Attempt)
+	if errors.Is(err, errNotStored) { // the same attempt will come again, with its input
+		return wire.Event{NotStored: true}
+	}
+	j.removeLater(work.Attempt, inputDir)
 	if err != nil {
 		j.removeLater(work.Attempt, scratchDir, outputDir)
 		if ctx.Err() == nil {
@@ -144,21 +164,34 @@ func (h *Host) conclude(ctx context.Context, j *jobState, request wire.RunReques
 		return wire.Event{Failure: job.IOFailure(err)}
 	}
 	h.config.Metrics.AttemptsSucceeded.Inc()
-	for i := range result.Runs {
-		result.Runs[i].Node = h.name
-	}
-	if result.Records != nil {
-		result.Records.Node = h.name
+	for run := range result.ScratchFiles {
+		run.Node = h.name
 	}
 	if result.Records == nil && len(result.Runs) == 0 {
 		j.removeLater(work.Attempt, scratchDir)
 	}
 	_, delivers := work.Delivers(result)
+	j.keys[work.Attempt] = work.Identity.Key()
 	j.held[work.Attempt] = wire.Held{
-		Finished: job.Finished{Task: work.Task, Attempt: work.Attempt, Node: h.name, Basis: work.Basis, Result: result},
+		Finished: job.Finished{Task: work.Task, Attempt: work.Attempt, Node: h.name, Basis: work.Basis, Result: forSuccessor(result)},
 		ToClient: delivers && request.Output == "",
 	}
 	return wire.Event{Result: result}
+}
+
+// manyPartitions is from how many a held result lacks the size of each. A coordinator that takes over
+// gets the results of all maps at once, and could not hold a number for each pair of map and partition.
+const manyPartitions = 1000
+
+func forSuccessor(result *task.Result) *task.Result {
+	kept := *result
+	kept.Runs = slices.Clone(result.Runs)
+	for i := range kept.Runs {
+		if kept.Runs[i].Segments >= manyPartitions {
+			kept.Runs[i].DropIndex()
+		}
+	}
+	return &kept
 }
 
 // sendFiles hands an attempt's files to the client, once.

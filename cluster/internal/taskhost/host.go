@@ -37,11 +37,15 @@ type Config struct {
 	Self    func() member.Member
 	Dir     string // for the files of jobs; on the file system of Blobs
 	Roots   Roots
+	URLs    peer.Prefixes // under which it reads http:// and https:// input
 	Blobs   *blob.Cache
 	Workers Workers
 	RPC     *peer.Client
 	Metrics *metrics.Set
 	Log     *slog.Logger
+
+	ResultsDir string // for the results of tasks that outlast their job; on the same file system
+	ReuseQuota int64  // for each user; 0 is the default
 
 	// Coordinate starts a coordinator, which must stop when ctx ends. It is called under the Host's
 	// mutex, so it may neither block nor call the Host.
@@ -91,11 +95,13 @@ func (h *Host) Route(s *peer.Server) {
 	wire.Hint.Handle(s, h.hint)
 	wire.GetFiles.Stream(s, h.sendFiles)
 	wire.GetSegments.Stream(s, h.sendSegments)
+	wire.GetResult.Stream(s, h.sendResult)
 
 	wire.FetchBlobs.Handle(s, h.fetchBlobs)
 	wire.PutBlob.Stream(s, h.putBlob)
 	wire.GetBlob.Stream(s, h.sendBlob)
 
+	wire.URLs.Handle(s, func(context.Context, wire.None) (peer.Prefixes, error) { return h.config.URLs, nil })
 	wire.List.Handle(s, h.list)
 	wire.Cut.Handle(s, h.cut)
 	wire.GetPiece.Stream(s, h.sendPiece)
@@ -117,8 +123,10 @@ func (h *Host) use(id string) (*jobState, error) {
 func (h *Host) drop(j *jobState) {
 	delete(h.jobs, j.id)
 	j.stop(term.ErrSuperseded)
+	resumable := j.current.resumable
 	h.background.Go(func() {
 		j.users.Wait()
+		h.closeResults(j, resumable)
 		if err := os.RemoveAll(j.dir); err != nil {
 			h.config.Log.Warn("cannot free scratch space", "job", j.id, "error", err)
 		}

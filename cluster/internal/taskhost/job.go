@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"wasmr/cluster/internal/wire"
+	"wasmr/host/plan"
 	"wasmr/host/program"
 	"wasmr/host/report"
 )
@@ -22,11 +24,16 @@ type jobState struct {
 	users     sync.WaitGroup // requests and goroutines that use dir
 	copies    *copies
 
+	openResults sync.Once
+	results     atomic.Pointer[results] // nil if the job has no store
+
 	current termState // guarded by the host's mutex
 
 	mu        sync.Mutex
-	running   map[string]bool      // by attempt
-	held      map[string]wire.Held // by attempt
+	running   map[string]bool        // by attempt
+	held      map[string]wire.Held   // by attempt
+	keys      map[string]plan.Digest // of the attempts that are held
+	runLists  []*runList
 	transfers map[*transfer]bool
 	verified  map[program.Part]bool
 }
@@ -35,6 +42,8 @@ type jobState struct {
 type termState struct {
 	ctx  context.Context // ends with the term
 	stop context.CancelCauseFunc
+
+	resumable bool // the job is ending without success
 
 	// A standby has these.
 	submission *wire.Submission
@@ -46,7 +55,7 @@ func newJobState(ctx context.Context, id, dir string) *jobState {
 	j := &jobState{
 		id: id, dir: dir, copies: newCopies(),
 		running: map[string]bool{}, held: map[string]wire.Held{},
-		transfers: map[*transfer]bool{}, verified: map[program.Part]bool{},
+		keys: map[string]plan.Digest{}, transfers: map[*transfer]bool{}, verified: map[program.Part]bool{},
 	}
 	j.owner, _ = report.OwnerOf(id)
 	j.ctx, j.stop = context.WithCancelCause(ctx)
@@ -92,5 +101,8 @@ func (j *jobState) discard(attempt string) {
 	}
 	held.Finished.Node = ""
 	j.held[attempt] = held
+	if store := j.results.Load(); store != nil {
+		store.Release(j.keys[attempt])
+	}
 	j.removeLater(attempt, scratchDir, outputDir)
 }

@@ -34,6 +34,7 @@ func (h *Host) apply(submission *wire.Submission) {
 			h.config.Coordinate(j.current.ctx, assignment)
 		case term.Drop:
 			if effect.Abandoned {
+				j.current.resumable = true
 				h.config.Log.Warn("dropping a job that has no coordinator", "job", j.id)
 			}
 			h.drop(j)
@@ -87,7 +88,12 @@ func (h *Host) End(request wire.EndRequest) {
 	if request.Report != nil && !outdated {
 		h.config.Record(request.Report)
 	}
-	h.tell(func() { h.table.End(request.Job, request.Term, request.Final) })
+	h.tell(func() {
+		if j := h.jobs[request.Job]; j != nil && !outdated {
+			j.current.resumable = request.Resumable
+		}
+		h.table.End(request.Job, request.Term, request.Final)
+	})
 }
 
 func (h *Host) submit(ctx context.Context, submission wire.Submission) (grant term.Grant, _ error) {
@@ -124,6 +130,10 @@ func (h *Host) register(_ context.Context, request wire.RegisterRequest) (answer
 	// A node whose disk has failed gives no lease.
 	if err := os.MkdirAll(j.dir, 0o700); err != nil {
 		return answer, err
+	}
+	h.openResults(j, request.Reuse)
+	if store := j.results.Load(); store != nil && (request.Reuse.Keep || request.Reuse.Resume) {
+		answer.Stored = store.Keys()
 	}
 	answer.Self = h.config.Self()
 	answer.SlotMemory = h.config.Workers.SlotMemory()

@@ -57,7 +57,15 @@ func (h *Host) localFiles(ctx context.Context, j *jobState, request wire.RunRequ
 			return err
 		}
 	}
-	return local.FetchRemote(ctx, spec, dir)
+	return local.FetchRemote(storage.WithURLCheck(ctx, func(url string) error { return h.checkURL(request.User, url) }), spec, dir)
+}
+
+// checkURL refuses an HTTP request, or a redirect of one, that leaves what the node and the user may read.
+func (h *Host) checkURL(user *peer.User, url string) error {
+	if !h.config.URLs.Cover(url) {
+		return fmt.Errorf("node %s has no --allow-url for %s", h.name, storage.Name(url))
+	}
+	return user.CheckRead(url)
 }
 
 // forbidden makes a refusal fail the job at once, since every node would give the same.

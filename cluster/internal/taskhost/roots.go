@@ -113,17 +113,34 @@ func listIfAny(ctx context.Context, pattern string) ([]storage.File, error) {
 
 func (h *Host) cut(ctx context.Context, request wire.CutRequest) (splits []plan.Split, err error) {
 	for i, f := range request.Files {
-		request.Files[i], err = h.config.Roots.resolve(peer.Caller(ctx), f)
+		request.Files[i], err = h.exactVersion(ctx, f)
 		if err != nil {
 			return nil, fmt.Errorf("node %s: %w", h.name, err)
 		}
 	}
 	request.Options.SpoolDir = ""
 	err = local.Cut(ctx, request.Input, request.Files, request.Options, func(split plan.Split) error {
+		for i := range split.Pieces {
+			split.Pieces[i].File = split.Pieces[i].File.Portable() // any node with a copy may read it
+		}
 		splits = append(splits, split)
 		return nil
 	})
 	return splits, err
+}
+
+// exactVersion gives a listed file the version that it has on this node, which changes even if the
+// file is rewritten with the same size and time. A split's digest must, or a stale result could be reused.
+func (h *Host) exactVersion(ctx context.Context, listed storage.File) (storage.File, error) {
+	listed, err := h.config.Roots.resolve(peer.Caller(ctx), listed)
+	if err != nil {
+		return listed, err
+	}
+	now, err := storage.Stat(ctx, listed.Path)
+	if err == nil && now.Portable() != listed {
+		return now, fmt.Errorf("%s %w", listed.Path, storage.ErrChanged)
+	}
+	return now, err
 }
 
 func (h *Host) sendPiece(ctx context.Context, request wire.PieceRequest, x *peer.Exchange) error {

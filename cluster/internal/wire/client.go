@@ -29,11 +29,19 @@ type Submission struct {
 	Overwrite   bool
 	Grow        commit.Growth
 	Fingerprint string // as in commit.Options
+	Reuse       Reuse
 	Detach      bool
 	Lost        term.Term
 	Done        []job.Finished // attempts that the client ran, or whose files it has
 	// User is set by the node that takes the submission, from the caller's certificate.
 	User *peer.User
+}
+
+// Reuse says what the nodes are to do with the results of a job's tasks.
+type Reuse struct {
+	Keep   bool   // keep them for all of the user's later jobs, and use those of earlier ones
+	Point  string // without Keep: names the job, under which they are kept if it does not succeed
+	Resume bool   // use what is kept under Point
 }
 
 // Check refuses a submission that no coordinator could run.
@@ -123,8 +131,9 @@ type CutRequest struct {
 
 // EndRequest says that a term is over, and with it the job's use of the node.
 type EndRequest struct {
-	Job    string
-	Term   term.Term
-	Final  bool           // the job succeeded or its user stopped it, so no other term may go on
-	Report *report.Report // for the node to keep
+	Job       string
+	Term      term.Term
+	Final     bool           // the job succeeded or its user stopped it, so no other term may go on
+	Resumable bool           // the job did not succeed, and its user may want to resume it
+	Report    *report.Report // for the node to keep
 }

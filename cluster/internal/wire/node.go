@@ -6,6 +6,7 @@ import (
 	"wasmr/cluster/internal/term"
 	"wasmr/host/input"
 	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/report"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
@@ -16,6 +17,7 @@ type RegisterRequest struct {
 	Job   string
 	Term  term.Term
 	Blobs []string // the hashes of all that the job needs
+	Reuse Reuse
 }
 
 // Registration is the answer. Only Grant is set if the node obeys another term.
@@ -23,7 +25,8 @@ type Registration struct {
 	Grant      term.Grant
 	Self       member.Member
 	SlotMemory int64
-	Blobs      []string // those that it has
+	Blobs      []string      // those that it has
+	Stored     []plan.Digest // the keys of the results that earlier jobs left
 	Held       []Held
 	Log        Log // what it was sent as a standby of an earlier term
 }
@@ -90,13 +93,32 @@ type RunRequest struct {
 	Output string // where to upload its files; empty if the client collects them
 	// Arriving is the blobs of its input that the node may not have yet, or not whole.
 	Arriving []Blob
+	// RunList is the number under which the coordinator gives a reduce's Work.Runs, or 0 if there are none.
+	RunList int
+	// StoredOn, if set, names nodes that have the task's result. The attempt then has no input, and ends
+	// with NotStored if that result will not do.
+	StoredOn []string
+}
+
+// RunsRequest asks a coordinator for a list of map output.
+type RunsRequest struct {
+	Job    string
+	Term   term.Term
+	Number int
+}
+
+// ResultRequest asks a node for the stored result of a task.
+type ResultRequest struct {
+	Job string
+	Key plan.Digest
 }
 
 // Event has one field set. The last one of an attempt is not progress.
 type Event struct {
-	Progress *task.Progress
-	Result   *task.Result
-	Failure  *task.Failure
+	Progress  *task.Progress
+	Result    *task.Result
+	Failure   *task.Failure
+	NotStored bool
 }
 
 // Hints are requests whose loss costs only time or space.

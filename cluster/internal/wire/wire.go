@@ -12,6 +12,7 @@ import (
 	"wasmr/cluster/internal/term"
 	"wasmr/host/plan"
 	"wasmr/host/report"
+	"wasmr/host/shuffle"
 	"wasmr/internal/storage"
 )
 
@@ -41,6 +42,8 @@ var (
 	PutBlob = peer.Endpoint[Blob, None]{Path: "/blob/put", Permit: ownJob[Blob]}
 	// GetFiles gives an attempt's files, back to back.
 	GetFiles = peer.Endpoint[FilesRequest, None]{Path: "/files", Permit: ownJob[FilesRequest]}
+	// URLs gives the prefixes under which a node reads http:// and https:// input itself.
+	URLs = peer.Endpoint[None, peer.Prefixes]{Path: "/urls", Timeout: term.CallTimeout, Permit: always[None]}
 	// List and Cut read under a node's data roots. Only the node can tell where a link leads, so it
 	// checks a user's prefixes itself.
 	List = peer.Endpoint[string, []storage.File]{Path: "/list", Timeout: time.Hour, Permit: always[string]}
@@ -64,6 +67,8 @@ var (
 	GetBlob = peer.Endpoint[Blob, None]{Path: "/blob/get"}
 	// GetSegments gives each segment after its length in 8 bytes, up to the first one that is lost.
 	GetSegments = peer.Endpoint[SegmentsRequest, None]{Path: "/segments", Limit: large}
+	GetResult   = peer.Endpoint[ResultRequest, None]{Path: "/result"}
+	GetRuns     = peer.Endpoint[RunsRequest, []shuffle.Run]{Path: "/runs"} // of a coordinator
 	GetPiece    = peer.Endpoint[PieceRequest, None]{Path: "/piece", Limit: large}
 )
 
