@@ -48,21 +48,49 @@ export function meter(fraction, kind) {
   return el("span.meter", { "data-kind": kind, "--fill": Math.min(fraction, 1) });
 }
 
+function copyAttributes(to, from) {
+  for (const name of new Set([...to.getAttributeNames(), ...from.getAttributeNames()])) {
+    const value = from.getAttribute(name);
+    if (name === "open" || value === to.getAttribute(name)) continue; // the reader opens and closes things
+    if (name === "style") to.style.cssText = from.style.cssText; // the page's policy forbids setting the attribute
+    else if (value === null) to.removeAttribute(name);
+    else to.setAttribute(name, value);
+  }
+}
+
+// Makes an element's children like those of a fresh one, and keeps every node that it can. So a redraw
+// leaves selection, focus, scrolling and a click that is under way alone. Children are matched in order,
+// among those with the same tag, class and data-key.
+function patch(element, fresh) {
+  const identity = (node) => `${node.nodeName} ${node.classList} ${node.dataset?.key}`;
+  const unmatched = Map.groupBy(element.childNodes, identity);
+  const children = [...fresh.childNodes].map((node) => {
+    const old = unmatched.get(identity(node))?.shift();
+    if (old instanceof Element) {
+      copyAttributes(old, node);
+      if (!(old instanceof HTMLOutputElement)) patch(old, node); // readout.js fills those
+    } else if (old && old.data !== node.data) {
+      old.data = node.data;
+    }
+    return old ?? node;
+  });
+  for (const node of [...unmatched.values()].flat()) node.remove();
+  let next = element.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else element.insertBefore(child, next);
+  }
+}
+
 const drawn = new Map();
 
-// Redraws a section if its data has changed, and keeps what the reader has opened or scrolled to.
-// No data hides it.
+// Redraws a section if its data has changed. No data hides it.
 export function section(id, data, draw) {
-  const element = document.getElementById(id);
   const key = JSON.stringify(data);
   if (drawn.get(id) === key) return;
   drawn.set(id, key);
-  const kept = new Map([...element.querySelectorAll("[data-keep]")].map((e) => [e.dataset.keep, [e.open, e.scrollLeft, e.scrollTop]]));
+  const element = document.getElementById(id);
   const parts = data ? draw(data) : null;
   element.hidden = !parts;
-  element.replaceChildren();
-  fill(element, [], [parts]);
-  for (const e of element.querySelectorAll("[data-keep]")) {
-    if (kept.has(e.dataset.keep)) [e.open, e.scrollLeft, e.scrollTop] = kept.get(e.dataset.keep);
-  }
+  patch(element, el("div", parts));
 }

@@ -1,17 +1,17 @@
 // The graph of inputs and stages. It runs left to right if it fits, and otherwise downwards.
 
 import { el, heading, meter, svg } from "./dom.js";
-import { between, brief, duration, number } from "./units.js";
+import { brief, count, duration, number } from "./units.js";
 
 const stageBox = { w: 204, h: 104 };
 const inputBox = { w: 92, h: 34 };
 const gap = { along: 36, across: 14 };
 const cardPadding = 40;
 
-// Returns the nodes by depth. A repeated stage is one node, which shows its latest round.
+// Returns the nodes by depth.
 function layers(stages) {
   const nodes = new Map();
-  for (const stage of new Map(stages.map((s) => [s.name, s])).values()) {
+  for (const stage of stages) {
     const inputs = (stage.inputs ?? []).map((name) => {
       const key = `input ${name}`;
       if (!nodes.has(key)) nodes.set(key, { ...inputBox, name, depth: 0, from: [] });
@@ -77,12 +77,12 @@ function box(node) {
   const { stage } = node;
   if (!stage) return el("div.node.input", at, { title: `input ${node.name}` }, el("span.name", node.name));
   const facts = [
-    stage.state === "waiting" ? "not started" : `${brief(stage.maps.records)} records`,
-    stage.started && stage.ended && duration(between(stage.started, stage.ended)),
+    stage.state === "waiting" ? "not started" : `${brief(stage.records)} records`,
+    stage.started && duration(1000 * stage.took),
   ];
   return el("div.node.stage", at, { "data-state": stage.state, title: `${stage.name}: ${stage.state}` },
     el("div.title", el("span.dot", { "data-state": stage.state }), el("strong.name", stage.name),
-      stage.round > 0 && el("span.faint.round", `round ${stage.round + 1}`)),
+      stage.round > 0 && el("span.faint.round", stage.state === "running" ? `round ${stage.round + 1}` : count(stage.round + 1, "round"))),
     stage.state !== "waiting" && [phase("map", stage.maps), stage.reduces.tasks > 0 && phase("reduce", stage.reduces)],
     el("span.faint.name", facts.filter(Boolean).join(" · ")));
 }
@@ -95,7 +95,7 @@ export function graph({ stages, width }) {
   const nodes = byDepth.flat().filter((node) => !node.passing);
   return [
     heading("Stages", stages.some((s) => s.broadcasts) && el("span.faint", "dashed: read whole by every task")),
-    el("div.scroll", { "data-keep": "graph" },
+    el("div.scroll",
       el("div.graph", { "--w": whole.w, "--h": whole.h },
         svg("svg", nodes.map((node) => node.from.map((edge) => arrow(edge, node, down)))),
         nodes.map(box))),

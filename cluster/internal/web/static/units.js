@@ -29,6 +29,12 @@ export function moment(time) {
   return date.toLocaleString("en-GB", today ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
 }
 
+// label gives a key or a record that has nothing to see a name.
+export function label(text) {
+  if (!text) return "(empty)";
+  return text.trim() ? text : JSON.stringify(text);
+}
+
 export function stageName(name, round) {
   return round ? `${name} (round ${round + 1})` : name;
 }
