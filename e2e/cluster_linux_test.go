@@ -37,20 +37,38 @@ func (n network) ip(enter []string, args ...string) {
 	n.start(n.program(enter[0], slices.Concat(enter[1:], []string{"ip"}, args)...)).wait().ok()
 }
 
-func newNetwork(t *testing.T, nodes int) network {
+// cabling makes the device that is plugged into the bridge for a node, given the arguments of
+// "ip link add" that make the node's end of a cable.
+type cabling func(n network, node int, farEnd []string)
+
+func plainCable(n network, node int, farEnd []string) {
+	n.ip(n.enter, append([]string{"link", "add", fmt.Sprint("cable", node), "up"}, farEnd...)...)
+}
+
+func newNetwork(t *testing.T, nodes int) network { return newNetworkOf(t, nodes, plainCable) }
+
+func newNetworkOf(t *testing.T, nodes int, cable cabling, flags ...string) network {
 	n := network{newCluster(t, 0)}
 	n.env = append(n.env, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
 	_, n.enter = n.namespace("unshare", "--user", "--map-root-user", "--net")
 	n.ip(n.enter, "link", "add", "bridge0", "up", "type", "bridge")
 	n.ip(n.enter, "address", "add", "10.77.0.100/24", "dev", "bridge0")
+	host := func(i int) string { return fmt.Sprint("10.77.0.", i+1) }
+	mac := func(i int) string { return fmt.Sprintf("02:00:00:00:00:%02x", i+1) }
+	// All namespaces share one small table of the neighbours that they learn, which fixed ones stay out of.
+	var neighbours string
+	for i := range nodes {
+		neighbours += fmt.Sprintf("neighbour add %s lladdr %s dev eth0\n", host(i), mac(i))
+	}
+	n.write("neighbours", neighbours)
 	for i := range nodes {
 		pid, enter := n.namespace(append(slices.Clone(n.enter), "unshare", "--net")...)
-		host := fmt.Sprint("10.77.0.", i+1)
-		n.ip(n.enter, "link", "add", fmt.Sprint("cable", i), "up", "type", "veth", "peer", "name", "eth0", "netns", pid)
+		cable(n, i, []string{"type", "veth", "peer", "name", "eth0", "address", mac(i), "netns", pid})
 		n.plug(i, "master", "bridge0")
-		n.ip(enter, "address", "add", host+"/24", "dev", "eth0")
+		n.ip(enter, "address", "add", host(i)+"/24", "dev", "eth0")
 		n.ip(enter, "link", "set", "eth0", "up")
-		n.addNode(enter, host+":7070")
+		n.ip(enter, "-batch", "neighbours")
+		n.addNode(enter, host(i)+":7070", flags...)
 	}
 	n.formed()
 	return n

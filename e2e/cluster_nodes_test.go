@@ -195,10 +195,10 @@ func mapping(s report.Stage) bool   { return s.Maps.Done >= 12 }
 func shuffling(s report.Stage) bool { return s.Maps.Fraction == 1 }
 func reducing(s report.Stage) bool  { return s.Reduces.Done >= 12 }
 
-// workload is one of the five benchmark jobs, with small input that is cut into many tasks.
+// workload is one of five jobs that shuffle, with small input that is cut into many tasks.
 type workload string
 
-var workloads = []workload{"wordcount", "stats", "sort", "sessions", "join"}
+var workloads = []workload{"wordcount", "stats", "sort", "sessions", "reducejoin"}
 
 // prepare writes the input and runs the job locally into "local". It returns the job's arguments.
 func (w workload) prepare(u *user) []string {
@@ -217,7 +217,7 @@ func (w workload) prepare(u *user) []string {
 	}
 	skewed := func() int { return random.IntN(1 + random.IntN(5000)) }
 	args := []string{example(u.t, "rust", string(w))}
-	if w == "join" {
+	if w == "reducejoin" {
 		args = append(args, "-i", "customers="+file("customers", 4000, func(i int) string { return fmt.Sprintf("%d\tname%d", i, i) }))
 	}
 	input := file("input", lines, map[workload]func(int) string{
@@ -227,9 +227,9 @@ func (w workload) prepare(u *user) []string {
 		"sessions": func(i int) string {
 			return fmt.Sprintf("u%d\t%d\t/p%d", skewed(), 1_700_000_000+random.IntN(50_000), i)
 		},
-		"join": func(i int) string { return fmt.Sprintf("%d\t%d\t%d", i, skewed(), random.IntN(10_000)) },
+		"reducejoin": func(i int) string { return fmt.Sprintf("%d\t%d\t%d", i, skewed(), random.IntN(10_000)) },
 	}[w])
-	if w == "join" {
+	if w == "reducejoin" {
 		input = "orders=" + input
 	}
 	args = append(args, "-i", input, "--split-size", fmt.Sprint(size/300), "--reducers", "120", "-q")

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,6 +40,17 @@ func TestClusterGivesTheLocalAnswer(t *testing.T) {
 		c.must(os.RemoveAll(c.path("local")))
 	}
 	c.noLeftovers()
+}
+
+func TestClusterJoinsAsALocalRunDoes(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	args := workload("reducejoin").prepare(c.user)
+	inputs := args[1:slices.Index(args, "--split-size")]
+	for _, splitSize := range []string{"4K", "200K"} { // hashed, and broadcast
+		args := slices.Concat([]string{"submit", example(t, "rust", "join"), "--split-size", splitSize}, inputs)
+		same(t, c.nodes[0].ask(args...).ok().stdout, c.run(args...).ok().stdout)
+	}
 }
 
 func TestClusterRunsStagesSidesAndPipes(t *testing.T) {

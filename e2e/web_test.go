@@ -60,7 +60,8 @@ func TestWebPageOfACluster(t *testing.T) {
 	b.shows("#summary", name, "succeeded")
 	b.shows("#jobs", name)
 	b.shows("#stages .node", "tally", "order", "3/3", "6 records")
-	b.shows("#timeline", "127.0.0.1:", "map", "reduce")
+	b.shows("#times", "tally", "guest ", "shuffle ")
+	b.shows("#timeline", "127.0.0.1:", "tally", "map", "reduce")
 	b.shows("#throughput", "map\npeak", "reduce\npeak")
 	b.shows("#shuffle", "3 partitions", markup+"350%")
 	b.shows("#counters", markup+" "+markup+"6", "9,007,199,254,740,993", "MAP_INPUT_RECORDS")
@@ -87,7 +88,7 @@ func TestWebPageOfACluster(t *testing.T) {
 	b.open(second.page + "#unknown")
 	b.shows("#summary", "does not know that job")
 	u.must(second.Process.Kill())
-	b.shows("#offline", "does not answer")
+	b.shows("#offline", "does not answer", "how things stood at")
 }
 
 func TestWebPageOfDevMode(t *testing.T) {
