@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,13 +35,14 @@ import (
 // are stand-ins, so it can run in the virtual time of testing/synctest.
 type simulated struct {
 	*network
-	t        *testing.T
-	dir      string
-	secret   Secret
-	names    []string
-	nodes    map[string]*simulatedNode
-	taskTime time.Duration
-	log      lockedBuffer
+	t         *testing.T
+	dir       string
+	secret    Secret
+	names     []string
+	nodes     map[string]*simulatedNode
+	taskTime  time.Duration
+	customize func(*Node) http.Handler // if set, it may change a node before that is assembled, and serve in its place
+	log       lockedBuffer
 }
 
 type simulatedNode struct {
@@ -65,10 +67,13 @@ func (b *lockedBuffer) String() string {
 	return b.text.String()
 }
 
-func simulate(t *testing.T, seed uint64, size int) *simulated {
+func simulate(t *testing.T, seed uint64, size int, options ...func(*simulated)) *simulated {
 	s := &simulated{
 		network: newNetwork(seed), t: t, dir: t.TempDir(), secret: NewSecret(),
 		nodes: map[string]*simulatedNode{}, taskTime: time.Second,
+	}
+	for _, option := range options {
+		option(s)
 	}
 	for i := range size {
 		s.names = append(s.names, fmt.Sprintf("n%d:1", i))
@@ -93,11 +98,18 @@ func (s *simulated) boot(name string) {
 		config: Config{Dir: filepath.Join(s.dir, name)}, log: slog.New(slog.NewTextHandler(&s.log, nil)).With("node", name),
 	}
 	must(s.t, n.openDir())
+	var handler http.Handler
+	if s.customize != nil {
+		handler = s.customize(n)
+	}
 	n.members = &fixedGossip{names: s.names, self: Member{Name: name, State: Up, Boot: randomName(), Slots: n.pool.Slots()}}
 	alive, kill := context.WithCancel(context.Background())
 	n.assemble(s.client(alive, name))
+	if handler == nil {
+		handler = n.server
+	}
 	s.nodes[name] = &simulatedNode{n, kill}
-	s.change(func() { s.servers[name] = &endpoint{handler: n.server, alive: alive} })
+	s.change(func() { s.servers[name] = &endpoint{handler: handler, alive: alive} })
 }
 
 // crash stops a node, which gets no word out from then on.

@@ -18,10 +18,10 @@ import (
 )
 
 // inVirtualTime runs a scenario on a simulated cluster.
-func inVirtualTime(t *testing.T, seed uint64, size int, scenario func(*testing.T, *simulated)) {
+func inVirtualTime(t *testing.T, seed uint64, size int, scenario func(*testing.T, *simulated), options ...func(*simulated)) {
 	synctest.Test(t, func(t *testing.T) {
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // for the last calls to time out
-		scenario(t, simulate(t, seed, size))
+		scenario(t, simulate(t, seed, size, options...))
 	})
 }
 

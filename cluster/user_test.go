@@ -140,6 +140,7 @@ func TestAUserCannotSeeOrTouchAnothersJob(t *testing.T) {
 	admin := caller{t: t, node: n, rpc: n.rpc}
 	for owner, c := range map[string]caller{"ana": ana, "": admin} {
 		theirs := submission(t, owner, "", at(someBlob))
+		theirs.Plan.Program.Module.File.Path = someBlob // so that it waits for its client
 		grant, err := call(c, wire.Submit, theirs)
 		must(t, err)
 		id, why := theirs.Plan.ID, "does not belong to user ana-bo"
@@ -164,7 +165,7 @@ func TestAUserCannotSeeOrTouchAnothersJob(t *testing.T) {
 	}
 	jobs, err := call(ana, wire.Jobs, wire.Query{})
 	must(t, err)
-	if rep, err := call(ana, wire.Cancel, wire.Query{Job: jobs[0].ID}); err != nil || rep.State != report.Cancelled || rep.Owner != "ana" {
+	if rep, err := call(ana, wire.Cancel, wire.Query{Job: jobs[0].ID}); err != nil || rep == nil || rep.State != report.Cancelled || rep.Owner != "ana" {
 		t.Errorf("cancelling her own job gave %+v, %v", rep, err)
 	}
 }

@@ -67,9 +67,10 @@ func (b *browser) redraws() {
 func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 0)
+	pagerank, wordcount := example(t, "go", "pagerank"), example(t, "rust", "wordcount")
 	n, b := c.servePage()
 	links := c.write("links", "a b\nb c\nc a\nc b\n")
-	n.ask("submit", example(t, "rust", "pagerank"), links, "-p", "rounds=45", "-p", "tolerance=-1").ok()
+	n.ask("submit", pagerank, links, "-p", "rounds=45", "-p", "tolerance=-1").ok()
 	b.shows("#summary", "succeeded")
 	b.shows("#stages", "45 rounds")
 	b.shows("#times .split:has(.badge)", "slowest", "45 rounds · median", "slowest task s1.", " on "+n.addr)
@@ -77,7 +78,7 @@ func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	b.tap("#times .bars i:last-child")
 	b.shows("#times output", "round 45: ")
 
-	n.ask("submit", example(t, "rust", "wordcount"), c.write("many", strings.Repeat("a\n", 2100)), "--split-size", "2", "--reducers", "1").ok()
+	n.ask("submit", wordcount, c.write("many", strings.Repeat("a\n", 2100)), "--split-size", "2", "--reducers", "1").ok()
 	b.shows("#summary", "wordcount", "2,101 attempts")
 	b.shows("#timeline .note", "Only 2,000 of the 2,101 attempts")
 	b.shows("#throughput", "by the 2,000 attempts that were kept")
@@ -89,9 +90,10 @@ func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 func TestWebPageShowsATakeoverAndItsOwnNodesRestart(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 2)
+	args, plugin := workload("wordcount").prepare(c.user), goPlugin(t, "page")
 	n, b := c.servePage()
 	dead := c.nodes[0]
-	client := dead.submitPaced(workload("wordcount").prepare(c.user)...)
+	client := dead.submitPaced(args...)
 	client.until("maps have finished", mapping)
 	for range 2 { // for more than one renewal, with which the standbys hear of attempts
 		client.crawl("a moment has passed", func() bool { return true })
@@ -105,7 +107,7 @@ func TestWebPageShowsATakeoverAndItsOwnNodesRestart(t *testing.T) {
 	b.tap("#timeline i.attempt[data-kind=rerun]")
 	b.shows("#timeline output", "run again because")
 
-	hanging := n.begin("submit", goPlugin(t, "page"), c.write("hang", "hang\n"))
+	hanging := n.begin("submit", plugin, c.write("hang", "hang\n"))
 	b.shows("#summary .badge", "running")
 	page, err := url.Parse(n.page())
 	c.must(err)
@@ -139,8 +141,8 @@ const lowContrast = `["running", "succeeded", "failed", "cancelled", "waiting"].
 func TestWebPageCanBeUsedWhileAJobRuns(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 0)
-	n, b := c.servePage()
 	page := goPlugin(t, "page")
+	n, b := c.servePage()
 	for range 12 { // more than the list has room for
 		n.ask("submit", page, c.write("input", "\n\n \na\n"), "--reducers", "2").ok()
 	}
@@ -193,8 +195,8 @@ func TestWebPageCanBeUsedWhileAJobRuns(t *testing.T) {
 func TestWebPageShowsWhereAJobFailed(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 0)
+	page, faulty := goPlugin(t, "page"), rustPlugin(t, "faulty")
 	n, b := c.servePage()
-	page := goPlugin(t, "page")
 	n.ask("submit", page, c.write("long.txt", "fine\nfail "+strings.Repeat("word ", 800)+"\n")).exits(1)
 	b.shows("#failure", "long.txt, offset 5")
 	for _, width := range []int{1280, 360} {
@@ -206,7 +208,7 @@ func TestWebPageShowsWhereAJobFailed(t *testing.T) {
 	b.shows("#tolerated", "lacks the records of 1 task", "some.txt, offset 5", "refused fail 1")
 	b.shows("#tolerated dd:nth-of-type(5)", "fail 1")
 
-	n.ask("submit", rustPlugin(t, "faulty"), c.write("rust.txt", "fine\nmap panic\n")).exits(1)
+	n.ask("submit", faulty, c.write("rust.txt", "fine\nmap panic\n")).exits(1)
 	b.shows("#failure", "rust.txt, offset 5", "cannot digest map panic", "src/main.rs:", "explode")
 }
 

@@ -67,7 +67,7 @@ func TestWebPageOfACluster(t *testing.T) {
 	b.shows("#counters", markup+" "+markup+"6", "9,007,199,254,740,993", "MAP_INPUT_RECORDS")
 	b.shows("#logs pre", markup, `right\u202eleft\u001b[2J`)
 	b.staysClean(second.page)
-	succeeded := b.eval(`document.querySelector("#jobs a").href`)
+	succeeded := b.eval(`document.querySelector("#jobs a.row").href`)
 
 	submit("fine\nfail " + markup + "\n").wait().exits(1)
 	b.shows("#failure", "refused fail "+markup, "<iframe>.txt, offset 5")
@@ -84,7 +84,7 @@ func TestWebPageOfACluster(t *testing.T) {
 
 	b.open(succeeded)
 	b.shows("#summary", "succeeded")
-	same(t, b.eval(`document.querySelectorAll("#jobs a").length + " " + document.getElementById("failure").hidden`), "3 true")
+	same(t, b.eval(`document.querySelectorAll("#jobs a.row").length + " " + document.getElementById("failure").hidden`), "3 true")
 	b.open(second.page + "#unknown")
 	b.shows("#summary", "does not know that job")
 	u.must(second.Process.Kill())

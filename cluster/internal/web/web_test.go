@@ -105,8 +105,11 @@ func TestAHugeJobIsCutDownButKeepsWhatMatters(t *testing.T) {
 	if text, err := json.Marshal(view); err != nil || len(text) > 2<<20 {
 		t.Errorf("%d bytes, %v", len(text), err)
 	}
-	if view.Attempts[0].ID != "7" || view.Logs[0].Error != "why" || view.TotalLogs != tasks {
-		t.Errorf("it begins with attempt %s, and the log of %s, of %d", view.Attempts[0].ID, view.Logs[0].ID, view.TotalLogs)
+	if view.Attempts[1].ID != "7" || view.Logs[0].Error != "why" || view.TotalLogs != tasks {
+		t.Errorf("it begins with attempt %s, and the log of %s, of %d", view.Attempts[1].ID, view.Logs[0].ID, view.TotalLogs)
+	}
+	if middle := view.Attempts[maxAttempts/2].Started.Sub(start).Seconds(); math.Abs(middle-tasks/2) > tasks/100 {
+		t.Errorf("the attempts are not spread over the job: the middle one began after %.0f s", middle)
 	}
 	if got := view.Stages[0].Partitions; len(got.Bars) > maxBars || slices.Max(got.Bars) != 99 {
 		t.Errorf("the partitions are %+v", got)
