@@ -140,8 +140,11 @@ func (c *testCluster) formed() {
 }
 
 // newest returns the first stage of the newest job, as a node tells it.
-func (n *testNode) newest() report.Stage {
-	if jobs := askJSON[[]report.Status](n, "jobs"); len(jobs) > 0 && len(jobs[0].Stages) > 0 {
+func (n *testNode) newest() report.Stage { return n.newestSince(time.Time{}) }
+
+func (n *testNode) newestSince(start time.Time) report.Stage {
+	jobs := askJSON[[]report.Status](n, "jobs")
+	if len(jobs) > 0 && len(jobs[0].Stages) > 0 && jobs[0].Started.After(start) {
 		return jobs[0].Stages[0]
 	}
 	return report.Stage{}
@@ -151,11 +154,13 @@ func (n *testNode) newest() report.Stage {
 // brings each map's input and takes each reduce's output, so a test can act at a chosen point.
 type paced struct {
 	*process
-	via *testNode
+	via   *testNode
+	began time.Time
 }
 
 func (n *testNode) submitPaced(args ...string) paced {
-	return paced{n.begin(append([]string{"submit"}, args...)...), n}
+	began := time.Now()
+	return paced{n.begin(append([]string{"submit"}, args...)...), n, began}
 }
 
 func (p paced) step() {
@@ -169,7 +174,7 @@ func (p paced) release() { p.via.must(p.Process.Signal(syscall.SIGCONT)) }
 func (p paced) until(what string, reached func(report.Stage) bool) {
 	eventually(p.t, what, func() bool {
 		p.step()
-		stage := p.via.newest()
+		stage := p.via.newestSince(p.began)
 		if stage.State.Ended() && stage.State != "" {
 			p.t.Fatalf("the job ended before %s", what)
 		}

@@ -70,6 +70,7 @@ func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	pagerank, wordcount := example(t, "go", "pagerank"), example(t, "rust", "wordcount")
 	n, b := c.servePage()
 	links := c.write("links", "a b\nb c\nc a\nc b\n")
+	n.ask("submit", pagerank, links, "-p", "rounds=1").ok() // or compiling would make the first stage the slowest
 	n.ask("submit", pagerank, links, "-p", "rounds=45", "-p", "tolerance=-1").ok()
 	b.shows("#summary", "succeeded")
 	b.shows("#stages", "45 rounds")
