@@ -25,41 +25,6 @@ import (
 	"wasmr/host/shuffle/emitted"
 )
 
-// Cell is the state of one fold, or half that of a mean. The zero Cell has seen no value. It holds no
-// pointers, so cells may lie outside the Go heap. What a and b mean depends on kind:
-//
-//	integer  a is an int64
-//	float    a is a float64; for a sum, b is another, and the sum is exactly theirs
-//	short    a and b hold the bytes of a MessagePack value, and size says how many
-//	long     a is the offset of such a value in Folder.values, b its room there, and size its size
-//
-// A state that does not fit is an object on the heap, and object is 1 plus its index in Folder.objects.
-// For a sum, the object holds what must be added to a and b.
-type Cell struct {
-	a, b   uint64
-	object uint32
-	size   uint32 // and, in its top bits, the kind
-}
-
-// CellSize is the size of a Cell in bytes.
-const CellSize = 24
-
-type kind uint32
-
-const (
-	empty kind = iota
-	integer
-	float
-	short
-	long
-
-	kindShift = 29
-)
-
-func (c *Cell) kind() kind               { return kind(c.size >> kindShift) }
-func (c *Cell) valueSize() int           { return int(c.size & (1<<kindShift - 1)) }
-func (c *Cell) setKind(k kind, size int) { c.size = uint32(k)<<kindShift | uint32(size) }
-
 type op uint8
 
 const (
@@ -291,51 +256,4 @@ func (c *Cell) count(value []byte, partial, countsNil bool) error {
 		c.a++
 	}
 	return nil
-}
-
-// AppendPartial appends the partial of a state.
-func (f *Folder) AppendPartial(dst []byte, state []Cell) []byte {
-	if len(f.fields) > 1 {
-		dst = abi.AppendArray(dst, len(f.fields))
-	}
-	for k := range f.fields {
-		fd := &f.fields[k]
-		c := &state[fd.cell]
-		switch fd.op {
-		case opSum:
-			dst = f.appendPartialSum(dst, c)
-		case opMean:
-			dst = f.appendPartialSum(append(dst, abi.PairByte), c)
-			dst = abi.AppendInt(dst, int64(state[fd.cell+1].a))
-		case opDistinct, opQuantiles:
-			dst = f.appendSketch(dst, c)
-		default:
-			dst = f.appendHeld(dst, c)
-		}
-	}
-	return dst
-}
-
-// AppendResult appends what a state comes to. It fails if a sum is too large for its type.
-func (f *Folder) AppendResult(dst []byte, state []Cell) (_ []byte, err error) {
-	if len(f.fields) > 1 {
-		dst = abi.AppendArray(dst, len(f.fields))
-	}
-	for k := 0; k < len(f.fields) && err == nil; k++ {
-		fd := &f.fields[k]
-		c := &state[fd.cell]
-		switch fd.op {
-		case opSum:
-			dst, err = f.appendSum(dst, fd.declared, c)
-		case opMean:
-			dst = f.appendMean(dst, fd.declared, c, int64(state[fd.cell+1].a))
-		case opDistinct:
-			dst = abi.AppendInt(dst, f.distinctCount(c))
-		case opQuantiles:
-			dst = f.appendQuantiles(dst, c)
-		default:
-			dst = f.appendHeld(dst, c)
-		}
-	}
-	return dst, err
 }
