@@ -37,6 +37,10 @@ func (emptyMaps) Slots() int { return 1 }
 func (w emptyMaps) Run(ctx context.Context, spec *task.Spec, _ func(task.Progress)) (*task.Result, error) {
 	wire.Sleep(ctx, w.taskTime)
 	run := shuffle.Run{Path: spec.ScratchDir + "/run", Ends: w.ends, Size: w.ends[len(w.ends)-1], Segments: len(w.ends)}
+	// To encode a billion numbers would take minutes. A coordinator that kept a tenth would fail the test too.
+	if spec.Splits[0].Index%10 != 0 {
+		run.DropIndex()
+	}
 	return &task.Result{Runs: []shuffle.Run{run}, Counters: counter.Set{"test": {"maps": 1}}}, ctx.Err()
 }
 
