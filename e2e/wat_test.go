@@ -75,6 +75,6 @@ func (u *user) assemble(text string) string {
 	u.t.Helper()
 	source := filepath.Join(u.t.TempDir(), "guest.wat")
 	u.write(source, text)
-	u.start(u.program(tool(u.t, "wabt", "wat2wasm"), "--debug-names", source, "-o", "guest.wasm")).wait().ok()
+	u.start(u.program(tool(u.t, "wabt", "wat2wasm"), "--enable-all", "--debug-names", source, "-o", "guest.wasm")).wait().ok()
 	return "guest.wasm"
 }

@@ -21,9 +21,9 @@ runtimes-if-possible:
 $(RUNTIME_LIBRARIES)/recipe: FORCE
 	@runtimes/libraries.sh
 
-$(RUNTIME_WORK)/memory.o: runtimes/common/memory.c $(RUNTIME_LIBRARIES)/recipe
+$(RUNTIME_WORK)/memory.o: runtimes/common/memory.c sdk/c/wasmr/msgpack.h $(RUNTIME_LIBRARIES)/recipe
 	@mkdir -p $(@D)
-	@$(RUNTIME_LIBRARIES)/cc -O2 -fno-builtin $(C_WARNINGS) -c $< -o $@
+	@$(RUNTIME_LIBRARIES)/cc -O2 -fno-builtin -I sdk/c $(C_WARNINGS) -c $< -o $@
 
 $(RUNTIME_WORK)/python.wasm: $(wildcard runtimes/python/*.[ch]) $(RUNTIME_COMMON)
 	@$(LINK_RUNTIME) -isystem $(RUNTIME_LIBRARIES)/include/python $(wildcard runtimes/python/*.c) \

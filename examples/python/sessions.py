@@ -25,5 +25,5 @@ def activity(user: str, times: Iterator[int]) -> Iterator[tuple[str, tuple[int, 
     yield user, (visits, clicks)
 
 
-times = mr.rows(Click).map(lambda click: [(click.user, click.at)])
+times = mr.rows(Click).map(lambda click: mr.emit(click.user, click.at))
 mr.run(times.reduce(activity, sort_values=True), columns=["user", "visits", "clicks"])

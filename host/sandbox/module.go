@@ -109,7 +109,7 @@ func compile(ctx context.Context, parts *prepared, cacheDir string) (*Module, er
 func (m *Module) link(ctx context.Context) (err error) {
 	m.compiled, err = m.runtime.CompileModule(ctx, m.parts.code)
 	if err != nil {
-		return explainFeature(err)
+		return explainFeature(m.parts.code, err)
 	}
 	if archive := m.parts.library.bytes; archive != nil {
 		m.library, err = OpenArchive(archive)

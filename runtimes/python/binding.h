@@ -1,10 +1,8 @@
-// The module _wasmr, which joins Python's objects to the C SDK. sdk/python/wasmr/_wasmr.pyi describes it.
+// The module _wasmr, which joins Python's objects to the C SDK. sdk/python is written on it.
 #ifndef WASMR_BINDING_H
 #define WASMR_BINDING_H
 
-#include <Python.h>
-
-#include "../common/common.h"
+#include "text.h"
 
 // A shape says which objects to make of a value. It is a tuple of one of these, an argument, and a tuple
 // of the shapes inside; or None, to go by the value alone. wasmr/_shapes.py has the same numbers.
@@ -25,10 +23,23 @@ enum {
 // Each returns NULL or false with an exception set, if it fails.
 
 bool import_types(void);
-PyObject *decode_text(mr_text text);
-bool text_of(PyObject *string, mr_text *text, PyObject **owner); // the caller releases the owner, which may be NULL
-PyObject *decode(mr_reader *r, PyObject *shape);                 // reads all of a value, even if it fails
-bool encode(mr_buffer *b, PyObject *value);
+PyObject *decode(mr_reader *r, PyObject *shape); // reads all of a value, even if it fails
+void release_record(PyObject *record);           // as Py_DECREF, but decode may use the object again
+bool encode_other(mr_buffer *b, PyObject *value);
+
+// Calls are dear in the sandbox, so the commonest values are put in line.
+INLINE bool encode(mr_buffer *b, PyObject *value) {
+  if (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT_ASCII(value)) {
+    mr_put_text(b, (mr_text){(const uint8_t *)((PyASCIIObject *)value + 1), PyUnicode_GET_LENGTH(value)});
+  } else if (value == Py_None) {
+    mr_put_nil(b);
+  } else if (PyLong_CheckExact(value) && PyUnstable_Long_IsCompact((PyLongObject *)value)) {
+    mr_put_int(b, PyUnstable_Long_CompactValue((PyLongObject *)value));
+  } else {
+    return encode_other(b, value);
+  }
+  return true;
+}
 
 bool import_time_types(void);
 PyObject *decode_time(mr_item item);

@@ -5,12 +5,14 @@
 static struct {
   PyObject *partition; // the job's partitioner, or None
   int value_in_key;    // a value joins its key, so that the host sorts by it
+  bool plain;          // a record is just the key and the value
   PyObject *group_key; // of the group that is being combined or reduced
 } task = {.partition = Py_None};
 
 static PyObject *configure(PyObject *Py_UNUSED(self), PyObject *args) {
   if (!PyArg_ParseTuple(args, "Op", &task.partition, &task.value_in_key)) return NULL;
   Py_INCREF(task.partition);
+  task.plain = task.partition == Py_None && !task.value_in_key;
   Py_RETURN_NONE;
 }
 
@@ -21,7 +23,7 @@ static bool check_combined_key(PyObject *key) {
   return same > 0;
 }
 
-static bool emit_pair(PyObject *key, PyObject *value) {
+static __attribute__((noinline)) bool emit_shaped_pair(PyObject *key, PyObject *value) {
   PyObject *partition = NULL;
   if (task.partition != Py_None) {
     partition = PyObject_CallFunctionObjArgs(task.partition, key, value, NULL);
@@ -39,7 +41,15 @@ static bool emit_pair(PyObject *key, PyObject *value) {
   return ok;
 }
 
-static bool emit_item(PyObject *item, bool keys_only) {
+INLINE bool emit_pair(PyObject *key, PyObject *value) {
+  if (!task.plain) return emit_shaped_pair(key, value);
+  mr_buffer *b = mr_record();
+  if (encode(b, key) && encode(b, value)) return true;
+  mr_drop_record(b);
+  return false;
+}
+
+INLINE bool emit_item(PyObject *item, bool keys_only) {
   if (keys_only) return emit_pair(item, Py_None);
   if (PyTuple_Check(item) && PyTuple_GET_SIZE(item) == 2) return emit_pair(PyTuple_GET_ITEM(item, 0), PyTuple_GET_ITEM(item, 1));
   PyErr_Format(PyExc_TypeError, "expected a (key, value) tuple, and got %.100R: yield pairs, or return a list of them", item);
@@ -103,8 +113,9 @@ static PyObject *map_records(PyObject *Py_UNUSED(self), PyObject *args) {
     PyObject *record = decode(&mr.in, shape);
     if (!record) return NULL;
     PyObject *result = spread ? PyObject_CallObject(mapper, record) : PyObject_CallOneArg(mapper, record);
-    Py_DECREF(record);
-    if (!emit_all(result, keys_only)) return NULL;
+    bool ok = emit_all(result, keys_only);
+    release_record(record); // only now, since a generator holds it until its end
+    if (!ok) return NULL;
   }
   Py_RETURN_NONE;
 }

@@ -59,23 +59,20 @@ static PyObject *read_broadcast(PyObject *Py_UNUSED(self), PyObject *args) {
   return pairs;
 }
 
-// Skips the checks of decoding, for a word that is known to be ASCII.
-static PyObject *ascii_word(mr_text word) {
-  PyObject *string = PyUnicode_New(word.len, 127);
-  if (string) memcpy(PyUnicode_1BYTE_DATA(string), word.ptr, word.len);
-  return string;
-}
-
 static PyObject *words(PyObject *Py_UNUSED(self), PyObject *line) {
   if (!PyUnicode_Check(line)) return PyErr_Format(PyExc_TypeError, "words takes a str, not %T", line);
   mr_text rest, word;
   PyObject *owner;
   if (!text_of(line, &rest, &owner)) return NULL;
-  PyObject *list = PyList_New(0);
-  while (list && mr_next_word(&rest, &word)) {
-    PyObject *string = owner ? decode_text(word) : ascii_word(word);
-    if (!string || PyList_Append(list, string) < 0) Py_CLEAR(list);
-    Py_XDECREF(string);
+  // The words are found first, so that the list is made at its full size.
+  static mr_buffer found;
+  for (found.len = 0; mr_next_word(&rest, &word); found.len += sizeof word) *(mr_text *)mr_reserve(&found, sizeof word) = word;
+  uint32_t count = found.len / sizeof word;
+  PyObject *list = PyList_New(count);
+  for (uint32_t i = 0; list && i < count; i++) {
+    PyObject *string = decode_text(((mr_text *)found.ptr)[i]);
+    if (string) PyList_SET_ITEM(list, i, string);
+    else Py_CLEAR(list);
   }
   Py_XDECREF(owner);
   return list;

@@ -1,6 +1,9 @@
 // Python's objects, to and from MessagePack.
 #include "binding.h"
 
+// Keeps rarer work out of the functions that run for every value, which would save registers for it.
+#define APART static __attribute__((noinline))
+
 static PyObject *decimal_class, *lower;
 
 static PyObject *import_from(const char *module_name, const char *name) {
@@ -14,20 +17,6 @@ bool import_types(void) {
   decimal_class = import_from("decimal", "Decimal");
   lower = decimal_class ? import_from("wasmr._shapes", "lower") : NULL;
   return lower && import_time_types();
-}
-
-// Bytes that are not UTF-8 become lone surrogates, which text_of turns back.
-PyObject *decode_text(mr_text text) { return PyUnicode_DecodeUTF8((const char *)text.ptr, text.len, "surrogateescape"); }
-
-bool text_of(PyObject *string, mr_text *text, PyObject **owner) {
-  *owner = NULL;
-  if (PyUnicode_IS_COMPACT_ASCII(string)) {
-    *text = (mr_text){PyUnicode_1BYTE_DATA(string), PyUnicode_GET_LENGTH(string)};
-    return true;
-  }
-  *owner = PyUnicode_AsEncodedString(string, "utf-8", "surrogateescape");
-  if (*owner) *text = (mr_text){(const uint8_t *)PyBytes_AS_STRING(*owner), PyBytes_GET_SIZE(*owner)};
-  return *owner != NULL;
 }
 
 // Decoding.
@@ -47,15 +36,31 @@ static PyObject *inner_of(PyObject *shape, int kind, uint32_t n) {
   return n < (uint32_t)PyTuple_GET_SIZE(inner) ? PyTuple_GET_ITEM(inner, n) : Py_None;
 }
 
-static PyObject *decode_value(mr_reader *r, PyObject *shape);
+static PyObject *decode_other(mr_reader *r, PyObject *shape, int kind);
 
-static PyObject *decode_number(mr_item item) {
+// Calls are dear in the sandbox, so the commonest values are made in line.
+INLINE PyObject *decode_value(mr_reader *r, PyObject *shape) {
+  int kind = kind_of(shape);
+  uint8_t tag = *r->at;
+  if (kind > SHAPE_TEXT) return decode_other(r, shape, kind);
+  if (tag >= MR_FIXSTR && tag < MR_NIL_BYTE) {
+    r->at++;
+    return decode_text(mr_take(r, MR_TEXT, tag - MR_FIXSTR).text);
+  }
+  if (tag < MR_FIXMAP || tag == MR_NIL_BYTE) {
+    r->at++;
+    return tag == MR_NIL_BYTE ? Py_None : PyLong_FromLong(tag);
+  }
+  return decode_other(r, shape, kind);
+}
+
+APART PyObject *decode_number(mr_item item) {
   char text[NUMBER_TEXT];
   format_number(text, item);
   return item.kind == MR_WIDE ? PyLong_FromString(text, NULL, 10) : PyObject_CallFunction(decimal_class, "s", text);
 }
 
-static PyObject *decode_counted(mr_item item, PyObject *argument) {
+APART PyObject *decode_counted(mr_item item, PyObject *argument) {
   mr_kind kind = small_int(PyTuple_GET_ITEM(argument, 0));
   int scale = small_int(PyTuple_GET_ITEM(argument, 1));
   if (kind == MR_DECIMAL) {
@@ -69,7 +74,7 @@ static PyObject *decode_counted(mr_item item, PyObject *argument) {
   return decode_time((mr_item){.kind = kind, .integer = seconds, .extra = (item.integer - seconds * scale) * nanoseconds});
 }
 
-static PyObject *decode_dict(mr_reader *r, uint32_t count, PyObject *shape, int kind) {
+APART PyObject *decode_dict(mr_reader *r, uint32_t count, PyObject *shape, int kind) {
   PyObject *dict = PyDict_New();
   for (uint32_t i = 0; dict && i < count; i++) {
     bool named = kind == SHAPE_NAMED;
@@ -82,14 +87,33 @@ static PyObject *decode_dict(mr_reader *r, uint32_t count, PyObject *shape, int 
   return dict;
 }
 
+// An emptied NamedTuple, which costs several times more to make and to free than a plain one.
+static PyObject *spare;
+
+void release_record(PyObject *record) {
+  PyTypeObject *class = Py_TYPE(record);
+  bool reusable = PyTuple_Check(record) && class != &PyTuple_Type && !class->tp_dictoffset && !class->tp_finalize;
+  if (!reusable || spare || Py_REFCNT(record) > 1) {
+    Py_DECREF(record);
+    return;
+  }
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(record); i++) Py_CLEAR(((PyTupleObject *)record)->ob_item[i]);
+  spare = record;
+}
+
 static PyObject *new_tuple(uint32_t count, PyObject *shape, int kind) {
   PyTypeObject *class = kind == SHAPE_TUPLE ? (PyTypeObject *)argument_of(shape) : &PyTuple_Type;
   if (class == &PyTuple_Type) return PyTuple_New(count);
-  if (count == (uint32_t)PyTuple_GET_SIZE(PyTuple_GET_ITEM(shape, 2))) return class->tp_alloc(class, count);
-  return PyErr_Format(PyExc_TypeError, "a tuple of %u fields is no %s", count, class->tp_name);
+  if (count != (uint32_t)PyTuple_GET_SIZE(PyTuple_GET_ITEM(shape, 2))) {
+    return PyErr_Format(PyExc_TypeError, "a tuple of %u fields is no %s", count, class->tp_name);
+  }
+  if (!spare || !Py_IS_TYPE(spare, class) || (uint32_t)PyTuple_GET_SIZE(spare) != count) return class->tp_alloc(class, count);
+  PyObject *tuple = spare;
+  spare = NULL;
+  return tuple;
 }
 
-static PyObject *decode_array(mr_reader *r, uint32_t count, bool marked_list, PyObject *shape, int kind) {
+APART PyObject *decode_array(mr_reader *r, uint32_t count, bool marked_list, PyObject *shape, int kind) {
   if (kind == SHAPE_NAMED) return decode_dict(r, count, shape, kind);
   bool list = kind == SHAPE_LIST || kind == SHAPE_JSON || (kind == NO_SHAPE && marked_list);
   PyObject *array = list ? PyList_New(count) : new_tuple(count, shape, kind);
@@ -103,8 +127,7 @@ static PyObject *decode_array(mr_reader *r, uint32_t count, bool marked_list, Py
   return array;
 }
 
-static PyObject *decode_value(mr_reader *r, PyObject *shape) {
-  int kind = kind_of(shape);
+static PyObject *decode_other(mr_reader *r, PyObject *shape, int kind) {
   if (kind == SHAPE_CALL) {
     PyObject *value = decode_value(r, inner_of(shape, kind, 0));
     if (value && value != Py_None) Py_SETREF(value, PyObject_CallOneArg(argument_of(shape), value));
@@ -183,7 +206,7 @@ static bool encode_container(mr_buffer *b, PyObject *value, int depth) {
   return ok;
 }
 
-static __attribute__((noinline)) bool encode_rare(mr_buffer *b, PyObject *value, int depth) {
+APART bool encode_rare(mr_buffer *b, PyObject *value, int depth) {
   if (depth >= MR_MAX_DEPTH) {
     PyErr_Format(PyExc_ValueError, "a value that is nested over %d deep, or holds itself, cannot be emitted", MR_MAX_DEPTH);
     return false;
@@ -222,4 +245,4 @@ static bool encode_value(mr_buffer *b, PyObject *value, int depth) {
   return true;
 }
 
-bool encode(mr_buffer *b, PyObject *value) { return encode_value(b, value, 0); }
+bool encode_other(mr_buffer *b, PyObject *value) { return encode_value(b, value, 0); }

@@ -83,6 +83,13 @@ func TestOnlyKnownVersionsAreRewritten(t *testing.T) {
 	}
 }
 
+func TestTurnOff(t *testing.T) {
+	module := goopt.TurnOff(moduleOf([]byte("\x0b\x0b\x0b"), "go1.26.8"))
+	if !bytes.Equal(rewrite(t, module), module) {
+		t.Error("it was rewritten")
+	}
+}
+
 // FuzzRewrite passes any bytes as the code of a function with four blocks.
 func FuzzRewrite(f *testing.F) {
 	f.Add([]byte("\x20\x00\x04\x40\x41\x02\x21\x00\x0c\x04\x0b\x0b\x10\x00\x0d\x03\x0b\x41\x01\x21\x00\x0c\x01\x0b"))

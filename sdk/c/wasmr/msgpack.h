@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+typedef uint64_t __attribute__((aligned(1), may_alias)) mr_unaligned64;
+typedef uint32_t __attribute__((aligned(1), may_alias)) mr_unaligned32;
+
 // Any bytes, with no NUL at the end.
 typedef struct {
   const uint8_t *ptr;
@@ -83,9 +86,11 @@ enum {
   MR_NEGATIVE = 0xe0,
 };
 
-static inline uint64_t mr_read_big_endian(mr_reader *r, uint32_t width) {
+static inline __attribute__((always_inline)) uint64_t mr_read_big_endian(mr_reader *r, uint32_t width) {
   const uint8_t *at = r->at;
   r->at = at + width;
+  if (width == 4) return __builtin_bswap32(*(mr_unaligned32 *)at);
+  if (width == 8) return __builtin_bswap64(*(mr_unaligned64 *)at);
   uint64_t n = 0;
   while (width--) n = n << 8 | *at++;
   return n;
@@ -96,10 +101,8 @@ static inline mr_item mr_take(mr_reader *r, mr_kind kind, uint32_t len) {
   return (mr_item){.kind = kind, .text = {r->at - len, len}};
 }
 
-static inline mr_item mr_read_extension(mr_reader *r, uint32_t len) {
-  mr_item item = {.kind = (mr_kind)*r->at++};
-  mr_reader body = *r;
-  r->at += len;
+static inline mr_item mr_parse_extension(mr_reader body, uint32_t len) {
+  mr_item item = {.kind = (mr_kind)*body.at++};
   bool wide = item.kind == MR_WIDE || item.kind == MR_DECIMAL;
   bool timestamp = item.kind == MR_INSTANT || item.kind == MR_LOCAL;
   uint32_t expected = 8 + 8 * wide + (item.kind == MR_DECIMAL) + 4 * timestamp;
@@ -109,6 +112,12 @@ static inline mr_item mr_read_extension(mr_reader *r, uint32_t len) {
   item.integer = mr_read_big_endian(&body, 8);
   if (timestamp) item.extra = mr_read_big_endian(&body, 4);
   return item;
+}
+
+static inline __attribute__((always_inline)) mr_item mr_read_extension(mr_reader *r, uint32_t len) {
+  mr_reader body = *r;
+  r->at += 1 + len;
+  return mr_parse_extension(body, len);
 }
 
 // Reads the next item. An unsigned integer that an int64_t cannot hold is MR_WIDE.
@@ -144,12 +153,14 @@ static inline uint32_t mr_read_count(mr_reader *r) { return mr_read(r).count; }
 // Passes over a whole value, and returns its encoded bytes.
 static inline mr_text mr_skip(mr_reader *r) {
   const uint8_t *start = r->at;
+  mr_reader local = *r; // which can stay in a register
   for (uint32_t pending = 1; pending; pending--) {
-    mr_item item = mr_read(r);
+    mr_item item = mr_read(&local);
     if (item.kind == MR_ARRAY) pending += item.count;
     if (item.kind == MR_MAP) pending += 2 * item.count;
   }
-  return (mr_text){start, (uint32_t)(r->at - start)};
+  *r = local;
+  return (mr_text){start, (uint32_t)(local.at - start)};
 }
 
 // Moves from a map to the value of one of its keys. A nil is an empty map.
@@ -194,7 +205,9 @@ static inline void mr_put_byte(mr_buffer *b, uint8_t byte) {
 static inline void mr_put_big_endian(mr_buffer *b, uint64_t n, uint32_t width) {
   uint8_t *to = mr_reserve(b, width);
   b->len += width;
-  while (width--) *to++ = n >> 8 * width;
+  if (width == 4) *(mr_unaligned32 *)to = __builtin_bswap32(n);
+  else if (width == 8) *(mr_unaligned64 *)to = __builtin_bswap64(n);
+  else while (width--) *to++ = n >> 8 * width;
 }
 
 static inline void mr_put_head(mr_buffer *b, uint8_t tag, uint64_t n, uint32_t width) {
@@ -202,16 +215,32 @@ static inline void mr_put_head(mr_buffer *b, uint8_t tag, uint64_t n, uint32_t w
   mr_put_big_endian(b, n, width);
 }
 
+enum { MR_SHORT = 16 };
+
+// Copies up to MR_SHORT bytes, for which memory.copy is slow, in pieces that may overlap. It reads them all before it writes.
+static inline __attribute__((always_inline)) void mr_copy_short(uint8_t *to, const uint8_t *from, uint32_t n) {
+  if (n >= 8) {
+    uint64_t head = *(mr_unaligned64 *)from, tail = *(mr_unaligned64 *)(from + n - 8);
+    *(mr_unaligned64 *)to = head;
+    *(mr_unaligned64 *)(to + n - 8) = tail;
+  } else if (n >= 4) {
+    uint32_t head = *(mr_unaligned32 *)from, tail = *(mr_unaligned32 *)(from + n - 4);
+    *(mr_unaligned32 *)to = head;
+    *(mr_unaligned32 *)(to + n - 4) = tail;
+  } else if (n > 0) {
+    uint8_t first = from[0], middle = from[n / 2], last = from[n - 1];
+    to[0] = first;
+    to[n / 2] = middle;
+    to[n - 1] = last;
+  }
+}
+
 // Appends bytes as they are, such as a value that is already encoded.
 static inline void mr_put_raw(mr_buffer *b, mr_text raw) {
   uint8_t *to = mr_reserve(b, raw.len);
   b->len += raw.len;
-  if (raw.len > 16) {
-    __builtin_memcpy(to, raw.ptr, raw.len);
-    return;
-  }
-  // memory.copy is slow for a few bytes.
-  for (uint32_t i = 0; i < 16 && i < raw.len; i++) ((volatile uint8_t *)to)[i] = raw.ptr[i];
+  if (raw.len > MR_SHORT) __builtin_memcpy(to, raw.ptr, raw.len);
+  else mr_copy_short(to, raw.ptr, raw.len);
 }
 
 static inline void mr_put_nil(mr_buffer *b) { mr_put_byte(b, MR_NIL_BYTE); }
@@ -225,11 +254,22 @@ static inline void mr_put_int(mr_buffer *b, int64_t n) {
   else mr_put_head(b, MR_INT8 + 3, n, 8);
 }
 
-static inline void mr_put_text(mr_buffer *b, mr_text text) {
+static inline void mr_put_long_text(mr_buffer *b, mr_text text) {
   if (text.len < 32) mr_put_byte(b, MR_FIXSTR | text.len);
   else if (text.len < 256) mr_put_head(b, MR_STR8, text.len, 1);
   else mr_put_head(b, MR_STR8 + 2, text.len, 4);
   mr_put_raw(b, text);
+}
+
+static inline __attribute__((always_inline)) void mr_put_text(mr_buffer *b, mr_text text) {
+  if (text.len > MR_SHORT) {
+    mr_put_long_text(b, text);
+    return;
+  }
+  uint8_t *to = mr_reserve(b, 1 + MR_SHORT);
+  b->len += 1 + text.len;
+  *to = MR_FIXSTR | text.len;
+  mr_copy_short(to + 1, text.ptr, text.len);
 }
 
 static inline void mr_put_string(mr_buffer *b, const char *string) { mr_put_text(b, mr_literal(string)); }

@@ -181,6 +181,12 @@ static inline bool mr_next_word(mr_text *rest, mr_text *word) {
   const uint8_t *at = rest->ptr, *end = at + rest->len;
   while (at < end && *at <= ' ' && spaces >> *at & 1) at++;
   const uint8_t *start = at;
+  // Eight bytes at a time, as far as the first that is a space or below it.
+  const uint64_t ones = UINT64_MAX / 255;
+  for (uint64_t low = 0; !low && end - at >= 8; at += low ? __builtin_ctzll(low) / 8 : 8) {
+    uint64_t bytes = *(mr_unaligned64 *)at;
+    low = (bytes - ones * (' ' + 1)) & ~bytes & ones << 7;
+  }
   while (at < end && (*at > ' ' || !(spaces >> *at & 1))) at++;
   *word = (mr_text){start, (uint32_t)(at - start)};
   *rest = (mr_text){at, (uint32_t)(end - at)};

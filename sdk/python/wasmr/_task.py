@@ -107,6 +107,7 @@ def run_stage(stage: Stage, task: dict[str, Any]) -> None:
     if task["step"] == "reduce":
         reducer = stage.reducer
         assert reducer
+        binding.configure(None, False)
         with_hooks(reducer.setup, lambda: binding.reduce_groups(reducer.fn, key, value, stage.value_in_key), reducer.finish)
         return
     mapper, pick, partitions = stage.mappers[task["source"]], stage.partitioner, task["reducers"]
