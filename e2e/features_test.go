@@ -14,16 +14,6 @@ func TestLaterWebAssemblyFeatures(t *testing.T) {
 			(func $odd (type $step) (return_call_indirect (type $step) (local.get 0) (i32.sub (local.get 1) (i32.const 3)) (i32.const 0)))`,
 			"(call $even (i32.const 20000000) (i32.const 42))"}, // far deeper than the stack
 		"extended constants": {"(global $g i32 (i32.add (i32.mul (i32.const 4) (i32.const 10)) (i32.const 2)))", "(global.get $g)"},
-		"exceptions": {`(tag $other) (tag $oops (param i32))
-			(func $fail (throw $oops (i32.const 40)))
-			(func $clean (block $any (result exnref) (try_table (catch_all_ref $any) (call $fail)) (return)) (throw_ref))
-			(func $catch (result i32) (local $n i32)
-			  (block $wrong (return (i32.add
-			    (block $caught (result i32)
-			      (try_table (catch $other $wrong) (catch $oops $caught) (local.set $n (i32.const 2)) (call $clean))
-			      (i32.const 0))
-			    (local.get $n))))
-			  (i32.const 1))`, "(call $catch)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -32,22 +22,19 @@ func TestLaterWebAssemblyFeatures(t *testing.T) {
 			same(t, u.pipe("a\n", "submit", u.guest(guest{Declare: c.declare, Data: "\x00\xc0", Body: body})).ok().stdout, "42\n")
 		})
 	}
-	t.Run("an uncaught exception", func(t *testing.T) {
-		u := newUser(t)
-		u.pipe("the record\n", "submit", u.guest(guest{Declare: "(tag $oops)", Body: "(throw $oops)"})).exits(1, "exception", "the record")
-	})
 }
 
 func TestOtherFeaturesAreRefusedByName(t *testing.T) {
 	const memory = `(memory (export "memory") 1)`
 	for feature, fields := range map[string]string{
-		"legacy form of exceptions": memory + "(func (try (do) (catch_all)))",
-		"threads":                   memory + "(func (drop (i32.atomic.load (i32.const 0))))",
-		"threads and atomics":       `(memory (export "memory") 1 2 shared)`,
-		"64-bit memory":             `(memory (export "memory") i64 1)`,
-		"multiple memories":         memory + "(memory 1)",
-		"garbage collection":        memory + "(type (struct (field i32)))",
-		"relaxed SIMD":              memory + "(func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0))))",
+		"exception":           memory + "(func (try (do) (catch_all)))",
+		"exception handling":  memory + "(func (block (try_table (catch_all 0))))",
+		"threads":             memory + "(func (drop (i32.atomic.load (i32.const 0))))",
+		"threads and atomics": `(memory (export "memory") 1 2 shared)`,
+		"64-bit memory":       `(memory (export "memory") i64 1)`,
+		"multiple memories":   memory + "(memory 1)",
+		"garbage collection":  memory + "(type (struct (field i32)))",
+		"relaxed SIMD":        memory + "(func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0))))",
 	} {
 		t.Run(feature, func(t *testing.T) {
 			t.Parallel()

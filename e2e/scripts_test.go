@@ -49,7 +49,7 @@ func TestPythonPackagesWithNativeCode(t *testing.T) {
 	u.write("job/requirements.txt", "PyYAML==6.0.2\n")
 	same(t, u.pipe("[a, b]\n", "submit", "job").ok().stdout, "a\nb\n")
 	u.write("job/requirements.txt", "ujson==5.10.0\n")
-	u.run("build", "job").refused("ujson needs a native extension", "use json")
+	u.run("build", "job").exits(2, "ujson needs a native extension", "use json")
 	if !u.exists("job/wasmr-packages/yaml") {
 		t.Error("a refused build removed the packages that were there")
 	}

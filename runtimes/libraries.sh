@@ -106,10 +106,13 @@ build_zlib() (
 build_python() (
 	unpack "python${PYTHON%.*}" $PYTHON_SHA256 python
 	cd python
+	# Calls are dear in the sandbox, and indirect ones most, so every allocation goes straight to pymalloc.
+	sed -i 's/\(return \)\?_Py\(Mem\|Object\)\.\([a-z]*\)(_Py[a-zA-Z]*\.ctx,/[[clang::always_inline]] \1_PyObject_\u\3(NULL,/' Objects/obmalloc.c
 	# WASI builds leave pymalloc off, which makes jobs half as slow again.
 	CONFIG_SITE=Tools/wasm/config.site-wasm32-wasi ./configure --quiet --host=wasm32-wasip1 --build="$(./config.guess)" \
 		--with-build-python="$host/bin/python3" --with-pkg-config=no --with-pymalloc --without-mimalloc \
-		--without-system-libmpdec --without-ensurepip --disable-test-modules --disable-ipv6 OPT="-DNDEBUG -fwrapv"
+		--without-system-libmpdec --without-ensurepip --disable-test-modules --disable-ipv6 OPT="-DNDEBUG -fwrapv" \
+		ZLIB_CFLAGS="-I$out/include" ZLIB_LIBS=-lz
 	make --silent -j "$(nproc)" python.wasm pybuilddir.txt
 	cp "libpython${PYTHON%.*}.a" "$out/lib/libpython.a"
 	cp Modules/_decimal/libmpdec/libmpdec.a Modules/expat/libexpat.a Modules/_hacl/libHacl_Hash_SHA2.a "$out/lib"
@@ -158,7 +161,7 @@ build() {
 recipe=$(cat "$0" "$engine" | cksum)
 exec 9>"$tools/runtimes/lock"
 if type -P flock >/dev/null; then flock 9; fi
-if [ "$(cat "$out/recipe" 2>/dev/null)" != "$recipe" ]; then
+if [ "$(cat "$out/stamp" 2>/dev/null)" != "$recipe" ]; then
 	build >&2
-	echo "$recipe" >"$out/recipe"
+	echo "$recipe" >"$out/stamp"
 fi

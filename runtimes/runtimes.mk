@@ -18,10 +18,10 @@ runtimes: runtimes/built/python.wasm runtimes/built/js.wasm runtimes/built/licen
 runtimes-if-possible:
 	@$(MAKE) --no-print-directory runtimes || echo "The runtimes could not be built, so this wasmr will not run Python or JavaScript jobs." >&2
 
-$(RUNTIME_LIBRARIES)/recipe: FORCE
+$(RUNTIME_LIBRARIES)/stamp: FORCE
 	@runtimes/libraries.sh
 
-$(RUNTIME_WORK)/memory.o: runtimes/common/memory.c sdk/c/wasmr/msgpack.h $(RUNTIME_LIBRARIES)/recipe
+$(RUNTIME_WORK)/memory.o: runtimes/common/memory.c sdk/c/wasmr/msgpack.h $(RUNTIME_LIBRARIES)/stamp
 	@mkdir -p $(@D)
 	@$(RUNTIME_LIBRARIES)/cc -O2 -fno-builtin -I sdk/c $(C_WARNINGS) -c $< -o $@
 
@@ -40,7 +40,7 @@ runtimes/built/js.wasm: $(RUNTIME_WORK)/js.wasm runtimes/js/node_modules $(wildc
 	@go run ./runtimes/js/bundle runtimes/js/boot.js $(RUNTIME_WORK)/js/boot.js
 	go run ./runtimes/pack $< $(RUNTIME_WORK)/js $@
 
-runtimes/built/licenses: $(RUNTIME_LIBRARIES)/recipe runtimes/js/node_modules
+runtimes/built/licenses: $(RUNTIME_LIBRARIES)/stamp runtimes/js/node_modules
 	@rm -rf $@ && cp -R $(RUNTIME_LIBRARIES)/licenses $@
 	@cp runtimes/js/node_modules/core-js-pure/LICENSE $@/core-js.txt
 
@@ -54,7 +54,7 @@ PYTHON_TOOL = PYTHONDONTWRITEBYTECODE=1 $(PYTHON_CHECKERS)/bin/python3 -m
 PYTHON_TEMPLATES = cmd/wasmr/internal/project/template/python
 PYTHON_SOURCES = sdk/python runtimes/python examples/python $(PYTHON_TEMPLATES)
 
-$(PYTHON_CHECKERS): runtimes/check/requirements.txt $(RUNTIME_LIBRARIES)/recipe
+$(PYTHON_CHECKERS): runtimes/check/requirements.txt $(RUNTIME_LIBRARIES)/stamp
 	$(RUNTIME_TOOLS)/host/bin/python3 -m venv --clear $@
 	$@/bin/pip install --quiet --requirement $<
 

@@ -10,12 +10,13 @@ import (
 	"wasmr/host/sandbox/wasmfile"
 )
 
-// features are WebAssembly 2.0 and the later ones that the tests show to work.
-const features = api.CoreFeaturesV2 | experimental.CoreFeaturesTailCall | experimental.CoreFeaturesExtendedConst |
-	experimental.CoreFeaturesExceptionHandling
+// features are WebAssembly 2.0 and the later ones that the tests show to work. Exceptions do not:
+// see TestWazeroStillLosesLocalsAtACatch.
+const features = api.CoreFeaturesV2 | experimental.CoreFeaturesTailCall | experimental.CoreFeaturesExtendedConst
 
 // The features that the sandbox lacks.
 const (
+	exceptions         = "exception handling"
 	threads            = "threads and atomics"
 	garbageCollection  = "garbage collection (WasmGC)"
 	functionReferences = "typed function references"
@@ -24,6 +25,7 @@ const (
 // explainFeature names the feature for whose lack a module did not compile, if there is one.
 // wazero takes some for other instructions, and then reports whatever goes wrong next.
 func explainFeature(module []byte, err error) error {
+	const tagSection = 13
 	sections, _ := wasmfile.Sections(module)
 	var feature string
 	for _, s := range sections {
@@ -33,6 +35,8 @@ func explainFeature(module []byte, err error) error {
 			feature = cmp.Or(feature, featureOfTypes(r))
 		case wasmfile.MemorySection:
 			feature = cmp.Or(feature, featureOfMemories(r))
+		case tagSection:
+			feature = cmp.Or(feature, exceptions)
 		case wasmfile.CodeSection:
 			for n := r.Uint(); n > 0 && r.Err == nil && feature == ""; n-- {
 				feature = featureOfCode(&wasmfile.Reader{Rest: r.Vector()})
@@ -85,8 +89,8 @@ func featureOfCode(r *wasmfile.Reader) string {
 		op := r.Byte()
 		next := wasmfile.Reader{Rest: r.Rest}
 		switch {
-		case op == legacyTry:
-			return "the legacy form of exceptions (try_table, which 'wasm-opt --translate-to-exnref' makes of it, works)"
+		case op == legacyTry, op == wasmfile.TryTable, op == wasmfile.Throw:
+			return exceptions
 		case op == callRef, op == tailCallRef:
 			return functionReferences
 		case op == gcPrefix:

@@ -5,7 +5,8 @@
 
 #include "binding.h"
 
-enum { MAX_STACK = 4 << 20 }; // half of the real one, so that runaway recursion is a RangeError
+// Runaway recursion is a RangeError. wazero's own stack, of 50 MB, fills over ten times as fast as this one.
+enum { MAX_STACK = 2 << 20 };
 
 static JSContext *js;
 static JSValue binding;

@@ -11,7 +11,7 @@ compile() {
 	find "$@" -name '*.py' -delete
 }
 
-if [ ! "$out/share" -nt "$tools/libraries/recipe" ]; then
+if [ ! "$out/share" -nt "$tools/libraries/stamp" ]; then
 	rm -rf "$out"
 	mkdir -p "$out/lib"
 	cp -R "$tools/libraries/stdlib" "$lib"
