@@ -66,6 +66,8 @@ func BenchmarkRead(b *testing.B) {
 	}
 	orders := abi.Input{Format: "jsonl", Columns: columns("kind:string items:list")}
 	orders.Columns[1].Fields = []abi.Field{{Type: "tuple", Fields: columns("sku:string count:int cents:int")}}
+	purchases := abi.Input{Format: "jsonl", Columns: orders.Columns[1:]}
+	purchases.Where = []abi.Condition{{Op: abi.OpEq, Column: "kind", Values: []abi.Value{abi.AppendString(nil, "buy")}}}
 	nested := func(suffix string) func() string {
 		return func() string {
 			var out bytes.Buffer
@@ -97,6 +99,7 @@ func BenchmarkRead(b *testing.B) {
 		{"jsonl", abi.Input{Format: "jsonl", Columns: itemColumns}, jsonl},
 		{"jsonl-whole", abi.Input{Format: "jsonl"}, jsonl},
 		{"jsonl-nested", orders, nested("")},
+		{"jsonl-where", purchases, nested("")},
 		{"jsonl-nested-long", orders, nested("-0123-4567-89ab-0123456789ab")},
 		{"pattern", hits, logs},
 		{"csv-dates", named("csv", "name:string count:date level:float"), table("%[1]s,2024-03-09,%.1[3]f\n")},

@@ -23,8 +23,10 @@ type key struct {
 
 	field int   // the inner field that it names, or noField or endOfObject
 	exact bool  // it has the field's very name
-	value *node // how to read what follows
+	value *node // how to read what follows; nil at the end of the object
 	name  string
+
+	quick quickKey
 }
 
 const (
@@ -195,6 +197,7 @@ func (d *decoder) readKey(n *node, isFirst bool, i int) *key {
 	if more && !d.findField(n, k, string(name)) {
 		return nil
 	}
+	k.quick = d.newQuickKey(n, k)
 	if d.remembered < maxRemembered && len(k.text) < longKey {
 		if n.keys == nil {
 			n.keys = map[string]*key{}

@@ -70,9 +70,10 @@ func prepare(in abi.Input, src *format.Source, l *layout, d *text.Decoder) error
 	for _, value := range src.Partition {
 		settings.otherMembers = append(settings.otherMembers, value.Column)
 	}
-	d.Start, d.Encode = l.Start, newLineReader(columns, settings).encode
+	r := newLineReader(columns, settings)
+	d.Start, d.Encode, d.EncodeValid = l.Start, r.encode, r.encodeValid
 	if retype != nil {
-		d.Encode = retype(d.Encode)
+		d.Encode, d.EncodeValid = retype(d.Encode), nil
 	}
 	d.IsTitle = func(line []byte) bool { return !bytes.ContainsAny(line, "{[") }
 	return nil
@@ -82,6 +83,7 @@ func prepare(in abi.Input, src *format.Source, l *layout, d *text.Decoder) error
 type lineReader struct {
 	decoder
 	root *node
+	run  lineRun
 }
 
 func newLineReader(columns []abi.Field, settings decoder) *lineReader {

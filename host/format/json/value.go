@@ -27,7 +27,9 @@ type node struct {
 	first   prediction      // of an object's first key
 	keys    map[string]*key // by their text
 	members []member        // for each inner field, in the object being read
-	item    *node           // of an array that is only checked
+	item    *node           // of an array
+
+	quick quickNode
 }
 
 // decoder turns JSON into MessagePack of declared types, in one pass and with no allocation.
@@ -43,8 +45,9 @@ type decoder struct {
 	learning     bool // more of them are being looked for
 	strict       bool // a member that no column takes is an error
 
-	remembered int // keys and nodes, which the input makes
-	scratch    []byte
+	remembered  int // keys and nodes, which the input makes
+	scratch     []byte
+	unusedField quickField // that of every key with no field
 }
 
 const failed = -1
@@ -65,6 +68,10 @@ func (d *decoder) newNode(c *convert.Column, depth int) *node {
 	} else if c.Kind == convert.KindInt && c.Scale+shortDigits <= convert.MaxScale {
 		n.quickPlaces = c.Scale + 1
 	}
+	if c.Type == abi.TypeList && len(n.inner) > 0 {
+		n.item = n.inner[0]
+	}
+	n.quick = newQuickNode(n)
 	return n
 }
 
@@ -230,7 +237,7 @@ func setHead(dst []byte, at int, head []byte) []byte {
 func (d *decoder) list(dst []byte, n *node, i int) ([]byte, int) {
 	line, start, item := d.line, len(dst), n.item
 	if n.column != nil {
-		dst, item = append(dst, 0), n.inner[0]
+		dst = append(dst, 0)
 	} else if item == nil {
 		item = &node{depth: n.depth + 1}
 		n.item = item

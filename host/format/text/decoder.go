@@ -41,6 +41,8 @@ type Decoder struct {
 	Framer Framer
 	Start  Start
 	Encode Encode // nil: a record is a string
+	// EncodeValid, if there is one, is a quicker Encode for lines that are UTF-8. It may refuse any.
+	EncodeValid Encode
 	// Bulk, if there is one, needs the index that Marks describes. Without it, each line goes to Encode.
 	Bulk  func(b *format.Buffer, w *window.Window, x *Index)
 	Marks Marks
@@ -81,6 +83,7 @@ func (d *Decoder) start() {
 	}
 	if d.Bulk == nil {
 		d.Bulk, d.Marks = d.encodeLines, d.LineMarks()
+		d.Marks.UTF8 = d.EncodeValid != nil
 		if d.Framer.Quote != 0 || d.Framer.Escape != 0 {
 			return
 		}
@@ -158,6 +161,10 @@ func (d *Decoder) add(b *format.Buffer, record []byte) error {
 
 // encodeLines is the Bulk of formats that have none of their own. It leaves a line that Encode refuses.
 func (d *Decoder) encodeLines(b *format.Buffer, w *window.Window, x *Index) {
+	encode := d.Encode
+	if x.UTF8 {
+		encode = d.EncodeValid
+	}
 	x.Ahead(w)
 	starts := b.Reserve(w.Base, x.Last-x.Next)
 	out, count, pos := b.Data[:b.N:len(b.Data)], 0, w.Pos
@@ -169,7 +176,7 @@ func (d *Decoder) encodeLines(b *format.Buffer, w *window.Window, x *Index) {
 		if len(out)+end-pos > cap(out)-window.Slack {
 			break
 		}
-		longer, err := d.Encode(out, w.Buf[pos:end])
+		longer, err := encode(out, w.Buf[pos:end])
 		if err != nil || cap(longer) != cap(out) {
 			break
 		}
