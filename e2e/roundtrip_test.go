@@ -27,7 +27,7 @@ func TestAwkwardPartitionsReadBack(t *testing.T) {
 	t.Parallel()
 	plugin := goPlugin(t, "awkward")
 	want := sortedLines(newUser(t).run("submit", plugin, "-p", "describe=true").ok().stdout)
-	for format, columns := range map[string][2]string{"csv": {"text", "flag"}, "jsonl": {"price", "day"}, "parquet": {"flag", "at"}} {
+	for format, columns := range map[string][2]string{"csv": {"text", "flag"}, "jsonl": {"price", "day"}, "parquet": {"flag", "at"}, "msgpack": {"flag", "small"}} {
 		t.Run(format, func(t *testing.T) {
 			u := newUser(t)
 			u.run("submit", plugin, "--format", format, "-o", "out", "--partition-by", columns[0], "--partition-by", columns[1]).ok()

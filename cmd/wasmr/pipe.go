@@ -22,7 +22,7 @@ import (
 
 func pipeCommand() *cli.Command {
 	var o jobOptions
-	var step pipe.Step
+	var step pipe.Request
 	var binary, jar string
 	return &cli.Command{
 		Name:      "pipe",
@@ -69,7 +69,7 @@ Examples:
 	}
 }
 
-func runStep(ctx context.Context, spec local.Spec, step pipe.Step) error {
+func runStep(ctx context.Context, spec local.Spec, step pipe.Request) error {
 	stdout, stderr := show.Stdout(), blockWriter{}
 	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
 	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())

@@ -314,6 +314,8 @@ func TestAppendTextTakesAnyBytes(t *testing.T) {
 
 func FuzzWrite(f *testing.F) {
 	f.Add("", nestedRecord)
+	f.Add("", typedRecord)
+	f.Add("", batch(taggedDate, tuple{taggedDate}))
 	f.Add("a/b", batch("=a\t", 1.5, map[string]any{"k": tuple{nil, -1}}, strings.Repeat("x", 40)))
 	f.Add("../x", batch("a", 1, "b", 70000, strings.Repeat("x", 33), extension))
 	f.Fuzz(func(t *testing.T, path string, records []byte) {
@@ -330,7 +332,7 @@ func FuzzWrite(f *testing.F) {
 			}
 		}
 		for _, name := range formats.Writable() {
-			for _, out := range []abi.Output{{}, nested} {
+			for _, out := range []abi.Output{{}, nested, typed} {
 				format, err := newEncoder(as(name, out), formats.WriteOptions{Codec: formats.NoCodec})
 				must(t, err)
 				encoded, n, err := format.Encode(make([]byte, 0, 256), records)

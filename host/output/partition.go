@@ -15,6 +15,8 @@ import (
 type partitioner struct {
 	columns []abi.Field // outermost first
 	rest    abi.Output  // the records without those columns
+	// keepsPairs leaves records whole. A format of pairs has no columns that a reader could put back.
+	keepsPairs bool
 
 	table    *table.Table
 	indexes  []int // of the columns in table
@@ -63,10 +65,14 @@ func newPartitioner(out abi.Output) (*partitioner, error) {
 		p.indexes = append(p.indexes, index)
 		p.columns = append(p.columns, p.table.Columns[index])
 	}
+	p.rest.PartitionBy = nil
+	p.keepsPairs = out.Format == abi.FormatMsgpack || out.Format == abi.FormatSequenceFile
+	if p.keepsPairs {
+		return p, nil
+	}
 	if len(p.indexes) == len(p.table.Columns) {
 		return nil, errors.New("cannot partition by every column, since the files would hold nothing")
 	}
-	p.rest.PartitionBy = nil
 	p.rest.Key = p.keep(0, out.Key)
 	p.rest.Value = p.keep(1, out.Value)
 	return p, nil
@@ -141,16 +147,7 @@ func (p *partitioner) gather(g *group) []byte {
 // cutRow appends the current row without its partition columns, and adds it to its group.
 func (p *partitioner) cutRow(dst, b []byte) ([]byte, error) {
 	start := len(dst)
-	for i := range p.sides {
-		side := &p.sides[i]
-		switch {
-		case len(side.kept) == 0:
-			dst = append(dst, abi.NilByte)
-		case side.spread:
-			dst = abi.AppendArray(dst, len(side.kept))
-		}
-		dst = p.appendCells(dst, b, side.kept)
-	}
+	dst = p.appendRest(dst, b)
 	own := len(p.spans)
 	p.spans = append(p.spans, span{start: start, end: len(dst)})
 
@@ -166,6 +163,23 @@ func (p *partitioner) cutRow(dst, b []byte) ([]byte, error) {
 	}
 	g.last = own
 	return dst, nil
+}
+
+func (p *partitioner) appendRest(dst, b []byte) []byte {
+	if p.keepsPairs {
+		return append(dst, b[:abi.Skip(b, abi.Skip(b, 0))]...)
+	}
+	for i := range p.sides {
+		side := &p.sides[i]
+		switch {
+		case len(side.kept) == 0:
+			dst = append(dst, abi.NilByte)
+		case side.spread:
+			dst = abi.AppendArray(dst, len(side.kept))
+		}
+		dst = p.appendCells(dst, b, side.kept)
+	}
+	return dst
 }
 
 func (p *partitioner) groupOfRow(b []byte) (*group, error) {

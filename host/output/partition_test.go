@@ -42,7 +42,7 @@ func TestColumnsKeepTheirNamesAndSides(t *testing.T) {
 	for format, want := range map[string]string{
 		"jsonl":   `{"city":"a","day":"1970-01-02","value_2":3}` + "\n",
 		"text":    "a\t1970-01-02\t3\n",
-		"msgpack": "\x92\x92\xa1a\xc7\x08\x72\x00\x00\x00\x00\x00\x00\x00\x01\x91\x03",
+		"msgpack": "\x92\x92\xa1a\xc7\x08\x72\x00\x00\x00\x00\x00\x00\x00\x01\x92\x02\x03",
 	} {
 		got, err := writePart(t, partitioned(as(format, sales), "value_1"), batch(tuple{"a", 1}, tuple{2, 3}))
 		if err != nil || string(got) != want {

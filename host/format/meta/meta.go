@@ -33,7 +33,7 @@ type Schema struct {
 	// Columns are those in the files, in order. MessagePack has the two, key and value, of its pairs.
 	// JSON Lines has none if a line may be a map that stood alone.
 	Columns []abi.Field `json:"columns,omitempty"`
-	// PartitionBy are the columns in directory names, outermost first. They are not in the files.
+	// PartitionBy are the columns in directory names, outermost first. Only MessagePack has them in its files too.
 	PartitionBy []abi.Field `json:"partition_by,omitempty"`
 }
 

@@ -47,8 +47,8 @@ const (
 // Actions lists them all.
 var Actions = []Action{Map, Join, Combine, Reduce}
 
-// Step is one step of a job.
-type Step struct {
+// Request says which step of a job to run.
+type Request struct {
 	Action Action
 	Stage  string // may be empty if the job has one
 	Source int
@@ -57,7 +57,7 @@ type Step struct {
 
 // runner runs a step as tasks of the engine, over scratch files.
 type runner struct {
-	Step
+	Request
 	plan     *plan.Plan
 	loaded   *local.Loaded
 	ctx      context.Context
@@ -71,7 +71,7 @@ type runner struct {
 }
 
 // Run runs a step from spec.Stdin to spec.Stdout. If the plugin fails, the error is a *report.Failure.
-func Run(ctx context.Context, spec local.Spec, step Step) error {
+func Run(ctx context.Context, spec local.Spec, request Request) error {
 	spec.Slots, spec.Memory = 1, cmp.Or(spec.Memory, DefaultMemory)
 	loaded, err := local.Load(ctx, spec)
 	if err != nil {
@@ -82,7 +82,7 @@ func Run(ctx context.Context, spec local.Spec, step Step) error {
 	if err != nil {
 		return &usage.Error{Err: err}
 	}
-	r := &runner{Step: step, loaded: loaded, ctx: ctx, out: newLineWriter(spec.Stdout), memory: make([]byte, mergeMemory)}
+	r := &runner{Request: request, loaded: loaded, ctx: ctx, out: newLineWriter(spec.Stdout), memory: make([]byte, mergeMemory)}
 	r.plan, err = loaded.PlanUnlisted(ctx, bound)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ type Args struct {
 	settings settings
 }
 
+// arity says how many values one of Hadoop's flags takes.
 type arity int
 
 const (

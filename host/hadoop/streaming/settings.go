@@ -148,21 +148,22 @@ func shortClass(name string) string {
 // review takes the settings that nothing has read. It refuses those that would change the answer, and
 // returns those that only tune Hadoop. The rest are the user's own.
 func (s *settings) review() (ignored []string) {
-	hadoops := regexp.MustCompile(`^(mapreduce|mapred|stream|yarn|io|dfs|fs|hadoop|ipc)\.`)
+	isHadoops := regexp.MustCompile(`^(mapreduce|mapred|stream|yarn|io|dfs|fs|hadoop|ipc)\.`)
 	changesAnswer := regexp.MustCompile(`\.class$|groupfn$|\.skip\.|\.maxlength$|\.ignore\.subdirs$|\.marksuccessfuljobs$|` +
 		`\.unique\.values$|\.cache\.(files|archives)$|^tmp(files|archives)$|^stream\.(recordreader\.|addenvironment)|\.streamprocessor$|^io\.compression\.codecs$`)
 	connectsS3 := regexp.MustCompile(`^fs\.s3a?\..*(endpoint|key|token|provider|role\.arn|encryption.*)$`)
 	harmless := regexp.MustCompile(`\.marksuccessfuljobs=true$|(\.skip\..*|\.subdirs)=(0|false)$|^(yarn|fs|dfs|hadoop|ipc)\.|committer|\.output\.(key|value)\.class=.*\.io\.Text$`)
 	for _, name := range slices.Sorted(maps.Keys(s.values)) {
 		setting := name + "=" + s.values[name]
-		switch ours := hadoops.MatchString(name); {
+		forHadoop := isHadoops.MatchString(name)
+		switch {
 		case s.used[name]:
 		case connectsS3.MatchString(name):
 			s.fail("the setting %s is not read: give S3's endpoint and credentials as the AWS tools take them", name)
 		case setting == "mapreduce.fileoutputcommitter.marksuccessfuljobs=false",
-			(ours || strings.HasPrefix(name, "tmp") || strings.HasPrefix(name, "aggregate.")) && changesAnswer.MatchString(name) && !harmless.MatchString(setting):
+			(forHadoop || strings.HasPrefix(name, "tmp") || strings.HasPrefix(name, "aggregate.")) && changesAnswer.MatchString(name) && !harmless.MatchString(setting):
 			s.fail("the setting %s is not supported, and would change the job's answer", name)
-		case ours:
+		case forHadoop:
 			ignored = append(ignored, name)
 		}
 	}

@@ -45,7 +45,7 @@ func (r *run) aggregate() error {
 	var group int64
 	end := func() {
 		if r.Task.Step == abi.StepReduce {
-			r.out.add(a.key[len(aggregations[a.kind])+1:], a.report())
+			r.out.add(a.key[len(aggregations[a.kind])+1:], a.result())
 			return
 		}
 		a.partials(func(value []byte) { r.out.keep(abi.AppendString(abi.AppendInt(r.out.batch, group), value)) })
@@ -143,7 +143,7 @@ func (a *aggregator) count(value []byte) (err error) {
 // partials yields values that stand for the group's, in an order that is the same for every attempt.
 func (a *aggregator) partials(yield func([]byte)) {
 	if a.counts == nil {
-		yield(a.report())
+		yield(a.result())
 		return
 	}
 	for _, value := range slices.Sorted(maps.Keys(a.counts)) {
@@ -155,8 +155,8 @@ func (a *aggregator) partials(yield func([]byte)) {
 	}
 }
 
-// report never returns nil, which would be no value at all.
-func (a *aggregator) report() []byte {
+// result never returns nil, which would be no value at all.
+func (a *aggregator) result() []byte {
 	switch a.kind {
 	case longSum, longMax, longMin:
 		a.text = strconv.AppendInt(a.text[:0], a.long, 10)

@@ -142,7 +142,7 @@ func (e *emitter) add(key, value []byte) {
 }
 
 func (e *emitter) hash(key []byte) int32 {
-	if e.job.KeyFields {
+	if e.job.PartitionsByFields {
 		return e.keys.hash(key, e.job.PartitionBy)
 	}
 	return HashBytes(1, key)

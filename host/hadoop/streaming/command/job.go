@@ -48,11 +48,11 @@ type Job struct {
 	Mapper, Reducer Command
 	Combiner        *Command
 
-	Reducers     int
-	KeyFields    bool // KeyFieldBasedPartitioner, and not HashPartitioner
-	PartitionBy  []KeySpec
-	SortBy       []KeySpec // none is byte order
-	KeySeparator string
+	Reducers           int
+	PartitionsByFields bool // KeyFieldBasedPartitioner, and not HashPartitioner
+	PartitionBy        []KeySpec
+	SortBy             []KeySpec // none is byte order
+	KeySeparator       string
 
 	OutputSeparator string
 	OutputPairs     bool // the output format keeps keys and values apart

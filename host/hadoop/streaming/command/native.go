@@ -106,16 +106,24 @@ func (p *process) start(args []string, dir string, env []string) error {
 	if err != nil {
 		return err
 	}
-	var stdout, stderr, exitEnd, guardInput *os.File
-	for _, ends := range [][2]**os.File{{&p.leftover, &p.stdin}, {&p.stdout, &stdout}, {&p.stderr, &stderr}, {&p.exited, &exitEnd}, {&guardInput, new(*os.File)}} {
-		*ends[0], *ends[1], err = os.Pipe()
-		if err != nil {
-			return err
+	pipe := func() (readEnd, writeEnd *os.File) {
+		if err == nil {
+			readEnd, writeEnd, err = os.Pipe()
+			p.files = append(p.files, readEnd, writeEnd)
 		}
-		p.files = append(p.files, *ends[0], *ends[1])
+		return readEnd, writeEnd
 	}
-	widen(p.stdin)
-	widen(stdout)
+	var stdout, stderr, exitEnd *os.File
+	p.leftover, p.stdin = pipe()
+	p.stdout, stdout = pipe()
+	p.stderr, stderr = pipe()
+	p.exited, exitEnd = pipe()
+	guardInput, _ := pipe() // only this process holds the other end
+	if err != nil {
+		return err
+	}
+	growPipe(p.stdin)
+	growPipe(stdout)
 	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", guardScript}, Env: []string{}, Stdin: guardInput,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
 	if err := guard.Start(); err != nil {
@@ -134,7 +142,8 @@ func (p *process) start(args []string, dir string, env []string) error {
 	}
 	if errors.Is(err, syscall.ENOENT) {
 		return errors.New("its #! line names no program; does the file have Windows line endings?")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	go func() {

@@ -4,5 +4,5 @@ package command
 
 import "os"
 
-// widen does nothing: only Linux lets a program size a pipe.
-func widen(*os.File) {}
+// growPipe does nothing: only Linux lets a program size a pipe.
+func growPipe(*os.File) {}

@@ -113,9 +113,9 @@ func (r *run) work() error {
 	return r.in.err
 }
 
-// forgivenInput is how much input a command may ignore. Hadoop holds back this much, and so does
+// maxUnreadInput is how much input a command may ignore. Hadoop holds back this much, and so does
 // not notice a command that needs none, such as one that generates data.
-const forgivenInput = 128 << 10
+const maxUnreadInput = 128 << 10
 
 // runCommand takes the command's outcome from execute: its exit status, and whether it left some
 // of the lines that it was given.
@@ -135,13 +135,14 @@ func (r *run) runCommand(execute func() (exit error, unread bool, err error)) er
 	if exit != nil && !r.job.IgnoreExit {
 		return r.failed(exit, "failed: %s", strings.Replace(exit.Error(), "the plugin exited with", "exit", 1))
 	}
-	for r.given <= forgivenInput && r.fillLines() {
+	for r.given <= maxUnreadInput && r.fillLines() {
+		continue // to learn how much input there was
 	}
 	unread = unread || len(r.lines) > 0 || r.in.more()
 	if r.in.err != nil {
 		return r.in.err
 	}
-	if unread && r.given > forgivenInput {
+	if unread && r.given > maxUnreadInput {
 		return r.failed(nil, "ended before it had read all its input; if it needs no more, have it read the rest and drop it")
 	}
 	return r.out.close()

@@ -49,9 +49,11 @@ func (r *run) pump(p *process) (exit error, unread bool, err error) {
 				return nil, false, err
 			}
 		}
-		if _, err := unix.Poll(fds[:], -1); err == unix.EINTR {
+		_, err = unix.Poll(fds[:], -1)
+		if err == unix.EINTR {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, false, err
 		}
 		var moved [3]int

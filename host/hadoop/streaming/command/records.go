@@ -19,9 +19,10 @@ type records struct {
 	err        error
 
 	buf, batch []byte
-	at, index  int
+	at         int // the next record's place in batch
+	index      int // its number there
 	ended      bool
-	texts      [2][]byte
+	texts      [2][]byte // room to print a key and a value that are not strings
 }
 
 // more reports whether there is another record.
@@ -29,7 +30,7 @@ func (r *records) more() bool {
 	for r.at >= len(r.batch) && !r.ended {
 		n, err := r.host.Next(r.buf)
 		r.err, r.ended = err, err != nil || n == 0
-		if n < 0 {
+		if n < 0 { // the next record needs that much room
 			r.buf = make([]byte, -n)
 		} else {
 			r.batch, r.at, r.index = r.buf[:n], 0, 0
@@ -52,7 +53,7 @@ func (r *records) next() bool {
 		}
 		// Under a comparator the key is a tuple, which ends with the key as it was printed.
 		i++
-		if b[i]>>5 != 5 {
+		if !isShortString(b[i]) {
 			if h, field := abi.ReadHead(b, i); h.Kind == abi.KindArray {
 				for i = field; h.N > 1; h.N-- {
 					i = abi.Skip(b, i)
@@ -74,11 +75,14 @@ func (r *records) next() bool {
 	return true
 }
 
+// isShortString reports whether a value is a string whose length is in the low five bits of this, its first byte.
+func isShortString(first byte) bool { return first>>5 == 5 }
+
 // text reads the value at i as its Writable would print itself.
 func (r *records) text(side, i int) ([]byte, int) {
 	b := r.batch
-	if c := b[i]; c>>5 == 5 {
-		end := i + 1 + int(c&31)
+	if isShortString(b[i]) {
+		end := i + 1 + int(b[i]&31)
 		return b[i+1 : end], end
 	}
 	h, i := abi.ReadHead(b, i)
