@@ -128,6 +128,8 @@ type FilteringWriter struct {
 	tested, passed int // in the current trial
 	givenUp        bool
 	kept           []byte
+	layout         emitted.Layout // of a recent record
+	intKeys        bool           // the layout is set, and its key is hashed as an integer
 }
 
 // Before returns a writer that filters the records for next.
@@ -155,21 +157,38 @@ func (w *FilteringWriter) Collect(batch []byte) (err error) {
 	return w.Writer.Collect(batch[i:])
 }
 
+func (w *FilteringWriter) learn(record []byte) {
+	_, keySize := emitted.QuickInt(&[9]byte{record[0]})
+	w.intKeys = keySize != 0 && len(record) <= emitted.MaxLayout && !w.filter.order.ByValue
+	if w.intKeys {
+		w.layout.Learn(record)
+	}
+}
+
 // keepSome tests the next few records, but none past the end of the trial, and returns where they end.
 func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
 	var hashes, missing [batchSize]uint64
 	var ends [batchSize]int
 	n, most := 0, min(batchSize, trialRecords-w.tested)
 	for i := start; n < most && i < len(batch); n++ {
+		if w.intKeys && w.layout.Matches(batch[i:]) {
+			key, _ := emitted.QuickInt((*[9]byte)(batch[i:]))
+			i += w.layout.Size
+			hashes[n], ends[n] = mix(uint64(key)), i
+			continue
+		}
 		hash, value, err := w.filter.hash(batch, i)
 		if err != nil {
 			return 0, err
 		}
-		i, err = emitted.PairEnd(batch, i, value)
+		end, err := emitted.PairEnd(batch, i, value)
 		if err != nil {
 			return 0, err
 		}
-		hashes[n], ends[n] = hash, i
+		if n == 0 {
+			w.learn(batch[i:end])
+		}
+		hashes[n], ends[n], i = hash, end, end
 	}
 	for i, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
 		word, mask := w.filter.place(hash)

@@ -2,6 +2,7 @@ package join
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -227,4 +228,22 @@ func TestAFilterDropsNearlyAllThatCannotMatch(t *testing.T) {
 	if len(matches) != keys || !bytes.HasPrefix([]byte(matches[0]), []byte{0x94, 0}) {
 		t.Errorf("%d of %d keys are left", len(matches), keys)
 	}
+}
+
+func BenchmarkFilter(b *testing.B) {
+	const records = 4000
+	var batch []byte
+	for i := range uint64(records) {
+		batch = append(binary.BigEndian.AppendUint64(append(batch, 0xd3), i/4), abi.PairByte)
+		batch = binary.BigEndian.AppendUint64(append(batch, 0xd3), i*i)
+		batch = binary.BigEndian.AppendUint64(append(batch, 0xd3), i)
+	}
+	filter, _ := NewFilter(abi.Field{}, nil, nil, func() {})
+	w := filter.Before(shuffle.NewStoredWriter(shuffle.Config{}))
+	for b.Loop() {
+		if err := w.Collect(batch); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*records), "ns/record")
 }
