@@ -158,9 +158,7 @@ func (p *planner) file(whole Piece) (err error) {
 		return p.unpack(in, reader, whole, s, size)
 	}
 	return reader.Cut(in, &s.Source, size, func(part format.Piece) error {
-		piece := whole
-		piece.Base, piece.Offset, piece.Length, piece.Layout, piece.Needs = part.Base, part.Offset, part.Length, part.Layout, part.Needs
-		return p.emitPart(whole.File, piece, part.Length)
+		return p.emitPart(whole.File, whole.withPart(part), part.Length)
 	})
 }
 

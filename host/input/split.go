@@ -73,6 +73,13 @@ func (s Split) Weight() (weight int64) {
 	return weight
 }
 
+// withPart returns the piece of a file that its format has cut.
+func (p *Piece) withPart(part format.Piece) Piece {
+	cut := *p
+	cut.Base, cut.Offset, cut.Length, cut.Layout, cut.Needs = part.Base, part.Offset, part.Length, part.Layout, part.Needs
+	return cut
+}
+
 func (p *Piece) weight() int64 {
 	switch {
 	case p.Inner != nil:

@@ -3,6 +3,7 @@ package input
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -136,5 +137,20 @@ func TestOtherTableFormatsAreRefused(t *testing.T) {
 	wantError(t, err, "Delta Lake", "glob")
 	if files := must(List(t.Context(), []string{dir + "/**/*.parquet"})); len(files) != 1 {
 		t.Errorf("the glob gives %v", files)
+	}
+}
+
+func TestNarrow(t *testing.T) {
+	in, f := named("parquet", "count:int"), writeFile(t, "in", parquetFile(20_000, 5000))
+	split := must(plan(t, in, PlanOptions{SplitSize: 1 << 30}, f))[0]
+	want := must(readSplit(t, in, split, 1<<16))
+	Narrow(t.Context(), in, &split.Pieces[0])
+	var needed int64
+	for _, r := range split.Pieces[0].Needs {
+		needed += r.Length
+	}
+	split.Pieces[0] = moved(t, split.Pieces[0], "copy")
+	if got := must(readSplit(t, in, split, 1<<16)); needed == 0 || needed > f.Size/4 || !slices.Equal(got, want) {
+		t.Errorf("one column needs %d of %d bytes, and gives %d of %d records", needed, f.Size, len(got), len(want))
 	}
 }

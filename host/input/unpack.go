@@ -84,9 +84,8 @@ func (u *unpacker) add(part format.Piece) error {
 	if u.spool != nil && !u.spool.full {
 		u.spool.full = part.Offset+part.Length >= maxSpooled
 		u.stream.restartFor(part.Offset) // to forget the earlier ones
-		piece := u.whole
+		piece := u.whole.withPart(part)
 		piece.File, piece.Codec = storage.File{Path: u.spool.file.Name()}, ""
-		piece.Base, piece.Offset, piece.Length, piece.Layout = part.Base, part.Offset, part.Length, part.Layout
 		return u.emitPart(u.whole.File, piece, part.Length)
 	}
 	if u.pending.Length == 0 {
@@ -101,12 +100,12 @@ func (u *unpacker) add(part format.Piece) error {
 }
 
 func (u *unpacker) emitPending() error {
-	part, piece := u.pending, u.whole
+	part := u.pending
 	if part.Length == 0 {
 		return nil
 	}
 	u.pending = format.Piece{}
-	piece.Base, piece.Layout = part.Base, part.Layout
+	piece := u.whole.withPart(part)
 	piece.Offset, piece.Length = u.from.Stored, u.stream.needed()-u.from.Stored
 	piece.Inner = &Inner{From: u.from, Charset: u.stream.charset, Size: part.Length}
 	return u.emitPart(u.whole.File, piece, part.Length)

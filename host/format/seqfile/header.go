@@ -64,7 +64,8 @@ func (r *Reader) readHeader() error {
 	}
 	h.KeyClass, h.ValueClass = string(r.sized()), string(r.sized())
 	compressed := r.flag()
-	if h.Blocks = r.flag(); compressed {
+	h.Blocks = r.flag()
+	if compressed {
 		class := string(r.sized())
 		for _, c := range codecClasses {
 			if class == codecPackage+c[1] {

@@ -93,7 +93,8 @@ func (r *Reader) record() (key, value []byte) {
 		if r.err != nil {
 			break
 		}
-		if key, value = both[:keySize], both[keySize:]; r.Header.Codec != "" {
+		key, value = both[:keySize], both[keySize:]
+		if r.Header.Codec != "" {
 			value = r.unpack(&r.buffers[values], value)
 		}
 		return key, value
@@ -135,7 +136,8 @@ func (r *Reader) cutItem(sizes, items int) (item []byte) {
 }
 
 func (r *Reader) unpack(dst *bytes.Buffer, stored []byte) []byte {
-	if dst.Reset(); r.err != nil || len(stored) == 0 {
+	dst.Reset()
+	if r.err != nil || len(stored) == 0 {
 		return nil
 	}
 	r.packed.Reset(stored)

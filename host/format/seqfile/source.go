@@ -46,7 +46,8 @@ func (s *source) load(n int, atEnd error) bool {
 		}
 		kept := copy(s.buf, s.unread)
 		got, err := io.ReadAtLeast(s.src, s.buf[kept:], min(n, len(s.buf))-kept)
-		if s.unread, s.loaded = s.buf[:kept+got], s.loaded+int64(got); err == io.EOF || err == io.ErrUnexpectedEOF {
+		s.unread, s.loaded = s.buf[:kept+got], s.loaded+int64(got)
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
 			err = atEnd
 		}
 		if err != nil {

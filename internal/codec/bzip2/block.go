@@ -38,8 +38,10 @@ func (k *block) decode(from bitReader) *block {
 	k.bits = from
 	randomized, origin := k.bits.take(1) == 1, k.bits.take(24)
 	recent, used := k.readBytes()
-	if k.valid = used > 0 && k.readCodes(used+2) && k.readSymbols(&recent, used) && origin < len(k.text); k.valid {
-		if k.unsorter.unsort(k.text, origin); randomized {
+	k.valid = used > 0 && k.readCodes(used+2) && k.readSymbols(&recent, used) && origin < len(k.text)
+	if k.valid {
+		k.unsorter.unsort(k.text, origin)
+		if randomized {
 			derandomize(k.text)
 		}
 	}
@@ -74,7 +76,8 @@ func (k *block) readCodes(symbols int) (ok bool) {
 	for range b.take(15) {
 		i := 0
 		for b.take(1) == 1 {
-			if i++; i == codes {
+			i++
+			if i == codes {
 				return false
 			}
 		}
@@ -87,7 +90,8 @@ func (k *block) readCodes(symbols int) (ok bool) {
 			for size >= 1 && size <= maxCodeSize && b.take(1) == 1 {
 				size += 1 - 2*b.take(1)
 			}
-			if sizes[i] = uint8(size); size < 1 || size > maxCodeSize {
+			sizes[i] = uint8(size)
+			if size < 1 || size > maxCodeSize {
 				return false
 			}
 		}
@@ -125,7 +129,8 @@ func (k *block) readSymbols(recent *recentBytes, used int) (ok bool) {
 			for i := 8; i < run; i += 8 {
 				binary.LittleEndian.PutUint64(text[n+i:], eight)
 			}
-			if n, run, weight = n+run, 0, 1; symbol > used {
+			n, run, weight = n+run, 0, 1
+			if symbol > used {
 				k.text = text[:n]
 				return true
 			}

@@ -18,7 +18,8 @@ func (r *runs) read(p []byte) (n int) {
 	for n < len(p) && len(r.plain)+r.repeat+len(r.rest) > 0 {
 		if len(r.plain)+r.repeat == 0 {
 			end := min(findRun(r.rest)+4, len(r.rest))
-			if r.plain, r.rest = r.rest[:end], r.rest[end:]; len(r.rest) > 0 {
+			r.plain, r.rest = r.rest[:end], r.rest[end:]
+			if len(r.rest) > 0 {
 				r.last, r.repeat, r.rest = r.plain[end-1], int(r.rest[0]), r.rest[1:]
 			}
 		}

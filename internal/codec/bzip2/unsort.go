@@ -56,7 +56,8 @@ func (u *unsorter) walk() {
 	links, share := u.links, uint32(len(u.links)/lanes+1)
 	walked, stretches := resize(u.walked, lanes*int(share)), resize(u.stretches, (len(links)+stride-1)/stride)
 	u.walked, u.stretches = walked, stretches
-	if clear(stretches); len(stretches) < lanes {
+	clear(stretches)
+	if len(stretches) < lanes {
 		return
 	}
 	var at, owner [lanes]uint32
@@ -66,11 +67,13 @@ func (u *unsorter) walk() {
 	for step, started := uint32(0), uint32(lanes); ; step++ {
 		for lane := range uint32(lanes) {
 			link, place := links[at[lane]], lane*share+step
-			if walked[place], at[lane] = byte(link), link>>8; at[lane]%stride != 0 {
+			walked[place], at[lane] = byte(link), link>>8
+			if at[lane]%stride != 0 {
 				continue
 			}
 			s := &stretches[owner[lane]]
-			if s.end, s.next = place+1, link>>8; int(started) == len(stretches) {
+			s.end, s.next = place+1, link>>8
+			if int(started) == len(stretches) {
 				return
 			}
 			at[lane], owner[lane], stretches[started].start = started*stride, started, place+1

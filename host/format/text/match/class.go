@@ -39,6 +39,15 @@ func (c *class) overlaps(other *class) bool {
 	return slices.ContainsFunc(c.ranges, other.has) || slices.ContainsFunc(other.ranges, c.has)
 }
 
+// otherASCII returns a class, only for span, of the ASCII characters that c lacks.
+func (c *class) otherASCII() *class {
+	other := new(class)
+	for i, bits := range c.ascii {
+		other.ascii[i] = ^bits
+	}
+	return other
+}
+
 // spanPortable returns how many of text's first bytes are ASCII characters of the class or, if
 // high is not 0, are past ASCII.
 func spanPortable(c *class, high uint32, text []byte) int {

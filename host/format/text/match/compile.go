@@ -10,7 +10,6 @@ package match
 import (
 	"regexp"
 	"regexp/syntax"
-	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -39,11 +38,12 @@ type instruction struct {
 	text string
 	slot int
 
-	class    *class
-	min, max int
-	lazy     bool // the shortest run is tried first
-	onlyEnd  bool // nothing can follow the run before its end, so it never gives anything back
-	follower int  // the byte that must follow the run
+	class        *class
+	min, max     int
+	lazy         bool   // the shortest run is tried first
+	onlyEnd      bool   // nothing can follow the run before its end, so it never gives anything back
+	follower     int    // the byte that must follow the run
+	cannotFollow *class // ASCII characters, if some other class must follow it
 
 	first, second int
 	context       syntax.EmptyOp
@@ -163,31 +163,6 @@ func (c *compiler) literal(re *syntax.Regexp) {
 	}
 }
 
-// caseRanges returns the ranges that a literal character stands for.
-func caseRanges(r rune, flags syntax.Flags) []rune {
-	ranges := []rune{r, r}
-	for other := unicode.SimpleFold(r); other != r && flags&syntax.FoldCase != 0; other = unicode.SimpleFold(other) {
-		ranges = append(ranges, other, other)
-	}
-	slices.Sort(ranges)
-	return ranges
-}
-
-// classOf returns nil for an expression that is not one character.
-func classOf(re *syntax.Regexp) *class {
-	switch {
-	case re.Op == syntax.OpCharClass:
-		return newClass(re.Rune)
-	case re.Op == syntax.OpAnyChar:
-		return newClass([]rune{0, unicode.MaxRune})
-	case re.Op == syntax.OpAnyCharNotNL:
-		return newClass([]rune{0, '\n' - 1, '\n' + 1, unicode.MaxRune})
-	case re.Op == syntax.OpLiteral && len(re.Rune) == 1:
-		return newClass(caseRanges(re.Rune[0], re.Flags))
-	}
-	return nil
-}
-
 func (c *compiler) group(re *syntax.Regexp) {
 	if re.Name == "" {
 		c.node(re.Sub[0])
@@ -226,6 +201,10 @@ func (c *compiler) repeat(re *syntax.Regexp, least, most int) {
 		c.add(instruction{op: opRun, class: class, min: least, max: most, lazy: lazy})
 		return
 	}
+	if unrolled := unroll(sub, least, most); unrolled != nil && !lazy {
+		c.node(unrolled)
+		return
+	}
 	// Engines differ in what an empty turn of a loop captures.
 	c.unsupported = c.unsupported || most != 1 && mayBeEmpty(sub)
 	for range least {
@@ -248,22 +227,6 @@ func (c *compiler) repeat(re *syntax.Regexp, least, most int) {
 	}
 }
 
-func mayBeEmpty(re *syntax.Regexp) bool {
-	switch re.Op {
-	case syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		return false
-	case syntax.OpCapture, syntax.OpPlus:
-		return mayBeEmpty(re.Sub[0])
-	case syntax.OpRepeat:
-		return re.Min == 0 || mayBeEmpty(re.Sub[0])
-	case syntax.OpAlternate:
-		return slices.ContainsFunc(re.Sub, mayBeEmpty)
-	case syntax.OpConcat:
-		return !slices.ContainsFunc(re.Sub, func(sub *syntax.Regexp) bool { return !mayBeEmpty(sub) })
-	}
-	return true
-}
-
 // findFollower looks at what must come after the run at pc.
 func (c *compiler) findFollower(pc int) {
 	run := &c.code[pc]
@@ -283,6 +246,7 @@ func (c *compiler) findFollower(pc int) {
 		run.onlyEnd = run.onlyEnd || !run.class.has(first)
 	case in.op == opRun && in.min > 0:
 		run.onlyEnd = run.onlyEnd || !run.class.overlaps(in.class)
+		run.cannotFollow = in.class.otherASCII()
 	case in.op == opMatch && !run.lazy, in.op == opAssert && in.context == syntax.EmptyEndText:
 		run.onlyEnd = true
 	}

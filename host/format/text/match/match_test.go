@@ -30,7 +30,8 @@ func (p *patternMaker) atom(depth int) string {
 	case kind < 3 && depth > 0:
 		return pick(p.Rand, "(", "(?:", "(?i:") + p.sequence(depth-1) + "|" + p.sequence(depth-1) + ")"
 	}
-	return pick(p.Rand, "a", "b", " ", "ab", "é", "k", ".", `\S`, `\d`, `\w`, `[^ ]`, `[^é]`, `[aé]`, `\pL`, `\b`, `\B`, "$", `\x{fffd}`, `(?s:.)`)
+	return pick(p.Rand, "a", "b", " ", "ab", "é", "k", ".", `\S`, `\d`, `\w`, `[^ ]`, `[^é]`, `[aé]`, `\pL`, `\b`, `\B`, "$", `\x{fffd}`, `(?s:.)`,
+		`(?:[^b ]|b.)`, `(?:ba|a)`, `([a1]|ab)`)
 }
 
 func TestSameGroupsAsRegexp(t *testing.T) {
@@ -71,11 +72,35 @@ func TestSameGroupsAsRegexp(t *testing.T) {
 }
 
 func TestCostlyLinesAreGivenUp(t *testing.T) {
-	for _, pattern := range []string{`^(?P<x>a+)+b`, `(?P<x>a*)a*a*a*b`, `^(?P<x>a|aa)*$`, `(?P<x>.*?)\d`} {
+	for _, pattern := range []string{`^(?P<x>a+)+b`, `(?P<x>a*)a*a*a*b`, `^(?P<x>a|aa)*$`, `(?P<x>.*?)a!!`} {
 		program, _ := Compile(pattern)
 		m, line := program.NewMatcher(), []byte(strings.Repeat("a", 20_000)+"!")
 		if _, decided := m.run(line); decided || m.Match(line) != nil {
 			t.Errorf("%s was not left to package regexp", pattern)
+		}
+	}
+}
+
+func BenchmarkLogLine(b *testing.B) {
+	const text = `192.0.2.7 - frank [09/Mar/2024:14:05:09 -0700] "GET /shop/köln/list?id=12345 HTTP/1.1" 200 48213 "-" "Mozilla/5.0 (X11; Linux x86_64)"`
+	line := append(make([]byte, 0, 2*len(text)), text...)
+	for name, pattern := range map[string]string{
+		"one-pass":   `^\S+ \S+ \S+ \[(?P<at>[^\]]+)\] "[^"]*" (?P<status>\d+) (?P<bytes>\d+) `,
+		"greedy":     `^(?P<host>.*) - .* \[(?P<at>.*)\] "(?P<request>.*)" (?P<status>\d{3}) (?P<bytes>\d+) "(?P<from>.*)" "(?P<agent>.*)"$`,
+		"lazy":       `^(?P<host>.*?) .*?\[(?P<at>.*?)\] "(?P<verb>GET|POST|PUT) (?P<path>.*?)(?:\?.*?)? HTTP/[\d.]+" (?P<status>\d+) (?P<bytes>\d+|-)`,
+		"escapes":    `^(?P<host>\d{1,3}(?:\.\d{1,3}){3}) \S+ \S+ \[[^]]*\] "(?P<request>(?:[^"\\]|\\.)*)" (?P<status>\d+)`,
+		"unanchored": `(?P<status>\d{3}) (?P<bytes>\d+) "`,
+	} {
+		program, _ := Compile(pattern)
+		m := program.NewMatcher()
+		for engine, match := range map[string]func([]byte) []int{"match": m.Match, "regexp": program.FindSubmatchIndex} {
+			b.Run(name+"/"+engine, func(b *testing.B) {
+				for b.Loop() {
+					if match(line) == nil {
+						b.Fatal("no match")
+					}
+				}
+			})
 		}
 	}
 }

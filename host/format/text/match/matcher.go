@@ -69,7 +69,9 @@ func (m *Matcher) run(line []byte) (matched, decided bool) {
 				pos = most
 				continue
 			}
-			m.choices = append(m.choices, choice{pc - 1, least, most})
+			if least <= most {
+				m.choices = append(m.choices, choice{pc - 1, least, most})
+			}
 		case opSave:
 			if len(m.choices) > 0 {
 				m.choices = append(m.choices, choice{pc: pc - 1, least: bounds[in.slot]})
@@ -162,6 +164,9 @@ func (c *choice) takeEnd(run *instruction, line []byte) (end int) {
 		return end
 	}
 	if run.lazy {
+		if run.cannotFollow != nil {
+			c.least += span(run.cannotFollow, 0, line[c.least:c.most])
+		}
 		_, size := utf8.DecodeRune(line[c.least:])
 		end, c.least = c.least, c.least+max(size, 1)
 		return end
