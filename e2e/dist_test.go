@@ -49,6 +49,7 @@ func TestJobsAreWrittenWithNoCheckout(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.clone("checkout")
+	u.must(os.Symlink(filepath.Join(repo, ".tools"), u.path("checkout/.tools")))
 	u.shell(`make -C checkout install dist PREFIX="$PWD/installed" VERSION=v9.8.7 PLATFORMS="$1"
 		tar -xzf checkout/dist/*.tar.gz
 		rm -rf checkout`, runtime.GOOS+"/"+runtime.GOARCH).ok()
@@ -63,6 +64,21 @@ func TestJobsAreWrittenWithNoCheckout(t *testing.T) {
 			}
 			u.must(file.Close())
 		}
+		t.Run(way+"/scripts", func(t *testing.T) {
+			t.Parallel()
+			u := newUser(t)
+			u.env = append(u.env, "PATH="+bin)
+			for _, language := range []string{"python", "js"} {
+				same(t, u.shell(`wasmr init --lang "$1" "$1"; wasmr submit "$1" "$1/data"`, language).ok().stdout, sampleCounts)
+			}
+			_, job, _ := strings.Cut(u.read(filepath.Join(repo, "docs/tutorial.md")), "file=main.py\n")
+			job, _, _ = strings.Cut(job, "```")
+			u.write("orders.csv", "city,price,status\nOslo,1.50,paid\nOslo,2.25,paid\n")
+			same(t, u.shell(`wasmr submit "$1" orders.csv`, u.write("sales.py", job)).ok().stdout, "Oslo\t3.75\n")
+			if way == "archive" && !strings.Contains(u.read(filepath.Join(bin, "licenses/python.txt")), "PYTHON SOFTWARE FOUNDATION") {
+				t.Error("the archive lacks Python's licence")
+			}
+		})
 		for language, passed := range map[string]string{"go": "--- PASS", "rust": "1 passed"} {
 			t.Run(way+"/"+language, func(t *testing.T) {
 				t.Parallel()
@@ -80,4 +96,13 @@ func TestJobsAreWrittenWithNoCheckout(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestABinaryWithNoRuntimesSaysWhatToRun(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.clone("checkout")
+	u.write("checkout/runtimes/libraries.sh", "#!/bin/sh\nexit 1\n") // as on a machine that cannot build them
+	u.shell(`make -C checkout install PREFIX="$PWD/installed"`).exits(0, "will not run Python or JavaScript")
+	u.shell("echo a | installed/bin/wasmr submit checkout/examples/python/wordcount.py").refused("make runtimes")
 }
