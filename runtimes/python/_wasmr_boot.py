@@ -1,6 +1,7 @@
 """What the Python runtime does when its image is made, and at the start of each instance."""
 
 import atexit
+import contextlib
 import gc
 import importlib
 import io
@@ -87,15 +88,9 @@ def run_command(arguments: list[str]) -> int:
     # Finalizing would flush the files that the script has left open.
     for file in [sys.stdout, sys.stderr, *gc.get_objects()]:
         if isinstance(file, io.TextIOWrapper | io.BufferedWriter):
-            flush(file)
+            with contextlib.suppress(ValueError):  # it is closed or detached
+                file.flush()
     return status
-
-
-def flush(file: io.TextIOWrapper | io.BufferedWriter) -> None:
-    try:
-        file.flush()
-    except ValueError:
-        pass  # it is closed or detached
 
 
 def run_arguments(arguments: list[str]) -> None:

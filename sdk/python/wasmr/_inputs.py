@@ -72,9 +72,7 @@ class Input(Source, Generic[R]):
 class PairInput(Source):
     """Records that are a key and a value already."""
 
-    def map(
-        self, fn: Callable[[Any, Any], Emitted], *, setup: Hook | None = None, finish: Hook | None = None, using: Sequence[Pairs] = ()
-    ) -> Pairs:
+    def map(self, fn: Callable[[Any, Any], Emitted], *, setup: Hook | None = None, finish: Hook | None = None, using: Sequence[Pairs] = ()) -> Pairs:
         """Calls fn(key, value) for each record. The options are as for Input.map."""
         return Pairs(Stage((Mapper(self, code(fn, setup, finish, using), spread=True),)))
 
@@ -183,9 +181,7 @@ def pattern(record: type[R], expression: str, *, name: str = "input", unsplit: b
 def csv(record: type[R], *, name: str = ..., separator: str | None = ..., header: bool = ..., unsplit: bool = ...) -> Input[R]: ...
 @overload
 def csv(*, name: str = ..., separator: str | None = ..., header: bool = ..., unsplit: bool = ...) -> Input[Row]: ...
-def csv(
-    record: type | None = None, *, name: str = "input", separator: str | None = None, header: bool = True, unsplit: bool = False
-) -> Input[Any]:
+def csv(record: type | None = None, *, name: str = "input", separator: str | None = None, header: bool = True, unsplit: bool = False) -> Input[Any]:
     """CSV, by the names in the header, or else by position. With no type, each row is a dict."""
     return table(record, name=name, format="csv", separator=separator, no_header=not header, unsplit=unsplit)
 

@@ -86,9 +86,7 @@ class Pairs:
     def typed(self, *, key: Any = None, value: Any = None) -> "Pairs":
         """Says which classes to make of the keys and values when they are read. Otherwise a record comes back as a tuple."""
         types = self._stage.types
-        return self._with(
-            types=Types(_shapes.field_of_hint(key) if key else types.key, _shapes.field_of_hint(value) if value else types.value)
-        )
+        return self._with(types=Types(_shapes.field_of_hint(key) if key else types.key, _shapes.field_of_hint(value) if value else types.value))
 
     def repeat(self, rounds: int, changed: Counter | None = None) -> "Pairs":
         """Feeds the stage its own output in place of the stage that it maps, until a round adds nothing to the counter."""
