@@ -90,7 +90,7 @@ class Field:
 
     def container_shape(self, from_input: bool) -> Shape:
         inner = tuple(field.shape(from_input) for field in self.inner)
-        record = self.record
+        record: Any = self.record
         if self.declared["type"] != "tuple":
             return (LIST if self.declared["type"] == "list" else MAP, None, inner)
         if record is None:

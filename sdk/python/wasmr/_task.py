@@ -110,18 +110,22 @@ def run_stage(stage: Stage, task: dict[str, Any]) -> None:
         binding.configure(None, False)
         with_hooks(reducer.setup, lambda: binding.reduce_groups(reducer.fn, key, value, stage.value_in_key), reducer.finish)
         return
-    mapper, pick, partitions = stage.mappers[task["source"]], stage.partitioner, task["reducers"]
-    binding.configure(pick and (lambda key, value: check_partition(pick(key, value, partitions), partitions)), stage.value_in_key)
+    mapper = stage.mappers[task["source"]]
+    binding.configure(checked(stage.partitioner, task["reducers"]) if stage.partitioner else None, stage.value_in_key)
     fn, shape = mapper.code.fn, mapper.shape()
     if not isinstance(mapper.source, Stage | Joined):
         fn = mapper.source._adapt(fn)
     with_hooks(mapper.code.setup, lambda: binding.map_records(fn, shape, mapper.spread, mapper.keys_only), mapper.code.finish)
 
 
-def check_partition(partition: int, partitions: int) -> int:
-    if not isinstance(partition, int) or not 0 <= partition < partitions:
-        raise ValueError(f"the partitioner gave {partition!r}, and the partitions are 0 to {partitions - 1}")
-    return int(partition)
+def checked(partitioner: Callable[[Any, Any, int], int], partitions: int) -> Callable[[Any, Any], int]:
+    def pick(key: object, value: object) -> int:
+        partition = partitioner(key, value, partitions)
+        if not isinstance(partition, int) or not 0 <= partition < partitions:
+            raise ValueError(f"the partitioner gave {partition!r}, and the partitions are 0 to {partitions - 1}")
+        return int(partition)
+
+    return pick
 
 
 def with_hooks(setup: Hook | None, loop: Callable[[], None], finish: Hook | None) -> None:
