@@ -4,8 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -140,4 +145,39 @@ func TestWhereSkipsPartitionsRowGroupsAndPages(t *testing.T) {
 	// The first two pages of all three columns, and every row before the day 4.
 	io := u.report("report.json").Counters[counter.GroupIO]
 	same(t, fmt.Sprint(io["ROW_GROUPS_SKIPPED"], io["PAGES_SKIPPED"], io["ROWS_SKIPPED"]), "1 6 40100")
+}
+
+// countingWriter counts the bytes of responses.
+type countingWriter struct {
+	http.ResponseWriter
+	sent *atomic.Int64
+}
+
+func (w countingWriter) Write(p []byte) (int, error) {
+	w.sent.Add(int64(len(p)))
+	return w.ResponseWriter.Write(p)
+}
+
+func TestOnlyWantedColumnsAreFetched(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	columns := []abi.Field{{Name: "day", Type: abi.TypeDate}, {Name: "noise", Type: abi.TypeBytes}, {Name: "name", Type: abi.TypeString}, {Name: "price", Type: abi.TypeInt}}
+	noise := rand.NewChaCha8([32]byte{})
+	rows := make([][]any, 1000)
+	for i := range rows {
+		unwanted := make([]byte, 10<<10)
+		_, _ = noise.Read(unwanted) // it never fails
+		rows[i] = []any{9, unwanted, "a", 1}
+	}
+	file := u.read(u.writeTable("sales.parquet", columns, rows...))
+	var sent atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		http.ServeContent(countingWriter{w, &sent}, r, "", time.Time{}, strings.NewReader(file))
+	}))
+	defer server.Close()
+	same(t, u.run("submit", goPlugin(t, "tables"), server.URL+"/region=east/sales.parquet", "-p", "mode=sum").ok().stdout, "a\t100000\n")
+	if sent.Load() > int64(len(file)/10) {
+		t.Errorf("%d of %d bytes were sent", sent.Load(), len(file))
+	}
 }

@@ -36,9 +36,9 @@ func partitionOf(in abi.Input, values []PartitionValue) (p partition, err error)
 		return p, nil
 	}
 	columns := filter.Columns(in)
-	for _, v := range values {
-		isTested := func(f abi.Field) bool { return findPartition([]PartitionValue{v}, f) == 0 }
-		if len(in.Columns) == 0 && !slices.ContainsFunc(columns, isTested) {
+	if len(in.Columns) == 0 { // a record that has all columns gets these as text, whatever is tested
+		columns = nil
+		for _, v := range values {
 			columns = append(columns, abi.Field{Name: v.Column, Type: abi.TypeString, Optional: true})
 		}
 	}

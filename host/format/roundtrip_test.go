@@ -223,3 +223,26 @@ func TestMergeSchemas(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	for seed := range uint64(4) {
+		g := generator{Rand: rand.New(rand.NewPCG(seed, 0)), scalars: bothHold, distinct: 3}
+		columns := g.fields(3, 2)
+		for _, name := range []string{abi.FormatParquet, abi.FormatAvro} {
+			file, err := ft.Write(name, "none", columns, g.rows(columns, 20))
+			ft.Must(f, err)
+			f.Add(file, name == abi.FormatAvro)
+		}
+	}
+	f.Fuzz(func(t *testing.T, file []byte, isAvro bool) {
+		in := abi.Input{Format: abi.FormatParquet}
+		if isAvro {
+			in.Format = abi.FormatAvro
+		}
+		whole, err := ft.Read(file, in, ft.Options{})
+		lean, leanErr := ft.Read(file, in, ft.Options{Memory: 1})
+		if err == nil && leanErr == nil {
+			ft.Equal(t, lean.Rows, whole.Rows)
+		}
+	})
+}

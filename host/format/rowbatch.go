@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -27,7 +28,7 @@ type rowBatches struct {
 func batchRows(r *Reader, in abi.Input, src *Source) (*rowBatches, error) {
 	const bufferSize = 64 << 10
 	if len(in.Columns) == 0 {
-		return nil, fmt.Errorf("the input declares no columns, so its conditions can test only partitions")
+		return nil, errors.New("the input declares no columns for its conditions to test")
 	}
 	columns := FileColumns(in, src)
 	isByPosition := in.NoHeader || in.Format == abi.FormatRows

@@ -236,7 +236,7 @@ func TestConditionsThatCannotBeTestedAreRefused(t *testing.T) {
 	in := abi.Input{Format: abi.FormatParquet, Columns: sampleColumns[:1], Where: []abi.Condition{where("id", abi.OpLess, 1), where("name", abi.OpLess, 5)}}
 	got, err := ft.Read(file, in, ft.Options{})
 	ft.Must(t, err)
-	if len(got.Rows) == 0 || !strings.HasPrefix(got.Rows[0], `bad: column "name": "n000.0" is not a number`) {
+	if len(got.Rows) != 1 || !strings.HasPrefix(got.Rows[0], `bad: column "name": "n000.0" is not a number`) {
 		t.Errorf("got %.1q", got.Rows)
 	}
 }
@@ -278,7 +278,7 @@ func TestPartitionColumns(t *testing.T) {
 	} {
 		for _, condition := range conditions {
 			for _, others := range [][]abi.Condition{nil, {where("other", abi.OpEq, 1)}} {
-				got, err := format.MayMatch(abi.Input{Where: append(others, condition)}, o.Partition)
+				got, err := format.MayMatch(abi.Input{Columns: sampleColumns[:1], Where: append(others, condition)}, o.Partition)
 				if got != want || err != nil {
 					t.Errorf("%+v: got %v, %v", condition, got, err)
 				}

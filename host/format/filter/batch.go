@@ -15,27 +15,20 @@ type Vectors interface {
 }
 
 // Apply returns a byte for each row of a batch: 1 if it meets the conditions, and otherwise 0.
-// A row also gets 1 if it has a Refusal, so that it does not vanish. Only the vectors that can
-// change the answer are asked for.
+// A value that cannot be tested passes, so that its row does not vanish: the row has a Refusal.
+// Only the vectors that can change the answer are asked for.
 func (f *Filter) Apply(batch Vectors, rows int) ([]byte, error) {
 	for _, c := range f.columns {
 		c.vector = nil
 	}
 	mask, err := f.root.apply(batch, rows)
-	if err != nil {
-		return nil, err
-	}
+	// Whether a row has a Refusal must not depend on which tests the other rows made needless.
 	for _, c := range f.columns {
-		if !c.mayRefuse() {
-			continue
-		}
-		for row := range mask {
-			if c.cast.Refuses(uint32(row)) {
-				mask[row] = 1
-			}
+		if err == nil && c.cast != nil && bytes.IndexByte(mask, 1) >= 0 {
+			_, err = c.load(batch)
 		}
 	}
-	return mask, nil
+	return mask, err
 }
 
 func (c *column) mayRefuse() bool { return c.vector != nil && c.cast != nil && c.cast.MayRefuse() }
@@ -135,6 +128,11 @@ func (t *test) apply(mask []byte, batch Vectors) error {
 		forNull := bit(t.acceptsNull)
 		for row, isNull := range v.Nulls[:len(mask)] {
 			mask[row] = mask[row]&^isNull | isNull&forNull
+		}
+	}
+	if t.column.mayRefuse() {
+		for row := range mask {
+			mask[row] |= bit(t.column.cast.Refuses(uint32(row)))
 		}
 	}
 	return nil
