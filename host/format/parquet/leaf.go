@@ -105,7 +105,9 @@ func (p *page) encoding() meta.Encoding {
 	return p.V1.Encoding
 }
 
-func isDictionary(e meta.Encoding) bool { return e == meta.RLEDictionary || e == meta.PlainDictionary }
+func isDictionary(e meta.Encoding) bool {
+	return e == meta.RLEDictionary || e == meta.PlainDictionary //nolint:staticcheck // files still use the old name
+}
 
 // read decodes the next count levels, which must be in the page, and their values.
 func (l *leafReader) read(count int) error {
@@ -276,10 +278,10 @@ func (l *leafReader) cutLevels(data []byte) (_ []byte, err error) {
 // end checks that every level has been passed.
 func (l *leafReader) end() error {
 	_, err := l.ahead()
-	switch {
-	case err == nil:
+	switch err {
+	case nil:
 		return errCorrupt
-	case err == io.EOF:
+	case io.EOF:
 		return nil
 	}
 	return err

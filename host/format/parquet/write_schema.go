@@ -69,11 +69,13 @@ func leafElement(f abi.Field) (e meta.SchemaElement) {
 	case abi.TypeInt, abi.TypeUint:
 		physical = annotateInteger(&e, f)
 	case abi.TypeFloat:
-		physical = meta.Double
-		if f.Bits == 32 {
-			physical = meta.Float
-		} else if f.Bits == 16 {
+		switch f.Bits {
+		case 16:
 			width, e.LogicalType.Value = 2, new(meta.Float16Type)
+		case 32:
+			physical = meta.Float
+		default:
+			physical = meta.Double
 		}
 	case abi.TypeDecimal:
 		precision, scale := int32(max(logical.Precision(&f), f.Scale)), int32(f.Scale)

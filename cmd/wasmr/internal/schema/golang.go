@@ -32,7 +32,7 @@ func (s *source) goStruct(name string, fields []abi.Field) string {
 		_, _ = fmt.Fprintf(w, "\t%s\t%s%s\n", member, s.goType(f, member), goTag(tags))
 	}
 	_ = w.Flush() // a Builder takes everything
-	fmt.Fprintf(s, "type %s struct {\n%s}\n\n", name, &body)
+	fmt.Fprintf(&s.Builder, "type %s struct {\n%s}\n\n", name, &body)
 	return name
 }
 

@@ -42,7 +42,7 @@ func (s *source) pythonClass(name string, fields []abi.Field) string {
 		}
 		fmt.Fprintf(&body, "    %s: %s\n", member, s.pythonType(f, camelCase(f.Name), settings))
 	}
-	fmt.Fprintf(s, "@dataclass\nclass %s:\n%s\n\n", name, &body)
+	fmt.Fprintf(&s.Builder, "@dataclass\nclass %s:\n%s\n\n", name, &body)
 	return name
 }
 

@@ -45,7 +45,7 @@ func (s *source) rustStruct(name string, fields []abi.Field) string {
 	if borrows {
 		name += "<'a>"
 	}
-	fmt.Fprintf(s, "#[derive(mr::Data)]\nstruct %s {\n%s}\n\n", name, &body)
+	fmt.Fprintf(&s.Builder, "#[derive(mr::Data)]\nstruct %s {\n%s}\n\n", name, &body)
 	return name
 }
 
