@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
+	"math/big"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -61,6 +63,16 @@ var shapes = []struct {
 			lines = append(lines, fmt.Sprintf("%d\t%s\t%s\n", len(groups[key]), key, hash))
 		}
 		return lines
+	}},
+	{"float sum", false, func(a, _ []row) []string {
+		return perKey(a, func(rows []row) string {
+			exact := new(big.Float).SetPrec(200)
+			for _, r := range rows {
+				exact.Add(exact, big.NewFloat(float64(r.n)/7))
+			}
+			sum, _ := exact.Float64()
+			return fmt.Sprint(math.Float64bits(sum))
+		})
 	}},
 }
 
@@ -165,7 +177,7 @@ func TestSettingsNeverChangeTheAnswer(t *testing.T) {
 				got = sortedLines(got)
 			}
 			same(t, got, strings.Join(want, ""))
-			if counters := u.report("report.json").Counters["task"]; b == nil &&
+			if counters := u.report("report.json").Counters["task"]; b == nil && shape.name != "float sum" &&
 				(counters["MAP_INPUT_RECORDS"] != int64(count) || counters["MAP_OUTPUT_RECORDS"] != int64(count)) {
 				t.Errorf("for %d rows, the counters are %v", count, counters)
 			}

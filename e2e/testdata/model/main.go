@@ -2,7 +2,11 @@
 // depends on it.
 package main
 
-import mr "wasmr/sdk/go"
+import (
+	"math"
+
+	mr "wasmr/sdk/go"
+)
 
 type Row struct {
 	Key  string
@@ -67,6 +71,18 @@ func declaredFolds() mr.Result {
 	return mr.Aggregate(rows, mr.SumOf, mr.MinOf, mr.MaxOf, mr.FirstOf, mr.LastOf)
 }
 
+// floatSum gives the bits of each key's sum.
+func floatSum() mr.Result {
+	sums := mr.Sum(mr.Map(mr.Rows[Row]("\t").Named("a"), func(r Row, out *mr.Out[string, float64]) error {
+		out.Emit(r.Key, float64(r.N)/7)
+		return nil
+	}))
+	return mr.Map(sums, func(sum mr.KV[string, float64], out *mr.Out[string, uint64]) error {
+		out.Emit(sum.Key, math.Float64bits(sum.Val))
+		return nil
+	})
+}
+
 func secondarySort() mr.Result {
 	type Key struct {
 		Key string `mr:"group"`
@@ -104,6 +120,8 @@ func main() {
 		mr.Run(copied())
 	case "declared folds":
 		mr.Run(declaredFolds())
+	case "float sum":
+		mr.Run(floatSum())
 	case "guest fold":
 		mr.Run(mr.Fold(steps("a"), join))
 	case "combiner and partitioner":
