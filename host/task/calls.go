@@ -151,7 +151,7 @@ func (g *instance) record(r *abi.Report) error {
 	}
 	if r.Status != "" {
 		p.result.Status = table.Shorten(r.Status, maxText)
-		p.runner.Board.SetStatus(r.Status)
+		p.runner.Status.SetText(r.Status)
 	}
 	p.result.UsedIndex = p.result.UsedIndex || r.UsedIndex
 	_, err := p.log.Write([]byte(r.Log))

@@ -12,7 +12,7 @@ import (
 	"wasmr/host/sandbox"
 	"wasmr/host/task/diagnose"
 	"wasmr/host/task/feed"
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 )
 
 // instance is the host's side of one run of the program. It implements program.Host.
@@ -28,7 +28,7 @@ type instance struct {
 	// onBad decides whether the guest goes on after a bad record. Without it, it does not.
 	onBad func(reason string) bool
 
-	cursor     board.Cursor
+	cursor     shared.Cursor
 	stall      stall
 	ended      bool // it has been given the end of its input
 	done       bool // it has reported that it is done
@@ -65,7 +65,7 @@ func (p *pass) seed(step abi.Step, index int) uint64 {
 func (g *instance) run() error {
 	p := g.pass
 	defer p.watch.switchTo(p.watch.switchTo(&p.watch.times.Guest))
-	g.cursor, g.blamesItem = p.runner.Board.Enter(g.task.Step == abi.StepCombine), true
+	g.cursor, g.blamesItem = p.runner.Status.Enter(g.task.Step == abi.StepCombine), true
 	defer g.cursor.Leave()
 	if p.spec.Program.Profiled && p.result.Profile == nil {
 		p.result.Profile = sandbox.Profile{}
@@ -144,7 +144,7 @@ func (g *instance) checkStall() error {
 // Site is part of program.Host.
 func (g *instance) Site() program.Site {
 	p := g.pass
-	site := program.Site{Task: g.task, Attempt: p.spec.Attempt, Dir: p.dir, Log: &p.log, Tick: p.runner.Board.Tick}
+	site := program.Site{Task: g.task, Attempt: p.spec.Attempt, Dir: p.dir, Log: &p.log, Tick: p.runner.Status.Tick}
 	site.Offset = func(record int) int64 {
 		_, offset := feed.PositionIn(g.input.Source, record)
 		return offset

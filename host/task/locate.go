@@ -36,7 +36,7 @@ func (r *Runner) Locate(spec *Spec, place Place, cursor uint64) *Case {
 		return nil
 	}
 	defer from.close()
-	in := &feed.Input{Source: from, Grouped: spec.Kind == Reduce, OnBatch: r.Board.Tick}
+	in := &feed.Input{Source: from, Grouped: spec.Kind == Reduce, OnBatch: r.Status.Tick}
 	return c.with(diagnose.Find(in, place.Skip.ItemAt(cursor)))
 }
 

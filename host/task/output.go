@@ -116,7 +116,7 @@ func (p *pass) newStoreWriter(side *JoinSide, to *destination) (_ shuffle.Writer
 
 func (p *pass) filtered(side *JoinSide, next shuffle.Writer) (*join.FilteringWriter, error) {
 	defer p.watch.switchTo(p.watch.switchTo(&p.watch.times.Shuffle))
-	filter, err := join.NewFilter(side.Key, side.FilterBy, p.runner.joinFilter, p.runner.Board.Tick)
+	filter, err := join.NewFilter(side.Key, side.FilterBy, p.runner.joinFilter, p.runner.Status.Tick)
 	if err != nil {
 		return nil, err
 	}
@@ -162,6 +162,6 @@ func (p *pass) copyStored(emit sink) error {
 }
 
 func (p *pass) showProgress(fraction float64, records int64) {
-	p.runner.Board.Tick()
-	p.runner.Board.SetProgress(fraction, records)
+	p.runner.Status.Tick()
+	p.runner.Status.SetProgress(fraction, records)
 }

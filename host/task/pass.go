@@ -115,7 +115,7 @@ func (p *pass) digesting(emit sink) sink {
 
 func (p *pass) shuffleConfig(memory []byte) shuffle.Config {
 	return shuffle.Config{
-		Memory: memory, Dir: p.dir, Codec: p.spec.SpillCodec, Tick: p.runner.Board.Tick,
+		Memory: memory, Dir: p.dir, Codec: p.spec.SpillCodec, Tick: p.runner.Status.Tick,
 		Shuffle: p.stage.Shuffle, Partitions: p.spec.Reducers,
 	}
 }

@@ -11,13 +11,13 @@ import (
 	"wasmr/host/shuffle/join"
 	"wasmr/host/task/diagnose"
 	"wasmr/host/task/feed"
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 )
 
 // Runner is what a worker lends to its attempts, one at a time.
 type Runner struct {
 	Program      program.Program
-	Board        *board.Board
+	Status       *shared.Status
 	Memory       []byte      // for the shuffle
 	GuestMemory  int64       // bytes
 	ReaderMemory int64       // the part of GuestMemory that the reader of a Parquet file takes

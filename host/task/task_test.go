@@ -19,7 +19,7 @@ import (
 	"wasmr/host/sandbox"
 	"wasmr/host/shuffle"
 	"wasmr/host/task/feed"
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 	"wasmr/internal/offheap"
 )
 
@@ -77,12 +77,12 @@ type bench struct {
 }
 
 func newBench(t *testing.T, stage abi.Stage, m mapper) bench {
-	b, err := board.New(t.TempDir())
+	b, err := shared.New(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(b.Close)
-	runner := &Runner{Program: m, Board: b, Memory: make([]byte, 4<<20), OnInstance: func(Place) {}}
+	runner := &Runner{Program: m, Status: b, Memory: make([]byte, 4<<20), OnInstance: func(Place) {}}
 	return bench{t, runner, &abi.Manifest{Stages: []abi.Stage{stage}}}
 }
 

@@ -15,7 +15,7 @@ import (
 	"wasmr/host/report/counter"
 	"wasmr/host/sandbox"
 	"wasmr/host/task"
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 	"wasmr/internal/offheap"
 )
 
@@ -41,7 +41,7 @@ func serve() error {
 	// A guest holds its thread, so writing in the background needs another.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
 	syscall.CloseOnExec(replyFD)
-	syscall.CloseOnExec(boardFD)
+	syscall.CloseOnExec(statusFD)
 	c := &child{replies: os.NewFile(replyFD, "replies")}
 	decoder := msgpack.NewDecoder(bufio.NewReader(os.Stdin))
 	err := decoder.Decode(&c.setup)
@@ -49,7 +49,7 @@ func serve() error {
 		return err
 	}
 	c.runner = task.Runner{GuestMemory: c.setup.Budget.Guest, ReaderMemory: c.setup.Budget.Reader, OnInstance: func(p task.Place) { c.send(reply{Place: &p}) }}
-	c.runner.Board, err = board.Open(os.NewFile(boardFD, "board"))
+	c.runner.Status, err = shared.Open(os.NewFile(statusFD, "status"))
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (c *child) trace(spec *task.Spec) string {
 	}()
 	// Start-up is slow when traced, so the wait starts again at each step forward.
 	var pulse heartbeat
-	for pulse.restart(); pulse.silence(c.runner.Board) < traceSilence; {
+	for pulse.restart(); pulse.silence(c.runner.Status) < traceSilence; {
 		select {
 		case <-ended:
 			return ""

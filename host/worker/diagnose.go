@@ -33,7 +33,7 @@ func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, r
 		return f
 	}
 	defer w.release()
-	cursor := killed.board.Current()
+	cursor := killed.status.Current()
 	locate := request{Op: opLocate, Spec: spec, Place: killed.place, Cursor: cursor.Value()}
 	if cursor.Nested() && spec.Kind == task.Map {
 		f.Message += " (in the combiner)"

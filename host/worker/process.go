@@ -16,13 +16,13 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/host/task"
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 )
 
 // process is the supervisor's side of one worker.
 type process struct {
 	cmd      *exec.Cmd
-	board    *board.Board
+	status   *shared.Status
 	requests io.Writer
 	replies  chan reply    // closed when the worker's pipe is
 	exited   chan struct{} // closed once it has been waited for
@@ -46,24 +46,24 @@ func startProcess(s setup, scratchDir string) (*process, error) {
 		return nil, err
 	}
 	p := &process{replies: make(chan reply), exited: make(chan struct{})}
-	p.board, err = board.New(scratchDir)
+	p.status, err = shared.New(scratchDir)
 	if err != nil {
 		return nil, err
 	}
 	replies, replyEnd, err := os.Pipe()
 	if err != nil {
-		p.board.Close()
+		p.status.Close()
 		return nil, err
 	}
 	p.cmd = &exec.Cmd{Path: self, Args: []string{os.Args[0], childArg}, Env: []string{}, Stderr: &p.stderr,
-		ExtraFiles: []*os.File{replyEnd, p.board.File()}, SysProcAttr: childAttributes(), WaitDelay: time.Second}
+		ExtraFiles: []*os.File{replyEnd, p.status.File()}, SysProcAttr: childAttributes(), WaitDelay: time.Second}
 	started := make(chan error)
 	go p.startAndWait(started)
 	err = <-started
 	_ = replyEnd.Close()
 	if err != nil {
 		_ = replies.Close()
-		p.board.Close()
+		p.status.Close()
 		return nil, fmt.Errorf("start a worker: %w", err)
 	}
 	go p.readReplies(replies)
@@ -115,7 +115,7 @@ func (p *process) send(message any) {
 	}
 }
 
-// kill ends the worker and whatever it started, and waits. The board stays readable until release.
+// kill ends the worker and whatever it started, and waits. The shared status stays readable until release.
 func (p *process) kill() {
 	p.dead = true
 	select {
@@ -128,7 +128,7 @@ func (p *process) kill() {
 
 func (p *process) release() {
 	p.kill()
-	p.board.Close()
+	p.status.Close()
 }
 
 // watch is what a request may cost.
@@ -151,7 +151,7 @@ func (p *process) call(ctx context.Context, r request, w watch) (answer reply, e
 			p.kill()
 		}
 	}()
-	p.board.Reset()
+	p.status.Reset()
 	p.place = task.Place{}
 	p.send(&r)
 	ticker := time.NewTicker(watchInterval)
@@ -174,11 +174,11 @@ func (p *process) call(ctx context.Context, r request, w watch) (answer reply, e
 			if residentBytes(p.cmd.Process.Pid) > w.resident {
 				return reply{}, errResident
 			}
-			if silence := pulse.silence(p.board); w.silence > 0 && silence > w.silence {
+			if silence := pulse.silence(p.status); w.silence > 0 && silence > w.silence {
 				return reply{}, errSilent
 			}
 			if w.onProgress != nil && now.Sub(reported) >= progressInterval {
-				fraction, records, status := p.board.Progress()
+				fraction, records, status := p.status.Progress()
 				w.onProgress(task.Progress{Fraction: fraction, Records: records, Status: status})
 				reported = now
 			}
@@ -201,7 +201,7 @@ func (p *process) deathError() error {
 	}
 }
 
-// heartbeat measures how long a board has shown no progress.
+// heartbeat measures how long a shared status has shown no progress.
 type heartbeat struct {
 	ticks, begun uint64
 	looked       time.Time
@@ -210,7 +210,7 @@ type heartbeat struct {
 
 func (h *heartbeat) restart() { h.looked, h.silent = time.Now(), 0 }
 
-func (h *heartbeat) silence(b *board.Board) time.Duration {
+func (h *heartbeat) silence(b *shared.Status) time.Duration {
 	if ticks, begun := b.Pulse(); ticks != h.ticks || begun > h.begun {
 		h.ticks, h.begun = ticks, begun
 		h.restart()

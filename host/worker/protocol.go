@@ -8,11 +8,11 @@ import (
 )
 
 // childArg makes the wasmr binary a worker. The worker reads requests on stdin, writes replies on
-// replyFD, and finds its board on boardFD.
+// replyFD, and finds its shared status on statusFD.
 const (
 	childArg = "__worker"
 	replyFD  = 3
-	boardFD  = 4
+	statusFD = 4
 )
 
 // setup is the first message to a worker.
