@@ -9,7 +9,7 @@ import (
 	"github.com/tetratelabs/wazero/api"
 
 	"wasmr/abi"
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 )
 
 // Host answers a guest's calls, as docs/abi.md describes them. Slices are the guest's memory, valid
@@ -34,7 +34,7 @@ type instanceKey struct{}
 
 type instance struct {
 	host     Host
-	cursor   board.Cursor
+	cursor   shared.Cursor
 	memory   *linearMemory
 	attached bool
 

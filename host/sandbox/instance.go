@@ -15,13 +15,13 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/sys"
 
-	"wasmr/host/worker/board"
+	"wasmr/host/worker/shared"
 	"wasmr/internal/offheap"
 )
 
 // Env is all that an instance sees of the world, besides its Host.
 type Env struct {
-	Cursor board.Cursor
+	Cursor shared.Cursor
 	Memory *Allowance
 	Log    io.Writer
 	Now    time.Time
