@@ -61,7 +61,7 @@ test: examples
 # The race detector for the packages that share state between goroutines, and pointer checks for those that use unsafe.
 race:
 	CGO_ENABLED=1 go test -race ./cluster/... ./host/job ./host/local ./host/commit ./host/worker/... ./host/report/... ./internal/storage/...
-	go test -gcflags 'wasmr/...=-d=checkptr' $$(go list -f '{{range .Imports}}{{if eq . "unsafe"}}{{$$.ImportPath}}{{end}}{{end}}' ./abi/... ./host/... ./internal/...)
+	go test -gcflags 'wasmr/...=-d=checkptr' $$(go list -f '{{range .Imports}}{{if eq . "unsafe"}}{{$$.ImportPath}}{{end}}{{end}}' ./abi/... ./host/... ./internal/...) ./host/task ./host/shuffle/...
 
 # The linter's cache holds file paths, so one shared with another checkout reports on that one's files.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache

@@ -18,6 +18,7 @@ type PlanOptions struct {
 	Reading   Options // those that were applied to the input
 	Inferred  bool    // its columns came from Columns, and not from the plugin
 	SplitSize int64   // unpacked bytes to aim for; with 0, each file's size decides
+	MinSplit  int64   // what that choice may not go below
 	SpoolDir  string  // for unpacked copies of large files, which the caller removes; with "", they stay whole
 	Cores     int     // that may unpack such a file; it does not change the splits
 	Apart     bool    // as in Hadoop: no split holds two files, and a compressed file stays whole
@@ -114,10 +115,10 @@ func (p *planner) cutSize(weight int64) int64 {
 	case p.opts.SplitSize > 0:
 		return p.opts.SplitSize
 	case weight > manyCuts*usualSplit:
-		return min(ceilDiv(weight, manyCuts), maxSplit)
+		return max(min(ceilDiv(weight, manyCuts), maxSplit), p.opts.MinSplit)
 	}
 	cuts := evenCuts * max(ceilDiv(weight, evenCuts*usualSplit), 1)
-	return max(ceilDiv(weight, cuts), minSplit)
+	return max(ceilDiv(weight, cuts), minSplit, p.opts.MinSplit)
 }
 
 func (p *planner) isSmall(whole *Piece) bool {
@@ -166,7 +167,7 @@ func (p *planner) file(whole Piece) (err error) {
 func (p *planner) add(whole Piece) error {
 	limit := p.opts.SplitSize
 	if limit <= 0 {
-		limit = packSize
+		limit = max(packSize, p.opts.MinSplit)
 	}
 	weight := whole.weight()
 	if p.packWeight+weight > limit || len(p.pack) == maxPieces || p.in.Unsplit || p.opts.Apart {

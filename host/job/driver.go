@@ -49,6 +49,7 @@ type Driver struct {
 	slots     map[string]int        // by node
 	restore   map[string][]Finished // by task
 
+	inputs   [][]split // those known so far, by input
 	steps    []stepState
 	phases   []*phase     // by schedule.PhaseID
 	tasks    []*taskState // by schedule.TaskID
@@ -82,6 +83,7 @@ func NewDriver(p *plan.Plan, config DriverConfig) *Driver {
 		scheduler:    schedule.New(policy),
 		slots:        map[string]int{},
 		restore:      map[string][]Finished{},
+		inputs:       make([][]split, len(p.Inputs)),
 		steps:        make([]stepState, len(p.Steps)),
 		running:      map[*attempt]bool{},
 		tries:        map[string]int{},
@@ -91,7 +93,10 @@ func NewDriver(p *plan.Plan, config DriverConfig) *Driver {
 		ownCounters:  counter.Set{},
 		state:        report.Running,
 	}
-	for _, in := range p.Inputs {
+	for i, in := range p.Inputs {
+		for _, planned := range in.Splits {
+			d.inputs[i] = append(d.inputs[i], inputSplit(planned))
+		}
 		if in.Pruned > 0 {
 			d.ownCounters.Add(counter.SkippedFiles, int64(in.Pruned))
 		}
@@ -148,7 +153,8 @@ func (d *Driver) Count(id counter.ID, n int64) { d.event(func() { d.ownCounters.
 
 // AddSplit adds to an input that is not yet complete.
 func (d *Driver) AddSplit(input int, split plan.Split) {
-	d.event(func() { d.plan.Inputs[input].Splits = append(d.plan.Inputs[input].Splits, split) })
+	packed := inputSplit(split)
+	d.event(func() { d.inputs[input] = append(d.inputs[input], packed) })
 }
 
 // EndInput says that an input has all its splits.

@@ -67,7 +67,7 @@ func (d *Driver) inputDigest(t *taskState) plan.Digest {
 	}
 	for _, s := range t.splits {
 		parts = append(parts, s.Source, s.Seed)
-		if len(s.Pieces) > 0 && s.id == "" {
+		if s.pieces.Len() > 0 && s.id == "" {
 			return plan.Digest{}
 		}
 		parts = append(parts, s.id)

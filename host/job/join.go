@@ -98,7 +98,7 @@ func (d *Driver) addRepartitions(p *phase) {
 				continue
 			}
 			first := len(p.tasks)
-			for _, records := range d.recordSplits(side.from) {
+			for _, records := range d.recordSplits(side.from, 0) {
 				records.Source = index
 				d.addTask(p, []split{records}, records.bytes)
 			}
@@ -116,9 +116,9 @@ type joinSplit struct {
 	streamed  []*taskState // and the tasks whose records in it are streamed
 }
 
-func (d *Driver) joinSplits(j *joinState) (splits []split) {
+func (d *Driver) joinSplits(j *joinState, sideBytes int64) (splits []split) {
 	if j.method.Exchange == plan.Broadcast {
-		splits = d.recordSplits(j.sides[j.method.Small.Other()].from)
+		splits = d.recordSplits(j.sides[j.method.Small.Other()].from, sideBytes)
 		for i := range splits {
 			splits[i].join = &joinSplit{join: j, build: j.method.Small, part: join.Probed}
 		}

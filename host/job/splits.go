@@ -1,14 +1,17 @@
 package job
 
 import (
+	"wasmr/host/input"
 	"wasmr/host/plan"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 )
 
-// split is a task.Split whose segments are looked up for each attempt, since a rerun moves them.
+// split is a task.Split whose pieces are unpacked for each attempt. Its segments are looked up
+// then too, since a rerun moves them.
 type split struct {
 	task.Split
+	pieces  input.Pack
 	id      string // of its pieces
 	records []recordSegment
 	join    *joinSplit
@@ -21,11 +24,17 @@ type recordSegment struct {
 	index int
 }
 
+func (s *split) unpacked() task.Split {
+	unpacked := s.Split
+	unpacked.Pieces = s.pieces.Pieces()
+	return unpacked
+}
+
 // resolve returns splits with the segments of the present winners.
 func resolve(splits []split) []task.Split {
 	resolved := make([]task.Split, len(splits))
 	for i, s := range splits {
-		resolved[i] = s.Split
+		resolved[i] = s.unpacked()
 		for _, segment := range s.records {
 			resolved[i].Segments = append(resolved[i].Segments, segment.task.winner.result.Records.Segment(segment.index))
 		}
@@ -41,17 +50,16 @@ func (d *Driver) gather(r *round) bool {
 	for ; r.gathered < len(r.sources); r.gathered++ {
 		s := r.sources[r.gathered]
 		if s.from != nil {
-			r.addSplits(d.recordSplits(s.from))
+			r.addSplits(d.recordSplits(s.from, d.sideBytes(r)))
 			continue
 		}
 		if s.join != nil {
-			r.addSplits(d.joinSplits(s.join))
+			r.addSplits(d.joinSplits(s.join, d.sideBytes(r)))
 			continue
 		}
-		in := &d.plan.Inputs[s.Index]
-		r.addSplits(inputSplits(in.Splits[s.taken:]))
-		s.taken = len(in.Splits)
-		if !in.Complete {
+		r.addSplits(d.inputs[s.Index][s.taken:])
+		s.taken = len(d.inputs[s.Index])
+		if !d.plan.Inputs[s.Index].Complete {
 			return false
 		}
 	}
@@ -62,22 +70,27 @@ func (d *Driver) gather(r *round) bool {
 func (r *round) addSplits(splits []split) {
 	for _, s := range splits {
 		s.Index, s.Source = len(r.splits), r.gathered
-		s.Seed = plan.Seed(r.step, r.number, s.Split)
+		s.Seed = plan.Seed(r.step, r.number, s.unpacked())
 		r.splits = append(r.splits, s)
 	}
 }
 
-func inputSplits(planned []plan.Split) []split {
-	splits := make([]split, len(planned))
-	for i, s := range planned {
-		splits[i] = split{Split: task.Split{Pieces: s.Pieces}, bytes: s.Bytes, id: s.ID}
+func inputSplit(planned plan.Split) split {
+	return split{pieces: input.NewPack(planned.Pieces), bytes: planned.Bytes, id: planned.ID}
+}
+
+// sideBytes is how much each of a round's guests is given before its first record.
+func (d *Driver) sideBytes(r *round) int64 {
+	bytes := d.plan.FileBytes()
+	for _, from := range r.broadcasts {
+		bytes += from.recordBytes()
 	}
-	return splits
+	return bytes
 }
 
 // recordSplits packs the records of an ended round into splits.
-func (d *Driver) recordSplits(from *round) (splits []split) {
-	limit := d.plan.SplitSizeFor(from.recordBytes())
+func (d *Driver) recordSplits(from *round, sideBytes int64) (splits []split) {
+	limit := max(d.plan.SplitSizeFor(from.recordBytes()), d.plan.MinSplit(sideBytes))
 	for a := range from.last().winners {
 		for i, size := range a.result.RecordBytes {
 			if size == 0 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"wasmr/host/input"
 	"wasmr/host/plan"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
@@ -40,7 +41,7 @@ func (d *Driver) addSample(p *phase) {
 	splits := make([]split, len(chosen))
 	for i, index := range chosen {
 		splits[i] = r.splits[index]
-		splits[i].Pieces = plan.SampledHead(splits[i].Pieces, len(chosen), r.partitions)
+		splits[i].pieces = input.NewPack(plan.SampledHead(splits[i].pieces.Pieces(), len(chosen), r.partitions))
 	}
 	d.addTask(p, splits, 0)
 }
@@ -55,8 +56,8 @@ func (d *Driver) addMaps(p *phase) {
 			p.cutter = d.plan.MapCutter(r.step, r.sources[s.Source].bytes, r.bytes)
 		}
 		// A split that lies on certain machines is better mapped by itself, on one of them.
-		placed := d.placer != nil && len(s.Pieces) > 0 && len(s.Pieces[0].Hosts) > 0
-		if p.cutter.Add(s.bytes, placed) {
+		placed := d.placer != nil && len(s.pieces.Hosts()) > 0
+		if p.cutter.Add(s.bytes, s.pieces.Len(), placed) {
 			d.addMap(p, p.seen+1)
 		}
 	}

@@ -40,7 +40,7 @@ func (d *Driver) spec(t *taskState) *task.Spec {
 	if !r.final {
 		spec.PartTag = r.tag()
 	}
-	if slices.ContainsFunc(t.splits, func(s split) bool { return len(s.Pieces) > 0 }) {
+	if slices.ContainsFunc(t.splits, func(s split) bool { return s.pieces.Len() > 0 }) {
 		spec.Limit = d.plan.Limit
 	}
 	for _, from := range r.broadcasts {

@@ -92,8 +92,8 @@ func findSides(ctx context.Context, declared []abi.File, given []SideFile) (side
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("side file %s: %w", f.Name, err)
-		case file.Dir || file.Special:
-			return nil, fmt.Errorf("the side file %s is not a regular file", f.Path)
+		case file.Dir || (file.Special && !storage.IsHTTP(file.Path)):
+			return nil, fmt.Errorf("the side file %s is not a regular file", storage.Name(f.Path))
 		case has(f.Name):
 			return nil, fmt.Errorf("two side files are named %s: tell them apart with --file NAME=PATH", f.Name)
 		}

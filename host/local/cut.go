@@ -54,6 +54,7 @@ func (s *Session) Cut(ctx context.Context, add func(input int, split plan.Split)
 		if err := cut(ctx, in, listed.files, listed.options, yield); err != nil {
 			return err
 		}
+		s.inputs[i].files = nil // a long listing is most of this process's memory
 		end(i)
 	}
 	return nil

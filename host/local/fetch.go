@@ -30,7 +30,11 @@ func FetchRemote(ctx context.Context, spec *task.Spec, dir string) error {
 		split.Pieces = slices.Clone(split.Pieces)
 		for j := range split.Pieces {
 			if piece := &split.Pieces[j]; storage.IsRemote(piece.File.Path) {
-				group.Go(func() error { return fetchPiece(ctx, piece, filepath.Join(dir, fmt.Sprintf("piece-%d-%d", i, j))) })
+				in := spec.InputOf(*split)
+				group.Go(func() error {
+					input.Narrow(ctx, *in, piece)
+					return fetchPiece(ctx, piece, filepath.Join(dir, fmt.Sprintf("piece-%d-%d", i, j)))
+				})
 			}
 		}
 	}

@@ -41,11 +41,17 @@ func listAhead(ctx context.Context, ahead []string) lister {
 func isOnNodes(path string) bool { return storage.PlaceOf(path) == storage.OnNodes }
 
 // listInputs finds the files of each input.
-func (s *Session) listInputs(ctx context.Context, spec Spec, options Options, bound Bindings, inputs []plan.Input, list lister) (err error) {
+func (s *Session) listInputs(ctx context.Context, spec Spec, options Options, bound Bindings, listing plan.Listing, list lister) (err error) {
+	inputs := listing.Inputs
 	s.inputs = make([]listedInput, len(inputs))
 	for i := range inputs {
 		in, listed := &inputs[i], &s.inputs[i]
-		listed.options = input.PlanOptions{Reading: in.Options, SplitSize: spec.SplitSize, Apart: spec.Program.Traits.FilePerSplit}
+		listed.options = input.PlanOptions{
+			Reading:   in.Options,
+			SplitSize: spec.SplitSize,
+			MinSplit:  spec.MinSplit(listing.FileBytes()),
+			Apart:     spec.Program.Traits.FilePerSplit,
+		}
 		paths := bound.Paths[in.Read.Name]
 		switch {
 		case slices.ContainsFunc(paths, isOnNodes):

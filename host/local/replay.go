@@ -117,7 +117,9 @@ func readAgain(ctx context.Context, replay *task.Spec, reading map[string]input.
 	}
 	in := inputNamed(replay.Manifest, stage.Sources[c.Source].Input)
 	var holder []input.Piece
-	err = input.Plan(ctx, in, []storage.File{file}, input.PlanOptions{Reading: reading[in.Name]}, func(split input.Split) error {
+	_, inferred := replay.Columns[in.Name]
+	options := input.PlanOptions{Reading: reading[in.Name], Inferred: inferred}
+	err = input.Plan(ctx, in, []storage.File{file}, options, func(split input.Split) error {
 		for _, piece := range split.Pieces {
 			if piece.Base > c.Offset {
 				return errRead

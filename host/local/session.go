@@ -76,7 +76,7 @@ func (s *Session) open(ctx context.Context, spec Spec, options Options, list lis
 	listing, err := s.loaded.bind(ctx, bound)
 	if err == nil {
 		s.sides = slices.Clone(listing.Files)
-		err = s.listInputs(ctx, spec, options, bound, listing.Inputs, list)
+		err = s.listInputs(ctx, spec, options, bound, listing, list)
 	}
 	if err == nil {
 		s.Plan, err = s.loaded.plan(listing)

@@ -14,6 +14,9 @@ const (
 	mapTaskBytes    = 64 * mib
 	maxMapTaskBytes = 256 * mib
 	mapWaves        = 16
+
+	// A task ends once it has mapTaskPieces, since its worker holds the list of them.
+	mapTaskPieces = 4096
 )
 
 // MapCutter groups the splits of one source, as they come, into map tasks that fill every slot
@@ -24,6 +27,7 @@ type MapCutter struct {
 	target  int64 // of one task; 0 gives each split its own
 	cut     int64 // bytes in the tasks that have been cut
 	pending int64 // bytes since the last cut
+	pieces  int   // likewise
 }
 
 // MapCutter returns the cutter for one source of a step.
@@ -38,13 +42,14 @@ func (p *Plan) MapCutter(step int, sourceBytes, stepBytes int64) MapCutter {
 }
 
 // Add takes the next split, and reports whether a task ends with it. With force it does.
-func (c *MapCutter) Add(bytes int64, force bool) bool {
+func (c *MapCutter) Add(bytes int64, pieces int, force bool) bool {
 	c.pending += bytes
-	if !force && c.target > 0 && c.cut+c.pending+bytes/2 < c.goal() {
+	c.pieces += pieces
+	if !force && c.pieces < mapTaskPieces && c.target > 0 && c.cut+c.pending+bytes/2 < c.goal() {
 		return false
 	}
 	c.cut += c.pending
-	c.pending = 0
+	c.pending, c.pieces = 0, 0
 	return true
 }
 

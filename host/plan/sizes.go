@@ -49,6 +49,24 @@ func (t *Tuning) SplitSizeFor(bytes int64) int64 {
 	return max(ceilDiv(bytes, splits), minSplit)
 }
 
+// MinSplit returns the size below which a split's guest would spend most of its time on so many
+// bytes of side files and broadcasts, which each guest reads anew. It is a power of two, so that cuts
+// stay in place when those change a little, and 0 if there is no such size.
+func (t *Tuning) MinSplit(sideBytes int64) int64 {
+	if t.SplitSize > 0 || 2*sideBytes <= minSplit {
+		return 0
+	}
+	return 1 << bits.Len64(uint64(2*sideBytes-1))
+}
+
+// FileBytes returns the size of the side files.
+func (l *Listing) FileBytes() (bytes int64) {
+	for _, side := range l.Files {
+		bytes += side.File.Size
+	}
+	return bytes
+}
+
 // Partitions returns how many reducers a step has when it maps so many bytes, or 0 if it has no shuffle.
 func (p *Plan) Partitions(step int, bytes int64) int {
 	s := p.Stage(step).Shuffle

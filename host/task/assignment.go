@@ -96,6 +96,6 @@ func (p *pass) isRaw(split int) bool {
 	if p.spec.Kind != Map {
 		return false
 	}
-	in := p.inputOf(p.spec.Splits[split])
+	in := p.spec.InputOf(p.spec.Splits[split])
 	return in != nil && in.Format == abi.FormatRaw
 }

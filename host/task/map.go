@@ -99,7 +99,7 @@ func (p *pass) mapSplit(i int, to destination) error {
 
 // holdsPairs reports whether a split's records that are arrays of two are keys and values.
 func (p *pass) holdsPairs(split Split) bool {
-	in := p.inputOf(split)
+	in := p.spec.InputOf(split)
 	return in == nil || in.Format == abi.FormatKeyValue || in.Format == abi.FormatSequenceFile || in.Format == abi.FormatMsgpack
 }
 

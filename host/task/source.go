@@ -25,7 +25,7 @@ type source interface {
 }
 
 func (p *pass) openSplit(split Split) (source, error) {
-	if in := p.inputOf(split); in != nil {
+	if in := p.spec.InputOf(split); in != nil {
 		reader := input.NewReader(*in, split.Pieces)
 		reader.Memory = p.runner.ReaderMemory
 		return &fileSource{Reader: reader, input: in, size: input.Split{Pieces: split.Pieces}.Size()}, nil
@@ -42,9 +42,9 @@ func (p *pass) openSplit(split Split) (source, error) {
 	return &stageSource{Reader: reader, joined: true}, nil
 }
 
-// inputOf returns nil for a split that reads earlier stages.
-func (p *pass) inputOf(split Split) *abi.Input {
-	inputs, name := p.spec.Manifest.Inputs, p.stage.Sources[split.Source].Input
+// InputOf returns nil for a split that reads earlier stages.
+func (s *Spec) InputOf(split Split) *abi.Input {
+	inputs, name := s.Manifest.Inputs, s.Manifest.Stages[s.Stage].Sources[split.Source].Input
 	if at := slices.IndexFunc(inputs, func(in abi.Input) bool { return in.Name == name }); at >= 0 {
 		return &inputs[at]
 	}
