@@ -28,11 +28,11 @@ impl<T: Data> Data for Option<T> {
         if reader.nil() { Ok(None) } else { T::get(reader).map(Some) }
     }
     #[inline(always)]
-    fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-        if vector.is_general() {
+    fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+        if !FAST && vector.is_general() {
             return vector.read::<Self>(row);
         }
-        if vector.is_null(row) { Ok(None) } else { T::cell(vector, row).map(Some) }
+        if vector.is_null(row) { Ok(None) } else { T::cell::<FAST>(vector, row).map(Some) }
     }
     #[inline(always)]
     fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
@@ -43,13 +43,13 @@ impl<T: Data> Data for Option<T> {
         }
     }
     #[inline(always)]
-    fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
+    fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops, overflow: &mut i64) -> Self::At<'a> {
         match (a, b) {
-            (Some(a), Some(b)) => T::merged(a, b, ops).map(Some),
-            (None, _) if ops.is(Fold::First) => Some(None),
-            (_, None) if ops.is(Fold::Last) => Some(None),
-            (Some(only), None) | (None, Some(only)) => T::merged(only, only, Ops::FIRST).map(Some),
-            (None, None) => Some(None),
+            (Some(a), Some(b)) => Some(T::merged(a, b, ops, overflow)),
+            (None, _) if ops.is(Fold::First) => None,
+            (_, None) if ops.is(Fold::Last) => None,
+            (Some(only), None) | (None, Some(only)) => Some(T::merged(only, only, Ops::FIRST, overflow)),
+            (None, None) => None,
         }
     }
 }
@@ -162,8 +162,8 @@ macro_rules! tuples {
                 Ok(($($T::get(reader)?,)* $Last::get(reader)?,))
             }
             #[inline(always)]
-            fn row<'a>(vectors: &[Vector], row: usize) -> Result<Self::At<'a>> {
-                Ok(($($T::cell(vectors[$i], row)?,)* $Last::cell(vectors[$last], row)?,))
+            fn row<'a, const FAST: bool>(vectors: &[Vector], row: usize) -> Result<Self::At<'a>> {
+                Ok(($($T::cell::<FAST>(vectors[$i], row)?,)* $Last::cell::<FAST>(vectors[$last], row)?,))
             }
             #[inline(always)]
             fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
@@ -171,11 +171,11 @@ macro_rules! tuples {
                 $Last::visit(&value.$last, visitor);
             }
             #[inline(always)]
-            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
-                Some((
-                    $($T::merged(&a.$i, &b.$i, ops.field($i))?,)*
-                    $Last::merged(&a.$last, &b.$last, ops.field($last))?,
-                ))
+            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops, overflow: &mut i64) -> Self::At<'a> {
+                (
+                    $($T::merged(&a.$i, &b.$i, ops.field($i), overflow),)*
+                    $Last::merged(&a.$last, &b.$last, ops.field($last), overflow),
+                )
             }
         }
         tuples!($($T $i)* $Last $last; $($rest)*);

@@ -79,14 +79,14 @@ pub trait Data: Sized {
 
     /// Reads a record from a column batch, which has a vector for each field.
     #[doc(hidden)]
-    fn row<'a>(_vectors: &[Vector], _row: usize) -> Result<Self::At<'a>> {
+    fn row<'a, const FAST: bool>(_vectors: &[Vector], _row: usize) -> Result<Self::At<'a>> {
         unreachable!("only a tuple or a struct has columns")
     }
 
     /// Reads a field from a column batch.
     #[doc(hidden)]
     #[inline(always)]
-    fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+    fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
         vector.read::<Self>(row)
     }
 
@@ -102,11 +102,11 @@ pub trait Data: Sized {
     #[doc(hidden)]
     const MERGES: bool = false;
 
-    /// Folds two values, unless a sum overflows.
+    /// Folds two values. If a sum overflows, it makes `overflow` negative, which takes no branch.
     #[doc(hidden)]
     #[inline(always)]
-    fn merged<'a>(_a: &Self::At<'a>, _b: &Self::At<'a>, _ops: Ops) -> Option<Self::At<'a>> {
-        None
+    fn merged<'a>(_a: &Self::At<'a>, _b: &Self::At<'a>, _ops: Ops, _overflow: &mut i64) -> Self::At<'a> {
+        unreachable!("the type does not merge")
     }
 }
 

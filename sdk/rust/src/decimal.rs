@@ -222,8 +222,8 @@ impl<const P: u32, const S: u32> Data for Decimal<P, S> {
         reader.any_form("a number that fits the Decimal's digits", Self::from_head)
     }
     #[inline(always)]
-    fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-        let number = vector.word(row).and_then(|word| Self::fit((word as i64).into()));
+    fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+        let number = vector.word::<FAST>(row).and_then(|word| Self::fit((word as i64).into()));
         number.map_or_else(|| vector.read::<Self>(row), Ok)
     }
     #[inline(always)]
@@ -232,7 +232,11 @@ impl<const P: u32, const S: u32> Data for Decimal<P, S> {
         visitor.word(value.0 as u64);
     }
     #[inline(always)]
-    fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
-        ops.apply(*a, *b, |a, b| Self::fit(a.0.checked_add(b.0)?))
+    fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops, overflow: &mut i64) -> Self::At<'a> {
+        ops.apply(*a, *b, |a, b| {
+            let sum = a.0.checked_add(b.0).and_then(Self::fit);
+            *overflow |= -i64::from(sum.is_none());
+            sum.unwrap_or(a)
+        })
     }
 }

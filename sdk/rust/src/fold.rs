@@ -93,13 +93,12 @@ impl Ops {
         }
     }
 
-    /// Folds two values of the first field. `sum` gives nothing if it overflows.
+    /// Folds two values of the first field.
     #[inline(always)]
-    pub(crate) fn apply<T: Ord + Copy>(self, a: T, b: T, sum: impl FnOnce(T, T) -> Option<T>) -> Option<T> {
+    pub(crate) fn apply<T: Ord + Copy>(self, a: T, b: T, sum: impl FnOnce(T, T) -> T) -> T {
         if self.is(Fold::Sum) {
-            return sum(a, b);
-        }
-        Some(if self.is(Fold::Min) {
+            sum(a, b)
+        } else if self.is(Fold::Min) {
             a.min(b)
         } else if self.is(Fold::Max) {
             a.max(b)
@@ -107,7 +106,7 @@ impl Ops {
             a
         } else {
             b
-        })
+        }
     }
 }
 

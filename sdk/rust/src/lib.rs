@@ -31,6 +31,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(any(test, all(feature = "allocator", target_family = "wasm", not(target_feature = "atomics"))))]
+mod allocator;
 mod batch;
 mod columns;
 mod compound;

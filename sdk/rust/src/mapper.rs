@@ -5,6 +5,8 @@ use crate::columns::{COLUMN_BATCH, Columns};
 use crate::out::{Buffer, Route, Routing};
 use crate::plan::Origin;
 use crate::{Data, Out, Result, Vector, instance, simd, sys};
+use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 /// A mapper, waiting to learn where its records go.
@@ -65,13 +67,18 @@ fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Res
             batch = Batch { at: ptr::null(), end: ptr::without_provenance(rows) };
             vectors = columns.vectors.as_ptr();
         }
+        let fast = columns.fast;
         while !batch.is_empty() {
             // SAFETY: as above, and there is a vector for each column.
             let record = if INPUT && T::COLUMNS > 0 && !vectors.is_null() {
                 let (row, vectors) = (batch.at.addr(), unsafe { slice::from_raw_parts(vectors, T::COLUMNS) });
-                simd::touch(&vectors[T::COLUMNS - 1]);
                 batch.at = batch.at.wrapping_add(1);
-                T::row(vectors, row)
+                if fast {
+                    simd::touch(&vectors[T::COLUMNS - 1]);
+                    T::row::<true>(vectors, row)
+                } else {
+                    any_row::<T>(vectors, row)
+                }
             } else {
                 unsafe { take_record::<T>(&mut batch) }
             };
@@ -86,6 +93,19 @@ fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Res
             }
         }
     }
+}
+
+#[inline(always)]
+fn any_row<'a, T: Data>(vectors: &[Vector], row: usize) -> Result<T::At<'a>> {
+    #[inline(never)]
+    fn read<'a, T: Data>(vectors: &[Vector], row: usize, to: &mut MaybeUninit<Result<T::At<'a>>>) {
+        to.write(T::row::<false>(vectors, row));
+    }
+    // If the call wrote straight into the mapper's record, every record would pass through memory.
+    let mut record = MaybeUninit::uninit();
+    read::<T>(vectors, row, black_box(&mut record));
+    // SAFETY: it has just been written.
+    unsafe { record.assume_init_read() }
 }
 
 /// Whether this task's input has columns. A MessagePack input has none, and its records may be maps.

@@ -44,7 +44,8 @@ impl<K: Data, V: Data> Out<K, V> {
     #[inline(always)]
     pub fn emit(&mut self, key: K::At<'_>, mut value: V::At<'_>) {
         // With a route the writer never gets room, which saves the direct path a test.
-        if !self.writer.has_room(K::size(&key) + V::size(&value)) {
+        let routed = V::MERGES && K::COLUMNS + V::COLUMNS > 0 && self.writer.limit.is_null(); // saves adding up sizes
+        if routed || !self.writer.has_room(K::size(&key) + V::size(&value)) {
             // SAFETY: see `new`.
             let routing = unsafe { &mut *self.routing };
             simd::touch(routing);

@@ -30,8 +30,8 @@ macro_rules! scalar {
                 $get
             }
             #[inline(always)]
-            fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-                match vector.word(row).and_then(|$word| $from_word) {
+            fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+                match vector.word::<FAST>(row).and_then(|$word| $from_word) {
                     Some(value) => Ok(value),
                     None => vector.read::<Self>(row),
                 }
@@ -57,8 +57,15 @@ macro_rules! integers {
                 visitor.word(n as u64)
             }
             #[inline(always)]
-            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
-                ops.apply(*a, *b, <$type>::checked_add)
+            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops, overflow: &mut i64) -> Self::At<'a> {
+                ops.apply(*a, *b, |a, b| {
+                    let sum = a.wrapping_add(b);
+                    *overflow |= match <$type>::MIN {
+                        0 => -i64::from(sum < a),
+                        _ => ((a ^ sum) & (b ^ sum)) as i64,
+                    };
+                    sum
+                })
             }
         }
     )*};
@@ -127,13 +134,11 @@ impl Data for () {
         Ok(())
     }
     #[inline(always)]
-    fn cell<'a>(_: Vector, _: usize) -> Result<Self::At<'a>> {
+    fn cell<'a, const FAST: bool>(_: Vector, _: usize) -> Result<Self::At<'a>> {
         Ok(())
     }
     #[inline(always)]
-    fn merged<'a>(_: &Self::At<'a>, _: &Self::At<'a>, _: Ops) -> Option<Self::At<'a>> {
-        Some(())
-    }
+    fn merged<'a>(_: &Self::At<'a>, _: &Self::At<'a>, _: Ops, _: &mut i64) -> Self::At<'a> {}
 }
 
 macro_rules! string {
@@ -159,8 +164,8 @@ macro_rules! string {
                 Ok($make)
             }
             #[inline(always)]
-            fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-                match vector.string(row) {
+            fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+                match vector.string::<FAST>(row) {
                     Some($bytes) => Ok($make),
                     None => vector.read::<Self>(row),
                 }

@@ -191,11 +191,12 @@ mod vector {
 
     #[inline(always)]
     pub unsafe fn padded_short(bytes: &[u8]) -> [u64; 2] {
-        let indexes = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-        // SAFETY: within the page.
-        let v =
-            v128_and(unsafe { load(bytes.as_ptr(), 0) }, i8x16_gt(i8x16_splat(bytes.len() as i8), indexes));
-        [u64x2_extract_lane::<0>(v), u64x2_extract_lane::<1>(v)]
+        // SAFETY: within the page. Words are ready sooner than the lanes of a vector would be.
+        let word = |i| unsafe { bytes.as_ptr().cast::<Unaligned<u64>>().add(i).read_volatile().0 };
+        let (high, low, length) = (word(1), word(0), bytes.len() as u64);
+        let partial = 1u64.wrapping_shl(8 * length as u32) - 1;
+        let has_both = (length >> 3).wrapping_neg();
+        [low & (partial | has_both), high & partial & has_both]
     }
 
     #[inline(always)]

@@ -66,8 +66,8 @@ impl<K: Data, V> Slot<K, V> {
 
     #[inline(always)]
     fn word(&self, i: usize) -> u64 {
-        // SAFETY: within the slot.
-        unsafe { self.0.cast::<u64>().add(i).read() }
+        // SAFETY: within the slot. Volatile, or the compiler would compare words as vectors, which is slower.
+        unsafe { self.0.cast::<u64>().add(i).read_volatile() }
     }
 
     #[inline(always)]

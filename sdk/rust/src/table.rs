@@ -49,14 +49,22 @@ impl<V: Owned, F: Fn(V, V) -> V> Merge<V> for Function<F> {
 impl<V: Data> Merge<V> for Ops {
     #[inline(always)]
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
+        #[inline(always)]
+        fn overflows<'a, V: Data>(total: &mut V::At<'a>, value: &V::At<'a>, ops: Ops) -> bool {
+            let mut overflow = 0;
+            let merged = V::merged(total, value, ops, &mut overflow);
+            if overflow < 0 {
+                return true;
+            }
+            *total = merged;
+            false
+        }
         // Sums alone are the commonest, and with a constant no field has to be tested.
-        let merged = match *self {
-            Ops::SUMS => V::merged(unsafe { &*total }, &value, Ops::SUMS),
-            ops => V::merged(unsafe { &*total }, &value, ops),
+        let overflowed = match *self {
+            Ops::SUMS => overflows::<V>(unsafe { &mut *total }, &value, Ops::SUMS),
+            ops => overflows::<V>(unsafe { &mut *total }, &value, ops),
         };
-        let Some(merged) = merged else { return Some(value) };
-        unsafe { total.write(merged) };
-        None
+        overflowed.then_some(value)
     }
 
     fn ops(&self) -> Option<Ops> {
@@ -73,9 +81,12 @@ pub(crate) fn fold_in<'a, K: Data, V: Data>(
     value: V::At<'a>,
 ) -> Option<V::At<'a>> {
     let Some(slot) = slots.find_first::<K, V::At<'a>>(key) else { return Some(value) };
+    slots.folded += 1; // before the fold, after which its address would be checked again
     // SAFETY: the slot is not free.
     let left = unsafe { merge.merge(slot.value(), value) };
-    slots.folded += u64::from(left.is_none());
+    if left.is_some() {
+        slots.folded -= 1;
+    }
     left
 }
 

@@ -182,16 +182,19 @@ macro_rules! counted {
                 count.map($make)
             }
             #[inline(always)]
-            fn cell<'a>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-                vector.word(row).map_or_else(|| vector.read::<Self>(row), |word| Ok($make(word as i64)))
+            fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
+                vector.word::<FAST>(row).map_or_else(|| vector.read::<Self>(row), |word| Ok($make(word as i64)))
             }
             #[inline(always)]
             fn visit(value: &Self, visitor: &mut impl KeyVisitor) {
                 visitor.word(value.0 as u64)
             }
             #[inline(always)]
-            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops) -> Option<Self::At<'a>> {
-                ops.apply(*a, *b, |_, _| None)
+            fn merged<'a>(a: &Self::At<'a>, b: &Self::At<'a>, ops: Ops, overflow: &mut i64) -> Self::At<'a> {
+                ops.apply(*a, *b, |a, _| {
+                    *overflow = -1; // the host refuses such a sum
+                    a
+                })
             }
         }
     };

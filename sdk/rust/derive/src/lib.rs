@@ -69,24 +69,24 @@ fn struct_fast_paths(only: &Variant) -> String {
     let words = each(&|_, _, data| format!("+ {data}::KEY_WORDS"));
     let merges = each(&|_, _, data| format!("&& {data}::MERGES"));
     let cells = each(&|i, name, data| {
-        format!("{name}: {data}::cell(_vectors[{i}], _row).map_err(|e| e.in_field({name:?}))?,")
+        format!("{name}: {data}::cell::<FAST>(_vectors[{i}], _row).map_err(|e| e.in_field({name:?}))?,")
     });
     let visits = each(&|_, name, data| format!("{data}::visit(&_key.{name}, _visitor);"));
     let merged =
-        each(&|i, name, data| format!("{name}: {data}::merged(&_a.{name}, &_b.{name}, _ops.field({i}))?,"));
+        each(&|i, name, data| format!("{name}: {data}::merged(&_a.{name}, &_b.{name}, _ops.field({i}), _overflow),"));
     format!(
         "const COLUMNS: usize = {count};
          const KEY_WORDS: usize = 0 {words};
          const MERGES: bool = true {merges};
          #[inline(always)]
-         fn row<'__r>(_vectors: &[::wasmr::Vector], _row: usize) -> ::wasmr::Result<Self::At<'__r>> {{
+         fn row<'__r, const FAST: bool>(_vectors: &[::wasmr::Vector], _row: usize) -> ::wasmr::Result<Self::At<'__r>> {{
              Ok({path} {{ {cells} }})
          }}
          #[inline(always)]
          fn visit(_key: &Self::At<'_>, _visitor: &mut impl ::wasmr::KeyVisitor) {{ {visits} }}
          #[inline(always)]
-         fn merged<'__r>(_a: &Self::At<'__r>, _b: &Self::At<'__r>, _ops: ::wasmr::Ops) -> Option<Self::At<'__r>> {{
-             Some({path} {{ {merged} }})
+         fn merged<'__r>(_a: &Self::At<'__r>, _b: &Self::At<'__r>, _ops: ::wasmr::Ops, _overflow: &mut i64) -> Self::At<'__r> {{
+             {path} {{ {merged} }}
          }}"
     )
 }
