@@ -39,6 +39,7 @@ mod compound;
 mod condition;
 mod counter;
 mod data;
+mod date;
 mod decimal;
 mod error;
 mod field;
@@ -80,6 +81,7 @@ mod wire;
 pub use condition::{Col, Condition, col};
 pub use counter::{Counter, counter};
 pub use data::{Data, Owned};
+pub use date::Date;
 pub use decimal::Decimal;
 pub use error::{Error, Result};
 pub use fold::Fold;
@@ -98,7 +100,7 @@ pub use task::{Position, Task, about, log, position, status, task};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{Outcome, Test};
 pub use text::{Split, Text, Words};
-pub use time::{Date, LocalTimestamp, Micros, Millis, Nanos, TimeOfDay, Timestamp, Unit};
+pub use time::{LocalTimestamp, Micros, Millis, Nanos, TimeOfDay, Timestamp, Unit};
 pub use value::Value;
 pub use wasmr_derive::Data;
 
