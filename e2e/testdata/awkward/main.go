@@ -36,6 +36,14 @@ type wide struct {
 	Tags     map[string]*string
 	ByDay    map[mr.Date][]byte
 	Inner    *inner
+	Point    *point
+}
+
+// point has a field that is never null, so CSV spreads it over columns, as it cannot inner.
+type point struct {
+	X    int64
+	Name *string
+	Blob []byte
 }
 
 type inner struct {
@@ -91,6 +99,7 @@ func makeWide(r *rand.Rand) wide {
 		Tags:   pick(r, nil, map[string]*string{text(r): maybe(r, text(r)), text(r): nil}),
 		ByDay:  pick(r, nil, map[mr.Date][]byte{day(r): []byte(text(r) + "\xff")}),
 		Inner:  maybe(r, inner{maybe(r, text(r)), maybe(r, day(r))}),
+		Point:  maybe(r, point{integer(r), maybe(r, text(r)), []byte(text(r))}),
 	}
 }
 
