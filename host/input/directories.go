@@ -61,9 +61,10 @@ func partitionStart(file string) int {
 
 // PartitionOf returns the values that a file's directories give: all of those just above it, and of
 // those further up, the ones for columns that the input names. Of two for one column, the inner counts.
+// An input that has no columns gets only those that it tests.
 func PartitionOf(in abi.Input, file string) (values []format.PartitionValue) {
 	dir, _ := path.Split(file)
-	if !hasColumns(in) || !strings.Contains(dir, "=") {
+	if !hasColumns(in) && len(in.Where) == 0 || !strings.Contains(dir, "=") {
 		return nil
 	}
 	columns := convert.Names(filter.Columns(in))
@@ -71,7 +72,7 @@ func PartitionOf(in abi.Input, file string) (values []format.PartitionValue) {
 	for name := range strings.SplitSeq(dir, "/") {
 		value, isPartition := parsePartition(name)
 		isNamed := func(column string) bool { return convert.FoldName(column) == convert.FoldName(value.Column) }
-		if isPartition && (at >= start || slices.ContainsFunc(columns, isNamed)) {
+		if isPartition && (at >= start && hasColumns(in) || slices.ContainsFunc(columns, isNamed)) {
 			values = slices.DeleteFunc(values, func(outer format.PartitionValue) bool { return outer.Column == value.Column })
 			values = append(values, value)
 		}

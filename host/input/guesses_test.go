@@ -172,5 +172,7 @@ func TestTypes(t *testing.T) {
 		}
 	}
 	hits.Columns = columns("other:int")
-	wantError(t, Check(hits), "no group (?P<other>")
+	if got := outcome(t, hits, Options{}, "a\n"); !matches(got, "refused: *no group (?P<other>*") {
+		t.Errorf("got %s", got)
+	}
 }

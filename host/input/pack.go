@@ -24,7 +24,7 @@ func NewPack(pieces []Piece) Pack {
 		return Pack{head: pieces, count: len(pieces)}
 	}
 	encoded, _ := msgpack.Marshal(pieces) // they hold only numbers and strings
-	compressed := s2.EncodeBetter(nil, encoded)
+	compressed := s2.Encode(nil, encoded)
 	return Pack{head: []Piece{pieces[0]}, compressed: append([]byte(nil), compressed...), count: len(pieces)}
 }
 

@@ -49,6 +49,17 @@ func TestPartitions(t *testing.T) {
 	}
 }
 
+func TestPartitionsOfLines(t *testing.T) {
+	files := table(t, "day=1/f", "a 1\n", "day=2/f", "b 2\n")
+	hits := abi.Input{Format: "pattern", Pattern: `(?P<n>\d)`, Columns: columns("day:int n:int")}
+	for want, in := range map[string]abi.Input{"'b 2'": lines, "[2 2]": hits} {
+		in.Where = []abi.Condition{{Op: abi.OpEq, Column: "day", Values: []abi.Value{abi.AppendInt(nil, 2)}}}
+		if got := texts(must(read(t, in, PlanOptions{}, 64, files...))); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func describe(fields []abi.Field) string {
 	var names []string
 	for _, f := range fields {
@@ -66,6 +77,8 @@ func TestColumns(t *testing.T) {
 		{"csv", []string{"n=1/a", "Title\n;id;zip;x;at\n0;1;007;1,5;2024-03-09\n1;2;12;2,5;\n", "n=2/b", "id,x,ok\n3,4,true\n"},
 			"column1:int id:int zip:string x:float at:date ok:bool n:int", "[0 1 '007' 1.5f 19791 nil 1] [1 2 '12' 2.5f nil nil 1] [nil 3 nil 4f nil true 2]"},
 		{"csv", []string{"a", "name\n\"Smith, J\"\nLee\n"}, "name:string", "['Smith, J'] ['Lee']"},
+		{"csv", []string{"a", "Report,,\nk,v,\na,1,\nb,2,x\n"}, "k:string v:int column3:string", "['a' 1 nil] ['b' 2 'x']"},
+		{"rows", []string{"a", "a\t1\t\n"}, "column1:string column2:int column3:string", "['a' 1 nil]"},
 		{"tsv", []string{"a", "a\tb\n"}, "a:string b:string", ""},
 		{"jsonl", []string{"a", `{"a":1,"l":[{"x":null}],"m":1}` + "\n" + `{"a":0.5,"l":[{"x":"s"}],"m":"t","z":null}`},
 			"a:float l:list<tuple<x string?>?> m:any z:any", "[1f [[nil]] 1 nil] [0.5f [['s']] 't' nil]"},

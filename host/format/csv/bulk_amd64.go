@@ -16,6 +16,8 @@ import (
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1
 
 // The assembly sees only this package's constants.
+//
+//nolint:unused // it uses them
 const (
 	kindNil    = convert.KindNil
 	kindString = convert.KindString

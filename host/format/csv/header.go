@@ -132,9 +132,9 @@ func (s *headerSearch) read(w *window.Window, separator string) candidate {
 		switch {
 		case column.Type == abi.TypeNil:
 			continue
-		case places[i] >= 0:
+		case places[i] >= 0 && len(bytes.TrimSpace(split.fields[places[i]].text)) > 0: // a title has blanks too
 			c.found++
-		case !column.Optional:
+		case places[i] < 0 && !column.Optional:
 			missing = append(missing, fmt.Sprintf("%q", column.Name))
 		}
 		wanted++

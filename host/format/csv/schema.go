@@ -2,8 +2,8 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
-	"strings"
 
 	"wasmr/abi"
 	"wasmr/host/format"
@@ -20,27 +20,30 @@ func schema(in abi.Input, src *format.Source) ([]abi.Field, error) {
 	if _, err := text.Begin(w, lines, &src.Dialect); err != nil {
 		return nil, err
 	}
-	sample, err := w.Sample(text.SchemaSample)
+	sample, err := w.Sample(text.SchemaSample(src))
 	if err != nil {
 		return nil, err
 	}
 	s, width := findSeparator(in, src, *sample)
-	var names []string
-	for i := 0; i < width && !hasHeader(in); i++ {
-		names = append(names, positionName(i))
+	rows, widest := sampleRows(&s, sample, width)
+	if !hasHeader(in) {
+		widest = width
 	}
-	values := make([][][]byte, width)
-	s.Records(sample, func(row []byte) {
-		switch {
-		case s.split(row) != nil || s.used() == 0 || len(s.fields) < width && names == nil || bytes.HasPrefix(row, []byte(usualComment)):
-		case names == nil && s.used()*2 >= width:
-			names = s.names()[:s.used()]
-		case names != nil:
-			for i, f := range s.fields[:min(width, len(s.fields))] {
-				values[i] = append(values[i], bytes.Clone(f.text))
-			}
+	names := make([]string, widest)
+	if hasHeader(in) && len(rows) > 0 {
+		// A title fills at most half as many fields as the widest row.
+		at := slices.IndexFunc(rows, func(row [][]byte) bool { return 2*len(row) > widest })
+		for i, name := range rows[at] {
+			names[i] = string(bytes.TrimSpace(name))
 		}
-	})
+		rows = rows[at+1:]
+	}
+	values := make([][][]byte, widest)
+	for _, row := range rows {
+		for i, value := range row {
+			values[i] = append(values[i], value)
+		}
+	}
 	notation, err := convert.NotationOf(src.Dialect.DecimalMark)
 	if !notation.Settled && in.Format != abi.FormatRows {
 		notation = notationOf(values, string(s.Separator) == ";")
@@ -48,9 +51,24 @@ func schema(in abi.Input, src *format.Source) ([]abi.Field, error) {
 	columns := make([]abi.Field, len(names))
 	for i, name := range names {
 		columns[i] = inferType(values[i], notation)
-		columns[i].Name, columns[i].Optional = strings.TrimSpace(name), true
+		columns[i].Name, columns[i].Optional = cmp.Or(name, positionName(i)), true
 	}
 	return columns, err
+}
+
+// sampleRows returns the rows that are not blank, each up to its last field that is not, or to width.
+func sampleRows(s *splitter, sample *window.Window, width int) (rows [][][]byte, widest int) {
+	s.Records(sample, func(line []byte) {
+		if s.split(line) != nil || s.used() == 0 || namedSeparator(line) != "" || bytes.HasPrefix(line, []byte(usualComment)) {
+			return
+		}
+		row := make([][]byte, min(s.used(), width))
+		for i := range row {
+			row[i] = bytes.Clone(s.fields[i].text)
+		}
+		rows, widest = append(rows, row), max(widest, len(row))
+	})
+	return rows, widest
 }
 
 // findSeparator returns a splitter for the separator that gives the most rows of a sample one width.
@@ -83,7 +101,7 @@ func findSeparator(in abi.Input, src *format.Source, sample window.Window) (best
 		})
 		// Rows may leave out their last fields, and a header may not. One column needs no separator.
 		score := counts[usual]
-		if usual <= 1 || hasHeader(in) && counts[1] == 1 && counts[usual] == total-1 && total < 3 {
+		if usual <= 1 || hasHeader(in) && counts[1] == 1 && total == 2 {
 			score = 0
 		} else {
 			usual = max(usual, first)

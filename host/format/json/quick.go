@@ -41,8 +41,8 @@ type quickNode struct {
 
 // quickField is a field of a tuple, and where its value lies while the vectored loop writes the tuple.
 type quickField struct {
-	start, end uintptr
-	missing    byte // as quickNode's null
+	start, end uintptr //nolint:unused // the assembly uses them
+	missing    byte    // as quickNode's null
 }
 
 // quickKey is a key as the vectored loop sees it.

@@ -46,6 +46,8 @@ const (
 )
 
 // frame is an array or object that is being read. The first one stands for the line.
+//
+//nolint:unused // the assembly uses its fields
 type frame struct {
 	node   *node
 	isList bool
@@ -59,7 +61,7 @@ type frame struct {
 }
 
 // The assembly sees only this package's variables.
-var intPowers, floatPowers = convert.IntPowers, convert.FloatPowers
+var intPowers, floatPowers = convert.IntPowers, convert.FloatPowers //nolint:unused // the assembly uses them
 
 func (r *lineReader) appendVectored(dst, line []byte) ([]byte, error) {
 	const mostOfAStep = 3 * lookahead // besides a string's text

@@ -24,7 +24,7 @@ func schema(in abi.Input, src *format.Source) ([]abi.Field, error) {
 		return nil, err
 	}
 	first, _, _ := f.Next(w) // the sample has at least this line, however long it is
-	sample, err := w.Sample(len(first) + text.SchemaSample)
+	sample, err := w.Sample(len(first) + text.SchemaSample(src))
 	if err != nil {
 		return nil, err
 	}

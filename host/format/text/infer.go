@@ -1,14 +1,19 @@
 package text
 
 import (
+	"cmp"
 	"slices"
 
 	"wasmr/abi"
+	"wasmr/host/format"
 )
 
-// SchemaSample is how much of a file of text its columns are inferred from. While they are being
+// SchemaSample returns how much of a file of text its columns are inferred from. While they are being
 // inferred, the type nil is that of a column that has had only nulls.
-const SchemaSample = 1 << 20
+func SchemaSample(src *format.Source) int {
+	const usual = 1 << 20
+	return int(min(cmp.Or(src.Memory, usual), usual))
+}
 
 // Widen returns a, with a type that also holds b's values. Types with nothing in common give fallback.
 func Widen(a, b abi.Field, fallback abi.Type) abi.Field {

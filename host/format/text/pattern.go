@@ -22,16 +22,7 @@ func checkPattern(in abi.Input) error {
 	if err != nil {
 		return fmt.Errorf("the pattern: %w", err)
 	}
-	if in.ReadsRows() {
-		return nil
-	}
-	groups, err := findGroups(re, in.Columns)
-	for i, group := range groups {
-		// An optional column may come from a directory's name, and is reported if it does not.
-		if c := in.Columns[i]; group < 0 && c.Type != abi.TypeNil && !c.Optional {
-			return fmt.Errorf("the pattern has no group (?P<%s>...) for that column", c.Name)
-		}
-	}
+	_, err = findGroups(re, in.Columns)
 	return err
 }
 
@@ -82,10 +73,14 @@ func preparePattern(in abi.Input, src *format.Source, d *Decoder) error {
 		return err
 	}
 	p := &patternRows{matcher: program.NewMatcher(), columns: convert.NewAll(in.Columns)}
-	for i := range p.columns {
-		p.columns[i].Notation = notation
-	}
 	p.groups, err = findGroups(program.Regexp, in.Columns)
+	for i, group := range p.groups {
+		c := &p.columns[i]
+		if group < 0 && c.Kind != convert.KindNil && !c.Optional {
+			return fmt.Errorf("the pattern has no group (?P<%s>...), and no directory gives that column", c.Name)
+		}
+		c.Notation = notation
+	}
 	d.Encode = p.encode
 	return err
 }
@@ -103,12 +98,13 @@ func (p *patternRows) encode(dst, line []byte) (_ []byte, err error) {
 	dst = abi.AppendArray(dst, len(p.groups))
 	for i, group := range p.groups {
 		c := &p.columns[i]
-		if group < 0 || bounds[2*group] < 0 {
+		switch {
+		case group < 0 || bounds[2*group] < 0:
 			dst, err = c.AppendAbsent(dst, errNoGroup)
-		} else if field := line[bounds[2*group]:bounds[2*group+1]]; c.Kind == convert.KindString {
-			dst = AppendShort(dst, field)
-		} else {
-			dst, err = c.AppendShown(dst, field)
+		case c.Kind == convert.KindString:
+			dst = AppendShort(dst, line[bounds[2*group]:bounds[2*group+1]])
+		default:
+			dst, err = c.AppendShown(dst, line[bounds[2*group]:bounds[2*group+1]])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", convert.ColumnName(c.Field, i), err)
