@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	goformat "go/format"
 	"math"
 	"math/rand/v2"
 	"net/http"
@@ -108,6 +109,9 @@ func TestSchemaGivesTypesThatReadTheTable(t *testing.T) {
 		return source
 	}
 
+	if formatted, err := goformat.Source([]byte(declaration("go"))); err != nil || string(formatted) != declaration("go") {
+		t.Errorf("gofmt gives %s, %v", formatted, err)
+	}
 	source := u.write("job.go", "package main\nimport (\n\"time\"\nmr \"wasmr/sdk/go\"\n)\n"+declaration("go")+"func main() { mr.Run(mr.Keys(mr.Parquet[Record]()), mr.AsParquet()) }\n")
 	u.must(inRepo([]string{"GOOS=wasip1", "GOARCH=wasm"}, "go", "build", "-o", u.path("job.wasm"), u.path(source)))
 	u.run("submit", "job.wasm", "table", "-o", "copy").ok()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"wasmr/abi"
 	"wasmr/host/format/vector"
 )
 
@@ -149,12 +150,32 @@ func (t *test) judge(entries *vector.Entries) {
 			return
 		}
 	}
+	if len(t.literals) == 1 && t.acceptsBelow == t.acceptsAbove && familyOf(t.column.field.Type) == familyText {
+		t.judgeEquality(entries)
+		return
+	}
 	for i := range t.verdicts {
 		if k, isNull := keyOf(entries, uint32(i)); isNull {
 			t.verdicts[i] = bit(t.acceptsNull)
 		} else {
 			t.verdicts[i] = bit(t.accepts(k))
 		}
+	}
+}
+
+// judgeEquality is for text that is only compared for equality with one literal.
+func (t *test) judgeEquality(entries *vector.Entries) {
+	literal, verdicts := t.literals[0].text, [...]byte{bit(t.acceptsBelow), bit(t.acceptsEqual)}
+	for i := range t.verdicts {
+		text := entries.Bytes(uint32(i))
+		if entries.Kind == vector.Values {
+			if text[0] == abi.NilByte {
+				t.verdicts[i] = bit(t.acceptsNull)
+				continue
+			}
+			text, _ = abi.ReadString(text, 0)
+		}
+		t.verdicts[i] = verdicts[bit(bytes.Equal(text, literal))]
 	}
 }
 

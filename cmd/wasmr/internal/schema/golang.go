@@ -18,21 +18,25 @@ func goSource(columns []abi.Field) string {
 func (s *source) goStruct(name string, fields []abi.Field) string {
 	name = s.types.take(name)
 	var body strings.Builder
-	w := tabwriter.NewWriter(&body, 0, 0, 1, ' ', tabwriter.TabIndent)
+	w := tabwriter.NewWriter(&body, 0, 0, 1, ' ', 0)
 	members := names{}
 	for _, f := range fields {
 		member, tags := members.take(camelCase(f.Name)), tagsFor(f)
 		if strings.Contains(f.Name, ",") {
-			_, _ = fmt.Fprintf(w, "\t// The column %q has a comma, which a tag cannot hold: read it from an mr.Row.\n", f.Name)
+			_, _ = fmt.Fprintf(w, "// The column %q has a comma, which a tag cannot hold: read it from an mr.Row.\n", f.Name)
 			continue
 		}
 		if snakeCase(member) != f.Name {
 			tags = append([]string{"name=" + f.Name}, tags...)
 		}
-		_, _ = fmt.Fprintf(w, "\t%s\t%s%s\n", member, s.goType(f, member), goTag(tags))
+		_, _ = fmt.Fprintf(w, "%s\t%s%s\n", member, s.goType(f, member), goTag(tags))
 	}
 	_ = w.Flush() // a Builder takes everything
-	fmt.Fprintf(&s.Builder, "type %s struct {\n%s}\n\n", name, &body)
+	s.WriteString("type " + name + " struct {\n")
+	for line := range strings.Lines(body.String()) {
+		s.WriteString("\t" + line)
+	}
+	s.WriteString("}\n\n")
 	return name
 }
 
