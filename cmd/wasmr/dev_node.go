@@ -58,8 +58,12 @@ func (d *devMode) serve(c *cli.Context) (stop func(), err error) {
 		return nil, err
 	}
 	client := node.Client()
-	if c.String("cluster") == "" && !spec.Resume { // only a local run can resume
+	// The node is new, so only a local run finds what earlier commands left for --resume or --reuse.
+	if c.String("cluster") == "" && !spec.Resume && spec.Reuse == "" {
 		d.runner, spec.Slots, spec.Memory = client.Run, 0, 0
+		if d.options.profile == "" { // a task that is reused has no profile
+			spec.Reuse = d.dir // so that a save runs only the tasks that it bears on
+		}
 	}
 	fmt.Fprintf(os.Stderr, "Web page: %s\nOther jobs: wasmr submit --cluster %s JOB.wasm INPUT\n", page.URL, node.Addr())
 	return func() {

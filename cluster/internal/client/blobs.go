@@ -37,8 +37,9 @@ func isLocal(p input.Piece) bool {
 }
 
 // withBlobs returns a copy of a plan that names blobs in place of this machine's files.
-func withBlobs(ctx context.Context, local *plan.Plan, hasher blob.Hasher) (*plan.Plan, blobs, error) {
-	plan, made := *local, blobs{}
+func withBlobs(ctx context.Context, original *plan.Plan, hasher blob.Hasher) (*plan.Plan, blobs, error) {
+	sent := *original
+	made := blobs{}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -59,25 +60,27 @@ func withBlobs(ctx context.Context, local *plan.Plan, hasher blob.Hasher) (*plan
 			return err
 		})
 	}
-	for file := range plan.Program.Parts {
+	for file := range sent.Program.Parts {
 		addFile(&file.Path)
 	}
-	plan.Files, plan.Inputs = slices.Clone(plan.Files), slices.Clone(plan.Inputs)
-	for i := range plan.Files {
-		addFile(&plan.Files[i].File.Path)
+	sent.Files = slices.Clone(sent.Files)
+	sent.Inputs = slices.Clone(sent.Inputs)
+	for i := range sent.Files {
+		addFile(&sent.Files[i].File.Path)
 	}
-	for i := range plan.Inputs {
-		splits := slices.Clone(plan.Inputs[i].Splits)
-		plan.Inputs[i].Splits = splits
+	for i := range sent.Inputs {
+		splits := slices.Clone(sent.Inputs[i].Splits)
+		sent.Inputs[i].Splits = splits
 		for j := range splits {
 			if slices.ContainsFunc(splits[j].Pieces, isLocal) {
 				group.Go(func() error { return intoBlob(&splits[j], add) })
 			}
 		}
 	}
-	return &plan, made, group.Wait()
+	return &sent, made, group.Wait()
 }
 
+// intoBlob makes one blob of a split's local pieces, and points them at their places in it.
 func intoBlob(split *plan.Split, add func([]input.Piece) (string, error)) error {
 	path, err := add(slices.DeleteFunc(slices.Clone(split.Pieces), func(p input.Piece) bool { return !isLocal(p) }))
 	split.Pieces = slices.Clone(split.Pieces)
@@ -97,7 +100,8 @@ func (b blobs) localReplay(replay *task.Spec) *task.Spec {
 	if replay == nil {
 		return nil
 	}
-	possible := true
+	possible := !slices.ContainsFunc(replay.Sides, func(side task.Side) bool { return side.Broadcast })
+	// local returns the piece that starts at an offset in a blob.
 	local := func(path string, offset int64) input.Piece {
 		hash, _ := wire.BlobOf(path)
 		for _, p := range b[hash] {
@@ -109,7 +113,6 @@ func (b blobs) localReplay(replay *task.Spec) *task.Spec {
 		possible = false
 		return input.Piece{}
 	}
-	possible = !slices.ContainsFunc(replay.Sides, func(side task.Side) bool { return side.Broadcast })
 	for file := range replay.SharedFiles {
 		*file = local(file.Path, 0).File
 	}

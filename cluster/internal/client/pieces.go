@@ -33,7 +33,8 @@ func (r *piecesReader) Read(p []byte) (n int, err error) {
 			return 0, io.EOF
 		}
 		name := r.pieces[0].Name
-		if n, err = r.readPiece(p); err != nil {
+		n, err = r.readPiece(p)
+		if err != nil {
 			n, r.err = 0, fmt.Errorf("cannot read %s: %w", name, err)
 		}
 	}
@@ -43,17 +44,20 @@ func (r *piecesReader) Read(p []byte) (n int, err error) {
 func (r *piecesReader) readPiece(p []byte) (n int, err error) {
 	piece := r.pieces[0]
 	if r.file == nil {
-		if r.file, err = storage.Open(r.ctx, piece.File); err != nil {
+		r.file, err = storage.Open(r.ctx, piece.File)
+		if err != nil {
 			return 0, err
 		}
 	}
 	p = p[:min(int64(len(p)), piece.Length-r.done)]
-	if n, err = r.file.ReadAt(p, piece.Offset+r.done); n == len(p) {
+	n, err = r.file.ReadAt(p, piece.Offset+r.done)
+	if n == len(p) {
 		err = nil
 	} else if err == io.EOF {
 		err = storage.ErrChanged
 	}
-	if r.done += int64(n); r.done == piece.Length {
+	r.done += int64(n)
+	if r.done == piece.Length {
 		err = errors.Join(err, r.file.Close())
 		r.file, r.done, r.pieces = nil, 0, r.pieces[1:]
 	}
