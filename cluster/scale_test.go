@@ -84,7 +84,24 @@ type noOutput struct{ *simulatedJob }
 
 func (noOutput) Commit(context.Context, []commit.Attempt) error { return nil }
 
-// The memory that is measured is that of the whole process: the client, every node, and the coordinators.
+func liveMemory() uint64 {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	return memory.HeapAlloc + memory.StackInuse
+}
+
+func mapsDone(t *testing.T, coordinator *simulatedNode) int {
+	jobs, err := coordinator.coordinators.Jobs(t.Context(), wire.Query{Local: true})
+	must(t, err)
+	if len(jobs) == 0 || len(jobs[0].Stages) == 0 {
+		return 0
+	}
+	return jobs[0].Stages[0].Maps.Done
+}
+
+// The client and all nodes share this process. A coordinator's memory is taken to be all that the process
+// ever has beyond what it has while there is no coordinator.
 func TestAHugeJobSurvivesATakeoverWithinAGibibyte(t *testing.T) {
 	nodes, maps, partitions := 30, 600, 1000
 	if os.Getenv("WASMR_TEST_SOAK") != "" {
@@ -104,34 +121,33 @@ func TestAHugeJobSurvivesATakeoverWithinAGibibyte(t *testing.T) {
 	}
 	inVirtualTime(t, 1, nodes, func(t *testing.T, s *simulated) {
 		job := s.hugeJob(maps, partitions).start(t.Context())
-		var peak uint64
-		crashed := false
+		var peak, others uint64
 		for running := true; running; {
 			select {
 			case <-job.done:
 				running = false
 			case <-time.After(time.Second):
 			}
-			var memory runtime.MemStats
-			runtime.GC()
-			runtime.ReadMemStats(&memory)
-			peak = max(peak, memory.HeapInuse+memory.StackInuse)
-			jobs, err := s.nodes["n1:1"].coordinators.Jobs(t.Context(), wire.Query{})
-			if must(t, err); !crashed && len(jobs) > 0 && len(jobs[0].Stages) > 0 && jobs[0].Stages[0].Maps.Done > maps*3/4 {
+			peak = max(peak, liveMemory())
+			if others == 0 && mapsDone(t, s.nodes["n0:1"]) > maps*3/4 {
+				s.cutOff(clientName) // so that for a moment the job has no coordinator
 				s.crash("n0:1")
-				crashed = true
+				time.Sleep(100 * time.Millisecond)
+				others = liveMemory()
+				s.cutOff()
 			}
 		}
 		must(t, job.err)
 		rep := job.report
-		t.Logf("%d attempts, %d maps taken over; at most %d MiB live; a list of map output has %d KiB",
-			rep.TotalAttempts, rep.Stages[0].Maps.Restored, peak>>20, listBytes.Load()>>10)
+		coordinator := peak - min(others, peak)
+		t.Logf("%d attempts, %d maps taken over; of at most %d MiB live, a coordinator had %d; a list of map output has %d KiB",
+			rep.TotalAttempts, rep.Stages[0].Maps.Restored, peak>>20, coordinator>>20, listBytes.Load()>>10)
 		if got, want := fmt.Sprint(rep.Counters["test"]), fmt.Sprint(map[string]int{"maps": maps, "reduces": partitions}); got != want {
 			t.Errorf("counted %s, want %s", got, want)
 		}
 		// The collector lets a heap grow to twice what is live.
-		if len(rep.Takeovers) != 1 || rep.Stages[0].Maps.Restored < maps*2/3 || 2*peak > 1<<30 {
-			t.Errorf("%d takeovers, with %d MiB live", len(rep.Takeovers), peak>>20)
+		if len(rep.Takeovers) != 1 || rep.Stages[0].Maps.Restored < maps*2/3 || 2*coordinator > 1<<30 {
+			t.Errorf("%d takeovers, with %d MiB live", len(rep.Takeovers), coordinator>>20)
 		}
 	}, hollow)
 }

@@ -12,10 +12,14 @@ import (
 func (c *testCluster) servePage() (*testNode, *browser) {
 	n := c.addNode(nil, "127.0.0.1:0", "--web", "0")
 	c.formed()
-	b := newBrowser(c.user)
+	return n, n.browse()
+}
+
+func (n *testNode) browse() *browser {
+	b := newBrowser(n.user)
 	b.look(1280, "light")
 	b.open(n.page())
-	return n, b
+	return b
 }
 
 func (n *testNode) page() (address string) {
@@ -67,11 +71,13 @@ func (b *browser) redraws() {
 func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 0)
+	n := c.addNode(nil, "127.0.0.1:0", "--web", "0")
 	pagerank, wordcount := example(t, "go", "pagerank"), example(t, "rust", "wordcount")
-	n, b := c.servePage()
+	n.ask("submit", wordcount, c.write("many", strings.Repeat("a\n", 2100)), "--split-size", "2", "--reducers", "1").ok()
 	links := c.write("links", "a b\nb c\nc a\nc b\n")
 	n.ask("submit", pagerank, links, "-p", "rounds=1").ok() // or compiling would make the first stage the slowest
 	n.ask("submit", pagerank, links, "-p", "rounds=45", "-p", "tolerance=-1").ok()
+	b := n.browse()
 	b.shows("#summary", "succeeded")
 	b.shows("#stages", "45 rounds")
 	b.shows("#times .split:has(.badge)", "slowest", "45 rounds · median", "slowest task s1.", " on "+n.addr)
@@ -79,7 +85,7 @@ func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	b.tap("#times .bars i:last-child")
 	b.shows("#times output", "round 45: ")
 
-	n.ask("submit", wordcount, c.write("many", strings.Repeat("a\n", 2100)), "--split-size", "2", "--reducers", "1").ok()
+	b.tap("#jobs a.row:last-child")
 	b.shows("#summary", "wordcount", "2,101 attempts")
 	b.shows("#timeline .note", "Only 2,000 of the 2,101 attempts")
 	b.shows("#throughput", "by the 2,000 attempts that were kept")

@@ -158,7 +158,7 @@ func (c *coordinator) drive() error {
 func (c *coordinator) newDriver(config job.DriverConfig) *job.Driver {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	config.Restore = c.restore
+	config.Restore, c.restore = c.restore, nil
 	driver := job.NewDriver(c.Submission.Plan, config)
 	for _, n := range c.nodes {
 		n.join(driver)
