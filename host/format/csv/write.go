@@ -44,6 +44,8 @@ func (w *rowWriter) appendRow(dst, b []byte) (_ []byte, err error) {
 	for i := range w.Cells {
 		c, column := &w.Cells[i], &w.Columns[i]
 		switch {
+		case c.Kind == abi.KindInt && column.Type == abi.TypeInt:
+			dst = table.AppendInt(dst, int64(c.N))
 		case c.Kind < abi.KindString:
 			dst, err = c.AppendScalar(dst, column, b)
 		case c.IsPlain(b, ',', ';') && c.N > 0 && !writeWithCare[b[c.Body]] && b[c.End-1] != ' ':

@@ -16,10 +16,14 @@ type objectWriter struct {
 	*table.Table
 	out    abi.Output
 	labels [][]byte // `"name":` for each column
+
+	keyAlone, valueAlone bool // whether it may be a map that is the whole line
 }
 
 func newEncoder(out abi.Output, options format.WriteOptions) (*format.Encoder, error) {
 	w := &objectWriter{Table: table.New(out, false), out: out}
+	w.keyAlone = table.MayStandAlone(out.Key, out.Value)
+	w.valueAlone = table.MayStandAlone(out.Value, out.Key)
 	w.Printer.Display = options.Display
 	for _, column := range w.Columns {
 		label := table.AppendQuoted(make([]byte, 0, overcopy.Size), []byte(column.Name))
@@ -29,10 +33,12 @@ func newEncoder(out abi.Output, options format.WriteOptions) (*format.Encoder, e
 }
 
 func (w *objectWriter) appendRow(dst, b []byte) (_ []byte, err error) {
-	lone, start := w.loneMap(b)
-	if lone != nil {
-		dst, _, err = w.Printer.AppendJSON(dst, lone, b, start)
-		return append(dst, '\n'), err
+	if w.keyAlone || w.valueAlone {
+		lone, start := w.loneMap(b)
+		if lone != nil {
+			dst, _, err = w.Printer.AppendJSON(dst, lone, b, start)
+			return append(dst, '\n'), err
+		}
 	}
 	dst = append(dst, '{')
 	for i := range w.Cells {
@@ -40,7 +46,7 @@ func (w *objectWriter) appendRow(dst, b []byte) (_ []byte, err error) {
 		c, column := &w.Cells[i], &w.Columns[i]
 		switch {
 		case c.Kind == abi.KindInt && column.Type == abi.TypeInt:
-			dst, err = c.AppendScalar(dst, column, b)
+			dst = table.AppendInt(dst, int64(c.N))
 		case column.Type != abi.TypeBytes && c.IsPlain(b, '\\', '\\'):
 			dst = append(overcopy.Append(append(dst, '"'), b[c.Body:c.End]), '"')
 		default:
@@ -61,11 +67,11 @@ func (w *objectWriter) loneMap(b []byte) (f *abi.Field, start int) {
 	switch {
 	case b[0] == abi.NilByte:
 		h, _ := abi.ReadHead(b, 1)
-		if h.Kind == abi.KindMap && table.MayStandAlone(w.out.Value, w.out.Key) {
+		if h.Kind == abi.KindMap && w.valueAlone {
 			return &w.out.Value, 1
 		}
 	case first.Kind == abi.KindMap && first.Start == 0 && b[first.End] == abi.NilByte:
-		if table.MayStandAlone(w.out.Key, w.out.Value) {
+		if w.keyAlone {
 			return &w.out.Key, 0
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"strconv"
 
 	"wasmr/abi"
 	"wasmr/abi/logical"
@@ -57,12 +58,23 @@ func (c *Cell) IsPlain(b []byte, x, y byte) bool {
 
 // AppendScalar appends the text of a cell that is not an array or a map. Nil has none.
 func (c *Cell) AppendScalar(dst []byte, f *abi.Field, b []byte) ([]byte, error) {
-	if c.Kind == abi.KindInt && c.N < 1e8 && !logical.IsCounted(f.Type) {
-		digits, count := TrimZeros(EightDigits(uint32(c.N)))
-		return binary.LittleEndian.AppendUint64(dst, digits)[:len(dst)+count], nil
+	if c.Kind == abi.KindInt && isPlainInteger(f) {
+		return AppendInt(dst, int64(c.N)), nil
 	}
 	dst, _, err := appendScalar(dst, f, b, c.Start)
 	return dst, err
+}
+
+// isPlainInteger tests for the commonest type first.
+func isPlainInteger(f *abi.Field) bool { return f.Type == abi.TypeInt || !logical.IsCounted(f.Type) }
+
+// AppendInt is strconv.AppendInt, and faster for small numbers.
+func AppendInt(dst []byte, v int64) []byte {
+	if uint64(v) >= 1e8 {
+		return strconv.AppendInt(dst, v, 10)
+	}
+	digits, count := TrimZeros(EightDigits(uint32(v)))
+	return binary.LittleEndian.AppendUint64(dst, digits)[:len(dst)+count]
 }
 
 const asciiZeros = 0x30303030_30303030

@@ -70,6 +70,8 @@ func (l *Line) Append(f *abi.Field, b []byte, i int) (next int, err error) {
 		case h.Kind == abi.KindString:
 			i = body + int(h.N)
 			l.appendString(b[body:i])
+		case h.Kind == abi.KindInt && isPlainInteger(f):
+			l.Text, i = AppendInt(l.Text, int64(h.N)), body
 		case h.Kind == abi.KindMap, h.Kind == abi.KindExt && l.Display && !isKnownExtension(b, i):
 			l.Text, i, err = l.AppendJSON(l.Text, f, b, i)
 		default:

@@ -67,6 +67,3 @@ func Shorten[T string | []byte](text T, limit int) string {
 	}
 	return string(text)
 }
-
-// RefuseValue makes a reason to refuse a record from one of logical's errors about a value.
-func RefuseValue(err error) error { return fmt.Errorf("it holds a value that %w", err) }
