@@ -25,6 +25,9 @@ const (
 // abi.MaxRecord. It returns how many it appended, and the size of the one that it stopped at.
 func AppendRows(dst []byte, limit int, head []byte, vectors []*Vector, rows []uint32) (_ []byte, count, refused int) {
 	for count, row := range rows {
+		if count%prefetchRows == 0 {
+			prefetch(vectors, rows[count:min(count+prefetchRows, len(rows))])
+		}
 		out := overcopy.Append(dst, head)
 		for _, v := range vectors {
 			if v.IsNull(row) {
@@ -61,6 +64,24 @@ func AppendRows(dst []byte, limit int, head []byte, vectors []*Vector, rows []ui
 		dst = out
 	}
 	return dst, len(rows), 0
+}
+
+const prefetchRows = 64
+
+// prefetch loads the rows' entries of large dictionaries. Here the processor overlaps the cache
+// misses, which it cannot do among the branches of writing records. The result is only there so
+// that the loads are not optimized away.
+//
+//go:noinline
+func prefetch(vectors []*Vector, rows []uint32) (sum uint64) {
+	for _, v := range vectors {
+		if v.Codes != nil && len(v.Fixed) > MaxRows {
+			for _, row := range rows {
+				sum += v.Fixed[v.Codes[row]]
+			}
+		}
+	}
+	return sum
 }
 
 // BeginItems starts a MessagePack array or map whose count is not known yet. It leaves one byte for
