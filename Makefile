@@ -66,7 +66,8 @@ race:
 # The linter's cache holds file paths, so one shared with another checkout reports on that one's files.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint:
-	scripts/tools.sh rust lint
+	scripts/tools.sh rust lint shellcheck
+	.tools/shellcheck/bin/shellcheck .ci/run bench/*.sh runtimes/*.sh runtimes/*/*.sh scripts/*.sh
 	$(WITH_TOOLS) golangci-lint run ./...
 	$(WITH_TOOLS) GOOS=wasip1 GOARCH=wasm golangci-lint run ./abi/... ./sdk/go/... ./examples/go/...
 	go vet ./...

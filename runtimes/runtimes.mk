@@ -52,7 +52,7 @@ runtimes/built/licenses: $(RUNTIME_LIBRARIES)/stamp runtimes/js/node_modules
 PYTHON_CHECKERS = $(RUNTIME_TOOLS)/checkers
 PYTHON_TOOL = PYTHONDONTWRITEBYTECODE=1 $(PYTHON_CHECKERS)/bin/python3 -m
 PYTHON_TEMPLATES = cmd/wasmr/internal/project/template/python
-PYTHON_SOURCES = sdk/python runtimes/python examples/python $(PYTHON_TEMPLATES)
+PYTHON_SOURCES = bench cmd e2e examples interop runtimes sdk
 
 $(PYTHON_CHECKERS): runtimes/check/requirements.txt $(RUNTIME_LIBRARIES)/stamp
 	$(RUNTIME_TOOLS)/host/bin/python3 -m venv --clear $@
@@ -67,8 +67,9 @@ scripts-lint: $(PYTHON_CHECKERS) runtimes/check/node_modules examples/js/weeks/n
 	$(PYTHON_TOOL) ruff check --quiet --no-cache --config runtimes/check/ruff.toml $(PYTHON_SOURCES)
 	$(PYTHON_TOOL) ruff format --quiet --no-cache --config runtimes/check/ruff.toml --diff $(PYTHON_SOURCES)
 	MYPYPATH=sdk/python $(PYTHON_TOOL) mypy --strict --cache-dir $(RUNTIME_WORK)/mypy --scripts-are-modules --no-error-summary \
-		sdk/python/wasmr sdk/python/conform.py sdk/python/tests runtimes/python examples/python/*.py $(PYTHON_TEMPLATES)/*.py
-	runtimes/check/node_modules/.bin/oxlint --deny-warnings --ignore-pattern node_modules sdk/js runtimes/js examples/js
+		sdk/python/wasmr sdk/python/conform.py runtimes/python examples/python/*.py $(PYTHON_TEMPLATES)/main.py $(PYTHON_TEMPLATES)/prepare.py
+	$(PYTHON_TOOL) mypy --strict --cache-dir $(RUNTIME_WORK)/mypy --ignore-missing-imports --no-error-summary bench/peers examples/spark examples/streaming
+	runtimes/check/node_modules/.bin/oxlint --deny-warnings --ignore-pattern node_modules cluster cmd examples/js runtimes/js sdk/js
 	runtimes/check/node_modules/.bin/tsc --project runtimes/check
 
 # Runs suites of Go's standard library in the sandbox, and so through the rewriter.

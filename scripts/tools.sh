@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
 # Installs pinned tools into .tools/NAME/bin, without root. Usage: scripts/tools.sh NAME...
+# In "A && B || need", a failure of either is meant to reach need.
+# shellcheck disable=SC2015
 set -euo pipefail
 
 RUST=1.96.0
 GOLANGCI_LINT=2.12.2
+SHELLCHECK=0.11.0
 WABT=1.0.39
 CLANG=21.1.8
 SEAWEEDFS=4.18
@@ -41,6 +44,10 @@ install_rust() {
 		need "Rust $RUST could not be installed: install rustup or micromamba, then run this again"
 	rm -rf "$dir"
 	ln -s "$(rustc "+$RUST" --print sysroot)" "$dir"
+}
+
+install_shellcheck() {
+	conda "shellcheck=$SHELLCHECK" || need "ShellCheck could not be installed: install micromamba, then run this again"
 }
 
 install_lint() {
@@ -127,6 +134,7 @@ for name; do
 	case $name in
 	rust) version=$RUST ;;
 	lint) version=$GOLANGCI_LINT ;;
+	shellcheck) version=$SHELLCHECK ;;
 	wabt) version=$WABT ;;
 	clang) version=$CLANG ;;
 	wasip1) version=$RUST ;;

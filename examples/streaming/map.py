@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Prints each word with a count of 1."""
+
 import sys
 
 for line in sys.stdin:

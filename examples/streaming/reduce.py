@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Adds up the counts of each word. It serves as a combiner too."""
+
 import sys
 
 word, total = None, 0

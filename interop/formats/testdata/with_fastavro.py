@@ -42,7 +42,7 @@ def record(i: int) -> dict[str, object]:
         {"b": [0.5, None][: i % 3], "a": []},
         {"zip": i} if i % 2 else None,
     )
-    return dict(zip(TYPES, values))
+    return dict(zip(TYPES, values, strict=True))
 
 
 def write(directory: pathlib.Path) -> None:

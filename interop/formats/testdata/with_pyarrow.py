@@ -67,7 +67,7 @@ def show(path: str) -> None:
     partitions = pa.dataset.partitioning(pa.schema([("region", pa.string()), ("year", pa.int32())]), flavor="hive")
     table = pq.read_table(path, partitioning=partitions).sort_by("id")
     with open(path + ".pyarrow", "w") as out:
-        for field, column in zip(table.schema, table.columns):
+        for field, column in zip(table.schema, table.columns, strict=True):
             if pa.types.is_temporal(field.type):  # which Python's own types would round
                 column = column.cast(pa.int32() if field.type.bit_width == 32 else pa.int64())
             print(field.name, field.type, field.nullable, column.to_pylist(), file=out)

@@ -1,4 +1,5 @@
 """An ordinary mrjob job: the commonest words of each length, in three steps."""
+
 from mrjob.job import MRJob
 from mrjob.step import MRStep
 
@@ -21,13 +22,13 @@ class Commonest(MRJob):
         yield word, sum(counts)
 
     def by_length(self, word, count):
-        yield len(word), ["%06d" % (999999 - count), word]
+        yield len(word), [f"{999999 - count:06d}", word]
 
     def same(self, key, value):
         yield key, value
 
     def first_three(self, length, ranked):
-        yield length, [word for (_, word), _ in zip(ranked, range(3))]
+        yield length, [word for (_, word), _ in zip(ranked, range(3), strict=False)]
 
     def steps(self):
         return [

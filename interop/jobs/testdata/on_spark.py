@@ -2,6 +2,7 @@
 
 It then runs the join example with the recipe's functions.
 """
+
 import runpy
 import sys
 
