@@ -112,6 +112,10 @@ func TestReadme(t *testing.T) {
 	u.clone("wasmr")
 	u.dir = u.path("wasmr")
 	u.must(os.Symlink(filepath.Join(repo, ".tools"), u.path(".tools")))
+	// The runtimes were built before any test began. Copies in this order look up to date to make.
+	u.shell(`mkdir -p bin/runtimes runtimes/js/node_modules
+		cp "$1"/bin/runtimes/memory.o "$1"/bin/runtimes/*.wasm bin/runtimes
+		cp -R "$1"/runtimes/built runtimes`, repo).ok()
 	u.follow("README.md")
 }
 
