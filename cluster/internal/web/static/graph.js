@@ -55,6 +55,7 @@ function place(byDepth, down) {
 }
 
 function arrow(edge, to, down) {
+  /** @type {(node: any, end: number) => [number, number]} */
   const port = (node, end) => (down ? [node.x + node.w / 2, node.y + end * node.h] : [node.x + end * node.w, node.y + node.h / 2]);
   const bend = ([x, y], by) => (down ? [x, y + by] : [x + by, y]);
   let at = port(edge.node, 1);

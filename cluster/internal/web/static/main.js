@@ -53,6 +53,7 @@ function nothing(id) {
 
 // Scrolls the list alone, and only when the choice changes, so that the reader can still browse it.
 function scrollToChosen(id) {
+  /** @type {HTMLElement} */
   const row = document.querySelector('#jobs [aria-current="true"]');
   if (!row || id === scrolledTo) return;
   scrolledTo = id;

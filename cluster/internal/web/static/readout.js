@@ -10,13 +10,16 @@ export function readable(name, caption, ...parts) {
   return el("div.readable", { tabindex: 0, role: "group", "aria-label": name, "data-key": name, "data-caption": caption }, parts, el("output.faint"));
 }
 
+/** @returns {HTMLElement[]} */
 function barsOf(chart) {
   return [...chart.querySelectorAll("i[title]")];
 }
 
 // Call it after each redraw.
 export function showChosen() {
-  for (const chart of document.querySelectorAll(".readable")) {
+  /** @type {NodeListOf<HTMLElement>} */
+  const charts = document.querySelectorAll(".readable");
+  for (const chart of charts) {
     let text = chart.dataset.caption;
     for (const bar of barsOf(chart)) {
       if (bar.toggleAttribute("data-chosen", bar.dataset.key === chosen.get(chart.dataset.key))) text = bar.title;
@@ -26,14 +29,19 @@ export function showChosen() {
   }
 }
 
+/** @param {Event} event */
+function chartOf({ target }) {
+  return target instanceof Element ? target.closest(".readable") : null;
+}
+
 function choose(chart, bar) {
   chosen.set(chart.dataset.key, bar?.dataset.key);
   showChosen();
 }
 
 addEventListener("click", (event) => {
-  const chart = event.target.closest(".readable");
-  if (!chart || event.target.matches("output")) return;
+  const chart = chartOf(event);
+  if (!chart || event.target instanceof HTMLOutputElement) return;
   const distance = (bar) => {
     const { left, right, top, bottom } = bar.getBoundingClientRect();
     const down = bar.matches(".attempt") ? Math.max(top - event.clientY, event.clientY - bottom, 0) : 0;
@@ -43,7 +51,7 @@ addEventListener("click", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  const chart = event.target.closest(".readable");
+  const chart = chartOf(event);
   if (!chart) return;
   const bars = barsOf(chart);
   const at = bars.findIndex((bar) => bar.hasAttribute("data-chosen"));
