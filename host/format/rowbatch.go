@@ -58,7 +58,7 @@ func batchRows(r *Reader, in abi.Input, src *Source) (*rowBatches, error) {
 
 func isTested(where []abi.Condition, name string) bool {
 	return slices.ContainsFunc(where, func(c abi.Condition) bool {
-		return c.Column != "" && findPartition([]PartitionValue{{Column: c.Column}}, abi.Field{Name: name}) == 0 || isTested(c.Of, name)
+		return c.Column != "" && convert.FoldName(c.Column) == convert.FoldName(name) || isTested(c.Of, name)
 	})
 }
 

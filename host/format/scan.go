@@ -56,10 +56,11 @@ func newScan(in abi.Input, batches BatchReader, p partition, skipped *Skipped) (
 		return s, nil
 	}
 	s.head = abi.AppendArray(nil, len(in.Columns))
-	inFile := 0 // FileColumns keeps their order
+	partitionNames := convert.Names(p.columns)
+	inFile := 0 // the reader has the other columns, in their order
 	for _, f := range in.Columns {
 		stored := inFile
-		if at := slices.Index(convert.Names(p.columns), f.Name); at >= 0 {
+		if at := slices.Index(partitionNames, f.Name); at >= 0 {
 			stored = len(batches.Columns()) + at
 		} else {
 			inFile++
@@ -74,11 +75,7 @@ func newScan(in abi.Input, batches BatchReader, p partition, skipped *Skipped) (
 }
 
 func (s *scan) addColumn(declared abi.Field, stored int) {
-	from := s.stored[stored]
-	if _, isDeclared := s.BatchReader.(*rowBatches); isDeclared || stored >= len(s.Columns()) && declared.Type != abi.TypeAny {
-		from = declared
-	}
-	s.columns = append(s.columns, scanColumn{declared, stored, vector.NewCast(from, declared), len(s.vectors)})
+	s.columns = append(s.columns, scanColumn{declared, stored, vector.NewCast(s.stored[stored], declared), len(s.vectors)})
 	s.vectors = append(s.vectors, nil)
 }
 
