@@ -62,7 +62,8 @@ func (in *instance) answer(message []byte, ptr, capacity uint64) uint64 {
 }
 
 func (in *instance) attach(ptr uint64) {
-	if in.span(ptr, 8); in.attached || ptr%8 != 0 {
+	in.span(ptr, 8) // checks the bounds
+	if in.attached || ptr%8 != 0 {
 		Abort(fmt.Errorf("%w: the cursor must be aligned to 8 bytes, and named once", ErrABI))
 	}
 	in.attached = true

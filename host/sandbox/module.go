@@ -91,11 +91,12 @@ func compile(ctx context.Context, parts *prepared, cacheDir string) (*Module, er
 	// Source lines would cost a parse of the debugging sections at each start; names do not need them.
 	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(maxPages).WithDebugInfoEnabled(false).WithCoreFeatures(features)
 	if cacheDir != "" {
-		var err error
-		if m.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
+		cache, err := wazero.NewCompilationCacheWithDir(cacheDir)
+		if err != nil {
 			parts.close()
 			return nil, err
 		}
+		m.cache = cache
 		config = config.WithCompilationCache(m.cache)
 	}
 	m.runtime = wazero.NewRuntimeWithConfig(ctx, config)

@@ -29,7 +29,8 @@ func prepare(path, hash string, profiled bool) (*prepared, error) {
 	goopt.Apply(sections)
 	errata.Apply(sections)
 	if profiled {
-		if sections, err = sampling.Apply(sections); err != nil {
+		sections, err = sampling.Apply(sections)
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}

@@ -49,9 +49,18 @@ def explain(error: BaseException) -> str:
     drop_own_frames(shown)
     lines = "".join(shown.format()).replace('File "/', 'File "').rstrip()
     summary = summarize(error)[:MAX_SUMMARY]
-    if not shown.stack and not isinstance(error, SyntaxError):
+    if not shown.stack:
         return summary
     return summary + "\n" + (lines if len(lines) <= MAX_TRACEBACK else "..." + lines[-MAX_TRACEBACK:])
+
+
+def explain_in_one_line(error: BaseException) -> str:
+    """Returns what went wrong and where, for a script that cannot load."""
+    if isinstance(error, SyntaxError) and error.text:
+        return f"{summarize(error)}: {error.text.strip()}"[:MAX_SUMMARY]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(("/usr/", "<frozen"))]
+    places = [f"{frame.filename.lstrip('/')}, line {frame.lineno}: {(frame.line or '')[:120]}" for frame in reversed(frames[-3:])]
+    return "; from ".join([summarize(error)[:MAX_SUMMARY], *places])
 
 
 def drop_own_frames(shown: traceback.TracebackException | None) -> None:

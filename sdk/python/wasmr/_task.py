@@ -77,7 +77,8 @@ def run_job(script: Callable[[], None]) -> int:
             if counter.value:
                 binding.report("counters", [{"group": counter.group, "name": counter.name, "add": counter.value}])
     except BaseException as error:
-        binding.report("panic", _errors.explain(error))
+        explain = _errors.explain_in_one_line if task["step"] == "describe" else _errors.explain
+        binding.report("panic", explain(error))
     sys.stdout.flush()
     binding.done()
     return 0
