@@ -104,6 +104,7 @@ func TestGuesses(t *testing.T) {
 		{"half a character", named("jsonl", "a:string? b:json?"), Options{}, `{"b":"\ud83d","c":"\ud83d"}` + "\n" + `{"a":"\ud83d"}`, `[nil '"\ud83d"'] bad: *surrogate*`},
 
 		{"bytes outside the charset", lines, Options{Encoding: "shift_jis"}, "ok\n\x81\n", "refused: *not shift_jis*"},
+		{"encrypted Parquet", lines, Options{}, "PARE\x2e\x00\x00\x00\x91\x07", "refused: *encrypted Parquet*"},
 		{"lzma with no suffix", lines, Options{}, "\x5d\x00\x00\x80\x00\xff\xff", "refused: *.lzma*"},
 		{"unknown compression", lines, Options{}, compress("gzip", fmt.Sprint(plainItems(200)))[40:], "refused: *looks compressed*"},
 	} {

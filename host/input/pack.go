@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/klauspost/compress/s2"
@@ -23,9 +24,13 @@ func NewPack(pieces []Piece) Pack {
 	if len(pieces) < worthPacking {
 		return Pack{head: pieces, count: len(pieces)}
 	}
-	encoded, _ := msgpack.Marshal(pieces) // they hold only numbers and strings
-	compressed := s2.Encode(nil, encoded)
-	return Pack{head: []Piece{pieces[0]}, compressed: append([]byte(nil), compressed...), count: len(pieces)}
+	const usualSize = 192 // of an encoded piece
+	encoded := bytes.NewBuffer(make([]byte, 0, usualSize*len(pieces)))
+	encoder := msgpack.NewEncoder(encoded)
+	encoder.UseArrayEncodedStructs(true)
+	_ = encoder.Encode(pieces) // they hold only numbers and strings
+	compressed := s2.Encode(nil, encoded.Bytes())
+	return Pack{head: []Piece{pieces[0]}, compressed: bytes.Clone(compressed), count: len(pieces)}
 }
 
 // Len returns how many pieces there are.

@@ -48,6 +48,11 @@ func refuseBinary(name string, head []byte) error {
 			return notText(kind.cause)
 		}
 	}
+	// An encrypted page starts with its length, in four bytes of which some are zero.
+	isParquet := bytes.HasPrefix(head, []byte("PARE")) || bytes.HasPrefix(head, []byte("PAR1"))
+	if isParquet && bytes.IndexByte(head[:min(len(head), 8)], 0) >= 0 {
+		return notText("an encrypted Parquet file, which wasmr does not read")
+	}
 	if codec.ForPath(name) != "" {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
@@ -59,8 +64,6 @@ func refuseBinary(name string, head []byte) error {
 		return notText(fmt.Sprintf("a %s file (see --input-format)", ext))
 	case ext == ".br" || ext == ".lzo_deflate":
 		return notText(fmt.Sprintf("a %s file: unpack it first", ext))
-	case bytes.HasPrefix(head, []byte("PARE")) && bytes.IndexByte(head[:min(len(head), 8)], 0) >= 0:
-		return notText("an encrypted Parquet file, which wasmr does not read")
 	}
 	return nil
 }
