@@ -37,7 +37,7 @@ const (
 // footer reads a file's footer from start to end, and holds one row group of it at a time.
 type footer struct {
 	section
-	elements   []meta.SchemaElement
+	columns    []*node
 	dataEnd    int64 // where the footer starts
 	rowsLeft   int64 // that the file claims, less those of the row groups that were read
 	groupsLeft uint64
@@ -49,6 +49,7 @@ func openFooter(src io.ReaderAt, size int64) (*footer, error) {
 	if err := f.findStart(); err != nil {
 		return nil, err
 	}
+	var elements []meta.SchemaElement
 	for id := int64(0); id != fileRowGroupsID; {
 		var count uint64
 		last := id
@@ -68,15 +69,17 @@ func openFooter(src io.ReaderAt, size int64) (*footer, error) {
 			}
 		})
 		for ; id == fileSchemaID && count > 0 && err == nil; count-- {
-			f.elements = append(f.elements, meta.SchemaElement{})
-			err = f.readStruct(&f.elements[len(f.elements)-1])
+			elements = append(elements, meta.SchemaElement{})
+			err = f.readStruct(&elements[len(elements)-1])
 		}
 		if err != nil {
 			return nil, err
 		}
 		f.groupsLeft = count
 	}
-	return f, nil
+	var err error
+	f.columns, err = parseSchema(elements)
+	return f, err
 }
 
 // findStart reads the end of the file, which often brings the whole footer with it.

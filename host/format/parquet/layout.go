@@ -106,16 +106,12 @@ func newPlanner(in abi.Input, src *format.Source) (*planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	top, err := parseSchema(footer.elements)
-	if err != nil {
-		return nil, err
-	}
-	columns, err := project(in, src, top)
+	columns, err := project(in, src, footer.columns)
 	if err != nil {
 		return nil, err
 	}
 	p := &planner{footer: footer, schema: []meta.SchemaElement{{NumChildren: thrift.New[int32](0)}}}
-	for _, n := range top {
+	for _, n := range footer.columns {
 		p.width += len(n.leaves)
 	}
 	for _, n := range columns.nodes {

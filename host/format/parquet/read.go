@@ -229,11 +229,7 @@ func schemaOf(_ abi.Input, src *format.Source) (columns []abi.Field, err error) 
 	if err != nil {
 		return nil, err
 	}
-	top, err := parseSchema(footer.elements)
-	if err != nil {
-		return nil, err
-	}
-	for _, n := range top {
+	for _, n := range footer.columns {
 		f := n.field()
 		if n.isFlat() && n.typ.width == int96Width && f.Type == abi.TypeTimestamp && hasNanoseconds(src, f) {
 			f.Unit = abi.Nanoseconds
