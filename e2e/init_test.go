@@ -141,3 +141,16 @@ func TestRustBuildsKeepTheirFlags(t *testing.T) {
 	u.edit("job/src/main.rs", "out.emit(word, 1)", "out.emit(word, add_too_much(word.len()))")
 	u.run("submit", "job", "job/data").exits(1, "overflow", "job::add_too_much")
 }
+
+func TestBuildPassesOnItsTarget(t *testing.T) {
+	t.Parallel()
+	u := newUser(t).withCompilers()
+	u.run("init", "--lang", "rust", "job").ok()
+	u.run("build", "job", "--target", "x86_64-unknown-linux-gnu").refused("wasm32-wasip1")
+	// The pinned Rust has that target only if it came from rustup.
+	if r := u.run("build", "job", "--target", "wasm32-wasip1"); r.status != 0 {
+		r.refused("rustup target add wasm32-wasip1")
+	} else if !strings.Contains(u.read("job/job.wasm"), "wasi_snapshot_preview1") {
+		t.Error("the module does not import WASI")
+	}
+}
