@@ -130,7 +130,7 @@ func TestRustSDKOnBothTargets(t *testing.T) {
 
 			ages := []string{"submit", plugin, "-p", "job=ages"}
 			const people = "ann,30\nbo,256\nRen\xe9,4\ncy,255\n"
-			u.pipe(people, ages...).exits(1, "bo,256", "field age: expected an integer that fits u8, found 256")
+			u.pipe(people, ages...).exits(1, "bo,256", `column "age": "256" is out of range`)
 			same(t, u.pipe(people, append(ages, "--skip-bad-records", "2")...).ok().stdout, "ann\t30\ncy\t255\n")
 			u.pipe("ann,30\ndee,0\n", ages...).exits(1, "dee,0", "dee is not born (at src/main.rs:")
 		})

@@ -71,6 +71,8 @@ scripts-lint: $(PYTHON_CHECKERS) runtimes/check/node_modules examples/js/weeks/n
 	$(PYTHON_TOOL) mypy --strict --cache-dir $(RUNTIME_WORK)/mypy --ignore-missing-imports --no-error-summary bench/peers examples/spark examples/streaming
 	runtimes/check/node_modules/.bin/oxlint --deny-warnings --ignore-pattern node_modules cluster cmd examples/js runtimes/js sdk/js
 	runtimes/check/node_modules/.bin/tsc --project runtimes/check
+	runtimes/check/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict false --target esnext --module preserve --lib esnext,dom \
+		cluster/internal/web/static/*.js
 
 # Runs suites of Go's standard library in the sandbox, and so through the rewriter. Examples would need to write files.
 STDLIB_SUITES ?= bufio bytes container/heap container/list encoding/base64 encoding/binary encoding/csv encoding/json \
