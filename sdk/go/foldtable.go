@@ -57,7 +57,7 @@ func declaredFolds(ops []Op, value *codec.Type) (w wordFolds, ok bool) {
 		return w, false
 	}
 	for i, part := range foldedParts(ops, value) {
-		if !part.IsInt64() && !(part == value && part.IsNil()) {
+		if !part.IsInt64() && !value.IsNil() {
 			return w, false
 		}
 		switch ops[i] {

@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	_ "wasmr/internal/testwasmr"
 	mr "wasmr/sdk/go"
 	"wasmr/sdk/go/mrtest"
 )

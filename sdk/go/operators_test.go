@@ -90,6 +90,7 @@ func TestSumsAreExact(t *testing.T) {
 	}
 	expect(t, mrtest.Run(t, func() { mr.Run(folded(mr.Sum(emitAll[int64](math.MaxInt64, 2, 3, -math.MaxInt64)))) }), "k 5")
 	expect(t, mrtest.Run(t, func() { mr.Run(mr.Sum(emitAll[int8](100, 100, 100)), mr.AsParquet()) }), "k 300")
+	expect(t, mrtest.Run(t, func() { mr.Run(mr.Sort(emitAll[int8](100, 100).Aggregated(mr.SumOf)), mr.AsParquet()) }), "k 200")
 	expect(t, mrtest.Run(t, func() { mr.Run(mr.Sum(emitAll(decimalOf("0.10"), decimalOf("0.25")))) }), "k 0.35")
 	if _, err := mrtest.Try(func() { mr.Run(mr.Sum(emitAll[int64](math.MaxInt64, 1))) }); err == nil || !strings.Contains(err.Error(), "overflow") {
 		t.Errorf("got %v", err)

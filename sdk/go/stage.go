@@ -26,7 +26,11 @@ func (s *Stage[K, V]) origin(*KV[K, V]) origin {
 // Sort shuffles pairs and passes them on in key order, with no reducer. The parts in name order are
 // sorted as a whole, unless [Pairs.Partition] picks them.
 func Sort[K, V any](pairs *Pairs[K, V]) *Stage[K, V] {
-	return &Stage[K, V]{stage: pairs.shuffled()}
+	s := &Stage[K, V]{stage: pairs.shuffled()}
+	if ops := s.stage.shuffle.Fold; ops != nil { // from Aggregated
+		s.stage.value = resultType[V](ops, s.stage.value)
+	}
+	return s
 }
 
 // Reduce shuffles pairs and calls fn for each group, in key order. An error from fn makes the group a

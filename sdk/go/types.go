@@ -65,6 +65,8 @@ func (p pairType) bindRows(inputs []*string) {
 func (p pairType) rowInputs() []*string { return append(p.key.RowInputs(), p.value.RowInputs()...) }
 
 // recordOf describes pairs as the records of a later mapper.
+//
+//nolint:unused // the origin methods call it, and the linter cannot see that they implement Source
 func recordOf[K, V any](p pairType) *codec.Type {
 	t := typeOf[KV[K, V]]()
 	t.SetField(0, p.key)

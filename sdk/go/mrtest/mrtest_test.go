@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	_ "wasmr/internal/testwasmr"
 	mr "wasmr/sdk/go"
 	"wasmr/sdk/go/mrtest"
 )

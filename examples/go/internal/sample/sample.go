@@ -5,7 +5,6 @@ import (
 	"os"
 	"testing"
 
-	_ "wasmr/internal/testwasmr" // the tests run on this checkout's engine
 	"wasmr/sdk/go/mrtest"
 )
 

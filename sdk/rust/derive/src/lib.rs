@@ -72,8 +72,9 @@ fn struct_fast_paths(only: &Variant) -> String {
         format!("{name}: {data}::cell::<FAST>(_vectors[{i}], _row).map_err(|e| e.in_field({name:?}))?,")
     });
     let visits = each(&|_, name, data| format!("{data}::visit(&_key.{name}, _visitor);"));
-    let merged =
-        each(&|i, name, data| format!("{name}: {data}::merged(&_a.{name}, &_b.{name}, _ops.field({i}), _overflow),"));
+    let merged = each(&|i, name, data| {
+        format!("{name}: {data}::merged(&_a.{name}, &_b.{name}, _ops.field({i}), _overflow),")
+    });
     format!(
         "const COLUMNS: usize = {count};
          const KEY_WORDS: usize = 0 {words};

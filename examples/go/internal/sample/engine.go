@@ -1,0 +1,5 @@
+//go:build !wasm
+
+package sample
+
+import _ "wasmr/internal/testwasmr" // the tests run on this checkout's engine
