@@ -90,7 +90,8 @@ func runSpec(t *testing.T, n *Node, request wire.RunRequest, attempt string, spe
 
 func reading(piece input.Piece) task.Spec {
 	piece.Format, piece.Length = abi.FormatLines, 1
-	return task.Spec{Splits: []task.Split{{Pieces: []input.Piece{piece}}}}
+	manifest := &abi.Manifest{Inputs: []abi.Input{{Name: "in"}}, Stages: []abi.Stage{{Sources: []abi.Source{{Input: "in"}}}}}
+	return task.Spec{Manifest: manifest, Splits: []task.Split{{Pieces: []input.Piece{piece}}}}
 }
 
 func TestRequestsReachNoFileOutsideTheJobAndNoOldTerm(t *testing.T) {

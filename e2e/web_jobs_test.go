@@ -73,7 +73,7 @@ func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	c := newCluster(t, 0)
 	n := c.addNode(nil, "127.0.0.1:0", "--web", "0")
 	pagerank, wordcount := example(t, "go", "pagerank"), example(t, "rust", "wordcount")
-	n.ask("submit", wordcount, c.write("many", strings.Repeat("a\n", 2100)), "--split-size", "2", "--reducers", "1").ok()
+	n.ask("submit", wordcount, c.write("one", "a\n"), "--reducers", "2100").ok()
 	links := c.write("links", "a b\nb c\nc a\nc b\n")
 	n.ask("submit", pagerank, links, "-p", "rounds=1").ok() // or compiling would make the first stage the slowest
 	n.ask("submit", pagerank, links, "-p", "rounds=45", "-p", "tolerance=-1").ok()
@@ -89,8 +89,8 @@ func TestWebPageSumsUpRoundsAndCountsAllAttempts(t *testing.T) {
 	b.shows("#summary", "wordcount", "2,101 attempts")
 	b.shows("#timeline .note", "Only 2,000 of the 2,101 attempts")
 	b.shows("#throughput", "by the 2,000 attempts that were kept")
-	// The last maps are among those drawn, so the job has no idle tail.
-	b.holds(`document.querySelector("#timeline [data-key^=s0-m-0209]") != null`)
+	// The last reduces are among those drawn, so the job has no idle tail.
+	b.holds(`document.querySelector("#timeline [data-key^=s0-r-0209]") != null`)
 	b.staysClean(n.page())
 }
 

@@ -83,7 +83,7 @@ func (p Prefixes) Check(schemes ...string) error {
 		case scheme == "node" && !strings.HasPrefix(rest, "/"):
 			return fmt.Errorf("the prefix %q must start with node:///, since it holds for all nodes", prefix)
 		case strings.ContainsAny(rest, `*?{\`) || mayClimb(prefix):
-			return fmt.Errorf("the prefix %q must be a plain path, with no glob, query or ..", prefix)
+			return fmt.Errorf("the prefix %q must be a plain path, with no glob, query or parent directory", prefix)
 		}
 	}
 	return nil
