@@ -8,6 +8,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/internal/codec"
+	"wasmr/internal/storage"
 )
 
 // fuzzFormat checks that any file either fails by name or reads alike, uncut in a large buffer,
@@ -83,4 +84,20 @@ func FuzzSequenceFile(f *testing.F) {
 
 func FuzzParquet(f *testing.F) {
 	fuzzFormat(f, []string{parquetFile(3, 2)}, named("parquet", ""), named("parquet", "count:int"))
+}
+
+// FuzzColumns checks that inferring columns, and reading with them, ends without a panic.
+func FuzzColumns(f *testing.F) {
+	for _, c := range recordCases {
+		f.Add([]byte(c.file))
+	}
+	path := f.TempDir() + "/in"
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file := writeFile(t, path, string(data))
+		for _, name := range []string{"csv", "rows", "jsonl"} {
+			in := abi.Input{Format: name}
+			in.Columns, _ = Columns(t.Context(), in, []storage.File{file}, PlanOptions{})
+			_, _ = read(t, in, PlanOptions{Inferred: true}, 1<<12, file)
+		}
+	})
 }

@@ -30,7 +30,7 @@ func schema(in abi.Input, src *format.Source) ([]abi.Field, error) {
 		widest = width
 	}
 	names := make([]string, widest)
-	if hasHeader(in) && len(rows) > 0 {
+	if hasHeader(in) && widest > 0 {
 		// A title fills at most half as many fields as the widest row.
 		at := slices.IndexFunc(rows, func(row [][]byte) bool { return 2*len(row) > widest })
 		for i, name := range rows[at] {
@@ -77,7 +77,10 @@ func findSeparator(in abi.Input, src *format.Source, sample window.Window) (best
 	if !hasHeader(in) {
 		separators = separators[:1]
 	}
-	sample.End = min(sample.End, sample.Pos+16*sampleSize)
+	const enough = 256 << 10
+	if sample.End-sample.Pos > enough {
+		sample.End, sample.Ended = sample.Pos+enough, false
+	}
 	if line, _, _ := new(text.Framer).Next(&sample); namedSeparator(line) != "" {
 		separators = []string{namedSeparator(line)}
 	}
