@@ -28,8 +28,8 @@ func NewPack(pieces []Piece) Pack {
 	encoded := bytes.NewBuffer(make([]byte, 0, usualSize*len(pieces)))
 	encoder := msgpack.NewEncoder(encoded)
 	encoder.UseArrayEncodedStructs(true)
-	_ = encoder.Encode(pieces) // they hold only numbers and strings
-	compressed := s2.Encode(nil, encoded.Bytes())
+	_ = encoder.Encode(pieces)                    // they hold only numbers and strings
+	compressed := s2.Encode(nil, encoded.Bytes()) //nolint:staticcheck // s2 is already linked, for snappy and for spills
 	return Pack{head: []Piece{pieces[0]}, compressed: bytes.Clone(compressed), count: len(pieces)}
 }
 
