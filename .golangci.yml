@@ -48,13 +48,15 @@ linters:
         below-tasks:
           files: ["**/host/{format,input,output,commit,shuffle,sandbox,program}/**", "!$test"]
           deny:
+            - { pkg: wasmr/host/worker$, desc: workers are above this package }
             - { pkg: wasmr/host/task, desc: a task is above this package }
             - { pkg: wasmr/host/plan, desc: the plan is above this package }
         formats:
           files: ["**/host/format/**", "!$test"]
+          list-mode: lax
+          allow: [wasmr/host/format]
           deny:
-            - { pkg: wasmr/host/input, desc: a format knows nothing of listing and cutting }
-            - { pkg: wasmr/host/output, desc: a format knows nothing of part files }
+            - { pkg: wasmr/host, desc: a format knows nothing else of the host }
 formatters:
   enable: [gofmt]
 issues:

@@ -114,7 +114,7 @@ def on_polars(job: str, inputs: list[str]) -> Job:
             case "sort":
                 return fields("\x01", line=pl.String).sort("line")
             case "sessions":
-                clicks = fields("\t", who=pl.String, t=pl.Int64, path=pl.String)
+                clicks = fields("\t", who=pl.String, t=pl.Int64, page=pl.String)
                 return clicks.group_by("who").agg(visits=1 + col("t").sort().diff().gt(1800).sum(), clicks=pl.len())
             case "join":
                 orders = fields("\t", id=pl.String, customer=pl.String, cents=pl.Int64)

@@ -40,7 +40,7 @@ func (o *jobOptions) flags() []cli.Flag {
 		formatFlag(s),
 		newFlag("partition-by", "write Hive-style directories by `COLUMN`, in place of the plugin's choice; repeatable", collect(&s.PartitionBy, parseText)),
 		boolFlag(&s.RawCells, "raw-cells", "write CSV cells that a spreadsheet could run as they are, with no apostrophe before them"),
-		newFlag("compress", "compress the output with `CODEC`: gzip, zstd, bzip2, lz4, snappy or deflate", store(&s.Compress, parseText)),
+		newFlag("compress", "compress the output with `CODEC`: gzip, zstd, bzip2, lz4, snappy, deflate or none", store(&s.Compress, parseText)),
 	}, o.args.reading.flags(), []cli.Flag{
 		newFlag("reducers", "use `N` reducers in each stage that fixes no count (default: by input size)", store(&s.Reducers, atLeast(1))),
 		newFlag("split-size", "cut the input into splits of `SIZE` (default: by input size)", store(&s.SplitSize, parseSize)),
@@ -101,7 +101,7 @@ func growFlag(s *local.Spec, growth commit.Growth, help string) cli.Flag {
 }
 
 func formatFlag(s *local.Spec) cli.Flag {
-	return newFlag("format", "write the output as `NAME`: text, csv, jsonl, msgpack, sequencefile or parquet", store(&s.Format, parseText))
+	return newFlag("format", "write the output as `NAME`: text, csv, jsonl, msgpack, sequencefile, parquet or avro", store(&s.Format, parseText))
 }
 
 func memoryFlag(s *local.Spec) cli.Flag {
