@@ -3,9 +3,11 @@ package client
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"wasmr/abi"
 	"wasmr/cluster/internal/member"
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/wire"
@@ -23,11 +25,21 @@ const callsAtOnce = 16
 // local file is. A node can reach servers that its users should not, so it reads a URL itself only if
 // every node and the user's credential allow that.
 func (c *Client) fetchURLs(ctx context.Context, p *plan.Plan, nodes []member.Member, dir func() (string, error)) error {
+	allowed := sync.OnceValue(func() []peer.Prefixes { return c.allowedURLs(ctx, nodes) })
+	nodesMayRead := func(url string) bool {
+		refuses := func(prefixes peer.Prefixes) bool { return !prefixes.Cover(url) }
+		return c.user.CheckRead(url) == nil && !slices.ContainsFunc(allowed(), refuses)
+	}
+	// The pieces are fetched as those of one task, with a source for each input and a split for each piece.
+	var stage abi.Stage
+	var splits []task.Split
 	var pieces []*input.Piece
-	for _, in := range p.Inputs {
+	for source, in := range p.Inputs {
+		stage.Sources = append(stage.Sources, abi.Source{Input: p.Manifest.Inputs[source].Name})
 		for _, split := range in.Splits {
-			for i := range split.Pieces {
-				if storage.IsHTTP(split.Pieces[i].File.Path) {
+			for i, piece := range split.Pieces {
+				if storage.IsHTTP(piece.File.Path) && !nodesMayRead(piece.File.Path) {
+					splits = append(splits, task.Split{Source: source, Pieces: []input.Piece{piece}})
 					pieces = append(pieces, &split.Pieces[i])
 				}
 			}
@@ -36,28 +48,16 @@ func (c *Client) fetchURLs(ctx context.Context, p *plan.Plan, nodes []member.Mem
 	if len(pieces) == 0 {
 		return nil
 	}
-	allowed := c.allowedURLs(ctx, nodes)
-	pieces = slices.DeleteFunc(pieces, func(piece *input.Piece) bool {
-		url := piece.File.Path
-		refuses := func(prefixes peer.Prefixes) bool { return !prefixes.Cover(url) }
-		return c.user.CheckRead(url) == nil && !slices.ContainsFunc(allowed, refuses)
-	})
-	if len(pieces) == 0 {
-		return nil
-	}
 	into, err := dir()
 	if err != nil {
 		return err
 	}
-	copies := task.Spec{Splits: make([]task.Split, 1)}
-	for _, piece := range pieces {
-		copies.Splits[0].Pieces = append(copies.Splits[0].Pieces, *piece)
-	}
+	copies := task.Spec{Manifest: &abi.Manifest{Inputs: p.Manifest.Inputs, Stages: []abi.Stage{stage}}, Splits: splits}
 	if err := local.FetchRemote(ctx, &copies, into); err != nil {
 		return err
 	}
 	for i, piece := range pieces {
-		*piece = copies.Splits[0].Pieces[i]
+		*piece = copies.Splits[i].Pieces[0]
 	}
 	return nil
 }
