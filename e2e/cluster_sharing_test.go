@@ -90,10 +90,15 @@ func TestClusterReadsURLsThroughTheClientUnlessNodesAllowThem(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
 	var asked []string
+	table := filepath.Join(repo, "examples/data/tpch/lineitem.parquet")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		asked = append(asked, r.URL.Path)
 		mu.Unlock()
+		if strings.HasSuffix(r.URL.Path, ".parquet") {
+			http.ServeFile(w, r, table)
+			return
+		}
 		// The client reads only the start, to plan, so only a node meets this redirect.
 		if r.URL.Path == "/open/moved" && strings.HasPrefix(r.Header.Get("Range"), "bytes=1500000-") {
 			http.Redirect(w, r, "/closed/target", http.StatusFound)
@@ -120,6 +125,9 @@ func TestClusterReadsURLsThroughTheClientUnlessNodesAllowThem(t *testing.T) {
 	if !sentByClient("/opened/words", user("bo", "--read", server.URL)) || !sentByClient("/open/words", user("cy")) {
 		t.Error("the node read what it, or the user, may not")
 	}
+	// Of a Parquet file, the client fetches only some columns.
+	tpch1 := example(t, "rust", "tpch1")
+	same(t, n.ask("submit", tpch1, server.URL+"/lineitem.parquet").ok().stdout, c.run("submit", tpch1, table).ok().stdout)
 	c.noLeftovers()
 
 	n.ask("submit", wordcount, server.URL+"/open/moved", "--split-size", "500000").exits(1, "has no --allow-url for "+server.URL+"/closed/target")
