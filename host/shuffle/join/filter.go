@@ -95,10 +95,10 @@ func (f *Filter) hash(b []byte, i int) (hash uint64, end int, err error) {
 		// Integers, the usual keys, need no sort key.
 		h, end := abi.ReadHead(b, i)
 		if h.Kind == abi.KindInt || h.Kind == abi.KindUint {
-			return mix(h.N), end, nil
+			return hashInt(h.N), end, nil
 		}
 		if wide, end := abi.ReadInt128(b, i); end != abi.Invalid {
-			return mix(wide.Low), end, nil
+			return hashInt(wide.Low), end, nil
 		}
 	}
 	f.key, _, end, err = f.order.Append(f.key[:0], b, i)
@@ -106,6 +106,12 @@ func (f *Filter) hash(b []byte, i int) (hash uint64, end int, err error) {
 		return 0, 0, &emitted.Error{Err: err}
 	}
 	return xxhash.Sum64(f.key), end, nil
+}
+
+// hashInt puts each 128 neighbouring keys in one cache line, since tables often come in the order of their keys.
+func hashInt(n uint64) uint64 {
+	const withinLine = 1<<35 - 1 // the bits that place takes for the mask, and for one of eight words
+	return mix(n)&withinLine | mix(n>>7)&^withinLine
 }
 
 // mix spreads each bit of n over all bits.
@@ -174,7 +180,7 @@ func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
 		if w.intKeys && w.layout.Matches(batch[i:]) {
 			key, _ := emitted.QuickInt((*[9]byte)(batch[i:]))
 			i += w.layout.Size
-			hashes[n], ends[n] = mix(uint64(key)), i
+			hashes[n], ends[n] = hashInt(uint64(key)), i
 			continue
 		}
 		hash, value, err := w.filter.hash(batch, i)
