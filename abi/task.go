@@ -1,19 +1,19 @@
 package abi
 
-// Step is what one instance of a plugin is asked to do.
-type Step string
+// Role is what one instance of a plugin is asked to do.
+type Role string
 
 // The steps.
 const (
-	StepDescribe Step = "describe"
-	StepMap      Step = "map"
-	StepCombine  Step = "combine"
-	StepReduce   Step = "reduce"
+	RoleDescribe Role = "describe"
+	RoleMap      Role = "map"
+	RoleCombine  Role = "combine"
+	RoleReduce   Role = "reduce"
 )
 
 // Task tells an instance what to run.
 type Task struct {
-	Step     Step             `msgpack:"step"`
+	Role     Role             `msgpack:"step"`
 	Stage    int              `msgpack:"stage"`    // index in Manifest.Stages
 	Source   int              `msgpack:"source"`   // index in Stage.Sources, for a map
 	Round    int              `msgpack:"round"`    // of a repeated stage, from 0

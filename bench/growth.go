@@ -34,7 +34,7 @@ func growthCases() []benchCase {
 			return within("rust", "wordcount", "numbers-%d --format csv --partition-by word", 5000*times)
 		}),
 		growth("compressed", "text-50m.gz text.gz", func(times int) command {
-			return within("rust", "wordcount", map[int]string{1: "text-50m.gz", 10: "text.gz"}[times])
+			return within("rust", "wordcount", "%s", map[int]string{1: "text-50m.gz", 10: "text.gz"}[times])
 		}),
 		newCase("reuse/logs", "days", anyOrder,
 			submit("go", "logs", "days").named("plain"),

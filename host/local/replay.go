@@ -79,7 +79,7 @@ func (l *Loaded) adapt(failed task.Spec, reading map[string]input.Options) (*tas
 		return nil, fmt.Errorf("it has no stage %s with the same sources", was.Name)
 	}
 	name := was.Sources[c.Source].Input
-	if c.Step == abi.StepMap && name != "" && !reflect.DeepEqual(inputNamed(p.Manifest, name), inputNamed(failed.Manifest, name)) {
+	if c.Role == abi.RoleMap && name != "" && !reflect.DeepEqual(inputNamed(p.Manifest, name), inputNamed(failed.Manifest, name)) {
 		c.Batch = nil // the program now wants it in another form
 	}
 
@@ -104,7 +104,7 @@ var errRead = errors.New("the record has been read")
 // readAgain fills a case's batch from its file, or says why the format refuses the record.
 func readAgain(ctx context.Context, replay *task.Spec, reading map[string]input.Options) error {
 	c, stage := replay.Case, replay.Manifest.Stages[replay.Stage]
-	if c.Step != abi.StepMap || stage.Sources[c.Source].Input == "" {
+	if c.Role != abi.RoleMap || stage.Sources[c.Source].Input == "" {
 		return usage.Errorf("the group is over %d MiB, so it was not kept", abi.MaxRecord>>20)
 	}
 	where := c.File

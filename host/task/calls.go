@@ -25,7 +25,7 @@ func (g *instance) notAtItem(err error) error {
 }
 
 func (g *instance) unexpected(call string) error {
-	return g.notAtItem(fmt.Errorf("%w: it called %s in a %s step", sandbox.ErrABI, call, g.task.Step))
+	return g.notAtItem(fmt.Errorf("%w: it called %s in a %s step", sandbox.ErrABI, call, g.task.Role))
 }
 
 func (g *instance) Task() []byte {
@@ -146,7 +146,7 @@ func (g *instance) record(r *abi.Report) error {
 		p.count(counter.MapOutputRecords, r.Folded)
 		p.count(counter.CombineInputRecords, r.Folded)
 	}
-	if r.Manifest != nil && g.task.Step == abi.StepDescribe {
+	if r.Manifest != nil && g.task.Role == abi.RoleDescribe {
 		p.result.Manifest = r.Manifest
 	}
 	if r.Status != "" {

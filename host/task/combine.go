@@ -12,7 +12,7 @@ import (
 )
 
 func (p *pass) newCombiner(groups feed.Source, emit sink) *instance {
-	g := p.newInstance(abi.StepCombine, p.spec.Splits[p.attempt.place.Split].Index)
+	g := p.newInstance(abi.RoleCombine, p.spec.Splits[p.attempt.place.Split].Index)
 	g.input, g.readTime = &feed.Input{Source: groups, Grouped: true}, &p.watch.times.Shuffle
 	g.emit = p.watch.charging(&p.watch.times.Shuffle, emit)
 	return g
@@ -24,7 +24,7 @@ func (p *pass) combine(groups *shuffle.Pass) error {
 	caseAt := func(cursor uint64) *Case {
 		groups.Rewind()
 		item := diagnose.Find(&feed.Input{Source: groups, Grouped: true}, int64(cursor))
-		return Case{Step: abi.StepCombine, Index: g.task.Index}.with(item)
+		return Case{Role: abi.RoleCombine, Index: g.task.Index}.with(item)
 	}
 	a := p.attempt
 	a.place.Combiner++

@@ -40,7 +40,7 @@ func (f *Failure) Error() string { return f.Message }
 
 // Case is one record or group, with enough to run it again.
 type Case struct {
-	Step   abi.Step `json:"step"`
+	Role   abi.Role `json:"step"`
 	Source int      `json:"source"`
 	Index  int      `json:"index"` // the split or partition
 	Seed   uint64   `json:"-"`     // the split's

@@ -20,7 +20,7 @@ type instance struct {
 	pass *pass
 	task abi.Task
 
-	// A step leaves out those of these that it has no use for.
+	// A role leaves out those of these that it has no use for.
 	input    *feed.Input
 	readTime *time.Duration // what reading the input is charged to
 	emit     sink
@@ -35,16 +35,16 @@ type instance struct {
 	blamesItem bool // a failure lies with the record or group at the cursor, not with an earlier one
 }
 
-func (p *pass) newInstance(step abi.Step, index int) *instance {
+func (p *pass) newInstance(role abi.Role, index int) *instance {
 	spec := p.spec
 	return &instance{pass: p, readTime: &p.watch.times.Reading, task: abi.Task{
-		Step: step, Stage: spec.Stage, Round: spec.Round, Index: index, Reducers: spec.Reducers,
-		Params: spec.Params, Columns: spec.Columns, Sides: p.sides.listed, Memory: p.guestMemory.Bytes, Seed: p.seed(step, index),
+		Role: role, Stage: spec.Stage, Round: spec.Round, Index: index, Reducers: spec.Reducers,
+		Params: spec.Params, Columns: spec.Columns, Sides: p.sides.listed, Memory: p.guestMemory.Bytes, Seed: p.seed(role, index),
 	}}
 }
 
 func (p *pass) newMapper(source, index int, seed uint64) *instance {
-	g := p.newInstance(abi.StepMap, index)
+	g := p.newInstance(abi.RoleMap, index)
 	g.task.Source = source
 	if seed != 0 { // as it is for a split that has no identity, such as a pipe's
 		g.task.Seed = seed
@@ -52,12 +52,12 @@ func (p *pass) newMapper(source, index int, seed uint64) *instance {
 	return g
 }
 
-func (p *pass) seed(step abi.Step, index int) uint64 {
-	if step == abi.StepCombine {
+func (p *pass) seed(role abi.Role, index int) uint64 {
+	if role == abi.RoleCombine {
 		index = 0 // a combiner's output is a part of its split's, which must not depend on where the split stands
 	}
 	hash := fnv.New64a()
-	_, _ = fmt.Fprintln(hash, step, p.spec.Stage, p.spec.Round, index)
+	_, _ = fmt.Fprintln(hash, role, p.spec.Stage, p.spec.Round, index)
 	return hash.Sum64()
 }
 
@@ -65,7 +65,7 @@ func (p *pass) seed(step abi.Step, index int) uint64 {
 func (g *instance) run() error {
 	p := g.pass
 	defer p.watch.switchTo(p.watch.switchTo(&p.watch.times.Guest))
-	g.cursor, g.blamesItem = p.runner.Status.Enter(g.task.Step == abi.StepCombine), true
+	g.cursor, g.blamesItem = p.runner.Status.Enter(g.task.Role == abi.RoleCombine), true
 	defer g.cursor.Leave()
 	if p.spec.Program.Profiled && p.result.Profile == nil {
 		p.result.Profile = sandbox.Profile{}

@@ -44,14 +44,14 @@ func (r *Runner) Locate(spec *Spec, place Place, cursor uint64) *Case {
 // runs only the set-up and finish hooks.
 func CaseAt(spec *Spec, place Place) Case {
 	if spec.Kind == Reduce {
-		return Case{Step: abi.StepReduce, Index: spec.Partition}
+		return Case{Role: abi.RoleReduce, Index: spec.Partition}
 	}
 	for i, split := range spec.Splits {
 		if spec.Kind == Sample && split.Source == place.Split || spec.Kind != Sample && i == place.Split {
-			return Case{Step: abi.StepMap, Source: split.Source, Index: split.Index, Seed: split.Seed}
+			return Case{Role: abi.RoleMap, Source: split.Source, Index: split.Index, Seed: split.Seed}
 		}
 	}
-	return Case{Step: abi.StepMap}
+	return Case{Role: abi.RoleMap}
 }
 
 // with completes a case with its item. It returns nil if there is none.
@@ -84,16 +84,16 @@ func (r *Runner) LocateInCombiner(spec Spec, place Place, cursor uint64) *Case {
 
 func (p *pass) replay() error {
 	c, id := p.spec.Case, counter.ReduceOutputRecords
-	if c.Step == abi.StepMap {
+	if c.Role == abi.RoleMap {
 		id = counter.MapOutputRecords
 	}
-	return p.withOutput(c.Step, c.Index, id, func(to destination) error {
-		g := p.newInstance(c.Step, c.Index)
-		if c.Step == abi.StepMap {
+	return p.withOutput(c.Role, c.Index, id, func(to destination) error {
+		g := p.newInstance(c.Role, c.Index)
+		if c.Role == abi.RoleMap {
 			g, to.emit = p.newMapper(c.Source, c.Index, c.Seed), p.withoutPartitions(to.emit)
 		}
 		item := diagnose.Item{File: c.File, Offset: c.Offset, Batch: c.Batch}
-		g.input = &feed.Input{Source: item.Replay(), Grouped: c.Step != abi.StepMap}
+		g.input = &feed.Input{Source: item.Replay(), Grouped: c.Role != abi.RoleMap}
 		g.emit, g.parts = to.emit, to.parts
 		p.announce(0, feed.SkipSet{})
 		err := g.run()

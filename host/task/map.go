@@ -15,7 +15,7 @@ func (p *pass) mapSplits() error {
 		return p.mapToShuffle()
 	}
 	for i, split := range p.spec.Splits {
-		err := p.withOutput(abi.StepMap, split.Index, counter.MapOutputRecords, func(to destination) error {
+		err := p.withOutput(abi.RoleMap, split.Index, counter.MapOutputRecords, func(to destination) error {
 			to.emit = p.withoutPartitions(to.emit)
 			return p.mapSplit(i, to)
 		})
@@ -44,7 +44,7 @@ func (p *pass) mapToShuffle() error {
 	})))
 	defer p.watch.switchTo(p.watch.switchTo(shuffling))
 	for i, split := range p.spec.Splits {
-		err := p.withParts(abi.StepMap, split.Index, false, func(parts *output.Parts) error {
+		err := p.withParts(abi.RoleMap, split.Index, false, func(parts *output.Parts) error {
 			return p.mapSplit(i, destination{emit: collect, parts: parts})
 		})
 		if err == nil && !p.needsRerun {

@@ -24,13 +24,13 @@ type destination struct {
 }
 
 // withParts lends write the files of one split or partition, and lists them in the result.
-func (p *pass) withParts(step abi.Step, index int, main bool, write func(*output.Parts) error) error {
+func (p *pass) withParts(role abi.Role, index int, main bool, write func(*output.Parts) error) error {
 	name := "part-"
 	if p.spec.PartTag != "" {
 		name += p.spec.PartTag + "-"
 	}
 	if !p.spec.Program.Traits.PlainPartNames {
-		name += string(step[:1]) + "-"
+		name += string(role[:1]) + "-"
 	}
 	parts := output.NewParts(p.spec.OutputDir, fmt.Sprintf("%s%05d", name, index), p.spec.Output, main)
 	defer parts.Abort()
@@ -49,9 +49,9 @@ func (p *pass) withParts(step abi.Step, index int, main bool, write func(*output
 	return err
 }
 
-// withOutput is withParts for the step that gives the stage's records, which it counts under id.
-func (p *pass) withOutput(step abi.Step, index int, id counter.ID, write func(destination) error) error {
-	return p.withParts(step, index, p.spec.Final, func(parts *output.Parts) error {
+// withOutput is withParts for the role that gives the stage's records, which it counts under id.
+func (p *pass) withOutput(role abi.Role, index int, id counter.ID, write func(destination) error) error {
+	return p.withParts(role, index, p.spec.Final, func(parts *output.Parts) error {
 		to := destination{parts: parts, memory: parts.Borrow(p.memory)}
 		if !p.spec.Final {
 			records, err := p.store(to, write)
@@ -131,13 +131,13 @@ func (p *pass) repartition() error {
 
 // export writes records that were stored until their types were known.
 func (p *pass) export() error {
-	step := abi.StepMap
+	role := abi.RoleMap
 	if p.stage.Shuffle != nil && p.spec.Reducers > 0 {
-		step = abi.StepReduce
+		role = abi.RoleReduce
 	}
 	shapes := cmp.Or(p.spec.Shapes, &Shapes{})
 	convert := infer.Converter(*p.spec.Declared, &shapes.Key, &shapes.Value)
-	return p.withParts(step, p.spec.Splits[0].Index, true, func(parts *output.Parts) error {
+	return p.withParts(role, p.spec.Splits[0].Index, true, func(parts *output.Parts) error {
 		parts.Borrow(p.memory)
 		var converted []byte
 		return p.copyStored(p.watch.charging(&p.watch.times.Writing, func(batch []byte) (err error) {

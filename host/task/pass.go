@@ -81,7 +81,7 @@ func (p *pass) run() error {
 }
 
 func (p *pass) describe() error {
-	if err := p.newInstance(abi.StepDescribe, 0).run(); err != nil {
+	if err := p.newInstance(abi.RoleDescribe, 0).run(); err != nil {
 		return err
 	}
 	if p.result.Manifest == nil {

@@ -11,13 +11,13 @@ import (
 )
 
 func (p *pass) reduce() error {
-	return p.withOutput(abi.StepReduce, p.spec.Partition, counter.ReduceOutputRecords, func(to destination) error {
+	return p.withOutput(abi.RoleReduce, p.spec.Partition, counter.ReduceOutputRecords, func(to destination) error {
 		inGuest := p.stage.Shuffle.Reducer
 		a := assignment{to: to, grouped: true, open: func() (source, error) { return p.openGroups(to.memory, inGuest) }}
 		if !inGuest {
 			return p.runInHost(a)
 		}
-		a.newInstance = func() *instance { return p.newInstance(abi.StepReduce, p.spec.Partition) }
+		a.newInstance = func() *instance { return p.newInstance(abi.RoleReduce, p.spec.Partition) }
 		return p.runInGuest(a)
 	})
 }

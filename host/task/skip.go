@@ -59,7 +59,7 @@ func (p *pass) setAsideFrom(in *feed.Input, a assignment) {
 func (p *pass) setAsideRefused(a assignment, e *input.BadRecordError) error {
 	if p.refused+p.attempt.bad.Len() >= p.spec.SkipBad {
 		split := p.spec.Splits[a.split]
-		c := Case{Step: abi.StepMap, Source: split.Source, Index: split.Index, Seed: split.Seed}
+		c := Case{Role: abi.RoleMap, Source: split.Source, Index: split.Index, Seed: split.Seed}
 		c.File, c.Offset, c.Text = e.Name, e.Offset, table.Shorten(e.Text, diagnose.MaxShown)
 		return p.explainUnskipped(&Failure{Cause: BadRecord, Message: e.Reason, Case: &c}, a.split)
 	}

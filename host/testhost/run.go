@@ -113,10 +113,10 @@ func (t *test) run(ctx context.Context, output string, combine bool, adjust func
 func describeFailure(f *report.Failure) string {
 	var text strings.Builder
 	text.WriteString(f.Stage)
-	if c := f.Case; c != nil && c.Step == abi.StepMap {
+	if c := f.Case; c != nil && c.Role == abi.RoleMap {
 		fmt.Fprintf(&text, ", map %d: %s at %d, record %q", c.Index, c.File, c.Offset, c.Text)
 	} else if c != nil {
-		fmt.Fprintf(&text, ", %s %d: key %q", c.Step, c.Index, c.Text)
+		fmt.Fprintf(&text, ", %s %d: key %q", c.Role, c.Index, c.Text)
 	}
 	return text.String() + ": " + f.Message
 }

@@ -73,7 +73,7 @@ func Run(last Result, options ...Option) {
 	for _, named := range inst.outputs {
 		named.types.bindRows(p.rowInputs())
 	}
-	if inst.task.Step == abi.StepDescribe {
+	if inst.task.Role == abi.RoleDescribe {
 		m := &inst.manifest
 		p.describe(m)
 		m.Output = (&outputSpec{types: output.pairType, options: options}).describe()
@@ -86,15 +86,15 @@ func Run(last Result, options ...Option) {
 	}
 	hostcall.Start()
 	inst.start()
-	switch s := p.stages[inst.task.Stage]; inst.task.Step {
-	case abi.StepMap:
+	switch s := p.stages[inst.task.Stage]; inst.task.Role {
+	case abi.RoleMap:
 		s.runMap(inst.task.Source)
-	case abi.StepCombine:
+	case abi.RoleCombine:
 		s.runCombine()
-	case abi.StepReduce:
+	case abi.RoleReduce:
 		s.runReduce()
 	default:
-		fail("unknown step " + string(inst.task.Step))
+		fail("unknown step " + string(inst.task.Role))
 	}
 	inst.finish()
 }

@@ -126,7 +126,7 @@ func encodeReplay(r *Replay) ([]byte, error) {
 			Reducers: t.Reducers,
 			Started:  t.Started,
 			Splits:   convert(t.Splits, storeSplit),
-			Case:     storedCase{Step: string(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch, Seed: c.Seed},
+			Case:     storedCase{Step: string(c.Role), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch, Seed: c.Seed},
 		},
 	})
 }
@@ -163,7 +163,7 @@ func decodeReplay(encoded []byte) (*Replay, error) {
 			Reducers: t.Reducers,
 			Started:  t.Started,
 			Splits:   convert(t.Splits, storedSplit.load),
-			Case:     &task.Case{Step: abi.Step(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch, Seed: c.Seed},
+			Case:     &task.Case{Role: abi.Role(c.Step), Source: c.Source, Index: c.Index, File: c.File, Offset: c.Offset, Text: c.Text, Batch: c.Batch, Seed: c.Seed},
 		},
 	}, nil
 }

@@ -71,7 +71,7 @@ func Replayed(result *task.Result) string {
 }
 
 func caseNoun(c *task.Case) string {
-	if c.Step == abi.StepMap {
+	if c.Role == abi.RoleMap {
 		return "record"
 	}
 	return "group"

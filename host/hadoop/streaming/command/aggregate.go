@@ -44,7 +44,7 @@ func (r *run) aggregate() error {
 	var a aggregator
 	var group int64
 	end := func() {
-		if r.Task.Step == abi.StepReduce {
+		if r.Task.Role == abi.RoleReduce {
 			r.out.add(a.key[len(aggregations[a.kind])+1:], a.result())
 			return
 		}

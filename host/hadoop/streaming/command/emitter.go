@@ -69,7 +69,7 @@ type emitter struct {
 
 func newEmitter(r *run) emitter {
 	e := emitter{run: r, batch: r.emitted, keys: keyFields{separator: []byte(r.job.KeySeparator)}}
-	e.shuffles = r.Task.Step != abi.StepReduce && r.job.Reducers > 0
+	e.shuffles = r.Task.Role != abi.RoleReduce && r.job.Reducers > 0
 	e.discard = r.job.NoOutput && !e.shuffles
 	if layout := r.command.Out; !layout.KeyOnly {
 		e.separator, e.keyFields = []byte(layout.Separator), max(layout.KeyFields, 1)

@@ -63,7 +63,7 @@ type run struct {
 	stderr reporter
 }
 
-// Run does one step from start to end.
+// Run plays one role from start to end.
 func (p *Program) Run(host sandbox.Host, env sandbox.Env) error {
 	r := &run{Program: p, host: host.(program.Host), env: env}
 	if last := len(p.spare) - 1; last >= 0 {
@@ -76,15 +76,15 @@ func (p *Program) Run(host sandbox.Host, env sandbox.Env) error {
 		p.spare = append(p.spare, r.buffers)
 	}()
 	r.Site = r.host.Site()
-	switch step := r.Task.Step; {
-	case step == abi.StepMap:
+	switch role := r.Task.Role; {
+	case role == abi.RoleMap:
 		r.command, r.role = &p.job.Mapper, "mapper"
-	case step == abi.StepCombine && p.job.Combiner != nil:
+	case role == abi.RoleCombine && p.job.Combiner != nil:
 		r.command, r.role = p.job.Combiner, "combiner"
 	default:
 		r.command, r.role = &p.job.Reducer, "reducer"
 	}
-	r.in = records{host: r.host, buf: r.batch, grouped: r.Task.Step != abi.StepMap}
+	r.in = records{host: r.host, buf: r.batch, grouped: r.Task.Role != abi.RoleMap}
 	if !r.command.In.ValueOnly {
 		r.in.offset = r.Offset
 	}

@@ -26,7 +26,7 @@ func Variable(name string, value any) string {
 func (r *run) environment() []string {
 	var env []string
 	set := func(name, old string, value any) { env = append(env, Variable(name, value), Variable(old, value)) }
-	isMap := r.Task.Step != abi.StepReduce
+	isMap := r.Task.Role != abi.RoleReduce
 	job := fmt.Sprintf("%d_0001", r.env.Now.UnixMilli())
 	task := fmt.Sprintf("%s_%s_%06d", job, map[bool]string{true: "m", false: "r"}[isMap], r.Task.Index)
 	set("mapreduce.job.id", "mapred.job.id", "job_"+job)

@@ -10,7 +10,7 @@ func ReadTask(b []byte) abi.Task {
 	EachEntry(b, func(key string, v []byte) {
 		switch key {
 		case "step":
-			t.Step = abi.Step(Text(v))
+			t.Role = abi.Role(Text(v))
 		case "stage":
 			t.Stage = int(Number(v))
 		case "source":
