@@ -121,5 +121,6 @@ func TestReadme(t *testing.T) {
 
 func TestTutorial(t *testing.T) {
 	t.Parallel()
-	newReader(t, filepath.Dir(binary)).follow("docs/tutorial.md")
+	buildOnce(t, nil, "make", checkers)
+	newReader(t, filepath.Dir(binary), filepath.Join(repo, checkers, "bin")).follow("docs/tutorial.md")
 }

@@ -182,8 +182,10 @@ func TestOneLiners(t *testing.T) {
 	u.pipe(log, "submit", "-e", "line", "--fold", "total").exits(2, "no fold 'total'")
 }
 
+// checkers is the virtual environment that has pytest.
+const checkers = ".tools/runtimes/checkers"
+
 func TestNewScriptProjectsPassTheirTests(t *testing.T) {
-	const checkers = ".tools/runtimes/checkers"
 	for language, test := range map[string]string{"python": filepath.Join(repo, checkers, "bin/python3") + " -m pytest", "js": "node --test"} {
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
