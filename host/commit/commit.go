@@ -8,7 +8,6 @@ package commit
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"path"
@@ -102,14 +101,6 @@ func Begin(ctx context.Context, dest string, opts Options) (Committer, error) {
 		return beginRemote(ctx, dest, opts)
 	}
 	return beginLocal(ctx, dest, opts)
-}
-
-// stagingName names the directory beside a destination. Listings skip it, for its leading dot.
-func stagingName(dest string) string {
-	if len(dest) > 200 {
-		dest = fmt.Sprintf("%x", sha256.Sum256([]byte(dest)))
-	}
-	return "." + dest + ".wasmr"
 }
 
 func errExists(dest string) error {

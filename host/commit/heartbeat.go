@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"wasmr/host/commit/journal"
 	"wasmr/internal/storage"
 )
 
@@ -58,7 +59,7 @@ func (l ledger) isAlive(ctx context.Context, t turn) (bool, error) {
 		if beat != nil && (first == nil || !beat.Time.Equal(first.Time)) {
 			return true, nil
 		}
-		decision, err := readRecord(ctx, l.recordURL(commitKind, t.number))
+		decision, err := readRecord(ctx, l.recordURL(journal.CommitRecord, t.number))
 		if decision != nil || err != nil {
 			return false, err
 		}

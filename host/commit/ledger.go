@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"wasmr/host/commit/journal"
 	"wasmr/internal/storage"
 )
 
@@ -27,12 +28,6 @@ type ledger struct {
 	store     storage.Store
 	dest, dir string
 }
-
-// The kinds of record that a turn has.
-const (
-	claimKind  = "claim"
-	commitKind = "commit"
-)
 
 // turn is the latest turn. Before the first, it is 0 with neither record.
 type turn struct {
@@ -55,7 +50,7 @@ func openLedger(dest string) (ledger, error) {
 	if name == "" {
 		return ledger{}, fmt.Errorf("the output %s is the root of its store: name a directory in it", dest)
 	}
-	return ledger{store: store, dest: parent + name, dir: parent + stagingName(name)}, nil
+	return ledger{store: store, dest: parent + name, dir: parent + journal.StagingName(name)}, nil
 }
 
 func (l ledger) recordURL(kind string, number int) string {
@@ -85,7 +80,7 @@ func (l ledger) turnNumbers(ctx context.Context) (numbers []int, err error) {
 	for _, f := range entries {
 		kind, digits, _ := strings.Cut(path.Base(f.Path), "-")
 		number, notNumber := strconv.Atoi(digits)
-		if notNumber == nil && (kind == claimKind || kind == commitKind) {
+		if notNumber == nil && (kind == journal.ClaimRecord || kind == journal.CommitRecord) {
 			numbers = append(numbers, number)
 		}
 	}
@@ -121,11 +116,11 @@ func (l ledger) latest(ctx context.Context, expected int) (t turn, err error) {
 func (l ledger) readTurn(ctx context.Context, number int) (turn, error) {
 	t := turn{number: number}
 	readClaim := func() (err error) {
-		t.claim, err = readRecord(ctx, l.recordURL(claimKind, number))
+		t.claim, err = readRecord(ctx, l.recordURL(journal.ClaimRecord, number))
 		return err
 	}
 	readCommit := func() (err error) {
-		t.commit, err = readRecord(ctx, l.recordURL(commitKind, number))
+		t.commit, err = readRecord(ctx, l.recordURL(journal.CommitRecord, number))
 		return err
 	}
 	err := storage.Together(readClaim, readCommit)
@@ -141,7 +136,7 @@ func (l ledger) readTurn(ctx context.Context, number int) (turn, error) {
 // decide ends a turn with a commit record, unless someone else has. It returns the latest turn,
 // read afresh, since so long may have passed that this one's records were cleared away.
 func (l ledger) decide(ctx context.Context, number int, r record) (turn, error) {
-	if _, err := l.propose(ctx, commitKind, number, r); err != nil {
+	if _, err := l.propose(ctx, journal.CommitRecord, number, r); err != nil {
 		return turn{}, err
 	}
 	return l.latest(ctx, number)
@@ -162,11 +157,11 @@ func (l ledger) leftBy(ctx context.Context, number int, job string) ([]storage.F
 			return err
 		},
 	)
-	left := append(l.recordFiles(claimKind, number), storage.File{Path: l.jobDir(job), Dir: true})
+	left := append(l.recordFiles(journal.ClaimRecord, number), storage.File{Path: l.jobDir(job), Dir: true})
 	left = append(left, uploads...)
 	for _, n := range numbers {
 		if n < number {
-			left = slices.Concat(left, l.recordFiles(claimKind, n), l.recordFiles(commitKind, n))
+			left = slices.Concat(left, l.recordFiles(journal.ClaimRecord, n), l.recordFiles(journal.CommitRecord, n))
 		}
 	}
 	return left, err

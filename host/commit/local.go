@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"wasmr/host/commit/journal"
 	"wasmr/host/output"
 )
 
@@ -34,7 +35,7 @@ func beginLocal(ctx context.Context, dest string, opts Options) (Committer, erro
 	}
 	c := &localCommitter{
 		dest:     dest,
-		staging:  filepath.Join(filepath.Dir(dest), stagingName(filepath.Base(dest))),
+		staging:  filepath.Join(filepath.Dir(dest), journal.StagingName(filepath.Base(dest))),
 		opts:     opts,
 		overtime: overtime{job: ctx, allowance: opts.StopWithin},
 		accepted: map[string]*background{},

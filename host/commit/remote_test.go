@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"wasmr/host/commit/journal"
+	"wasmr/internal/storage"
 	"wasmr/internal/storage/s3test"
 )
 
@@ -26,6 +28,18 @@ func wantObjects(t *testing.T, s3 *s3test.Server, prefix string, want map[string
 	t.Helper()
 	if got := s3.Objects(prefix); !maps.Equal(got, want) {
 		t.Fatalf("%s holds %q, want %q", prefix, got, want)
+	}
+}
+
+func wantRefusedAsMixed(t *testing.T, output string) {
+	t.Helper()
+	files, err := listParts(t.Context(), output)
+	if got := rowsOf(t, files, err); !strings.Contains(got, "mon:old") && !strings.Contains(got, "wed:new") {
+		t.Fatalf("old files went before new ones came: %q", got)
+	}
+	_, err = journal.List(t.Context(), func() ([]storage.File, error) { return files, nil })
+	if err == nil || !strings.Contains(err.Error(), "only some of") {
+		t.Fatalf("reading a half-replaced output gave %v", err)
 	}
 }
 
@@ -56,18 +70,18 @@ func TestCutOffAtEveryRequest(t *testing.T) {
 				break
 			}
 
-			got := rows(t, table)
-			_, isWhole := s3.Objects(name + "/")[SuccessFile]
-			switch {
-			case got == after, got == before && err != nil:
+			if _, isWhole := s3.Objects(name + "/")[SuccessFile]; opts.Overwrite && !isWhole {
+				wantRefusedAsMixed(t, table)
+				outcomes["mixed"]++
+			} else {
+				got := rows(t, table)
+				if got != after && (got != before || err == nil) {
+					t.Fatalf("cut off at request %d with %v, the table reads as %q", n, err, got)
+				}
 				outcomes[got]++
-			case !opts.Overwrite || isWhole:
-				t.Fatalf("cut off at request %d with %v, the table reads as %q", n, err, got)
-			case !strings.Contains(got, "mon:old") && !strings.Contains(got, "wed:new"):
-				t.Fatalf("cut off at request %d, old files went before new ones came: %q", n, got)
-			}
-			if part := rows(t, table+"/tue"); !strings.Contains(got, part) {
-				t.Fatalf("cut off at request %d, the table reads as %q, but its partition as %q", n, got, part)
+				if part := rows(t, table+"/tue"); !strings.Contains(got, part) {
+					t.Fatalf("cut off at request %d, the table reads as %q, but its partition as %q", n, got, part)
+				}
 			}
 			for key := range s3.Objects("." + name + ".wasmr/") {
 				if base := path.Base(key); strings.HasPrefix(base, "part") || strings.HasSuffix(base, ".csv") {
@@ -87,7 +101,7 @@ func TestCutOffAtEveryRequest(t *testing.T) {
 				t.Fatalf("after request %d, the next job left %q", n, slices.Sorted(maps.Keys(left)))
 			}
 		}
-		if outcomes[before] < 5 || outcomes[after] < 2 {
+		if outcomes[before] < 5 || outcomes[after] < 2 || (opts.Overwrite && outcomes["mixed"] == 0) {
 			t.Errorf("the outcomes were only %v", outcomes)
 		}
 	}

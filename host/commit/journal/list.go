@@ -16,11 +16,14 @@ import (
 const maxListings = 10
 
 // List returns the files that list gives, less those that an unfinished commit hides. It calls list
-// again if a commit may have come while it ran. Files with no tag cost nothing.
+// again if a commit may have come while it ran. It refuses an output that is half replaced.
 func List(ctx context.Context, list func() ([]storage.File, error)) ([]storage.File, error) {
 	var before map[string]*view
 	for range maxListings {
 		files, err := list()
+		if err == nil {
+			err = refuseMixed(ctx, files)
+		}
 		if err != nil {
 			return nil, err
 		}
