@@ -70,6 +70,7 @@ type Field struct {
 	Unit      Unit   `msgpack:"unit,omitempty" json:"unit,omitempty"`           // timestamp, time
 	Local     bool   `msgpack:"local,omitempty" json:"local,omitempty"`         // timestamp: a wall clock's reading, with no zone
 	Layout    string `msgpack:"layout,omitempty" json:"layout,omitempty"`       // date, timestamp, time: how input text spells it, as for strptime
+	Numeric   bool   `msgpack:"numeric,omitempty" json:"numeric,omitempty"`     // string: a number, which arrives with a point and no grouping
 	Input     string `msgpack:"input,omitempty" json:"input,omitempty"`         // row: the input whose columns it has
 }
 

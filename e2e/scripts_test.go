@@ -215,3 +215,29 @@ func TestDevRerunsAScriptWhenItsModuleChanges(t *testing.T) {
 	dev.reruns("second")
 	dev.stop()
 }
+
+func TestAScriptsDecimalsFollowTheFilesNotation(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("job.py", `import dataclasses, decimal, wasmr as mr
+@dataclasses.dataclass
+class Sale:
+    id: int
+    price: decimal.Decimal | None
+mr.run(mr.csv(Sale).map(lambda sale: [(sale.id, repr(sale.price))]))
+`)
+	u.write("job.js", `import * as mr from "wasmr";
+mr.run(mr.csv({ id: "int", price: "decimal?" }).map((sale, emit) => emit(sale.id, sale.price === null ? "None" : "Decimal('" + sale.price.toString() + "')")));
+`)
+	u.write("comma.csv", "id;price\n1;1.234\n2;49,90\n3;\n")
+	u.write("point.csv", "id,price\n1,1234\n2,49.90\n3,NA\n")
+	u.write("sales.jsonl", `{"id":1,"price":1234}`+"\n"+`{"id":2,"price":49.90}`+"\n"+`{"id":3}`+"\n")
+	const want = "1\tDecimal('1234')\n2\tDecimal('49.90')\n3\tNone\n"
+	for _, job := range []string{"job.py", "job.js"} {
+		same(t, u.run("submit", job, "comma.csv", "--decimal-mark", ",").ok().stdout, want)
+		same(t, u.run("submit", job, "point.csv").ok().stdout, want)
+		same(t, u.run("submit", job, "sales.jsonl", "--input-format", "jsonl").ok().stdout, want)
+	}
+	u.edit("job.py", "mr.csv(Sale)", `mr.csv(Sale).where(mr.col("price") > decimal.Decimal("100.5"))`)
+	same(t, u.run("submit", "job.py", "comma.csv", "--decimal-mark", ",").ok().stdout, "1\tDecimal('1234')\n")
+}

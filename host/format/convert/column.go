@@ -55,6 +55,8 @@ func New(f abi.Field) *Column {
 	switch {
 	case f.Type == abi.TypeNil:
 		c.Kind = KindNil
+	case f.Numeric:
+		c.Kind = KindOther
 	case c.IsText() || f.Type == abi.TypeJSON || c.IsOpen():
 		c.Kind = KindString
 	case f.Type == abi.TypeFloat && (f.Bits == 0 || f.Bits == 64):
@@ -102,9 +104,9 @@ func (c *Column) IsNested() bool {
 	return c.Type == abi.TypeTuple || c.Type == abi.TypeList || c.Type == abi.TypeMap
 }
 
-// IsNumber reports whether the column is an int, uint, decimal or float.
+// IsNumber reports whether the column is an int, uint, decimal, float or numeric string.
 func (c *Column) IsNumber() bool {
-	return c.isWhole() || c.Type == abi.TypeDecimal || c.Type == abi.TypeFloat
+	return c.isWhole() || c.Type == abi.TypeDecimal || c.Type == abi.TypeFloat || c.Numeric
 }
 
 func (c *Column) isWhole() bool { return c.Type == abi.TypeInt || c.Type == abi.TypeUint }

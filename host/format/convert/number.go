@@ -81,6 +81,9 @@ func (c *Column) appendNumber(dst, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Numeric {
+		return abi.AppendString(dst, text), nil
+	}
 	if c.Type == abi.TypeFloat {
 		v, err := parseFloat(text, c.Bits)
 		return abi.AppendFloat(dst, v), err

@@ -60,7 +60,7 @@ func (c *Column) appendExtension(dst, value []byte) ([]byte, error) {
 	if end == abi.Invalid {
 		return nil, c.wrongKind(abi.KindExt)
 	}
-	if c.Kind == KindString || c.Type == abi.TypeFloat {
+	if c.Kind == KindString || c.Numeric || c.Type == abi.TypeFloat {
 		c.printed = tagged.AppendText(c.printed)
 		return c.AppendShown(dst, c.printed)
 	}

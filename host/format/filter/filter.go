@@ -47,7 +47,7 @@ func New(in abi.Input, stored []abi.Field) (*Filter, error) {
 	for _, tested := range testedColumns(in.Where) {
 		c := &column{name: tested.Name, index: indexOf(stored, tested.Name), field: tested}
 		isDeclared := false
-		if at := indexOf(in.Columns, c.name); at >= 0 && familyOf(in.Columns[at].Type) != familyNone {
+		if at := indexOf(in.Columns, c.name); at >= 0 && familyOf(in.Columns[at].Type) != familyNone && !in.Columns[at].Numeric {
 			c.field, isDeclared = in.Columns[at], true
 		}
 		if c.index >= 0 {

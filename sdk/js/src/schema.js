@@ -14,13 +14,13 @@ class Column {
 
 export const column = (type, options) => new Column(type, options);
 
-// Returns the ABI's field. Its keys "property" and "parsed" are this file's own, and the host ignores them.
+// Returns the ABI's field. Its key "property" is this file's own, and the host ignores it.
 export function fieldOf(schema) {
   const { type, options } = schema instanceof Column ? schema : { type: schema, options: {} };
   const field = { ...plainField(type), ...options };
   if (field.type !== "decimal") return field;
   // With no scale, each decimal has the places that it was written with.
-  return field.scale === undefined ? { ...field, type: "string", parsed: true } : { ...field, precision: 38 };
+  return field.scale === undefined ? { ...field, type: "string", numeric: true } : { ...field, precision: 38 };
 }
 
 function plainField(type) {
@@ -38,7 +38,7 @@ export function converterOf(field) {
   const perSecond = PER_SECOND[field.unit ?? ""];
   switch (field.type) {
     case "string":
-      return field.parsed ? Decimal.parse : null;
+      return field.numeric ? Decimal.parse : null;
     case "bytes":
       return (value) => (typeof value === "string" ? binding.toBytes(value) : value);
     case "date":

@@ -127,7 +127,8 @@ def field_of_hint(hint: Any, name: str = "") -> Field:
     settings = {"name": column.name or name, "optional": optional, "layout": column.layout, "local": column.local}
     field.declared |= {key: value for key, value in settings.items() if value}
     if hint is decimal.Decimal and column.scale is None:
-        field.declared["type"], field.convert = "string", parse_decimal
+        field.declared |= {"type": "string", "numeric": True}
+        field.convert = parse_decimal
     elif column.scale is not None:
         field.declared |= {"scale": column.scale, "precision": 38}
     return field
