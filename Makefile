@@ -51,10 +51,10 @@ assemblyscript-examples: bin/examples/assemblyscript/wordcount.wasm
 bin/examples/assemblyscript/%.wasm: examples/assemblyscript/%.ts sdk/assemblyscript/wasmr.ts $(wildcard examples/assemblyscript/*.json)
 	cd examples/assemblyscript && npm ci --silent --no-audit --no-fund && node_modules/.bin/asc $*.ts -o ../../$@
 
-# Go's test cache cannot see the programs that e2e builds, hence -count.
+# Go's test cache cannot see the programs that e2e builds, hence -count. Many of its tests mostly wait, hence -parallel.
 test: examples
 	scripts/tools.sh rust wabt chromium
-	$(WITH_TOOLS) go test -count 1 -timeout 20m ./...
+	$(WITH_TOOLS) go test -count 1 -parallel 4 -timeout 20m ./...
 	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
 	@$(MAKE) --no-print-directory scripts-test
 
