@@ -54,7 +54,7 @@ bin/examples/assemblyscript/%.wasm: examples/assemblyscript/%.ts sdk/assemblyscr
 # Go's test cache cannot see the programs that e2e builds, hence -count. Many of its tests mostly wait, hence -parallel.
 test: examples
 	scripts/tools.sh rust wabt chromium
-	$(WITH_TOOLS) go test -count 1 -parallel 4 -timeout 20m ./...
+	$(WITH_TOOLS) go test -count 1 -parallel 6 -timeout 20m ./...
 	for crate in $(CRATES); do (cd $$crate && $(WITH_TOOLS) cargo test --quiet) || exit; done
 	@$(MAKE) --no-print-directory scripts-test
 

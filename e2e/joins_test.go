@@ -95,10 +95,13 @@ func TestJoinsMatchAPlainModel(t *testing.T) {
 				t.Logf("seed %d: %+v", seed, l)
 				got := c.sameOnEveryMachine(kind, "-i", "left=left.tsv", "-i", "right=right.tsv", "--split-size", l.splitSize)
 				same(t, sortedLines(got), plainJoin(kind, left, right))
+				if kind != "inner" {
+					continue
+				}
 				var r report.Report
 				c.must(json.Unmarshal([]byte(c.read("report.json")), &r))
 				method, spilled := r.Stages[len(r.Stages)-1].Joins[0].Method, r.Counters.Get(counter.SpilledRecords) > 0
-				if kind == "inner" && (method != l.method || spilled != l.spills) {
+				if method != l.method || spilled != l.spills {
 					t.Errorf("the join was %s, and spilled: %v", method, spilled)
 				}
 			}

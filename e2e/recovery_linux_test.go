@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"wasmr/host/output"
 )
 
 // numbers returns the lines 1 to n, and what testdata/faulty makes of them.
@@ -38,6 +40,9 @@ func (u *user) nth(n int, name, inPath string, act decider) decider {
 		return 0
 	}
 }
+
+// staged returns the name that a part has until the commit.
+func staged(part string) string { return output.File{Name: part}.Staged() }
 
 func (u *user) fileOf(op fileOp) string { return filepath.Join(filepath.Dir(u.dir), op.path) }
 
@@ -98,7 +103,7 @@ func TestPassingFaultCostsOnlyARetry(t *testing.T) {
 	for name, fault := range map[string]func(u *user) decider{
 		"a worker dies in a map":        func(u *user) decider { return u.nth(1, "write", "s0-m-00000", u.killCaller) },
 		"a worker dies in a reduce":     func(u *user) decider { return u.nth(1, "write", "s0-r-00001", u.killCaller) },
-		"a worker dies in a part":       func(u *user) decider { return u.nth(1, "write", "part-m-", u.killCaller) },
+		"a worker dies in a part":       func(u *user) decider { return u.nth(1, "write", staged("part-m-00000"), u.killCaller) },
 		"map output is lost":            func(u *user) decider { return u.nth(2, "open", "s0-m-00000-a1/pass-0/", u.removeFile) },
 		"a stage's output is lost":      func(u *user) decider { return u.nth(1, "open", "/records", u.removeFile) },
 		"a segment is cut short":        func(u *user) decider { return u.nth(1, "open", "s0-m-00000-a1/pass-0/", u.halveFile) },
@@ -146,7 +151,7 @@ func TestRerunMapThatRoutesDifferently(t *testing.T) {
 func TestFilesOfATaskComeFromOneAttempt(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	u.trap(u.nth(1, "create", "/b/part-", u.killCaller), "submit", goPlugin(t, "faulty"), u.write("in", "stamp\n"), "-o", "out").wait().ok()
+	u.trap(u.nth(1, "create", staged("b/part-m-00000"), u.killCaller), "submit", goPlugin(t, "faulty"), u.write("in", "stamp\n"), "-o", "out").wait().ok()
 	if a, b := u.tree("out/a"), u.tree("out/b"); len(a) != 1 || !maps.Equal(a, b) {
 		t.Errorf("the named outputs are %q and %q", a, b)
 	}
@@ -180,7 +185,7 @@ func TestLastingFaultFailsTheJobClearly(t *testing.T) {
 		says  string
 	}{
 		"scratch is full":    {failing(syscall.ENOSPC, func(op fileOp) bool { return op.writes && strings.Contains(op.path, "s0-m-") }), "no space left"},
-		"the output is full": {failing(syscall.ENOSPC, func(op fileOp) bool { return op.writes && strings.Contains(op.path, "part-") }), "no space left"},
+		"the output is full": {failing(syscall.ENOSPC, func(op fileOp) bool { return op.writes && strings.HasSuffix(op.path, ".staged") }), "no space left"},
 		"renames fail":       {failing(syscall.EIO, func(op fileOp) bool { return op.name == "rename" && strings.HasSuffix(op.path, "/output") }), "input/output error"},
 		"syncs fail":         {failing(syscall.EIO, func(op fileOp) bool { return op.name == "sync" }), "input/output error"},
 		"the input changes": {func(u *user) decider {
@@ -219,7 +224,7 @@ func TestOutputIsSyncedBeforeItIsCommitted(t *testing.T) {
 		}
 		return 0
 	}, "submit", u.guest(sorter()), u.write("in", "b\na\n"), "--reducers", "1", "-o", "out").wait().ok()
-	if !slices.Contains(before, "part-r-00000") || len(before) < 2 || !slices.Contains(after, "work") {
+	if !slices.Contains(before, staged("part-r-00000")) || len(before) < 2 || !slices.Contains(after, "work") {
 		t.Errorf("synced %q before the commit and %q after it; want the part and its directory, then their parent", before, after)
 	}
 }
@@ -230,7 +235,7 @@ func TestOneOfTwoRacingJobsIsRefused(t *testing.T) {
 		u := newUser(t)
 		job := []string{"submit", u.guest(sorter()), "-o", "out", overwrite}
 		held, release := make(chan struct{}), make(chan struct{})
-		first := u.trap(u.nth(1, "create", "part-r-", func(*os.Process, fileOp) syscall.Errno {
+		first := u.trap(u.nth(1, "create", ".staged", func(*os.Process, fileOp) syscall.Errno {
 			close(held)
 			<-release
 			return 0
