@@ -50,8 +50,8 @@ var hostileGuests = map[string]struct {
 	}, []string{"--task-timeout", "fork"}},
 	"grows memory": {guest{Body: forever("(if (i32.lt_s (memory.grow (i32.const 16)) (i32.const 0)) (then unreachable))")}, []string{"limit", "--memory"}},
 	"grows a table": {guest{
-		Declare: "(table $t 1 funcref) (elem declare func $start)",
-		Body:    forever("(if (i32.lt_s (table.grow $t (ref.func $start) (i32.const 4000000)) (i32.const 0)) (then unreachable))"),
+		Declare: "(table $t 1 funcref) (elem (i32.const 0) $start)",
+		Body:    forever("(if (i32.lt_s (table.grow $t (table.get $t (i32.const 0)) (i32.const 4000000)) (i32.const 0)) (then unreachable))"),
 	}, []string{"limit", "--memory"}},
 	"sleeps": {guest{
 		Declare: wasi("poll_oneoff", "(param i32 i32 i32 i32) (result i32)"),
