@@ -78,11 +78,11 @@ func answer(t *testing.T, binary, plugin, data string) []string {
 	out := filepath.Join(t.TempDir(), "out")
 	name := strings.TrimSuffix(filepath.Base(plugin), ".wasm")
 	run(t, data, slices.Concat([]string{binary, "submit", plugin, "-o", out}, strings.Fields(arguments[name]))...)
-	format := "text"
+	cat := []string{binary, "cat"}
 	if name == "pack" { // its values hold line breaks
-		format = "jsonl"
+		cat = append(cat, "--format", "jsonl")
 	}
-	return slices.Sorted(strings.Lines(run(t, data, binary, "cat", "--format", format, out)))
+	return slices.Sorted(strings.Lines(run(t, data, append(cat, out)...)))
 }
 
 func TestReleasedPluginsStillRun(t *testing.T) {
