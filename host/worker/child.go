@@ -104,6 +104,9 @@ func (c *child) handle(r *request) reply {
 	return reply{Result: result}
 }
 
+// gcPercent lets a small job end before the first collection. The memory limit bounds a large one.
+const gcPercent = 400
+
 func (c *child) load(bundle *program.Bundle) (err error) {
 	if c.runner.Program != nil {
 		c.runner.Program.Close()
@@ -113,7 +116,7 @@ func (c *child) load(bundle *program.Bundle) (err error) {
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(max(c.setup.Budget.Total/2, c.setup.Budget.Heap))
 	c.runner.Program, err = program.Load(bundle, c.setup.Machine)
-	debug.SetGCPercent(100)
+	debug.SetGCPercent(gcPercent)
 	// Only readers of columnar files and very large records take the heap this far, and guests seldom use all their share.
 	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Guest/4)
 	if err != nil {
