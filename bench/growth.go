@@ -27,8 +27,8 @@ func growthCases() []benchCase {
 		growth("rounds", "links-few", func(times int) command {
 			return within("go", "pagerank", "links-few -p rounds=%d -p tolerance=0", 300*times)
 		}),
-		growth("side-file", "sales countries-1 countries-10", func(times int) command { // the table and the splits both grow
-			return within("go", "enrich", "sales --file countries=countries-%d --split-size %dK", times, 20_000/times)
+		growth("side-file", "sales-1 sales-10 countries-1 countries-10", func(times int) command { // the table and the input both grow
+			return within("go", "enrich", "sales-%d --file countries=countries-%[1]d", times)
 		}),
 		growth("paths", "numbers-5000 numbers-50000", func(times int) command {
 			return within("rust", "wordcount", "numbers-%d --format csv --partition-by word", 5000*times)
