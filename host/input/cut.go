@@ -18,7 +18,7 @@ type PlanOptions struct {
 	Reading   Options // those that were applied to the input
 	Inferred  bool    // its columns came from Columns, and not from the plugin
 	SplitSize int64   // unpacked bytes to aim for; with 0, each file's size decides
-	MinSplit  int64   // what that choice may not go below
+	MinSplit  int64   // the least for that choice, though a large file still gives two splits
 	SpoolDir  string  // for unpacked copies of large files, which the caller removes; with "", they stay whole
 	Cores     int     // that may unpack such a file; it does not change the splits
 	Apart     bool    // as in Hadoop: no split holds two files, and a compressed file stays whole
@@ -118,7 +118,7 @@ func (p *planner) cutSize(weight int64) int64 {
 		return max(min(ceilDiv(weight, manyCuts), maxSplit), p.opts.MinSplit)
 	}
 	cuts := evenCuts * max(ceilDiv(weight, evenCuts*usualSplit), 1)
-	return max(ceilDiv(weight, cuts), minSplit, p.opts.MinSplit)
+	return max(ceilDiv(weight, cuts), minSplit, min(p.opts.MinSplit, ceilDiv(weight, 2)))
 }
 
 func (p *planner) isSmall(whole *Piece) bool {

@@ -49,14 +49,15 @@ func (t *Tuning) SplitSizeFor(bytes int64) int64 {
 	return max(ceilDiv(bytes, splits), minSplit)
 }
 
-// MinSplit returns the size below which a split's guest would spend most of its time on so many
+// MinSplit returns the size below which a split's guest would spend much of its time on so many
 // bytes of side files and broadcasts, which each guest reads anew. It is a power of two, so that cuts
 // stay in place when those change a little, and 0 if there is no such size.
 func (t *Tuning) MinSplit(sideBytes int64) int64 {
-	if t.SplitSize > 0 || 2*sideBytes <= minSplit {
+	const timesLarger = 8
+	if t.SplitSize > 0 || timesLarger*sideBytes <= minSplit {
 		return 0
 	}
-	return 1 << bits.Len64(uint64(2*sideBytes-1))
+	return 1 << bits.Len64(uint64(timesLarger*sideBytes-1))
 }
 
 // FileBytes returns the size of the side files.

@@ -5,9 +5,9 @@ import "testing"
 func TestSplitsOutweighWhatEachGuestSetsUp(t *testing.T) {
 	for _, c := range []struct{ given, sides, want int64 }{
 		{0, 0, 0},
-		{0, mib, 0},
-		{0, 39 * mib, 128 * mib},
-		{0, 64 * mib, 128 * mib},
+		{0, mib / 4, 0},
+		{0, 39 * mib, 512 * mib},
+		{0, 64 * mib, 512 * mib},
 		{4 * mib, 39 * mib, 0},
 	} {
 		tuning := Tuning{SplitSize: c.given}
