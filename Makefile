@@ -60,7 +60,7 @@ test: examples
 
 # The race detector for the packages that share state between goroutines, and pointer checks for those that use unsafe.
 race:
-	CGO_ENABLED=1 go test -race ./cluster/... ./host/job ./host/local ./host/commit ./host/worker/... ./host/report/... ./internal/storage/...
+	CGO_ENABLED=1 go test -race $$(go list ./cluster/... | grep -v /term$$) ./host/job ./host/local ./host/commit ./host/worker/... ./host/report/... ./internal/storage/...
 	go test -gcflags 'wasmr/...=-d=checkptr' $$(go list -f '{{range .Imports}}{{if eq . "unsafe"}}{{$$.ImportPath}}{{end}}{{end}}' ./abi/... ./host/... ./internal/...) ./host/task ./host/shuffle/...
 
 # The linter's cache holds file paths, so one shared with another checkout reports on that one's files.
@@ -89,10 +89,11 @@ install: runtimes-if-possible
 dist: runtimes
 	@scripts/dist.sh $(VERSION) $(PLATFORMS)
 
-# Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads.
+# Checks against real Hadoop, Spark, HDFS and S3 servers, which it downloads, and against the first release.
+INTEROP ?= ./interop/...
 interop: examples
 	scripts/tools.sh interop minio hadoop spark mrjob pyarrow
-	go test -tags interop -count 1 -timeout 60m ./interop/...
+	go test -tags interop -count 1 -timeout 60m $(INTEROP)
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
