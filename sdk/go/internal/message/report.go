@@ -90,6 +90,7 @@ func EncodeField(f *abi.Field) []byte {
 		text("unit", string(f.Unit)).
 		flag("local", f.Local).
 		text("layout", f.Layout).
+		flag("numeric", f.Numeric).
 		text("input", f.Input).
 		end()
 }

@@ -76,6 +76,8 @@ func readField(b []byte) (f abi.Field) {
 			f.Local = Number(v) != 0
 		case "layout":
 			f.Layout = Text(v)
+		case "numeric":
+			f.Numeric = Number(v) != 0
 		case "input":
 			f.Input = Text(v)
 		}
