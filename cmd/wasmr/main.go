@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -66,9 +65,6 @@ func registerPrograms() {
 func main() {
 	registerPrograms()
 	worker.RunIfChild()
-	if len(os.Args) > 1 && os.Args[1] == "submit" {
-		debug.SetGCPercent(200) // the libraries' set-up nearly fills Go's first heap, and a small job needs no collection
-	}
 
 	ctx := interruptible()
 	app := newApp()
