@@ -36,6 +36,7 @@ type Aggregator struct {
 	table   *table
 	values  values
 	out     Output
+	taken   int   // records, in all
 	records int64 // taken since the table was last emptied
 	gaveUp  bool
 	key     []byte
@@ -55,6 +56,7 @@ func newAggregator(parser emitted.Parser, memory []byte, out Output) *Aggregator
 // Add takes a mapper's batch, and returns how many records it took and where they end. It takes all
 // unless it has given up.
 func (a *Aggregator) Add(batch []byte) (records, end int, err error) {
+	short, before := &a.prober.short, a.taken
 	for end < len(batch) && !a.gaveUp {
 		var probes []probe
 		probes, end, err = a.prober.read(a.table, batch, end)
@@ -64,12 +66,16 @@ func (a *Aggregator) Add(batch []byte) (records, end int, err error) {
 		if err != nil {
 			return 0, 0, err
 		}
-		records += len(probes)
 	}
-	return records, end, nil
+	err = a.apply(short.flush(a.prober.probes[:0]), batch)
+	return a.taken - before, end, err
 }
 
 func (a *Aggregator) apply(probes []probe, batch []byte) error {
+	summed := a.prober.short.summed
+	a.prober.short.summed = 0
+	a.taken += summed + len(probes)
+	a.records += int64(summed)
 	a.sink = a.table.touch(probes)
 	for i := 0; i < len(probes); i++ {
 		if a.prober.inlining != inlineNone && probes[i].meta <= inlineKey && !a.gaveUp {

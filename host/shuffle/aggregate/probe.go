@@ -56,6 +56,7 @@ type prober struct {
 	inlining  inlining
 	keys      []byte // the sort keys of the probes that needed one made
 	probes    [probeBatch]probe
+	short     shortSums
 }
 
 // read returns the probes of the records from batch[i] on, and the position after them.
@@ -64,7 +65,7 @@ func (r *prober) read(t *table, batch []byte, i int) (_ []probe, next int, err e
 	n := 0
 	for ; n < probeBatch && i < len(batch); n++ {
 		if r.plainKeys && r.inlining == inlineInts {
-			n, i = r.readShort(t, batch, n, i)
+			n, i = r.short.take(t, &r.probes, n, batch, i)
 			if n == probeBatch || i == len(batch) {
 				break
 			}
@@ -82,29 +83,6 @@ func (r *prober) read(t *table, batch []byte, i int) (_ []probe, next int, err e
 		r.setValue(p, batch, value, i)
 	}
 	return r.probes[:n], i, nil
-}
-
-// readShort reads probes for as long as keys are short strings and values are small integers, as when
-// counting words. It returns how many probes there then are, and the position after them.
-func (r *prober) readShort(t *table, batch []byte, n, i int) (int, int) {
-	for ; uint(n) < probeBatch && i+32 <= len(batch); n++ {
-		record := (*[32]byte)(batch[i:])
-		if record[0]&0xf0 != 0xa0 {
-			break
-		}
-		size := 1 + uint64(record[0]&15)
-		value := int8(record[size])
-		if value < -32 {
-			break
-		}
-		// The sort key is the MessagePack string with another first byte.
-		mask, p := &inlineMasks[size], &r.probes[n]
-		k0 := binary.LittleEndian.Uint64(record[:])&mask[0]&^0xff | order.TagString
-		k1 := binary.LittleEndian.Uint64(record[8:]) & mask[1]
-		p.k0, p.k1, p.meta, p.n, p.hash = k0, k1, size, int64(value), t.hash(k0, k1)
-		i += int(size) + 1
-	}
-	return n, i
 }
 
 // readPlainKey sets a probe's key straight from an integer or a string, and returns where the value
