@@ -9,10 +9,16 @@ import (
 )
 
 // Decode appends the MessagePack form of a sort key that Order.Append made. A number that was ordered
-// by value comes back as the first of an integer, a float and a decimal that holds it exactly.
+// by value comes back as the first of an integer, a float and a decimal that holds it exactly. It may
+// read past the end of key, and write past what it appends, within their capacity.
 func Decode(dst, key []byte) []byte {
 	if key[0] == TagString {
 		return abi.AppendString(dst, key[1:])
+	}
+	if isFlatSize(key) && cap(dst)-len(dst) >= Room {
+		if size := decodeFlat(spare(dst), (*window)(key[:Room]), tupleStart, len(key)-1).written; size > 0 {
+			return dst[:len(dst)+size]
+		}
 	}
 	dst, _ = decodeField(dst, key, 0)
 	return dst
@@ -83,11 +89,7 @@ func decodeTuple(dst, key []byte, i int, flip byte) ([]byte, int) {
 	dst = append(dst, 0)
 	fields := 0
 	for ; key[i] != tagEnd^flip; fields++ {
-		if short, end := decodeShortField(dst, key, i); short != nil {
-			dst, i = short, end
-		} else {
-			dst, i = decodeField(dst, key, i)
-		}
+		dst, i = decodeField(dst, key, i)
 	}
 	if fields < 16 {
 		abi.AppendArray(dst[:head], fields)

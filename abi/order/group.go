@@ -1,7 +1,6 @@
 package order
 
 import (
-	"bytes"
 	"hash/crc32"
 )
 
@@ -18,14 +17,6 @@ func (o *Order) GroupOf(key []byte) []byte {
 		i = fieldEnd(key, i)
 	}
 	return key[:i]
-}
-
-// InGroup reports whether a sort key belongs to a group that GroupOf returned.
-func (o *Order) InGroup(key, group []byte) bool {
-	if o.Group == 0 || key[0] != tagTuple {
-		return bytes.Equal(key, group)
-	}
-	return len(group) > 0 && bytes.HasPrefix(key, group)
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -74,15 +74,23 @@ func (o *Order) Reversed(field int) bool { return field < len(o.Descending) && o
 func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err error) {
 	start := len(dst)
 	first := firstByte(b, i)
-	if isShortString(first) && roomy(dst, b, i) && !o.Reversed(0) {
+	switch hasWindow := len(b)-i >= Room && cap(dst)-start >= Room; {
+	case first>>4 == fixArray>>4 && hasWindow:
+		if size, group, read := o.encodeFlat(spare(dst), (*window)(b[i:])); size > 0 {
+			return dst[:start+size], group, i + read, nil
+		}
+	case o.Reversed(0):
+	case first>>4 == fixStr>>4 && len(b)-i >= 16 && cap(dst)-start >= 16:
 		size := 1 + int(first&15)
 		key := dst[start : start+16]
 		*(*[16]byte)(key) = [16]byte(b[i:])
 		key[0] = TagString
 		return dst[:start+size], size, i + size, nil
-	}
-	if isShortTuple(first) {
-		return o.appendTuple(dst, b, i+1, int(first&15))
+	case first == str8 && hasWindow:
+		size := 1 + int(b[i+1])
+		dst = append(dst, b[i+1:i+1+size]...)
+		dst[start] = TagString
+		return dst, size, i + 1 + size, nil
 	}
 	h, next := abi.ReadHead(b, i)
 	switch {
@@ -108,13 +116,9 @@ func (o *Order) appendTuple(dst, b []byte, i, fields int) (out []byte, group, ne
 	dst = append(dst, tagTuple)
 	for field := range fields {
 		at := len(dst)
-		if short, end := appendShortField(dst, b, i); short != nil && !o.ByValue {
-			dst, i = short, end
-		} else {
-			dst, i, err = o.appendField(dst, b, i, 1)
-			if err != nil {
-				return dst, 0, i, err
-			}
+		dst, i, err = o.appendField(dst, b, i, 1)
+		if err != nil {
+			return dst, 0, i, err
 		}
 		if o.Reversed(field) {
 			invert(dst[at:])
@@ -260,9 +264,9 @@ func needsEscape(s []byte) bool {
 		}
 		return false
 	}
-	found := escapable(s[len(s)-8:])
+	found := escapable(binary.LittleEndian.Uint64(s[len(s)-8:]))
 	for ; len(s) > 8; s = s[8:] {
-		found |= escapable(s)
+		found |= escapable(binary.LittleEndian.Uint64(s))
 	}
 	return found != 0
 }

@@ -3,9 +3,11 @@ package order_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"testing"
@@ -132,16 +134,62 @@ func FuzzOrder(f *testing.F) {
 				t.Fatalf("%x and %x compare as %d, want %d", a, b, got, want)
 			}
 			// With room to spare, the same work is done by the word.
-			roomy, _, _, _ := o.Append(make([]byte, 0, 2*len(x)+64), append(a, make([]byte, 32)...), 0)
-			if !bytes.Equal(roomy, x) || !bytes.Equal(order.Decode(make([]byte, 0, 2*len(x)+64), roomy), order.Decode(nil, slices.Clip(x))) {
+			roomy, _, _, _ := o.Append(make([]byte, 0, 2*len(x)+order.Room), append(a, make([]byte, order.Room)...), 0)
+			if !bytes.Equal(roomy, x) || !bytes.Equal(order.Decode(make([]byte, 0, 2*len(x)+order.Room), roomy), order.Decode(nil, slices.Clip(x))) {
 				t.Fatalf("%x gives %x or %x", a, x, roomy)
 			}
 			if compare(order.Decode(nil, x), a, nil) != 0 || len(o.GroupOf(x)) != group {
 				t.Fatalf("%x does not decode", a)
 			}
-			if o.InGroup(y, x[:group]) != (compare(a[1:], b[1:], nil) == 0) {
+			if bytes.Equal(o.GroupOf(y), x[:group]) != (compare(a[1:], b[1:], nil) == 0) {
 				t.Fatalf("%x and %x are grouped wrongly", a, b)
 			}
 		}
 	})
+}
+
+func TestFlatTuplesMatchTheGeneralCode(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	noise := func(n int) []byte {
+		b := make([]byte, n)
+		for i := range b {
+			b[i] = byte(r.IntN(256))
+		}
+		return b
+	}
+	for range 30_000 {
+		o := order.Order{Group: r.IntN(3), ByValue: r.IntN(3) == 0, Descending: []bool{r.IntN(3) == 0, r.IntN(3) == 0}}
+		fields := r.IntN(2 + r.IntN(18))
+		key := abi.AppendArray(nil, fields)
+		for range fields {
+			n := int64(r.Uint64()) >> r.IntN(64)
+			switch r.IntN(12) {
+			case 0:
+				key = abi.AppendInt(key, n)
+			case 1:
+				key = binary.BigEndian.AppendUint32(append(key, 0xd2), uint32(n))
+			case 2:
+				key = binary.BigEndian.AppendUint64(append(key, 0xd3), uint64(max(n, -n)))
+			case 3, 4, 5:
+				key = abi.AppendUint(key, r.Uint64()>>r.IntN(65))
+			case 6:
+				key = abi.AppendFloat(key, float64(n%100)/2)
+			default:
+				key = abi.AppendString(key, noise(r.IntN(1<<r.IntN(9))))
+			}
+		}
+		want, group, _, _ := o.Append(nil, key, 0)
+		got, gotGroup, next, err := o.Append(noise(2 * order.Room)[:0], slices.Concat(key, noise(order.Room)), 0)
+		if !bytes.Equal(got, want) || gotGroup != group || next != len(key) || err != nil {
+			t.Fatalf("%+v: %x gives %x, want %x: %v", o, key, got, want, err)
+		}
+		if a, b := order.Decode(make([]byte, 0, order.Room), got), order.Decode(nil, want); !bytes.Equal(a, b) {
+			t.Fatalf("%x decodes as %x, want %x", got, a, b)
+		}
+		var groups order.GroupDecoder
+		groups.Begin(got, group)
+		if a, b := groups.Decode(make([]byte, 0, order.Room), got), order.Decode(nil, want); !bytes.Equal(a, b) {
+			t.Fatalf("%x decodes in its group as %x, want %x", got, a, b)
+		}
+	}
 }

@@ -56,7 +56,7 @@ func (d *Driver) spec(t *taskState) *task.Spec {
 	case task.Export:
 		spec.Shapes, spec.Declared, spec.Output.Main = p.observed, &d.plan.Parts.Main, *p.inferred
 	case task.Map:
-		spec.Boundaries = r.boundaries()
+		spec.Boundaries, spec.SortLate = r.boundaries(), d.plan.SortsLate(r.bytes, r.partitions)
 	case task.Reduce:
 		spec.Partition, spec.Shapes = t.index, p.observed
 	}

@@ -84,3 +84,13 @@ func (p *Plan) SpillCodecFor(bytes int64) string {
 	}
 	return cmp.Or(p.SpillCodec, "s2")
 }
+
+// SortsLate reports whether the maps of so many bytes should leave the sort to their reducers. That is when
+// a reducer is likely to hold its whole partition. One that cannot must write it to scratch once more.
+func (p *Plan) SortsLate(bytes int64, partitions int) bool {
+	const (
+		shareOfSlot = 6 // a third of a slot's memory is the shuffle's, and records may grow
+		most        = 512 * mib
+	)
+	return bytes <= int64(partitions)*min(p.Memory/int64(p.Slots)/shareOfSlot, most)
+}

@@ -77,7 +77,7 @@ func benchmarkShape(b *testing.B, s *abi.Shuffle, record func(*rand.Rand, []byte
 	if err != nil {
 		b.Fatal(err)
 	}
-	config := Config{Shuffle: s, Memory: memory, Partitions: partitions, Tick: func() {}}
+	config := Config{Shuffle: s, Memory: memory, Partitions: partitions, SortLate: true, Tick: func() {}}
 	dir := b.TempDir()
 	mapAll := func() (runs []Run) {
 		_ = os.RemoveAll(dir)

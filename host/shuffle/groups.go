@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"slices"
 
 	"wasmr/abi"
 	"wasmr/abi/order"
@@ -22,19 +23,29 @@ type Groups struct {
 	marks      bool
 	folding    *folding   // or nil
 	top        *topCutter // or nil
-	operates   bool       // one of those is set
 	restoreKey func(dst, key []byte) []byte
 
-	// The record that goes out next, and how many merged records it stands for. key is nil at the end.
-	key, value []byte
-	weight     int64
-	err        error
+	// The keyed records that go out next, as offsets in data.
+	data    []byte
+	offsets []uint32
+	weights []int64 // with folds, how many merged records each stands for
+	taken   bool    // they are the merger's batch, which it has not moved past
+	made    madeBatch
+	err     error
 
 	records          int64  // merged records that have gone out
-	last             []byte // a copy of the key that went out before
-	group            int    // bytes of last that name its group
+	last             []byte // a copy of the key that went out before them
+	group            int    // bytes of the last key that name its group
+	decoder          order.GroupDecoder
 	largest          largestGroups
 	decoded, scratch []byte
+}
+
+// madeBatch is the memory of the records that folds or a top give.
+type madeBatch struct {
+	data    []byte
+	offsets [128]uint32
+	weights [128]int64
 }
 
 // OpenGroups merges segments, which are in input order. With marks, Fill writes reduce batches;
@@ -42,12 +53,12 @@ type Groups struct {
 func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) {
 	s := config.Shuffle
 	g := &Groups{order: order.Of(s), marks: marks, restoreKey: config.RestoreKey, last: make([]byte, 0, 256)}
+	g.decoded = make([]byte, 0, order.Room)
 	if s.Top != nil {
 		g.top = &topCutter{top: *s.Top}
 	} else if len(s.Fold) > 0 {
 		g.folding = &folding{folder: fold.NewSingle(s), partial: config.Partial}
 	}
-	g.operates, g.weight = g.top != nil || g.folding != nil, 1
 	merge := sorting.MergeConfig{Memory: config.Memory, Dir: config.Dir, Codec: config.Codec, Tick: config.Tick}
 	if config.Foreign && config.Partitions > 1 {
 		merge.Keep = func(key, value []byte) bool {
@@ -62,7 +73,6 @@ func OpenGroups(config Config, segments []Segment, marks bool) (*Groups, error) 
 	if err != nil {
 		return nil, err
 	}
-	g.take()
 	return g, nil
 }
 
@@ -72,44 +82,16 @@ const keyGrowth = 8
 // Fill is part of Reader. It counts groups.
 func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	out := buf[:0:len(buf)]
-	for g.key != nil {
-		if room := cap(out) - len(out); keyGrowth*len(g.key)+len(g.value)+segment.Slack > room {
-			g.scratch = g.appendKey(g.scratch[:0])
-			size := 1 + len(g.scratch) + len(g.value)
-			if size > len(buf) && len(out) == 0 {
-				return 0, 0, &abi.TooSmallError{Need: size}
-			}
-			if size > room {
-				break
-			}
+	for len(g.offsets) > 0 || g.nextBatch() {
+		var started, need int
+		out, started, need = g.appendBatch(out)
+		groups += started
+		if need > 0 && len(out) == 0 {
+			return 0, 0, &abi.TooSmallError{Need: need}
 		}
-		mark := byte(abi.NewKey)
-		if !bytes.Equal(g.key, g.last) {
-			if g.order.Group == 0 || !g.order.InGroup(g.key, g.last[:g.group]) {
-				g.largest.endGroup(g.last[:g.group], g.records)
-				mark, g.group = abi.NewGroup, len(g.order.GroupOf(g.key))
-				groups++
-			}
-			g.last = overcopy.Append(g.last[:0], g.key)
-		} else if len(out) > 0 && g.marks {
-			mark = abi.SameKey
+		if need > 0 {
+			break
 		}
-		if g.marks {
-			out = append(out, mark)
-		}
-		switch {
-		case mark == abi.SameKey:
-		case g.restoreKey == nil:
-			out = order.Decode(out, g.key)
-		default:
-			out = g.appendKey(out)
-		}
-		out = overcopy.Append(out, g.value)
-		g.records += g.weight
-		if g.folding == nil {
-			g.merger.Advance()
-		}
-		g.take()
 	}
 	// What was copied past the last record may be left over from another job, and buf is a guest's.
 	clear(buf[len(out):min(len(out)+segment.Slack, len(buf))])
@@ -122,32 +104,97 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 	return len(out), groups, nil
 }
 
-// appendKey appends the next record's key as MessagePack.
-func (g *Groups) appendKey(dst []byte) []byte {
-	if g.restoreKey == nil {
-		return order.Decode(dst, g.key)
+// appendBatch appends records until one does not fit, and then returns the size that it needs.
+func (g *Groups) appendBatch(out []byte) (_ []byte, groups, need int) {
+	data, last, done := g.data, g.last, 0
+	for _, at := range g.offsets {
+		start, middle, end := segment.RecordAt(data, int(at))
+		key, value := data[start:middle], data[middle:end]
+		if room := cap(out) - len(out); keyGrowth*len(key)+len(value)+segment.Slack > room {
+			g.scratch = g.appendKey(g.scratch[:0], key)
+			if size := 1 + len(g.scratch) + len(value); size > room {
+				need = size
+				break
+			}
+		}
+		mark := byte(abi.NewKey)
+		switch shared := overcopy.CommonPrefix(key, last); {
+		case shared == len(key) && shared == len(last):
+			if len(out) > 0 && g.marks {
+				mark = abi.SameKey
+			}
+		case shared < g.group || g.group == len(last):
+			g.largest.endGroup(last[:g.group], g.records)
+			mark, g.group = abi.NewGroup, len(g.order.GroupOf(key))
+			g.decoder.Begin(key, g.group)
+			groups++
+		}
+		if g.marks {
+			out = append(out, mark)
+		}
+		switch {
+		case mark == abi.SameKey:
+		case g.restoreKey == nil:
+			out = g.decoder.Decode(out, key)
+		default:
+			out = g.appendKey(out, key)
+		}
+		out, last = overcopy.AppendWord(out, value), key
+		g.records++
+		if g.weights != nil {
+			g.records += g.weights[done] - 1
+		}
+		done++
 	}
-	g.decoded = order.Decode(g.decoded[:0], g.key)
+	g.last = slices.Grow(append(g.last[:0], last...), segment.Slack)
+	g.offsets = g.offsets[done:]
+	if g.weights != nil {
+		g.weights = g.weights[done:]
+	}
+	return out, groups, need
+}
+
+// appendKey appends a sort key as MessagePack.
+func (g *Groups) appendKey(dst, key []byte) []byte {
+	if g.restoreKey == nil {
+		return order.Decode(dst, key)
+	}
+	g.decoded = order.Decode(g.decoded[:0], key)
 	return g.restoreKey(dst, g.decoded)
 }
 
-// take finds the record that goes out next.
-func (g *Groups) take() {
-	g.key, g.value = g.merger.Key, g.merger.Value
-	if g.operates {
-		g.operate()
+// nextBatch reports false if there are no more records.
+func (g *Groups) nextBatch() bool {
+	if g.folding != nil || g.top != nil {
+		g.makeBatch()
+		return len(g.offsets) > 0
 	}
+	if g.taken {
+		g.merger.NextBatch()
+	}
+	g.data, g.offsets = g.merger.Batch()
+	g.taken = true
+	return len(g.offsets) > 0
 }
 
-// operate is the rest of take for a stage with folds or a top.
-func (g *Groups) operate() {
-	switch {
-	case g.key == nil:
-	case g.folding != nil:
-		g.key, g.value, g.weight, g.err = g.folding.next(g.merger)
-	default:
-		g.key, g.value = g.top.next(g.merger)
+// makeBatch is nextBatch for a stage with folds or a top.
+func (g *Groups) makeBatch() {
+	const mostBytes = 32 << 10
+	made, n := &g.made, 0
+	made.data = made.data[:0]
+	for ; n < len(made.offsets) && len(made.data) < mostBytes && g.merger.Key != nil && g.err == nil; n++ {
+		made.offsets[n], made.weights[n] = uint32(len(made.data)), 1
+		if g.folding != nil {
+			made.data, made.weights[n], g.err = g.folding.appendNext(made.data, g.merger)
+		} else {
+			made.data = g.top.appendNext(made.data, g.merger)
+		}
+		if len(made.data) == int(made.offsets[n]) {
+			break
+		}
 	}
+	made.data = slices.Grow(made.data, order.Room)
+	g.data, g.offsets, g.weights = made.data, made.offsets[:n], made.weights[:n]
 }
 
 // folding merges the partials of each key.
@@ -157,8 +204,8 @@ type folding struct {
 	key, value []byte
 }
 
-// next moves the merger past all records of its present key, and folds them into one.
-func (f *folding) next(m *sorting.Merger) (key, value []byte, records int64, err error) {
+// appendNext moves the merger past all records of its present key, and appends the one that they fold into.
+func (f *folding) appendNext(dst []byte, m *sorting.Merger) (_ []byte, records int64, err error) {
 	f.key = overcopy.Append(f.key[:0], m.Key)
 	state := f.folder.Begin()
 	for ; err == nil && bytes.Equal(m.Key, f.key); m.Advance() {
@@ -167,7 +214,7 @@ func (f *folding) next(m *sorting.Merger) (key, value []byte, records int64, err
 	}
 	switch {
 	case m.Err() != nil: // a sum of only some of the records might seem to overflow
-		return nil, nil, 0, m.Err()
+		return dst, 0, m.Err()
 	case err != nil:
 	case f.partial:
 		f.value = f.folder.AppendPartial(f.value[:0], state)
@@ -175,9 +222,9 @@ func (f *folding) next(m *sorting.Merger) (key, value []byte, records int64, err
 		f.value, err = f.folder.AppendResult(f.value[:0], state)
 	}
 	if err != nil {
-		return nil, nil, 0, emitted.ErrorAt(f.key, err)
+		return dst, 0, emitted.ErrorAt(f.key, err)
 	}
-	return f.key, f.value, records, nil
+	return segment.AppendRecord(dst, f.key, f.value), records, nil
 }
 
 // Progress is part of Reader.

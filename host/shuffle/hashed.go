@@ -19,8 +19,8 @@ type hashedWriter struct {
 func NewHashedWriter(config Config, key abi.Field) Writer {
 	w := &hashedWriter{
 		parser:  emitted.Parser{Order: order.Order{ByValue: order.IsInferred(key)}, Partitions: config.Partitions},
-		spiller: newSpiller(config, config.Memory, (*sorting.Buffer).WriteUnsorted),
-		key:     make([]byte, 0, 256),
+		spiller: newSpiller(config, config.Memory, (*sorting.Buffer).WriteBare),
+		key:     make([]byte, 0, order.Room),
 		head:    append(make([]byte, 0, 32), abi.PairByte),
 	}
 	w.spiller.written.Bytes = make([]int64, config.Partitions)

@@ -36,6 +36,16 @@ func (p partitioner) partitionOf(group []byte, chosen int) int {
 	return chosen
 }
 
+// partitionAll replaces the guest's choices for staged records with partitionOf.
+func (p partitioner) partitionAll(s *staged, places []sorting.Place) {
+	if p == (partitioner{}) || p.hashed != 0 && hashAll(s, places, p.hashed) {
+		return
+	}
+	for i, group := range s.groups[:len(places)] {
+		places[i].Partition = uint32(p.partitionOf(s.data[group.start:group.start+group.size], 0))
+	}
+}
+
 func newParser(config Config) emitted.Parser {
 	s := config.Shuffle
 	return emitted.Parser{Order: order.Of(s), Partitions: config.Partitions, Guest: s.Partitioner == abi.PartitionGuest}

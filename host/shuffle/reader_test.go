@@ -14,8 +14,9 @@ func TestASpillThatIsCutShortIsLost(t *testing.T) {
 	for i := range 30_000 {
 		batch = abi.AppendInt(abi.AppendString(batch, fmt.Sprint("key ", i)), 1)
 	}
-	for _, kept := range []int64{0, 5, 17, 1000, 65_700, 300_000} {
+	for i, kept := range []int64{0, 0, 5, 5, 17, 17, 1000, 1000, 65_700, 65_700, 300_000, 300_000} {
 		config := testConfig(t, &abi.Shuffle{}, 1, 16<<20)
+		config.SortLate = i%2 == 0
 		c := NewSortedWriter(config)
 		err := c.Collect(batch)
 		written, finishErr := c.Finish()

@@ -89,7 +89,9 @@ type Config struct {
 
 	Boundaries [][]byte // of a range partitioner: the groups at which partitions after the first start
 	NoCombine  bool
-	Combiner   func(*Pass) error // runs the guest's combiner
+	// SortLate leaves the sort to the readers, which spares those that can hold their partitions a merge.
+	SortLate bool
+	Combiner func(*Pass) error // runs the guest's combiner
 
 	// Foreign says that a reader's segments may hold records of other partitions than Partition,
 	// which it passes over. They must have been partitioned by hash.

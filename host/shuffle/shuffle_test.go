@@ -101,6 +101,7 @@ func TestShuffleMatchesAPlainModel(t *testing.T) {
 			var runs []Run
 			for range 1 + r.IntN(12) {
 				config.Dir = t.TempDir()
+				config.SortLate = seed%3 == 0 || seed%3 == 1 && r.IntN(2) == 0
 				c := NewSortedWriter(config)
 				for range r.IntN(6) {
 					var batch []byte
@@ -122,7 +123,9 @@ func TestShuffleMatchesAPlainModel(t *testing.T) {
 				runs = append(runs, written.Runs...)
 			}
 			slices.SortStableFunc(model, func(a, b pair) int { return bytes.Compare(a.sortKey, b.sortKey) })
-			config.Memory = config.Memory[:100<<10+r.IntN(300<<10)] // little enough for several passes
+			if seed%4 != 0 {
+				config.Memory = config.Memory[:100<<10+r.IntN(300<<10)] // little enough for several passes
+			}
 			for partition := range config.Partitions {
 				checkPartition(t, config, runs, partition, model)
 			}

@@ -6,6 +6,7 @@ import (
 	"wasmr/host/shuffle/aggregate"
 	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/fold"
+	"wasmr/host/shuffle/segment"
 	"wasmr/host/shuffle/sorting"
 )
 
@@ -16,7 +17,7 @@ type sortedWriter struct {
 	parser      emitted.Parser
 	partitioner partitioner
 	spiller     spiller
-	key         []byte
+	staged      staged
 
 	aggregator *aggregate.Aggregator // nil if the stage does not combine, or between splits
 	// splitTable is the memory of the aggregator that each split gets, if they do not share one.
@@ -40,7 +41,6 @@ func NewSortedWriter(config Config) Writer {
 		return newTopWriter(config)
 	}
 	w := &sortedWriter{config: config, parser: newParser(config), partitioner: newPartitioner(config)}
-	w.key = make([]byte, 0, 4<<10) // room to spare lets short keys be copied by the word
 	if len(s.Fold) > 0 && !config.Partial && !fold.New(s).ValueIsPartial() {
 		w.lone = fold.NewSingle(s)
 	}
@@ -59,7 +59,7 @@ func NewSortedWriter(config Config) Writer {
 	default:
 		w.aggregator = aggregate.NewCombining(w.parser, config.Combiner, memory[buffer:], w)
 	}
-	w.spiller = newSpiller(config, memory[:buffer], (*sorting.Buffer).WriteSorted)
+	w.spiller = newSortingSpiller(config, memory[:buffer])
 	return w
 }
 
@@ -80,24 +80,37 @@ func (w *sortedWriter) Collect(batch []byte) error {
 		batch = batch[end:]
 	}
 	for i := 0; i < len(batch); {
-		key, record, err := w.parser.Parse(w.key[:0], batch, i)
-		if err != nil {
-			return err
-		}
-		if cap(key) > cap(w.key) {
-			w.key = key
-		}
-		value := batch[record.Value:record.End]
-		if w.lone != nil {
-			err = w.AddUncombined(record.Partition, key, value)
-		} else if to := w.partitioner.partitionOf(key[:record.Group], record.Partition); !w.spiller.buffer.Add(to, key, value) {
-			err = w.spiller.add(to, key, value)
+		places, next, err := w.staged.read(&w.parser, batch, i)
+		if err == nil {
+			err = w.addStaged(places)
 		}
 		if err != nil {
 			return err
 		}
-		w.spiller.written.Stats.Records++
-		i = record.End
+		w.spiller.written.Stats.Records += int64(len(places))
+		i = next
+	}
+	return nil
+}
+
+func (w *sortedWriter) addStaged(places []sorting.Place) error {
+	data, at, add := w.staged.data, 0, w.AddUncombined
+	if w.lone == nil {
+		w.partitioner.partitionAll(&w.staged, places)
+		add = w.spiller.add
+	}
+	for len(places) > 0 {
+		if w.lone == nil {
+			places, at = w.spiller.buffer.AddAll(data, at, places)
+		}
+		if len(places) == 0 {
+			break
+		}
+		key, value, end := segment.RecordAt(data, at)
+		if err := add(int(places[0].Partition), data[key:value], data[value:end]); err != nil {
+			return err
+		}
+		places, at = places[1:], end
 	}
 	return nil
 }

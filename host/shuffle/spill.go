@@ -20,6 +20,22 @@ func newSpiller(config Config, memory []byte, write func(*sorting.Buffer, *segme
 	return spiller{config: config, buffer: sorting.NewBuffer(memory, config.Partitions), write: write}
 }
 
+// Nothing is gained by holding records that will not be sorted, so their runs are only as large as it takes
+// to make segments that are worth a seek. Up to cachedRun, they are written from the processor's cache.
+const (
+	cachedRun       = 8 << 20
+	unsortedSegment = 512 << 10
+)
+
+// newSortingSpiller returns the spiller of a sorted exchange.
+func newSortingSpiller(config Config, memory []byte) spiller {
+	if !config.SortLate {
+		return newSpiller(config, memory, (*sorting.Buffer).WriteSorted)
+	}
+	size := min(len(memory), max(cachedRun, config.Partitions*unsortedSegment))
+	return newSpiller(config, memory[:size], (*sorting.Buffer).WriteUnsorted)
+}
+
 func (s *spiller) add(partition int, key, value []byte) error {
 	if s.buffer.Add(partition, key, value) {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"wasmr/abi"
 	"wasmr/abi/order"
 	"wasmr/host/shuffle/emitted"
+	"wasmr/host/shuffle/segment"
 	"wasmr/host/shuffle/sorting"
 )
 
@@ -48,7 +49,8 @@ func newTopWriter(config Config) *topWriter {
 		parser:      newParser(config),
 		valueOrder:  order.Order{ByValue: order.IsInferred(config.Shuffle.Value)},
 		partitioner: newPartitioner(config),
-		spiller:     newSpiller(config, config.Memory, (*sorting.Buffer).WriteSorted),
+		spiller:     newSortingSpiller(config, config.Memory),
+		key:         make([]byte, 0, order.Room),
 		leaders:     map[string]*ranks{},
 		maxSize:     len(config.Memory) / 16,
 	}
@@ -144,20 +146,22 @@ type topCutter struct {
 	taken int
 }
 
-// next moves the merger to the next record to keep, and returns it; key is nil at the end.
-func (c *topCutter) next(m *sorting.Merger) (key, value []byte) {
+// appendNext moves the merger past the next record to keep, and appends it, if there is one.
+func (c *topCutter) appendNext(dst []byte, m *sorting.Merger) []byte {
 	for ; m.Key != nil; m.Advance() {
-		key, value = splitRanked(m.Value)
+		key, value := splitRanked(m.Value)
 		if !c.top.Overall && !bytes.Equal(key, c.key) {
 			c.key, c.taken = append(c.key[:0], key...), 0
 		}
 		if c.taken < c.top.N {
 			c.taken++
-			return key, value
+			dst = segment.AppendRecord(dst, key, value)
+			m.Advance()
+			return dst
 		}
 		if c.top.Overall {
 			break
 		}
 	}
-	return nil, nil
+	return dst
 }

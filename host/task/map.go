@@ -71,7 +71,7 @@ func (p *pass) mapToShuffle() error {
 func (p *pass) writerConfig() (config shuffle.Config, err error) {
 	config = p.shuffleConfig(p.memory)
 	config.Boundaries, config.NoCombine, config.Partial = p.spec.Boundaries, p.spec.NoCombine, p.spec.Partial
-	config.Combiner = p.combine
+	config.Combiner, config.SortLate = p.combine, p.spec.SortLate
 	if len(p.stage.Shuffle.Boundaries) > 0 {
 		config.Boundaries, err = manifest.Boundaries(p.stage.Shuffle)
 	}

@@ -64,6 +64,7 @@ type Spec struct {
 	Reducers   int
 	Boundaries [][]byte // sampled; explicit ones are read from the manifest
 	NoCombine  bool
+	SortLate   bool   // as in shuffle.Config
 	SpillCodec string // "none", "s2" or "zstd"
 
 	// Final sends the stage's records to part files and not to Result.Records. On a map of a stage

@@ -8,3 +8,8 @@ import "unsafe"
 //
 //go:noescape
 func Prefetch(p unsafe.Pointer)
+
+// PrefetchEach is Prefetch for size bytes from each offset in b. They may reach past its end.
+//
+//go:noescape
+func PrefetchEach(b []byte, offsets []uint32, size int)

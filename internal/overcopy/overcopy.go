@@ -2,6 +2,11 @@
 // branch on the length. Its functions must stay small enough to be inlined.
 package overcopy
 
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
 // Size is how many bytes are moved.
 const Size = 32
 
@@ -19,4 +24,25 @@ func Append(dst, src []byte) []byte {
 	}
 	Move((*[Size]byte)(dst[n:n+Size]), (*[Size]byte)(src[:Size]))
 	return dst[:n+len(src)]
+}
+
+// AppendWord is Append, but goes no more than a word past the ends, for a source whose neighbours may not be in cache.
+func AppendWord(dst, src []byte) []byte {
+	n := len(dst)
+	if len(src) > 8 || cap(src) < 8 || cap(dst)-n < 8 {
+		return append(dst, src...)
+	}
+	*(*[8]byte)(dst[n : n+8]) = [8]byte(src[:8])
+	return dst[:n+len(src)]
+}
+
+// CommonPrefix counts the bytes that a and b start with alike. Each must have a word of spare capacity.
+func CommonPrefix(a, b []byte) int {
+	n := min(len(a), len(b))
+	for i := 0; i < n; i += 8 {
+		if differ := binary.LittleEndian.Uint64(a[i:i+8]) ^ binary.LittleEndian.Uint64(b[i:i+8]); differ != 0 {
+			return min(i+bits.TrailingZeros64(differ)/8, n)
+		}
+	}
+	return n
 }

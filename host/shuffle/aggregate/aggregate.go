@@ -4,6 +4,7 @@ package aggregate
 
 import (
 	"wasmr/abi"
+	"wasmr/abi/order"
 	"wasmr/host/shuffle/emitted"
 )
 
@@ -46,7 +47,7 @@ type Aggregator struct {
 const trialKeys = 1 << 20
 
 func newAggregator(parser emitted.Parser, memory []byte, out Output) *Aggregator {
-	a := &Aggregator{table: newTable(memory), out: out, key: make([]byte, 0, 256)}
+	a := &Aggregator{table: newTable(memory), out: out, key: make([]byte, 0, order.Room)}
 	a.prober.parser = parser
 	a.prober.plainKeys = !parser.Guest && !parser.Order.Reversed(0)
 	a.prober.keys = make([]byte, 0, 4<<10) // room to spare lets short keys be copied by the word

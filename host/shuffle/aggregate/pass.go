@@ -25,7 +25,7 @@ type Pass struct {
 
 func newPass(c *chains, groups []uint64) *Pass {
 	slices.Sort(groups)
-	return &Pass{chains: c, groups: groups}
+	return &Pass{chains: c, groups: groups, head: make([]byte, 0, 1+order.Room)}
 }
 
 // groupOf returns what stands for a slot in Pass.groups. Links are allocated downwards, so this order

@@ -16,6 +16,8 @@ import (
 // A block is a header and the bytes of whole records.
 //
 //	u32 CRC-32C of all that follows | u32 stored size | u32 raw size | u32 records | u8 codec
+//
+// The codec has the flag unsorted if the block holds keyed records that are still to be sorted.
 const (
 	headerSize = 17
 	blockSize  = 64 << 10
@@ -31,20 +33,23 @@ type header struct {
 	sum                  uint32
 	stored, raw, records int
 	codec                codec
+	unsorted             bool
 }
+
+const unsorted = 0x80
 
 func parseHeader(b []byte) header {
 	le := binary.LittleEndian
-	return header{le.Uint32(b), int(le.Uint32(b[4:])), int(le.Uint32(b[8:])), int(le.Uint32(b[12:])), codec(b[16])}
+	return header{le.Uint32(b), int(le.Uint32(b[4:])), int(le.Uint32(b[8:])), int(le.Uint32(b[12:])), codec(b[16] &^ unsorted), b[16]&unsorted != 0}
 }
 
 // seal fills in the header at the start of block.
-func seal(block []byte, raw, records int, c codec) {
+func seal(block []byte, raw, records int, c codec, flags byte) {
 	le := binary.LittleEndian
 	le.PutUint32(block[4:], uint32(len(block)-headerSize))
 	le.PutUint32(block[8:], uint32(raw))
 	le.PutUint32(block[12:], uint32(records))
-	block[16] = byte(c)
+	block[16] = byte(c) | flags
 	le.PutUint32(block, crc32.Checksum(block[4:], castagnoli))
 }
 

@@ -64,24 +64,41 @@ func (r *Reader) open() (err error) {
 }
 
 // BufferSize is what a reader of s holds.
-func BufferSize(s Segment) int { return s.Block + 2*headerSize + Slack }
+func BufferSize(s Segment) int { return bufferFor(s.Block) }
+
+func bufferFor(block int) int { return block + 2*headerSize + Slack }
 
 // Lend gives the reader memory to use in place of its own: buf for its blocks, and compressed, which
 // readers that take turns may share, for blocks on their way there.
 func (r *Reader) Lend(buf []byte, compressed *[]byte) { r.buf, r.compressed = buf, compressed }
 
+// Block is what a block's header says, which only Next checks against its sum.
+type Block struct {
+	BufferSize int // that it is read into
+	Records    int
+	Unsorted   bool
+}
+
+// Peek describes the next block, or returns io.EOF.
+func (r *Reader) Peek() (Block, error) {
+	left, h := r.resolved.Length-r.done, parseHeader(r.next[:])
+	if left == 0 {
+		return Block{}, io.EOF
+	}
+	if int64(headerSize+h.stored) > left || h.raw > maxBlock || h.stored > h.raw || h.stored == 0 || h.records > h.raw {
+		return Block{}, &LostError{r.given, errCorrupt}
+	}
+	return Block{bufferFor(h.raw), h.records, h.unsorted}, nil
+}
+
 // Next returns the next block and how many records it holds, or io.EOF. The block is valid until the
 // next call, and has Slack bytes of capacity after it.
 func (r *Reader) Next() (block []byte, records int, err error) {
-	left := r.resolved.Length - r.done
-	if left == 0 {
-		return nil, 0, io.EOF
+	if _, err := r.Peek(); err != nil {
+		return nil, 0, err
 	}
-	h := parseHeader(r.next[:])
+	left, h := r.resolved.Length-r.done, parseHeader(r.next[:])
 	size := headerSize + h.stored
-	if int64(size) > left || h.raw > maxBlock || h.stored > h.raw || h.stored == 0 {
-		return nil, 0, &LostError{r.given, errCorrupt}
-	}
 	into := &r.buf
 	if h.codec != codecNone {
 		into = r.compressed

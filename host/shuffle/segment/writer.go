@@ -16,6 +16,7 @@ type Writer struct {
 	run        Run
 	file       *os.File
 	codec      codec
+	flags      byte   // of every block
 	buf        []byte // sealed blocks, then the open one
 	block      int    // where the open block starts in buf
 	records    int    // in the open block
@@ -53,6 +54,18 @@ func (w *Writer) Commit(buf []byte) {
 	}
 }
 
+// Append adds so many records.
+func (w *Writer) Append(records []byte, count int) {
+	if w.records > 0 && len(w.buf)-w.block+len(records) > blockSize {
+		w.endBlock()
+	}
+	w.records += count - 1
+	w.Commit(append(w.buf, records...))
+}
+
+// MarkUnsorted notes in the blocks to come that their keyed records are still to be sorted.
+func (w *Writer) MarkUnsorted() { w.flags = unsorted }
+
 // EndSegment ends the current segment, which may be empty.
 func (w *Writer) EndSegment() {
 	if w.records > 0 {
@@ -66,7 +79,7 @@ func (w *Writer) EndSegment() {
 func (w *Writer) endBlock() {
 	raw := len(w.buf) - w.block - headerSize
 	used := w.compressBlock()
-	seal(w.buf[w.block:], raw, w.records, used)
+	seal(w.buf[w.block:], raw, w.records, used, w.flags)
 	w.run.Block = max(w.run.Block, raw)
 	w.block, w.records = len(w.buf), 0
 	if w.block >= flushSize {

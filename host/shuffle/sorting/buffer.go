@@ -1,5 +1,5 @@
-// Package sorting is an external sort of keyed records: a buffer that writes sorted runs, and a merge
-// of their segments. Both are stable, so the values of one key keep their order.
+// Package sorting is an external sort of keyed records: a buffer that writes runs, and a merge of their
+// segments, which sorts those that the buffer did not. Both are stable, so the values of one key keep their order.
 package sorting
 
 import (
@@ -12,7 +12,7 @@ import (
 //
 // Its memory starts with chunks of keyed records. Each chunk belongs to one partition, so that sorting
 // a partition touches little enough to stay in cache. Partitions are sorted one at a time, in the memory
-// after the chunks, which takes two entries for each record. So a chunk is opened only if that would
+// after the chunks, which takes sortRoom for each record. So a chunk is opened only if that would
 // still leave room to sort the fullest partition, even if its chunks were filled with the smallest records.
 type Buffer struct {
 	memory      []byte
@@ -20,8 +20,7 @@ type Buffer struct {
 	chunkSize   int
 	partitions  []partition
 	count       int
-	mostRecords int  // that any one partition may come to hold in its present chunks
-	sink        byte // keeps loads that only warm the cache
+	mostRecords int // that any one partition may come to hold in its present chunks
 }
 
 type partition struct {
@@ -30,10 +29,10 @@ type partition struct {
 	count  int
 }
 
-type chunk struct{ start, end int } // end is set once the chunk is no longer open
+// chunk is a stretch of records. Its end, and the partition's count up to there, are set once it is no longer open.
+type chunk struct{ start, end, count int }
 
 const (
-	entrySize     = 16
 	minRecordSize = 4
 	minChunk      = 128
 	maxChunk      = 64 << 10
@@ -66,13 +65,39 @@ func (b *Buffer) Add(to int, key, value []byte) bool {
 	return true
 }
 
+// Place is where one of a row of keyed records ends, and where it is to go.
+type Place struct{ End, Partition uint32 }
+
+// AddAll adds keyed records from data[at] on, which slack follows, for as long as they fit in open chunks.
+// It returns the places of the rest, and where those start.
+func (b *Buffer) AddAll(data []byte, at int, places []Place) (rest []Place, next int) {
+	const piece = overcopy.Size
+	added := 0
+	for _, place := range places {
+		p := &b.partitions[place.Partition]
+		size, used := int(place.End)-at, len(p.open)
+		if size+piece > cap(p.open)-used {
+			break
+		}
+		for i := 0; i < size; i += piece {
+			overcopy.Move((*[piece]byte)(p.open[used+i:used+i+piece]), (*[piece]byte)(data[at+i:at+i+piece]))
+		}
+		p.open = p.open[:used+size]
+		p.count++
+		added++
+		at += size
+	}
+	b.count += added
+	return places[added:], at
+}
+
 func (b *Buffer) openChunk(p *partition, first int) bool {
 	size := first + b.chunkSize
 	if first > b.chunkSize/2 {
 		size = first
 	}
 	most := max(b.mostRecords, p.count+3+(size-first)/minRecordSize)
-	if b.used+size+segment.Slack+(2*most+1)*entrySize > len(b.memory) {
+	if roomStart(b.used+size)+roomToSort(most) > len(b.memory) {
 		return false
 	}
 	p.closeChunk()
@@ -86,24 +111,42 @@ func (b *Buffer) openChunk(p *partition, first int) bool {
 func (p *partition) closeChunk() {
 	if len(p.chunks) > 0 {
 		last := &p.chunks[len(p.chunks)-1]
-		last.end = last.start + len(p.open)
+		last.end, last.count = last.start+len(p.open), p.count
 	}
 }
 
+// roomStart is where the room to sort starts, after so many bytes of chunks.
+func roomStart(used int) int { return (used + segment.Slack + 7) &^ 7 }
+
 // WriteSorted writes a sorted segment of keyed records for each partition, and empties the buffer.
 func (b *Buffer) WriteSorted(w *segment.Writer) {
-	room := offheap.View[entry](b.memory)[(b.used+segment.Slack)/entrySize+1:]
+	room := b.memory[roomStart(b.used):]
 	b.writeEach(w, func(p *partition) {
-		entries, spare := room[:p.count], room[p.count:]
-		depth := b.list(p, entries)
-		sortEntries(b.memory, entries, spare, depth)
-		b.write(w, entries)
+		offsets, bytes := offheap.View[uint32](room), 0
+		for _, c := range p.chunks {
+			offsets = offsets[listRecords(offsets, b.memory, c.start, c.end):]
+			bytes += c.end - c.start
+		}
+		sorted := newInOrder(b.memory, sortRecords(b.memory, room, p.count), bytes)
+		sorted.writeAll(w)
 	})
 }
 
-// WriteUnsorted is WriteSorted, but keeps the order in which the records came, and writes each as its
-// key and value alone, with no sizes.
+// WriteUnsorted is WriteSorted, but leaves the sort to Merge.
 func (b *Buffer) WriteUnsorted(w *segment.Writer) {
+	w.MarkUnsorted()
+	b.writeEach(w, func(p *partition) {
+		written := 0
+		for _, c := range p.chunks {
+			w.Append(b.memory[c.start:c.end], c.count-written)
+			written = c.count
+		}
+	})
+}
+
+// WriteBare is WriteSorted, but keeps the order in which the records came, and writes each as its
+// key and value alone, with no sizes.
+func (b *Buffer) WriteBare(w *segment.Writer) {
 	b.writeEach(w, func(p *partition) {
 		for _, c := range p.chunks {
 			for at := c.start; at < c.end; {
@@ -125,40 +168,4 @@ func (b *Buffer) writeEach(w *segment.Writer, write func(*partition)) {
 		w.EndSegment()
 	}
 	b.used, b.count, b.mostRecords = 0, 0, 0
-}
-
-// list fills in a partition's entries. Their prefixes start after the bytes that all its keys share,
-// and it returns how many those are.
-func (b *Buffer) list(p *partition, entries []entry) (depth int) {
-	data, n := b.memory, 0
-	shared := keyAt(data, uint32(p.chunks[0].start))
-	for _, c := range p.chunks {
-		for at := c.start; at < c.end; n++ {
-			key, value, end := segment.RecordAt(data, at)
-			if len(shared) > 0 && !sharesShort(data[key:value], shared) {
-				shared = shared[:commonPrefix(shared, data[key:value])]
-			}
-			entries[n].offset, entries[n].size = uint32(at), uint32(end-at)
-			at = end
-		}
-	}
-	loadPrefixes(data, entries, len(shared))
-	return len(shared)
-}
-
-func (b *Buffer) write(w *segment.Writer, sorted []entry) {
-	data := b.memory
-	for len(sorted) > 0 {
-		some := sorted[:min(len(sorted), 64)]
-		sorted = sorted[len(some):]
-		// Touching the records first lets their cache misses overlap.
-		var touched byte
-		for _, e := range some {
-			touched += data[e.offset] + data[e.offset+e.size-1]
-		}
-		b.sink = touched
-		for _, e := range some {
-			w.Commit(overcopy.Append(w.Pending(), data[e.offset:e.offset+e.size]))
-		}
-	}
 }

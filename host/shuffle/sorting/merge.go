@@ -3,6 +3,7 @@ package sorting
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,8 @@ type MergeConfig struct {
 	Codec  string
 	Tick   func()                       // called now and then during a premerge
 	Keep   func(key, value []byte) bool // chooses the records to merge; nil keeps all
+
+	compressed *[]byte // shared by all its readers
 }
 
 // Traffic is what a sort has moved to and from scratch files.
@@ -28,29 +31,154 @@ type Traffic struct {
 	BytesWritten, BytesRead int64
 }
 
-// Merger yields the keyed records of any number of sorted segments. If one pass cannot take them
-// all, it first premerges some of them into files.
+// Merger yields, in order, the keyed records of any number of segments.
+//
+// If they are all unsorted, and fit in its memory, it sorts them there. Otherwise it sorts those that are
+// unsorted into files, and merges. If one pass cannot take all, it first premerges some into files too.
 type Merger struct {
-	tournament
-	config    MergeConfig
-	premerged map[string]bool // the files that it made and still needs
-	traffic   Traffic         // of the premerges
-	total     int64           // stored bytes of the final pass
+	// Key and Value are the current record, valid until Advance. Key is nil at the end, or after an error.
+	Key, Value []byte
+	data       []byte
+	offsets    []uint32 // of the current record, and the rest of its batch
+
+	loaded  inOrder    // what it sorted in memory, or else
+	merging tournament // the final pass
+	total   int64      // records in loaded, or else stored bytes of the final pass
+
+	config  MergeConfig
+	files   map[string]bool // that it made, and whether it still needs them
+	traffic Traffic         // before the final pass
 }
 
 // Merge starts at the first record of segments, which must be in input order.
 func Merge(segments []segment.Segment, config MergeConfig) (*Merger, error) {
-	m := &Merger{config: config, premerged: map[string]bool{}}
-	segments, err := m.premerge(segments)
+	config.compressed = new([]byte)
+	m := &Merger{config: config, files: map[string]bool{}}
+	segments, err := m.sortAll(segments)
 	if err == nil {
-		err = m.open(segments, config)
+		segments, err = m.premerge(segments)
+	}
+	if err == nil {
+		err = m.merging.open(segments, &m.config)
 	}
 	if err != nil {
 		m.Close()
 		return nil, err
 	}
-	m.total = segment.TotalLength(segments)
+	m.total = segment.TotalLength(segments) + int64(len(m.loaded.offsets))
+	m.NextBatch()
 	return m, nil
+}
+
+// Batch returns the current record and some that follow it, as their offsets in data. Slack follows each.
+func (m *Merger) Batch() (data []byte, offsets []uint32) { return m.data, m.offsets }
+
+// NextBatch moves past the records of Batch, whose bytes it may overwrite.
+func (m *Merger) NextBatch() {
+	if len(m.loaded.offsets) > 0 {
+		m.data, m.offsets = m.loaded.data, m.loaded.next()
+	} else {
+		m.data, m.offsets = m.merging.next()
+	}
+	m.Key = nil
+	if len(m.offsets) > 0 {
+		m.readRecord()
+	}
+}
+
+// Advance moves past the current record, whose bytes it may overwrite.
+func (m *Merger) Advance() {
+	if len(m.offsets) <= 1 {
+		m.NextBatch()
+		return
+	}
+	m.offsets = m.offsets[1:]
+	m.readRecord()
+}
+
+func (m *Merger) readRecord() {
+	key, value, end := segment.RecordAt(m.data, int(m.offsets[0]))
+	m.Key, m.Value = m.data[key:value], m.data[value:end]
+}
+
+// Err returns what ended the records early, if anything did.
+func (m *Merger) Err() error { return m.merging.err }
+
+// sortAll returns sorted segments of the same records, or none if it has them all in m.loaded.
+func (m *Merger) sortAll(segments []segment.Segment) (sorted []segment.Segment, err error) {
+	l := newLoad(m.config.Memory)
+	for _, s := range segments {
+		sorted, err = m.take(sorted, l, s)
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(sorted) == 0 {
+		m.loaded = l.sort()
+		return nil, nil
+	}
+	return m.spill(sorted, l)
+}
+
+// take adds a segment to the load if it is unsorted, and otherwise to sorted.
+func (m *Merger) take(sorted []segment.Segment, l *load, s segment.Segment) ([]segment.Segment, error) {
+	r, err := segment.Open(s)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	defer m.config.Tick()
+	for {
+		block, err := r.Peek()
+		if err == io.EOF {
+			m.traffic.BytesRead += r.BytesRead()
+			return sorted, nil
+		}
+		if err == nil && (!block.Unsorted || !l.fits(block)) {
+			sorted, err = m.spill(sorted, l)
+		}
+		if err != nil || !block.Unsorted {
+			return append(sorted, s), err
+		}
+		into := l
+		if !l.fits(block) {
+			into = newLoad(make([]byte, roomForBlock(block)))
+		}
+		m.traffic.Records += int64(block.Records)
+		err = into.read(r, block, &m.config)
+		if err == nil && into != l {
+			sorted, err = m.spill(sorted, into)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// spill empties a load into a file, and adds that to sorted.
+func (m *Merger) spill(sorted []segment.Segment, l *load) ([]segment.Segment, error) {
+	records := l.sort()
+	if len(records.offsets) == 0 {
+		return sorted, nil
+	}
+	s, err := m.writeFile(records.writeAll)
+	m.config.Tick()
+	return append(sorted, s), err
+}
+
+// writeFile makes a file of one segment.
+func (m *Merger) writeFile(write func(*segment.Writer)) (segment.Segment, error) {
+	path := filepath.Join(m.config.Dir, fmt.Sprintf("merge-%d", len(m.files)))
+	w, err := segment.Create(path, m.config.Codec)
+	if err != nil {
+		return segment.Segment{}, err
+	}
+	m.files[path] = true
+	write(w)
+	w.EndSegment()
+	run, err := w.Close()
+	m.traffic.BytesWritten += run.Size
+	return run.Segment(0), err
 }
 
 // fanIn returns how many of the first segments one pass can take.
@@ -68,13 +196,13 @@ func (m *Merger) fanIn(segments []segment.Segment) int {
 // premerge merges neighbouring segments, which keeps values in input order, until one pass can take
 // all that are left.
 func (m *Merger) premerge(segments []segment.Segment) ([]segment.Segment, error) {
-	for at, files := 0, 0; m.fanIn(segments) < len(segments); at, files = at+1, files+1 {
+	for at := 0; m.fanIn(segments) < len(segments); at++ {
 		if at >= len(segments)-1 {
 			at = 0
 		}
 		// Merge no more than it takes to bring the rest within reach.
 		n := min(m.fanIn(segments[at:]), len(segments)-m.fanIn(segments)+1)
-		merged, err := m.mergeToFile(segments[at:at+n], filepath.Join(m.config.Dir, fmt.Sprintf("merge-%d", files)))
+		merged, err := m.mergeToFile(segments[at : at+n])
 		if err != nil {
 			return nil, err
 		}
@@ -86,55 +214,51 @@ func (m *Merger) premerge(segments []segment.Segment) ([]segment.Segment, error)
 	return segments, nil
 }
 
-func (m *Merger) mergeToFile(segments []segment.Segment, path string) (segment.Segment, error) {
-	const tickEvery = 4096 // records
+func (m *Merger) mergeToFile(segments []segment.Segment) (segment.Segment, error) {
 	var pass tournament
 	defer pass.close()
-	if err := pass.open(segments, m.config); err != nil {
+	if err := pass.open(segments, &m.config); err != nil {
 		return segment.Segment{}, err
 	}
-	w, err := segment.Create(path, m.config.Codec)
-	if err != nil {
-		return segment.Segment{}, err
-	}
-	m.premerged[path] = true
-	for n := 0; pass.Key != nil && w.Err() == nil; n++ {
-		w.Commit(segment.AppendRecord(w.Pending(), pass.Key, pass.Value))
-		pass.Advance()
-		if n%tickEvery == 0 {
+	merged, err := m.writeFile(func(w *segment.Writer) {
+		for data, offsets := pass.next(); len(offsets) > 0 && w.Err() == nil; data, offsets = pass.next() {
+			writeRecords(w, data, offsets)
 			m.config.Tick()
 		}
-	}
-	w.EndSegment()
-	run, err := w.Close()
+	})
 	m.traffic.Records += pass.records
 	m.traffic.BytesRead += pass.bytesRead()
-	m.traffic.BytesWritten += run.Size
-	return run.Segment(0), errors.Join(pass.err, err)
+	return merged, errors.Join(pass.err, err)
 }
 
 func (m *Merger) remove(path string) {
-	if m.premerged[path] {
-		delete(m.premerged, path)
+	if m.files[path] {
+		m.files[path] = false
 		_ = os.Remove(path) // or else it goes with the attempt's directory
 	}
 }
 
-// Progress is how much of the final pass has been read, from 0 to 1.
-func (m *Merger) Progress() float64 { return min(float64(m.bytesRead())/float64(max(m.total, 1)), 1) }
+// Progress is how many of the records have been given, from 0 to 1.
+func (m *Merger) Progress() float64 {
+	done := m.merging.bytesRead()
+	if len(m.merging.sources) == 0 {
+		done = m.total - int64(len(m.loaded.offsets))
+	}
+	return min(float64(done)/float64(max(m.total, 1)), 1)
+}
 
 // Traffic returns what all passes have read and written so far.
 func (m *Merger) Traffic() Traffic {
 	t := m.traffic
-	t.Records += m.records
-	t.BytesRead += m.bytesRead()
+	t.Records += m.merging.records
+	t.BytesRead += m.merging.bytesRead()
 	return t
 }
 
-// Close releases the segments, and removes the premerged files.
+// Close releases the segments, and removes its files.
 func (m *Merger) Close() {
-	m.close()
-	for path := range m.premerged {
+	m.merging.close()
+	for path := range m.files {
 		m.remove(path)
 	}
 }

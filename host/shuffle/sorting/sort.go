@@ -2,158 +2,82 @@ package sorting
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"wasmr/host/shuffle/segment"
+	"wasmr/internal/offheap"
 )
 
-// entry stands for a record while it is sorted, so that records are visited only to break ties.
-type entry struct {
-	// prefix is prefixBytes of the key from some depth, zero-padded, then how many of those the key
-	// has, or keyGoesOn. Prefixes order as the keys do.
-	prefix       uint64
-	offset, size uint32
+// sorter sorts keyed records, stably, by sorting a word for each.
+//
+// The low bits of a word are the record's index, so no two words are equal. Its high bits are the first
+// of those in which the keys differ, as packing.go says. Only the records whose words tie in the high
+// bits are visited again, to be given words from further into their keys.
+type sorter struct {
+	data    []byte
+	offsets []uint32 // in data, by index
+	index   int64    // the mask of a word's index
 }
 
 const (
-	prefixBytes   = 7
-	keyGoesOn     = prefixBytes + 1
-	insertionSize = 24
-	maxRadixBits  = 11
+	// sortRoom is the memory that sorting takes for each record: an offset and two words.
+	sortRoom = 4 + 2*8
+	// fewTies is how many records are quicker to compare than to pack.
+	fewTies = 4
 )
 
-// prefixOf needs slack after the key.
-func prefixOf(data []byte, from, end int) uint64 {
-	word, n := binary.BigEndian.Uint64(data[from:]), uint(min(end-from, keyGoesOn))
-	return word&^(^uint64(0)>>(8*min(n, prefixBytes)&63)) | uint64(n)
+// roomToSort is the memory that sortRecords needs, with its offsets.
+func roomToSort(records int) int { return (records + 1) * sortRoom }
+
+// sortRecords puts the offsets of records in the order of their keys. They are at the start of room,
+// which is aligned. Slack follows every record.
+func sortRecords(data, room []byte, records int) (sorted []uint32) {
+	if records == 0 {
+		return nil
+	}
+	s := sorter{data: data, offsets: offheap.View[uint32](room)[:records], index: int64(maskFor(uint64(records)))}
+	words := offheap.View[int64](room)[(records+1)/2:]
+	words, spare := words[:records], words[records:]
+	for i := range words {
+		words[i] = int64(i)
+	}
+	s.sort(words, spare, 0)
+	sorted = offheap.View[uint32](room)[(records+1)/2*2:][:records] // each overwrites a word that has been read
+	for i, word := range words {
+		sorted[i] = s.offsets[word&s.index]
+	}
+	return sorted
 }
 
-func keyAt(data []byte, offset uint32) []byte {
-	key, end, _ := segment.RecordAt(data, int(offset))
-	return data[key:end]
-}
-
-// sortEntries sorts, stably, entries whose keys agree before depth and whose prefixes start there.
-func sortEntries(data []byte, entries, spare []entry, depth int) {
-	sortPrefixes(entries, spare)
-	for i := 1; i < len(entries); i++ {
-		prefix := entries[i].prefix
-		if prefix != entries[i-1].prefix || byte(prefix) != keyGoesOn {
+// sort takes words in the order of their indexes, whose keys agree before depth.
+func (s *sorter) sort(words, spare []int64, depth int) {
+	if len(words) <= fewTies {
+		s.compare(words)
+		return
+	}
+	next, more := s.pack(words, spare, depth)
+	sortWords(words, spare)
+	if !more {
+		return
+	}
+	for i := 1; i < len(words); i++ {
+		if (words[i]^words[i-1])&^s.index != 0 {
 			continue
 		}
 		start := i - 1
-		for i < len(entries) && entries[i].prefix == prefix {
+		for i < len(words) && (words[i]^words[start])&^s.index == 0 {
 			i++
 		}
-		breakTies(data, entries[start:i], spare, depth+prefixBytes)
+		s.sort(words[start:i], spare, next)
 	}
 }
 
-func breakTies(data []byte, tied, spare []entry, depth int) {
-	const deep = 4 * prefixBytes
-	if depth >= deep {
-		// Keys that agree this far often agree much further.
-		if len(tied) <= insertionSize {
-			slices.SortStableFunc(tied, func(a, b entry) int {
-				return bytes.Compare(keyAt(data, a.offset)[depth:], keyAt(data, b.offset)[depth:])
-			})
-			return
-		}
-		shared := keyAt(data, tied[0].offset)[depth:]
-		for _, e := range tied[1:] {
-			shared = shared[:commonPrefix(shared, keyAt(data, e.offset)[depth:])]
-		}
-		depth += len(shared)
-	}
-	loadPrefixes(data, tied, depth)
-	sortEntries(data, tied, spare, depth)
+// compare sorts a few words by their whole keys.
+func (s *sorter) compare(words []int64) {
+	slices.SortStableFunc(words, func(a, b int64) int { return bytes.Compare(s.keyOf(a), s.keyOf(b)) })
 }
 
-func loadPrefixes(data []byte, entries []entry, depth int) {
-	for i := range entries {
-		key, end, _ := segment.RecordAt(data, int(entries[i].offset))
-		entries[i].prefix = prefixOf(data, key+depth, end)
-	}
-}
-
-// sharesShort is a quick test that key starts with a prefix of under a word. It may miss one that does.
-func sharesShort(key, prefix []byte) bool {
-	return len(prefix) < 8 && len(key) >= len(prefix) && cap(key) >= 8 && cap(prefix) >= 8 &&
-		(binary.LittleEndian.Uint64(key[:8])^binary.LittleEndian.Uint64(prefix[:8]))&(1<<(8*len(prefix)&63)-1) == 0
-}
-
-func commonPrefix(a, b []byte) int {
-	n, i := min(len(a), len(b)), 0
-	for ; i+8 <= n; i += 8 {
-		if diff := binary.LittleEndian.Uint64(a[i:]) ^ binary.LittleEndian.Uint64(b[i:]); diff != 0 {
-			return i + bits.TrailingZeros64(diff)/8
-		}
-	}
-	for i < n && a[i] == b[i] {
-		i++
-	}
-	return i
-}
-
-// sortPrefixes is a stable radix sort from the highest bit in which the prefixes differ.
-func sortPrefixes(entries, spare []entry) {
-	if len(entries) > insertionSize {
-		distribute(entries, spare)
-	}
-	// Only short runs are still out of order.
-	for i := 1; i < len(entries); i++ {
-		if entries[i].prefix >= entries[i-1].prefix {
-			continue
-		}
-		e, j := entries[i], i
-		for ; j > 0 && entries[j-1].prefix > e.prefix; j-- {
-			entries[j] = entries[j-1]
-		}
-		entries[j] = e
-	}
-}
-
-// distribute sorts entries into buckets, each at most insertionSize long or already in order.
-func distribute(entries, spare []entry) {
-	var differ, descents uint64
-	last := entries[0].prefix
-	for i := range entries {
-		prefix := entries[i].prefix
-		_, borrow := bits.Sub64(prefix, last, 0)
-		differ, descents, last = differ|(prefix^last), descents|borrow, prefix
-	}
-	if descents == 0 {
-		return
-	}
-	width := min(bits.Len(uint(len(entries)))+1, maxRadixBits)
-	shift := uint(max(bits.Len64(differ)-width, 0)) & 63
-	mask := uint64(1<<width-1) & (differ >> shift) & (1<<maxRadixBits - 1)
-
-	var ends [1 << maxRadixBits]uint32
-	for i := range entries {
-		ends[entries[i].prefix>>shift&mask]++
-	}
-	var total, largest uint32
-	for digit, n := range ends[:mask+1] {
-		ends[digit], total, largest = total, total+n, max(largest, n)
-	}
-	spare = spare[:len(entries)]
-	for _, e := range entries {
-		digit := e.prefix >> shift & mask
-		spare[ends[digit]] = e
-		ends[digit]++
-	}
-	copy(entries, spare)
-	if largest <= insertionSize || differ<<1<<(63-shift) == 0 {
-		return
-	}
-	var start uint32
-	for _, end := range ends[:mask+1] {
-		if end-start > insertionSize {
-			distribute(entries[start:end], spare)
-		}
-		start = end
-	}
+func (s *sorter) keyOf(word int64) []byte {
+	key, end, _ := segment.RecordAt(s.data, int(s.offsets[word&s.index]))
+	return s.data[key:end]
 }

@@ -17,22 +17,22 @@ import (
 // a level. A match compares two heads as one wide number, without branches. Only when both keys are
 // longer than a head, and agree that far, does it compare the keys themselves.
 type tournament struct {
-	// Key and Value are the winner's record, valid until Advance. Key is nil at the end, or after an error.
-	Key, Value []byte
-
+	memory  []byte // in which the sources' blocks lie, as far as it goes
 	sources []source
 	heads   []head
 	losers  []uint32 // node n has the children 2n and 2n+1; source i is the leaf len(sources)+i
 	winner  uint32
+	given   bool // the winner's record was in the last batch
+	batch   [256]uint32
 	keep    func(key, value []byte) bool
 	records int64
 	err     error
 }
 
 type source struct {
-	reader          *segment.Reader
-	block           []byte
-	key, value, end int // of the current record in block
+	reader                 *segment.Reader
+	block                  []byte
+	start, key, value, end int // of the current record in block
 }
 
 // head is the first headBytes of a source's key, zero-padded; then the key's size, capped at
@@ -64,11 +64,11 @@ var (
 	}()
 )
 
-func (t *tournament) open(segments []segment.Segment, config MergeConfig) error {
+func (t *tournament) open(segments []segment.Segment, config *MergeConfig) error {
 	n := max(len(segments), 1)
-	*t = tournament{sources: make([]source, 0, n), heads: make([]head, n), losers: make([]uint32, n), keep: config.Keep}
+	*t = tournament{memory: config.Memory, sources: make([]source, 0, n), heads: make([]head, n), losers: make([]uint32, n), keep: config.Keep}
 	t.heads[0] = exhausted
-	memory, compressed := config.Memory, new([]byte)
+	memory := config.Memory
 	for i, s := range segments {
 		r, err := segment.Open(s)
 		if err != nil {
@@ -78,11 +78,11 @@ func (t *tournament) open(segments []segment.Segment, config MergeConfig) error 
 		if size := segment.BufferSize(s); size <= len(memory) {
 			buf, memory = memory[:0:size], memory[size:]
 		}
-		r.Lend(buf, compressed)
+		r.Lend(buf, config.compressed)
 		t.sources = append(t.sources, source{reader: r})
 		t.load(uint32(i))
 	}
-	t.setWinner(t.play(1))
+	t.winner = t.play(1)
 	return nil
 }
 
@@ -112,6 +112,7 @@ func (t *tournament) load(i uint32) {
 		t.heads[i] = exhausted
 		return
 	}
+	s.start = s.end
 	s.key, s.value, s.end = segment.RecordAt(s.block, s.end)
 	size := uint64(min(s.value-s.key, headGoesOn))
 	key := (*[headBytes]byte)(s.block[s.key : s.key+headBytes])
@@ -133,7 +134,7 @@ func (t *tournament) loadBlock(s *source) bool {
 			return false
 		}
 		if t.keep != nil {
-			block, records = t.filter(block)
+			block, records = filter(block, t.keep)
 		}
 		s.block, s.end = block, 0
 		t.records += int64(records)
@@ -143,22 +144,34 @@ func (t *tournament) loadBlock(s *source) bool {
 	}
 }
 
-// filter drops from a block the records that are not to be kept.
-func (t *tournament) filter(block []byte) (kept []byte, records int) {
-	kept = block[:0]
-	for i := 0; i < len(block); {
-		key, value, end := segment.RecordAt(block, i)
-		if t.keep(block[key:value], block[value:end]) {
-			kept = append(kept, block[i:end]...)
-			records++
-		}
-		i = end
+// next returns the next records, as offsets in data, or none at the end or after an error. A batch ends
+// with any source's block, since the next one overwrites it.
+func (t *tournament) next() (data []byte, offsets []uint32) {
+	if t.given {
+		t.advance()
 	}
-	return kept, records
+	offsets = t.batch[:0]
+	for t.given = false; t.heads[t.winner][3] != exhausted[3] && t.err == nil; t.advance() {
+		s := &t.sources[t.winner]
+		block, inside := offsetIn(t.memory, s.block)
+		if !inside && len(offsets) > 0 {
+			break
+		}
+		if !inside {
+			t.given = true
+			return s.block, append(offsets, uint32(s.start))
+		}
+		offsets = append(offsets, uint32(block+s.start))
+		if s.end == len(s.block) || len(offsets) == len(t.batch) {
+			t.given = true
+			break
+		}
+	}
+	return t.memory, offsets
 }
 
-// Advance moves past the current record, whose bytes it may overwrite.
-func (t *tournament) Advance() {
+// advance moves past the winner's record.
+func (t *tournament) advance() {
 	winner := t.winner
 	t.load(winner)
 	heads, losers := t.heads, t.losers
@@ -179,21 +192,8 @@ func (t *tournament) Advance() {
 		swap := (rival ^ winner) & -uint32(rivalWins)
 		losers[node], winner = rival^swap, winner^swap
 	}
-	t.setWinner(winner)
-}
-
-func (t *tournament) setWinner(winner uint32) {
 	t.winner = winner
-	if t.heads[winner][3] == exhausted[3] || t.err != nil {
-		t.Key = nil
-		return
-	}
-	s := &t.sources[winner]
-	t.Key, t.Value = s.block[s.key:s.value], s.block[s.value:s.end]
 }
-
-// Err returns what ended the records early, if anything did.
-func (t *tournament) Err() error { return t.err }
 
 func (t *tournament) bytesRead() (n int64) {
 	for i := range t.sources {
