@@ -2,10 +2,7 @@ package sandbox
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"unsafe"
 
@@ -32,42 +29,13 @@ const (
 // prepared is a module taken apart. Only an interpreter has an image or a library.
 type prepared struct {
 	code    []byte // what wazero is given
+	data    blob   // of an outline: what the data segments held, laid out as an image is
 	image   blob
 	library blob
 }
 
-// blob is read-only bytes, which are a mapping of file if they come from the cache.
-type blob struct {
-	bytes []byte
-	file  *os.File
-}
-
-func openBlob(path string) (blob, error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return blob{}, nil
-	} else if err != nil {
-		return blob{}, err
-	}
-	var bytes []byte
-	info, err := file.Stat()
-	if err == nil {
-		bytes, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
-	}
-	if err != nil {
-		return blob{}, errors.Join(err, file.Close())
-	}
-	return blob{bytes, file}, nil
-}
-
-func (b blob) close() {
-	if b.file != nil {
-		_ = unix.Munmap(b.bytes)
-		_ = b.file.Close()
-	}
-}
-
 func (p *prepared) close() {
+	p.data.close()
 	p.image.close()
 	p.library.close()
 }
@@ -87,21 +55,49 @@ func takeSection(sections []wasmfile.Section, name string) (_ []wasmfile.Section
 	return slices.Delete(sections, at, at+1), content, err
 }
 
-// loadImage puts the image, if there is one, into a new instance's memory.
+// fill puts the image and the data, where there are any, into a new instance's memory.
+func (p *prepared) fill(memory []byte) error {
+	if err := p.loadImage(memory); err != nil {
+		return err
+	}
+	// The data is copied, since a mapping would cost the heap beside it its huge pages.
+	address, content := splitImage(p.data.bytes)
+	if !fits(address, content, memory) {
+		return &Trap{Err: Fault(ErrInvalid.Error() + ": its data does not fit its memory")}
+	}
+	copy(memory[address:], content)
+	return nil
+}
+
 func (p *prepared) loadImage(memory []byte) error {
-	size := len(p.image.bytes) - addressSize
-	if size <= 0 {
+	address, content := splitImage(p.image.bytes)
+	if len(content) == 0 {
 		return nil
 	}
-	address := binary.LittleEndian.Uint64(p.image.bytes[size:])
-	if address%wasmPage != 0 || size%wasmPage != 0 || address > uint64(len(memory)) || size > len(memory[address:]) {
+	if address%wasmPage != 0 || len(content)%wasmPage != 0 || !fits(address, content, memory) {
 		return fmt.Errorf("%w: its image does not fit its memory", ErrInvalid)
 	}
 	if p.image.file == nil {
-		copy(memory[address:], p.image.bytes[:size])
+		copy(memory[address:], content)
 		return nil
 	}
-	_, err := unix.MmapPtr(int(p.image.file.Fd()), 0, unsafe.Pointer(&memory[address]), uintptr(size),
+	_, err := unix.MmapPtr(int(p.image.file.Fd()), 0, unsafe.Pointer(&memory[address]), uintptr(len(content)),
 		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_FIXED)
 	return err
+}
+
+func joinImage(address uint64, content []byte) []byte {
+	return binary.LittleEndian.AppendUint64(slices.Clip(content), address)
+}
+
+func splitImage(image []byte) (address uint64, content []byte) {
+	size := len(image) - addressSize
+	if size <= 0 {
+		return 0, nil
+	}
+	return binary.LittleEndian.Uint64(image[size:]), image[:size]
+}
+
+func fits(address uint64, content, memory []byte) bool {
+	return address <= uint64(len(memory)) && len(content) <= len(memory[address:])
 }

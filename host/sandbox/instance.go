@@ -88,7 +88,7 @@ func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 		offheap.Unmap(mapping)
 		env.Memory.Bytes += memory.size
 	}()
-	if err := m.parts.loadImage(mapping[:initial]); err != nil {
+	if err := m.parts.fill(mapping[:initial]); err != nil {
 		return err
 	}
 	if env.Files != nil || m.library != nil {

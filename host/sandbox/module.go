@@ -12,8 +12,10 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 )
@@ -50,25 +52,14 @@ func Load(path, hash string, options Options) (*Module, error) {
 	if options.Profiled {
 		ctx, entry = listeningForSamples(ctx), cacheEntry(options.CacheDir, hash+"-profiled")
 	}
-	if cached := entry.read(); cached != nil {
-		if m, err := compile(ctx, cached, entry.dir()); err == nil {
-			return m, nil
-		}
-		// wazero fails on a corrupt entry, and does not replace it.
-		entry.remove()
+	if m := entry.load(ctx); m != nil {
+		return m, nil
 	}
 	parts, err := prepare(path, hash, options.Profiled)
 	if err != nil {
 		return nil, err
 	}
-	m, err := compile(ctx, parts, entry.dir())
-	if err != nil {
-		entry.remove()
-		// A cache that cannot be written, or that another job is trimming, must not fail this one.
-		return compile(ctx, parts, "")
-	}
-	entry.write(parts)
-	return m, nil
+	return entry.compile(ctx, parts)
 }
 
 // compileContext follows GOMAXPROCS, and so a container's CPU quota.
@@ -118,8 +109,10 @@ func (m *Module) link(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if _, err := wasi_snapshot_preview1.Instantiate(watchingClock(), m.runtime); err != nil {
-		return err
+	if slices.ContainsFunc(m.compiled.ImportedFunctions(), isFromWASI) {
+		if _, err := wasi_snapshot_preview1.Instantiate(watchingClock(), m.runtime); err != nil {
+			return err
+		}
 	}
 	if err := instantiateABI(m.runtime); err != nil {
 		return err
@@ -134,6 +127,11 @@ func (m *Module) link(ctx context.Context) (err error) {
 		}
 	}
 	return errors.New(`it exports no "_start" or "main"; build it as a program, not a library`)
+}
+
+func isFromWASI(function api.FunctionDefinition) bool {
+	module, _, _ := function.Import()
+	return module == wasi_snapshot_preview1.ModuleName
 }
 
 // Close frees the module's machine code.

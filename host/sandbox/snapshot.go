@@ -77,5 +77,5 @@ func imageOf(memory []byte) []byte {
 	first := (len(memory) - len(bytes.TrimLeft(memory, "\x00"))) / wasmPage
 	last := len(bytes.TrimRight(memory, "\x00")) / wasmPage
 	pages := memory[first*wasmPage : min((last+1)*wasmPage, len(memory))]
-	return binary.LittleEndian.AppendUint64(slices.Clip(pages), uint64(first*wasmPage))
+	return joinImage(uint64(first*wasmPage), pages)
 }
