@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"wasmr/cmd/wasmr/internal/early"
 	"wasmr/host/hadoop/streaming/command"
 	"wasmr/host/program"
 	"wasmr/host/script"
@@ -72,6 +73,7 @@ func main() {
 	if err == nil {
 		err = app.RunContext(ctx, args)
 	}
+	early.Stop()
 	os.Exit(exitStatus(ctx, err))
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -39,7 +38,6 @@ Examples:
   wasmr submit -e '[(word, 1) for word in line.split()]' --fold sum books/`,
 		Flags: slices.Concat(o.flags(), expressionFlags(&expression), clusterFlags(), []cli.Flag{detachFlag(&o.spec)}),
 		Action: func(c *cli.Context) error {
-			debug.SetGCPercent(200) // the libraries' set-up nearly fills Go's first heap, and a small job needs no collection
 			inputs := c.Args().Slice()
 			bundle := func() (program.Bundle, func(), error) { return expressionBundle(expression) }
 			switch {

@@ -50,6 +50,8 @@ type Options struct {
 	Fingerprint string
 	// Notify, unless it is nil, tells the user of a commit that did less than was asked.
 	Notify func(message string)
+	// Background, unless it is nil, runs the cleaning up after a local commit, so that Commit need not wait for it.
+	Background func(cleanUp func())
 	// StopWithin, unless it is zero, limits how long cleaning up, or a commit that has been decided,
 	// goes on once the job's context has ended. The next job with this output does the rest.
 	StopWithin time.Duration

@@ -140,7 +140,12 @@ func (c *localCommitter) Commit(ctx context.Context, winners []Attempt) error {
 	if err := c.commit(ctx, winners); err != nil {
 		return fmt.Errorf("cannot commit the output: %w", err)
 	}
-	_ = c.Abort() // the job has succeeded, and the next run clears anything that is left
+	cleanUp := func() { _ = c.Abort() } // the job has succeeded, and the next run clears anything that is left
+	if c.opts.Background != nil {
+		c.opts.Background(cleanUp)
+	} else {
+		cleanUp()
+	}
 	return nil
 }
 

@@ -15,12 +15,15 @@ import (
 
 // Measure returns an input of some files, with no splits yet.
 func Measure(in abi.Input, files []storage.File) plan.Input {
-	var stored int64
-	for _, f := range files {
-		stored += f.Size
-	}
 	bytes := input.Estimate(in, files)
-	return plan.Input{Bytes: bytes, Packed: len(files) > 0 && bytes > stored}
+	return plan.Input{Bytes: bytes, Packed: len(files) > 0 && bytes > storedBytes(files)}
+}
+
+func storedBytes(files []storage.File) (bytes int64) {
+	for _, f := range files {
+		bytes += f.Size
+	}
+	return bytes
 }
 
 // Cut is input.Plan, within the limit on splits and with the weight of each.

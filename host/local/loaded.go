@@ -29,8 +29,13 @@ type Loaded struct {
 	pool        *worker.Pool // nil once stopped
 }
 
-// Load starts a worker and asks the program for its manifest. Unless ctx ends, its error is a *usage.Error.
+// Load asks the program for its manifest, unless that is cached. Unless ctx ends, its error is a *usage.Error.
 func Load(ctx context.Context, spec Spec) (*Loaded, error) {
+	return load(ctx, spec, func(*worker.Pool) {})
+}
+
+// load is Load, which calls meanwhile in the background once there is a pool.
+func load(ctx context.Context, spec Spec, meanwhile func(*worker.Pool)) (*Loaded, error) {
 	l := &Loaded{interrupted: ctx.Done(), request: spec.Request, started: time.Now()}
 	l.request.ID = cmp.Or(spec.ID, report.NewID(""))
 	l.request.Name = cmp.Or(spec.Name, filepath.Base(spec.Source))
@@ -45,6 +50,7 @@ func Load(ctx context.Context, spec Spec) (*Loaded, error) {
 		Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: l.scratch.Path, Submitter: spec.Submitter,
 	})
 	if err == nil {
+		go meanwhile(l.pool)
 		err = l.describe(ctx, spec)
 	}
 	if err != nil {
@@ -82,9 +88,16 @@ func (l *Loaded) describe(ctx context.Context, spec Spec) (err error) {
 
 func (l *Loaded) askProgram(ctx context.Context, source string) (*abi.Manifest, error) {
 	spec := &task.Spec{Kind: task.Describe, Program: l.request.Program, Params: l.params, Started: l.started, Timeout: l.request.Timeout()}
+	cached := l.cachedManifest(spec)
+	if manifest := cached.read(); manifest != nil {
+		return manifest, nil
+	}
 	for attempt := 1; ; attempt++ {
 		result, err := l.RunTask(ctx, spec, func(task.Progress) {})
 		if err == nil {
+			if !result.ReadClock && !spec.Program.Traits.Native {
+				cached.write(result.Manifest)
+			}
 			return result.Manifest, nil
 		}
 		failure, ok := errors.AsType[*task.Failure](err)

@@ -86,19 +86,21 @@ func (r *resumePoint) takeOver(p *plan.Plan, fingerprint string, resume bool) st
 
 // closeStore returns how many tasks stay for --resume, which they do only if keep is set.
 func (s *Session) closeStore(store *reuse.Store, keep bool) (kept int) {
-	if store != nil {
-		store.Close()
-	}
 	point := s.resumePoint
-	if point == nil {
-		return 0
-	}
-	if store != nil && keep {
+	if point != nil && store != nil && keep {
 		kept = store.Kept()
 	}
-	if kept == 0 {
-		_ = os.RemoveAll(point.dir) // or else a later job clears it
-	}
-	_ = point.lock.Close()
+	s.loaded.scratch.Background(func() {
+		if store != nil {
+			store.Close()
+		}
+		if point == nil {
+			return
+		}
+		if kept == 0 {
+			_ = os.RemoveAll(point.dir) // or else a later job clears it
+		}
+		_ = point.lock.Close()
+	})
 	return kept
 }

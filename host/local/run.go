@@ -8,7 +8,9 @@ import (
 
 	"wasmr/host/commit"
 	"wasmr/host/job"
+	"wasmr/host/plan"
 	"wasmr/host/report"
+	"wasmr/host/worker"
 	"wasmr/internal/usage"
 )
 
@@ -29,7 +31,7 @@ func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Rep
 		return nil, err
 	}
 	defer s.Close()
-	s.warmWorkers()
+	warmWorkers(s.loaded.pool, &s.Plan.Tuning, s.Plan.InputBytes())
 	store, err := s.openStore(spec)
 	if err != nil {
 		return nil, refusal(ctx, err)
@@ -60,12 +62,11 @@ func Run(ctx context.Context, spec Spec, watch func(report.Status)) (*report.Rep
 	return rep, err
 }
 
-// warmWorkers starts as many as the input will keep busy.
-func (s *Session) warmWorkers() {
-	bytes := s.Plan.InputBytes()
-	size := s.Plan.SplitSizeFor(bytes)
+// warmWorkers starts as many as an input of some size will keep busy.
+func warmWorkers(pool *worker.Pool, tuning *plan.Tuning, bytes int64) {
+	size := tuning.SplitSizeFor(bytes)
 	splits := bytes/size + min(bytes%size, 1)
-	s.loaded.pool.Warm(int(min(splits, int64(s.loaded.pool.Slots()))))
+	pool.Warm(int(min(splits, int64(pool.Slots()))))
 }
 
 func follow(ctx context.Context, driver *job.Driver, watch func(report.Status)) {

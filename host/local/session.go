@@ -15,6 +15,7 @@ import (
 	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/host/task"
+	"wasmr/host/worker"
 	"wasmr/internal/storage"
 )
 
@@ -55,7 +56,12 @@ func Open(ctx context.Context, spec Spec, options Options) (_ *Session, err erro
 	listing, stopListing := context.WithCancel(ctx)
 	defer stopListing()
 	list := listAhead(listing, spec.ListAhead)
-	loaded, err := Load(ctx, spec)
+	loaded, err := load(ctx, spec, func(pool *worker.Pool) {
+		if options.Nodes == nil {
+			files, _ := list(spec.ListAhead) // open reports the error
+			warmWorkers(pool, &spec.Tuning, storedBytes(files))
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +136,7 @@ func (s *Session) claimOutput(ctx context.Context, spec Spec) (err error) {
 		Stdout:      spec.Stdout,
 		ScratchDir:  s.loaded.Dir(),
 		Notify:      func(note string) { s.notes = append(s.notes, note) },
+		Background:  s.loaded.scratch.Background,
 		StopWithin:  cleanUpWithin,
 	})
 	return err

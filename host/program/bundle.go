@@ -82,13 +82,13 @@ func OpenPlugin(path string) (Bundle, error) {
 	case info.Size() > sandbox.MaxModuleBytes:
 		return Bundle{}, fmt.Errorf("%s is not a wasmr plugin: it is over the fixed limit of %d MiB", path, sandbox.MaxModuleBytes>>20)
 	}
-	module, err := os.ReadFile(path)
-	if err != nil {
-		return Bundle{}, err
-	}
-	if err := sandbox.CheckPlugin(module); err != nil {
-		return Bundle{}, fmt.Errorf("%s is not a wasmr plugin that can run here: %w", path, err)
-	}
-	part, err := NewPart(path, module)
-	return Bundle{Kind: Plugin, Module: part}, err
+	bundle := Bundle{Kind: Plugin}
+	err = withContent(path, info.Size(), func(module []byte) (err error) {
+		if err := sandbox.CheckPlugin(module); err != nil {
+			return fmt.Errorf("%s is not a wasmr plugin that can run here: %w", path, err)
+		}
+		bundle.Module, err = NewPart(path, module)
+		return err
+	})
+	return bundle, err
 }

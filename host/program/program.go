@@ -21,6 +21,14 @@ type Program interface {
 type Machine struct {
 	CacheDir  string     // for compiled modules
 	Submitter *Submitter // nil on a cluster's node
+	// CachedOnly asks a loader for sandbox.ErrNotCached, where it would compile.
+	CachedOnly bool
+}
+
+// LoadModule loads a bundle's module.
+func (m Machine) LoadModule(b *Bundle) (*sandbox.Module, error) {
+	options := sandbox.Options{CacheDir: m.CacheDir, Profiled: b.Profiled, CachedOnly: m.CachedOnly}
+	return sandbox.Load(b.Module.File.Path, b.Module.Hash, options)
 }
 
 // Submitter is the environment of the user who started a local job. A worker's own is empty.
@@ -48,7 +56,7 @@ func Load(b *Bundle, machine Machine) (Program, error) {
 }
 
 func loadPlugin(b *Bundle, machine Machine) (Program, error) {
-	module, err := sandbox.Load(b.Module.File.Path, b.Module.Hash, sandbox.Options{CacheDir: machine.CacheDir, Profiled: b.Profiled})
+	module, err := machine.LoadModule(b)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,12 @@ func Hash(module []byte) string { return fmt.Sprintf("%x", sha256.Sum256(module)
 type Options struct {
 	CacheDir string
 	Profiled bool // its instances fill Env.Profile, and run a little slower
+	// CachedOnly makes a module that would have to be compiled an ErrNotCached.
+	CachedOnly bool
 }
+
+// ErrNotCached is the error for a module that is not in the cache, under Options.CachedOnly.
+var ErrNotCached = errors.New("the module is not in the compile cache")
 
 // Load compiles the module at path, which must have the given hash, through the cache.
 func Load(path, hash string, options Options) (*Module, error) {
@@ -54,6 +59,9 @@ func Load(path, hash string, options Options) (*Module, error) {
 	}
 	if m := entry.load(ctx); m != nil {
 		return m, nil
+	}
+	if options.CachedOnly {
+		return nil, ErrNotCached
 	}
 	parts, err := prepare(path, hash, options.Profiled)
 	if err != nil {

@@ -34,7 +34,7 @@ func Load(b *program.Bundle, machine program.Machine) (program.Program, error) {
 		return nil, program.Faultf("the script's bundle is damaged: %v", err)
 	}
 	p.mapper = newStackMapper(p.files)
-	p.Module, err = sandbox.Load(b.Module.File.Path, b.Module.Hash, sandbox.Options{CacheDir: machine.CacheDir, Profiled: b.Profiled})
+	p.Module, err = machine.LoadModule(b)
 	if err != nil {
 		return nil, err
 	}

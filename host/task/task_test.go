@@ -77,7 +77,12 @@ type bench struct {
 }
 
 func newBench(t *testing.T, stage abi.Stage, m mapper) bench {
-	b, err := shared.New(t.TempDir())
+	file, err := os.Create(filepath.Join(t.TempDir(), "status"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = file.Close() })
+	b, err := shared.New(file)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,10 +2,12 @@ package worker
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"syscall"
 	"time"
 
@@ -16,12 +18,13 @@ import (
 	"wasmr/host/sandbox"
 	"wasmr/host/task"
 	"wasmr/host/worker/shared"
+	"wasmr/host/worker/spawn"
 	"wasmr/internal/offheap"
 )
 
 // RunIfChild does not return in a worker process. A program that makes a Pool must call it first.
 func RunIfChild() {
-	if len(os.Args) != 2 || os.Args[1] != childArg {
+	if len(os.Args) != 2 || os.Args[1] != spawn.Arg {
 		return
 	}
 	if err := serve(); err != nil {
@@ -40,16 +43,16 @@ type child struct {
 func serve() error {
 	// A guest holds its thread, so writing in the background needs another.
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
-	syscall.CloseOnExec(replyFD)
-	syscall.CloseOnExec(statusFD)
-	c := &child{replies: os.NewFile(replyFD, "replies")}
+	syscall.CloseOnExec(spawn.ReplyFD)
+	syscall.CloseOnExec(spawn.SharedFD)
+	c := &child{replies: os.NewFile(spawn.ReplyFD, "replies")}
 	decoder := msgpack.NewDecoder(bufio.NewReader(os.Stdin))
 	err := decoder.Decode(&c.setup)
 	if err != nil {
 		return err
 	}
 	c.runner = task.Runner{GuestMemory: c.setup.Budget.Guest, ReaderMemory: c.setup.Budget.Reader, OnInstance: func(p task.Place) { c.send(reply{Place: &p}) }}
-	c.runner.Status, err = shared.Open(os.NewFile(statusFD, "status"))
+	c.runner.Status, err = shared.Open(os.NewFile(spawn.SharedFD, "status"))
 	if err != nil {
 		return err
 	}
@@ -87,8 +90,11 @@ func (c *child) handle(r *request) reply {
 	var result *task.Result
 	var err error
 	switch r.Op {
-	case opLoad:
-		err = c.load(&r.Spec.Program)
+	case opLoad, opLoadCached:
+		err = c.load(&r.Spec.Program, r.Op == opLoadCached)
+		if errors.Is(err, sandbox.ErrNotCached) {
+			return reply{NotCached: true}
+		}
 	case opRun:
 		result, err = c.run(r.Spec)
 	case opLocate:
@@ -107,7 +113,7 @@ func (c *child) handle(r *request) reply {
 // gcPercent lets a small job end before the first collection. The memory limit bounds a large one.
 const gcPercent = 400
 
-func (c *child) load(bundle *program.Bundle) (err error) {
+func (c *child) load(bundle *program.Bundle, cachedOnly bool) (err error) {
 	if c.runner.Program != nil {
 		c.runner.Program.Close()
 	}
@@ -115,19 +121,26 @@ func (c *child) load(bundle *program.Bundle) (err error) {
 	// Loading makes much garbage at once; collecting it on the way would double its time.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(max(c.setup.Budget.Total/2, c.setup.Budget.Heap))
-	c.runner.Program, err = program.Load(bundle, c.setup.Machine)
+	machine := c.setup.Machine
+	machine.CachedOnly = cachedOnly
+	c.runner.Program, err = program.Load(bundle, machine)
 	debug.SetGCPercent(gcPercent)
 	// Only readers of columnar files and very large records take the heap this far, and guests seldom use all their share.
 	debug.SetMemoryLimit(c.setup.Budget.Heap + c.setup.Budget.Guest/4)
 	if err != nil {
 		return err
 	}
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	if int64(stats.HeapSys-stats.HeapReleased) > c.setup.Budget.Heap {
+	if goMemory() > c.setup.Budget.Heap {
 		debug.FreeOSMemory()
 	}
 	return nil
+}
+
+// goMemory is what Go's runtime holds of the system's memory.
+func goMemory() int64 {
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	metrics.Read(samples)
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
 }
 
 func (c *child) run(spec *task.Spec) (*task.Result, error) {

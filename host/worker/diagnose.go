@@ -10,6 +10,7 @@ import (
 
 	"wasmr/host/program"
 	"wasmr/host/task"
+	"wasmr/host/worker/spawn"
 )
 
 const (
@@ -28,7 +29,7 @@ func (p *Pool) diagnose(ctx context.Context, killed *process, spec *task.Spec, r
 	if errors.Is(reason, errSilent) {
 		f = task.TimedOut(spec.Timeout)
 	}
-	w, err := startProcess(p.setup, p.scratchDir)
+	w, err := adopt(spawn.Start(p.scratchDir), p.setup)
 	if err != nil {
 		return f
 	}

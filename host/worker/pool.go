@@ -9,17 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"wasmr/host/program"
 	"wasmr/host/sandbox"
 	"wasmr/host/task"
-)
-
-// maxCompileTime bounds the compiling of one module, as Spec.Timeout does if that is longer than minCompileTime.
-const (
-	minCompileTime = 30 * time.Second
-	maxCompileTime = 5 * time.Minute
+	"wasmr/host/worker/spawn"
 )
 
 // Config sizes a pool. Zero values are the defaults.
@@ -41,16 +35,13 @@ type Pool struct {
 
 	mu       sync.Mutex
 	idle     []*process
+	starting []*spawn.Child // oldest first
+	busy     int            // workers that have been taken
+	closed   bool
 	compiled map[string]*compilation
 }
 
-// compilation lets one worker compile a module for all, through the cache.
-type compilation struct {
-	turn chan struct{}
-	done bool // read and written by whoever has the turn
-}
-
-// NewPool starts no worker yet.
+// NewPool starts no worker yet, but takes the one that spawn.StartSpare has started.
 func NewPool(config Config) (*Pool, error) {
 	slots, memory, budget, err := divide(config.Slots, config.Memory)
 	if err != nil {
@@ -67,8 +58,17 @@ func NewPool(config Config) (*Pool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the compile cache (set WASMR_CACHE to move it): %w", err)
 	}
-	return &Pool{setup: setup{Budget: budget, Machine: program.Machine{CacheDir: cacheDir, Submitter: config.Submitter}}, scratchDir: config.ScratchDir, memory: memory,
-		slots: make(chan struct{}, slots), compiled: map[string]*compilation{}}, nil
+	p := &Pool{
+		setup:      setup{Budget: budget, Machine: program.Machine{CacheDir: cacheDir, Submitter: config.Submitter}},
+		scratchDir: config.ScratchDir,
+		memory:     memory,
+		slots:      make(chan struct{}, slots),
+		compiled:   map[string]*compilation{},
+	}
+	if spare := spawn.TakeSpare(); spare != nil {
+		p.starting = []*spawn.Child{spare}
+	}
+	return p, nil
 }
 
 func defaultCacheDir() string {
@@ -88,15 +88,18 @@ func (p *Pool) Memory() int64 { return p.memory }
 // SlotMemory is the share of Memory that one attempt has.
 func (p *Pool) SlotMemory() int64 { return p.setup.Budget.Total }
 
-// Warm starts workers in the background until there are n, as far as slots are free.
+// CacheDir is the directory of the compile cache, which is the user's alone.
+func (p *Pool) CacheDir() string { return p.setup.Machine.CacheDir }
+
+// Warm starts workers in the background until there are n, or one for each slot. After Close it does nothing.
 func (p *Pool) Warm(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for range min(n, p.Slots()) - len(p.idle) - len(p.slots) {
-		// Starting takes well under a millisecond here; the worker's own start-up is what overlaps.
-		if w, err := startProcess(p.setup, p.scratchDir); err == nil {
-			p.idle = slices.Insert(p.idle, 0, w)
-		}
+	if p.closed {
+		return
+	}
+	for range min(n, p.Slots()) - len(p.idle) - len(p.starting) - p.busy {
+		p.starting = append(p.starting, spawn.Start(p.scratchDir))
 	}
 }
 
@@ -129,10 +132,30 @@ func (p *Pool) Run(ctx context.Context, spec *task.Spec, onProgress func(task.Pr
 	return answer.Result, nil
 }
 
-// take prefers a worker that has the code loaded.
+// take returns a worker for the caller's slot, which put takes back.
 func (p *Pool) take(hash string) (*process, error) {
+	w, started := p.choose(hash)
+	if w != nil {
+		return w, nil
+	}
+	// A start that failed earlier, or without the job's scratch directory, may work now.
+	if started == nil || started.Started() != nil {
+		started = spawn.Start(p.scratchDir)
+	}
+	w, err := adopt(started, p.setup)
+	if err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.busy--
+	}
+	return w, err
+}
+
+// choose returns an idle worker, with the code loaded if one has it; or else one that is starting; or neither.
+func (p *Pool) choose(hash string) (*process, *spawn.Child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.busy++
 	for len(p.idle) > 0 {
 		at := slices.IndexFunc(p.idle, func(w *process) bool { return w.loaded == hash })
 		if at < 0 {
@@ -141,97 +164,30 @@ func (p *Pool) take(hash string) (*process, error) {
 		w := p.idle[at]
 		p.idle = slices.Delete(p.idle, at, at+1)
 		select {
-		case <-w.exited:
+		case <-w.child.Exited:
 			w.release()
 		default:
 			return w, nil
 		}
 	}
-	return startProcess(p.setup, p.scratchDir)
+	if len(p.starting) == 0 {
+		return nil, nil
+	}
+	started := p.starting[0]
+	p.starting = p.starting[1:]
+	return nil, started
 }
 
 func (p *Pool) put(w *process) {
 	if w.dead {
 		w.release()
-		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle = append(p.idle, w)
-}
-
-// load has a worker load a Spec's program, unless it has it. onProgress may be nil.
-func (p *Pool) load(ctx context.Context, w *process, spec *task.Spec, onProgress func(task.Progress)) error {
-	hash := spec.Program.Digest()
-	if w.loaded == hash {
-		return nil
+	p.busy--
+	if !w.dead {
+		p.idle = append(p.idle, w)
 	}
-	defer showCompiling(onProgress)()
-	finished, err := p.awaitTurn(ctx, hash)
-	if err != nil {
-		return err
-	}
-	defer func() { finished(w.loaded == hash) }()
-	limits := watch{silence: min(max(cmp.Or(spec.Timeout, maxCompileTime), minCompileTime), maxCompileTime), resident: residentLimit(p.memory)}
-	w.loaded = ""
-	answer, err := w.call(ctx, request{Op: opLoad, Spec: &task.Spec{Program: spec.Program}}, limits)
-	switch {
-	case errors.Is(err, errSilent):
-		return &task.Failure{Cause: task.OverLimit, Message: fmt.Sprintf(
-			"the module is too costly to compile: it took over %v (--task-timeout, between %v and %v)", limits.silence, minCompileTime, maxCompileTime)}
-	case errors.Is(err, errResident):
-		return &task.Failure{Cause: task.OutOfMemory, Message: fmt.Sprintf(
-			"the module is too costly to compile: it took over the limit of %d MiB of memory (--memory)", limits.resident/mib)}
-	case err != nil:
-		return err
-	case answer.Failure != nil:
-		return answer.Failure
-	}
-	w.loaded = hash
-	return nil
-}
-
-// showCompiling reports that an attempt is compiling, once its loading has taken longer than reading
-// the cache does, until the function that it returns is called.
-func showCompiling(onProgress func(task.Progress)) (end func()) {
-	if onProgress == nil {
-		return func() {}
-	}
-	shown := make(chan struct{})
-	timer := time.AfterFunc(progressInterval, func() {
-		onProgress(task.Progress{Compiling: true})
-		close(shown)
-	})
-	return func() {
-		if !timer.Stop() {
-			<-shown
-			onProgress(task.Progress{})
-		}
-	}
-}
-
-// awaitTurn waits until a module is in the cache, or it is the caller's turn to put it there.
-func (p *Pool) awaitTurn(ctx context.Context, hash string) (finished func(ok bool), err error) {
-	p.mu.Lock()
-	c := p.compiled[hash]
-	if c == nil {
-		c = &compilation{turn: make(chan struct{}, 1)}
-		p.compiled[hash] = c
-	}
-	p.mu.Unlock()
-	select {
-	case c.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	if c.done {
-		<-c.turn
-		return func(bool) {}, nil
-	}
-	return func(ok bool) {
-		c.done = ok
-		<-c.turn
-	}, nil
 }
 
 // Close waits for the attempts that are running, which the caller should have cancelled, and ends the workers.
@@ -245,8 +201,11 @@ func (p *Pool) Close() {
 	for _, w := range p.idle {
 		wg.Go(w.release)
 	}
+	for _, started := range p.starting {
+		wg.Go(started.Close)
+	}
 	wg.Wait()
-	p.idle = nil
+	p.idle, p.starting, p.closed = nil, nil, true
 	for range p.Slots() {
 		<-p.slots
 	}

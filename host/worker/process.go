@@ -5,92 +5,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/host/task"
 	"wasmr/host/worker/shared"
+	"wasmr/host/worker/spawn"
 )
 
 // process is the supervisor's side of one worker.
 type process struct {
-	cmd      *exec.Cmd
-	status   *shared.Status
-	requests io.Writer
-	replies  chan reply    // closed when the worker's pipe is
-	exited   chan struct{} // closed once it has been waited for
-	stderr   headBuffer
-	loaded   string     // the hash of its code
-	place    task.Place // of its latest instance
-	dead     bool
+	child   *spawn.Child
+	status  *shared.Status
+	replies chan reply // closed when the worker's pipe is
+	loaded  string     // the hash of its code
+	place   task.Place // of its latest instance
+	dead    bool
 }
 
-// headBuffer keeps the start of what a worker prints, which it does only as it crashes.
-type headBuffer struct{ text []byte }
-
-func (b *headBuffer) Write(p []byte) (int, error) {
-	b.text = append(b.text, p[:min(len(p), 8<<10-len(b.text))]...)
-	return len(p), nil
-}
-
-func startProcess(s setup, scratchDir string) (*process, error) {
-	self, err := SelfPath()
-	if err != nil {
+// adopt makes a worker of a process that has been started for that.
+func adopt(child *spawn.Child, s setup) (*process, error) {
+	if err := child.Started(); err != nil {
 		return nil, err
 	}
-	p := &process{replies: make(chan reply), exited: make(chan struct{})}
-	p.status, err = shared.New(scratchDir)
+	status, err := shared.New(child.Shared)
 	if err != nil {
+		child.Close()
 		return nil, err
 	}
-	replies, replyEnd, err := os.Pipe()
-	if err != nil {
-		p.status.Close()
-		return nil, err
-	}
-	p.cmd = &exec.Cmd{Path: self, Args: []string{os.Args[0], childArg}, Env: []string{}, Stderr: &p.stderr,
-		ExtraFiles: []*os.File{replyEnd, p.status.File()}, SysProcAttr: childAttributes(), WaitDelay: time.Second}
-	started := make(chan error)
-	go p.startAndWait(started)
-	err = <-started
-	_ = replyEnd.Close()
-	if err != nil {
-		_ = replies.Close()
-		p.status.Close()
-		return nil, fmt.Errorf("start a worker: %w", err)
-	}
-	go p.readReplies(replies)
+	p := &process{child: child, status: status, replies: make(chan reply)}
+	go p.readReplies()
 	p.send(s)
 	return p, nil
 }
 
-func (p *process) startAndWait(started chan<- error) {
-	// The parent-death signal comes when the starting thread ends, so that thread is kept.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	defer close(p.exited)
-	var err error
-	p.requests, err = p.cmd.StdinPipe()
-	if err == nil {
-		err = p.cmd.Start()
-	}
-	started <- err
-	if err == nil {
-		_ = p.cmd.Wait()
-	}
-}
-
-func (p *process) readReplies(pipe *os.File) {
+func (p *process) readReplies() {
 	defer close(p.replies)
-	defer func() { _ = pipe.Close() }()
-	decoder := msgpack.NewDecoder(bufio.NewReader(pipe))
+	decoder := msgpack.NewDecoder(bufio.NewReader(p.child.Replies))
 	for {
 		var r reply
 		if decoder.Decode(&r) != nil {
@@ -98,7 +51,7 @@ func (p *process) readReplies(pipe *os.File) {
 		}
 		select {
 		case p.replies <- r:
-		case <-p.exited:
+		case <-p.child.Exited:
 			return
 		}
 	}
@@ -108,26 +61,21 @@ func (p *process) readReplies(pipe *os.File) {
 func (p *process) send(message any) {
 	encoded, err := msgpack.Marshal(message)
 	if err == nil {
-		_, err = p.requests.Write(encoded)
+		_, err = p.child.Requests.Write(encoded)
 	}
 	if err != nil {
-		_ = p.cmd.Process.Kill()
+		p.child.Kill()
 	}
 }
 
 // kill ends the worker and whatever it started, and waits. The shared status stays readable until release.
 func (p *process) kill() {
 	p.dead = true
-	select {
-	case <-p.exited:
-	default:
-		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL)
-		<-p.exited
-	}
+	p.child.Kill()
 }
 
 func (p *process) release() {
-	p.kill()
+	p.child.Close()
 	p.status.Close()
 }
 
@@ -171,7 +119,7 @@ func (p *process) call(ctx context.Context, r request, w watch) (answer reply, e
 		case <-ctx.Done():
 			return reply{}, ctx.Err()
 		case now := <-ticker.C:
-			if residentBytes(p.cmd.Process.Pid) > w.resident {
+			if residentBytes(p.child.Pid()) > w.resident {
 				return reply{}, errResident
 			}
 			if silence := pulse.silence(p.status); w.silence > 0 && silence > w.silence {
@@ -190,14 +138,15 @@ const progressInterval = 100 * time.Millisecond
 
 func (p *process) deathError() error {
 	p.kill()
-	first, _, _ := strings.Cut(string(p.stderr.text), "\n")
-	if strings.Contains(string(p.stderr.text), "out of memory") {
+	state, stderr := p.child.Ending()
+	first, _, _ := strings.Cut(stderr, "\n")
+	if strings.Contains(stderr, "out of memory") {
 		return errResident
 	}
 	return &task.Failure{
 		Cause:   task.Crash,
-		Message: strings.TrimSuffix(fmt.Sprintf("the worker process died (%s): %s", p.cmd.ProcessState, first), ": "),
-		Log:     string(p.stderr.text),
+		Message: strings.TrimSuffix(fmt.Sprintf("the worker process died (%s): %s", state, first), ": "),
+		Log:     stderr,
 	}
 }
 

@@ -7,14 +7,6 @@ import (
 	"wasmr/host/task"
 )
 
-// childArg makes the wasmr binary a worker. The worker reads requests on stdin, writes replies on
-// replyFD, and finds its shared status on statusFD.
-const (
-	childArg = "__worker"
-	replyFD  = 3
-	statusFD = 4
-)
-
 // setup is the first message to a worker.
 type setup struct {
 	Budget  budget
@@ -25,6 +17,7 @@ type op int
 
 const (
 	opLoad             op = iota // compile Spec.Program, or read it from the cache
+	opLoadCached                 // the same, but answer NotCached rather than compile
 	opRun                        // run Spec
 	opLocate                     // find the record that Place and Cursor name
 	opLocateInCombiner           // the same, with Spec.Program loaded
@@ -40,9 +33,10 @@ type request struct {
 
 // reply with a Place is a notice; any other ends the request.
 type reply struct {
-	Place   *task.Place
-	Result  *task.Result
-	Failure *task.Failure
-	Case    *task.Case
-	Stack   string
+	Place     *task.Place
+	Result    *task.Result
+	Failure   *task.Failure
+	Case      *task.Case
+	Stack     string
+	NotCached bool
 }

@@ -1,11 +1,9 @@
 package worker
 
 import (
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,13 +14,6 @@ const watchInterval = 250 * time.Millisecond
 
 // maxrssUnit is the bytes in one unit of getrusage's peak.
 const maxrssUnit = 1
-
-// SelfPath names the running binary.
-func SelfPath() (string, error) { return os.Executable() }
-
-// childAttributes keeps Ctrl-C for the parent to handle. macOS has no parent-death signal, so a
-// worker ends when its stdin does.
-func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
 
 func residentBytes(pid int) int64 {
 	text, _ := exec.Command("/bin/ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()

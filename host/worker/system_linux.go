@@ -16,15 +16,6 @@ const watchInterval = 20 * time.Millisecond
 // maxrssUnit is the bytes in one unit of getrusage's peak.
 const maxrssUnit = 1024
 
-// SelfPath names the running binary, even if it has been replaced since it started.
-func SelfPath() (string, error) { return "/proc/self/exe", nil }
-
-// childAttributes has the kernel kill a worker with its parent: a spinning one would not notice.
-// Its own process group keeps Ctrl-C for the parent to handle.
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-}
-
 func residentBytes(pid int) int64 {
 	var size, resident int64
 	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))

@@ -28,6 +28,7 @@ type Entry struct {
 	id      string
 	lock    *os.File
 	updated time.Time
+	pruned  bool
 }
 
 // NewEntry returns the entry for a new job. Its methods must not be called concurrently.
@@ -45,6 +46,8 @@ func (e *Entry) ReplayDir() string {
 func (e *Entry) Update(status report.Status) {
 	if time.Since(e.updated) >= updateInterval {
 		_ = e.write(report.Report{Status: status}) // Finish reports a fault that lasts
+		// While the job runs, this costs its user no time.
+		e.pruned = e.pruned || e.store.prune(e.id, false) == nil
 	}
 }
 
@@ -61,7 +64,10 @@ func (e *Entry) Finish(rep *report.Report, settings Settings) error {
 	if hasReplay {
 		err = saveReplay(e.ReplayDir(), *rep.Failure.Replay, settings)
 	}
-	return errors.Join(err, e.store.prune(e.id, hasReplay), e.lock.Close())
+	if hasReplay || !e.pruned {
+		err = errors.Join(err, e.store.prune(e.id, hasReplay))
+	}
+	return errors.Join(err, e.lock.Close())
 }
 
 func (e *Entry) write(rep report.Report) (err error) {

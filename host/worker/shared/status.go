@@ -38,19 +38,10 @@ type Status struct {
 	header *header
 }
 
-// New makes a shared status in a file that has no name.
-func New(dir string) (*Status, error) {
-	file, err := os.CreateTemp(dir, "status")
-	if err != nil {
-		return nil, err
-	}
-	err = os.Remove(file.Name())
-	if err == nil {
-		// Writing it now makes a full disk an error here, and not a signal later.
-		_, err = file.Write(make([]byte, (1+cursors)*pageSize))
-	}
-	if err != nil {
-		_ = file.Close()
+// New makes a shared status in an empty file, which must stay open as long.
+func New(file *os.File) (*Status, error) {
+	// Writing it now makes a lack of space an error here, and not a signal later.
+	if _, err := file.Write(make([]byte, (1+cursors)*pageSize)); err != nil {
 		return nil, err
 	}
 	return Open(file)
@@ -60,20 +51,13 @@ func New(dir string) (*Status, error) {
 func Open(file *os.File) (*Status, error) {
 	memory, err := unix.Mmap(int(file.Fd()), 0, (1+cursors)*pageSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
-		_ = file.Close()
 		return nil, fmt.Errorf("map a worker's shared status: %w", err)
 	}
 	return &Status{file, memory, &offheap.View[header](memory)[0]}, nil
 }
 
-// File is what a worker opens.
-func (s *Status) File() *os.File { return s.file }
-
 // Close unmaps the shared status.
-func (s *Status) Close() {
-	_ = unix.Munmap(s.memory)
-	_ = s.file.Close()
-}
+func (s *Status) Close() { _ = unix.Munmap(s.memory) }
 
 // Reset clears the shared status for another attempt.
 func (s *Status) Reset() { clear(s.memory[:unsafe.Sizeof(header{})]) }
