@@ -17,10 +17,10 @@ type commonLines struct {
 	lines, fields int
 }
 
-// format stops before the first record that holds anything else, or that is near the end of either
+// formatPortable stops before the first record that holds anything else, or that is near the end of either
 // buffer. That margin lets it move bytes in pieces of a fixed size, and it calls no function, so
 // its state stays in registers.
-func (c *commonLines) format(out, in []byte) {
+func (c *commonLines) formatPortable(out, in []byte) {
 	const piece = overcopy.Size
 	i, o, fields := 0, 0, 0
 	for {

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package text
+
+var findMarks = findMarksPortable
+
+func (c *commonLines) format(out, in []byte) { c.formatPortable(out, in) }
