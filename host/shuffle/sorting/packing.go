@@ -14,7 +14,6 @@ import (
 // order nothing, so a word takes only the others: half the bits of a digit, and none of a shared prefix.
 type packing struct {
 	depth int
-	index int64 // as in sorter
 
 	picks  [windowFields]uint64 // the bits of each field that a word takes
 	scales [windowFields]uint64 // 2 to the power of their count
@@ -41,30 +40,29 @@ var windowMasks = func() (masks [2 * windowSize]byte) {
 // maskFor returns the lowest bits, enough to hold n.
 func maskFor(n uint64) uint64 { return 1<<bits.Len64(n) - 1 }
 
-// pack gives words their high bits. If words that tie in those may have different keys, it reports more,
-// and the depth before which such keys agree.
-func (s *sorter) pack(words, spare []int64, depth int) (next int, more bool) {
+// pack gives records their words. If words that tie in their high bits may have different keys, it reports
+// more, and the depth before which such keys agree.
+func (s *sorter) pack(offsets []uint32, words []int64, depth int) (next int, more bool) {
 	// A sample nearly always shows which bits to take, and so saves a pass over the records.
-	sample := words
-	if len(words) > 4*sampleSize {
-		sample = spare[:sampleSize]
+	sample := offsets
+	if len(offsets) > 4*sampleSize {
+		sample = s.spareOffsets(sampleSize)
 		for i := range sample {
-			sample[i] = words[i*(len(words)/sampleSize)]
+			sample[i] = offsets[i*(len(offsets)/sampleSize)]
 		}
 	}
 	for {
-		p := packing{depth: depth, index: s.index}
-		p.run(s, sample)
-		next, more = p.choose()
-		if len(sample) < len(words) {
-			guess := p.picks
-			p.run(s, words)
-			next, more = p.choose()
-			if guess != p.picks {
-				p.run(s, words)
-			}
-		} else if p.picks != [windowFields]uint64{} {
-			p.run(s, words)
+		p := packing{depth: depth}
+		var packedBy [windowFields]uint64
+		p.run(s.data, sample, words)
+		next, more = p.choose(len(words))
+		if len(sample) < len(offsets) {
+			packedBy = p.picks
+			p.run(s.data, offsets, words)
+			next, more = p.choose(len(words))
+		}
+		if p.picks != packedBy {
+			p.run(s.data, offsets, words)
 		}
 		if !more || p.picks != [windowFields]uint64{} {
 			return next, more
@@ -73,11 +71,12 @@ func (s *sorter) pack(words, spare []int64, depth int) (next int, more bool) {
 	}
 }
 
-// choose picks the bits that the last run found to differ, for as long as they fit. It returns what pack does.
-func (p *packing) choose() (next int, more bool) {
+// choose picks the bits that the last run found to differ, for as long as they fit beside the index of
+// so many records. It returns what pack does.
+func (p *packing) choose(records int) (next int, more bool) {
 	end := p.depth + windowSize
 	next, more = end, p.longest > end
-	room, full := bits.LeadingZeros64(uint64(p.index)), false
+	room, full := bits.LeadingZeros64(uint64(records)), false
 	p.shift = 64
 	for i := range p.picks {
 		differ := maskFor(uint64(min(p.shortest, end) ^ min(p.longest, end)))
@@ -102,7 +101,7 @@ func (p *packing) choose() (next int, more bool) {
 	return next, more
 }
 
-func (p *packing) runPortable(s *sorter, words []int64) {
+func (p *packing) runPortable(data []byte, offsets []uint32, words []int64) {
 	// A stretch is picked bits that lie side by side.
 	type stretch struct {
 		field, low, count uint8
@@ -121,8 +120,8 @@ func (p *packing) runPortable(s *sorter, words []int64) {
 	var window, ones, zeros [8]uint64
 	be := binary.BigEndian
 	p.shortest, p.longest = math.MaxInt, 0
-	for i, word := range words {
-		key := s.keyOf(word)
+	for i, offset := range offsets {
+		key := keyAt(data, offset)
 		from, end := min(p.depth, len(key)), min(p.depth+windowSize, len(key))
 		bytes, masks := (*[windowSize]byte)(key[from:from+windowSize]), (*[windowSize]byte)(windowMasks[windowSize-(end-from):])
 		for j := range windowSize / 8 {
@@ -135,7 +134,7 @@ func (p *packing) runPortable(s *sorter, words []int64) {
 		for _, t := range stretches {
 			picked = picked<<(t.count&63) | window[t.field&7]>>(t.low&63)&t.mask
 		}
-		words[i] = int64(picked<<(p.shift&63)) ^ math.MinInt64 | word&p.index
+		words[i] = int64(picked<<(p.shift&63)) ^ math.MinInt64 | int64(i)
 	}
 	for j := range windowSize / 8 {
 		be.PutUint64(p.ones[8*j:], ones[j])

@@ -23,12 +23,12 @@ const (
 	maxRecordHead = segment.MaxRecordHead
 )
 
-func (p *packing) run(s *sorter, words []int64) {
+func (p *packing) run(data []byte, offsets []uint32, words []int64) {
 	if !hasQuickPEXT {
-		p.runPortable(s, words)
+		p.runPortable(data, offsets, words)
 		return
 	}
-	packPEXT(p, &s.data[0], &s.offsets[0], words)
+	packPEXT(p, &data[0], offsets, &words[0])
 }
 
 func divide(to, from []int64, pivot int64) int {
@@ -64,7 +64,7 @@ var lessFirst = func() (shuffles [16][8]uint32) {
 // These are their portable twins, for at least one word.
 
 //go:noescape
-func packPEXT(p *packing, data *byte, offsets *uint32, words []int64)
+func packPEXT(p *packing, data *byte, offsets []uint32, words *int64)
 
 //go:noescape
 func divideAVX2(to *int64, from []int64, pivot int64) (less int)

@@ -10,17 +10,18 @@
 	IMULQ  (packing_scales+n)(DI), AX \
 	ORQ    R15, AX
 
-// func packPEXT(p *packing, data *byte, offsets *uint32, words []int64)
+// func packPEXT(p *packing, data *byte, offsets []uint32, words *int64)
 //
-// DI is p, SI data, R8 offsets, R9 the next word and R10 the end of them. R11 and R12 are the shortest and
+// DI is p, SI data, R8 offsets, R9 words, R14 the index and R10 the last. R11 and R12 are the shortest and
 // the longest key, R13 the end of the masks of a window, and Y0 and Y1 the OR and the AND of all windows.
 TEXT ·packPEXT(SB), NOSPLIT, $0-48
 	MOVQ     p+0(FP), DI
 	MOVQ     data+8(FP), SI
-	MOVQ     offsets+16(FP), R8
-	MOVQ     words_base+24(FP), R9
-	MOVQ     words_len+32(FP), R10
-	LEAQ     (R9)(R10*8), R10
+	MOVQ     offsets_base+16(FP), R8
+	MOVQ     offsets_len+24(FP), R10
+	MOVQ     words+40(FP), R9
+	DECQ     R10
+	XORL     R14, R14
 	MOVQ     $0x7fffffffffffffff, R11
 	XORL     R12, R12
 	LEAQ     ·windowMasks+const_windowSize(SB), R13
@@ -28,21 +29,16 @@ TEXT ·packPEXT(SB), NOSPLIT, $0-48
 	VPCMPEQB Y1, Y1, Y1
 
 record:
-	// Fetch the record that is 24 words on, or else the last.
-	LEAQ       (24*8)(R9), AX
-	LEAQ       -8(R10), BX
-	CMPQ       AX, BX
-	CMOVQHI    BX, AX
-	MOVQ       (AX), AX
-	ANDQ       packing_index(DI), AX
+	// Fetch the record that is 24 on, or else the last.
+	LEAQ       24(R14), AX
+	CMPQ       AX, R10
+	CMOVQHI    R10, AX
 	MOVL       (R8)(AX*4), AX
 	ADDQ       packing_depth(DI), AX
 	PREFETCHT0 (SI)(AX*1)
 	PREFETCHT0 (1+const_windowSize)(SI)(AX*1)
 
-	// R14 is the index, DX the key and BX its size.
-	MOVQ    (R9), R14
-	ANDQ    packing_index(DI), R14
+	// DX is the key, and BX its size.
 	MOVL    (R8)(R14*4), DX
 	ADDQ    SI, DX
 	MOVBLZX (DX), BX
@@ -81,10 +77,10 @@ sized:
 	SHLXQ CX, AX, AX
 	BTCQ  $63, AX
 	ORQ   R14, AX
-	MOVQ  AX, (R9)
-	ADDQ  $8, R9
-	CMPQ  R9, R10
-	JNE   record
+	MOVQ  AX, (R9)(R14*8)
+	INCQ  R14
+	CMPQ  R14, R10
+	JLS   record
 
 	MOVQ     R11, packing_shortest(DI)
 	MOVQ     R12, packing_longest(DI)

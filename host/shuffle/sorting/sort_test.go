@@ -42,11 +42,7 @@ func TestRecordsSortStably(t *testing.T) {
 			data, want := randomRecords(r, key, n)
 			room := make([]byte, roomToSort(n))
 			copy(offheap.View[uint32](room), want)
-			slices.SortStableFunc(want, func(a, b uint32) int {
-				x, xEnd, _ := segment.RecordAt(data, int(a))
-				y, yEnd, _ := segment.RecordAt(data, int(b))
-				return bytes.Compare(data[x:xEnd], data[y:yEnd])
-			})
+			slices.SortStableFunc(want, func(a, b uint32) int { return bytes.Compare(keyAt(data, a), keyAt(data, b)) })
 			if !slices.Equal(sortRecords(data, room, n), want) {
 				t.Errorf("%d records of %s are out of order", n, name)
 			}
@@ -58,18 +54,14 @@ func TestPackingMatchesItsPortableTwin(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for name, key := range keyShapes {
 		for _, depth := range []int{0, 3, 50, 270} {
-			s := &sorter{index: 255}
-			s.data, s.offsets = randomRecords(r, key, 200)
-			var words []int64
-			for _, index := range r.Perm(len(s.offsets)) {
-				words = append(words, int64(index))
-			}
-			p := packing{depth: depth, index: s.index}
-			p.runPortable(s, words)
-			p.choose()
-			twin, want := p, slices.Clone(words)
-			twin.runPortable(s, want)
-			p.run(s, words)
+			data, offsets := randomRecords(r, key, 200)
+			words, want := make([]int64, len(offsets)), make([]int64, len(offsets))
+			p := packing{depth: depth}
+			p.runPortable(data, offsets, words)
+			p.choose(len(offsets))
+			twin := p
+			twin.runPortable(data, offsets, want)
+			p.run(data, offsets, words)
 			if p != twin || !slices.Equal(words, want) {
 				t.Errorf("%s at depth %d: %+v, want %+v", name, depth, p, twin)
 			}

@@ -8,9 +8,7 @@ import (
 // sortWords sorts words that are all different. It is a quicksort that moves them to spare and back,
 // so that none of its loops branches on them.
 func sortWords(words, spare []int64) {
-	if !slices.IsSorted(words) {
-		quicksort(words, spare[:len(words)], words, 2*bits.Len(uint(len(words))))
-	}
+	quicksort(words, spare[:len(words)], words, 2*bits.Len(uint(len(words))))
 }
 
 // quicksort sorts from into home, which is either from or other. After so many levels it blames the pivots.
