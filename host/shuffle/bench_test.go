@@ -40,6 +40,9 @@ var benchShapes = []struct {
 	{"sums-of-floats", abi.Shuffle{Fold: []abi.Fold{abi.FoldSum}}, func(r *rand.Rand, b []byte) []byte {
 		return abi.AppendFloat(abi.AppendString(b, fmt.Sprint("s", r.IntN(1000))), float64(r.IntN(1e5))/100)
 	}},
+	{"means", abi.Shuffle{Fold: []abi.Fold{abi.FoldMean}}, func(r *rand.Rand, b []byte) []byte {
+		return abi.AppendFloat(abi.AppendString(b, fmt.Sprint("s", r.IntN(1000))), float64(r.IntN(1e5))/100)
+	}},
 	{"four-folds", abi.Shuffle{Fold: []abi.Fold{abi.FoldMin, abi.FoldMax, abi.FoldSum, abi.FoldSum}}, func(r *rand.Rand, b []byte) []byte {
 		n := r.Int64N(2000) - 1000
 		b = append(abi.AppendString(b, fmt.Sprint("s", r.IntN(1000))), 0x94)

@@ -79,8 +79,8 @@ func (a *Aggregator) apply(probes []probe, batch []byte) error {
 	a.records += int64(summed)
 	a.sink = a.table.touch(probes)
 	for i := 0; i < len(probes); i++ {
-		if a.prober.inlining != inlineNone && probes[i].meta <= inlineKey && !a.gaveUp {
-			added := addShort(a.table.slots, probes[i:])
+		if !probes[i].isIndirect() && !a.gaveUp {
+			added := a.table.addInts(probes[i:])
 			a.records += int64(added)
 			i += added
 			if i == len(probes) {
@@ -91,6 +91,7 @@ func (a *Aggregator) apply(probes []probe, batch []byte) error {
 			return err
 		}
 	}
+	a.table.thin(a.records)
 	keys := int64(a.table.keys)
 	if a.values.overBudget() || keys >= trialKeys && keys > a.records*7/8 {
 		return a.makeRoom()

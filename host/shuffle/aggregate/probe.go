@@ -51,12 +51,13 @@ const (
 
 // prober turns a batch into probes.
 type prober struct {
-	parser    emitted.Parser
-	plainKeys bool // keys are ascending, and no partition comes before them
-	inlining  inlining
-	keys      []byte // the sort keys of the probes that needed one made
-	probes    [probeBatch]probe
-	short     shortSums
+	parser     emitted.Parser
+	plainKeys  bool // keys are ascending, and no partition comes before them
+	inlining   inlining
+	mayBeShort bool   // the last value suggests that short will take the next record
+	keys       []byte // the sort keys of the probes that needed one made
+	probes     [probeBatch]probe
+	short      shortSums
 }
 
 // read returns the probes of the records from batch[i] on, and the position after them.
@@ -64,7 +65,7 @@ func (r *prober) read(t *table, batch []byte, i int) (_ []probe, next int, err e
 	r.keys = r.keys[:0]
 	n := 0
 	for ; n < probeBatch && i < len(batch); n++ {
-		if r.plainKeys && r.inlining == inlineInts {
+		if r.mayBeShort {
 			n, i = r.short.take(t, &r.probes, n, batch, i)
 			if n == probeBatch || i == len(batch) {
 				break
@@ -81,6 +82,7 @@ func (r *prober) read(t *table, batch []byte, i int) (_ []probe, next int, err e
 			return nil, 0, err
 		}
 		r.setValue(p, batch, value, i)
+		r.mayBeShort = i-value == 1 && r.inlining == inlineInts && r.plainKeys
 	}
 	return r.probes[:n], i, nil
 }
@@ -92,17 +94,22 @@ func (r *prober) readPlainKey(t *table, p *probe, batch []byte, i int) int {
 	if !r.plainKeys || i+2+inlineKey > len(batch) {
 		return abi.Invalid
 	}
-	if n, width := emitted.QuickInt((*[9]byte)(batch[i:])); width != 0 && !r.parser.Order.ByValue {
+	size := int(batch[i] - fixStr)
+	switch {
+	case size < inlineKey:
+		t.setInlineKey(p, order.TagString, (*[inlineKey]byte)(batch[i:]), 1+size)
+		return i + 1 + size
+	case batch[i] == str8:
+		i++
+		size = int(batch[i])
+	case size >= 32:
+		n, width := emitted.QuickInt((*[9]byte)(batch[i:]))
+		if width == 0 || r.parser.Order.ByValue {
+			return abi.Invalid
+		}
 		k0, k1, size := order.IntKey(n)
 		p.k0, p.k1, p.meta, p.hash = k0, k1, uint64(size), t.hash(k0, k1)
 		return i + width
-	}
-	size := int(batch[i] - fixStr)
-	if batch[i] == str8 {
-		i++
-		size = int(batch[i])
-	} else if size >= 32 {
-		return abi.Invalid
 	}
 	end := i + 1 + size
 	if end > len(batch) {
@@ -138,23 +145,32 @@ func (r *prober) splitKey(joined []byte) (key []byte, partition int) {
 
 // setKey gives a probe the key that has tag in place of its first byte. The capacity of key must be at least inlineKey.
 func (t *table) setKey(p *probe, tag byte, key []byte) {
-	if len(key) > inlineKey {
-		p.tag, p.rest = tag, key[1:]
-		p.k0, p.k1 = maphash.Bytes(t.longSeed, p.rest)^uint64(tag), 0
-	} else {
-		mask, padded := &inlineMasks[len(key)], key[:inlineKey]
-		p.k0 = binary.LittleEndian.Uint64(padded)&mask[0]&^0xff | uint64(tag)
-		p.k1 = binary.LittleEndian.Uint64(padded[8:]) & mask[1]
+	if len(key) <= inlineKey {
+		t.setInlineKey(p, tag, (*[inlineKey]byte)(key[:inlineKey]), len(key))
+		return
 	}
-	p.meta, p.hash = uint64(len(key)), t.hash(p.k0, p.k1)
+	p.tag, p.rest = tag, key[1:]
+	p.k0, p.k1 = maphash.Bytes(t.longSeed, p.rest)^uint64(tag), 0
+	p.meta, p.hash = uint64(len(key)), t.hash(p.k0, 0)
+}
+
+func (t *table) setInlineKey(p *probe, tag byte, key *[inlineKey]byte, size int) {
+	mask := &inlineMasks[size&31]
+	k0 := binary.LittleEndian.Uint64(key[:])&mask[0]&^0xff | uint64(tag)
+	k1 := binary.LittleEndian.Uint64(key[8:]) & mask[1]
+	p.k0, p.k1, p.meta, p.hash = k0, k1, uint64(size), t.hash(k0, k1)
 }
 
 func (r *prober) setValue(p *probe, batch []byte, value, end int) {
+	const float64Byte = 0xcb
 	switch r.inlining {
 	case inlineOnes:
 		p.n = 1
 		return
 	case inlineInts:
+		if batch[value] == float64Byte {
+			break
+		}
 		if n, next := emitted.ReadInt(batch, value); next != abi.Invalid {
 			p.n = n
 			return
@@ -186,14 +202,17 @@ func (t *table) touch(probes []probe) (loaded uint64) {
 	return loaded
 }
 
-// addShort adds probes to their slots, and returns the index of the first that needs more than that:
-// one whose key is new or long, whose value or slot is indirect, or whose sum overflows.
-func addShort(slots []slot, probes []probe) int {
-	mask := len(slots) - 1
+// addInts adds probes to their slots, and returns the index of the first that needs more than that:
+// one whose key is new, whose value or slot is indirect, or whose sum overflows.
+func (t *table) addInts(probes []probe) int {
+	slots, mask := t.slots, len(t.slots)-1
 	for i := range probes {
 		p := &probes[i]
 		if p.meta > inlineKey {
-			return i
+			if p.isIndirect() || !t.addToLong(p) {
+				return i
+			}
+			continue
 		}
 		at := int(p.hash)
 		s := &slots[at&mask]
@@ -207,8 +226,16 @@ func addShort(slots []slot, probes []probe) int {
 		if !s.addInt(p.n) {
 			return i
 		}
+		if home := &slots[int(p.hash)&mask]; s.value > home.value {
+			*s, *home = *home, *s // so that frequent keys, whose counts are high, come to be found at once
+		}
 	}
 	return len(probes)
+}
+
+func (t *table) addToLong(p *probe) (added bool) {
+	s := t.find(p)
+	return s.meta == p.meta && s.addInt(p.n)
 }
 
 // addInt reports false, and changes nothing, if the sum overflows.

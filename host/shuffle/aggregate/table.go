@@ -12,7 +12,7 @@ import (
 
 // table finds the slot of a sort key, by open addressing with linear probing.
 //
-// Slots fill its memory from the start, each larger array after the last. Long keys and values fill it
+// Slots fill its memory from the start, and grow in place. Long keys and values fill it
 // from the end. Nothing is freed until reset. So whether the table is full depends only on the size of
 // its memory and on the records that it was given, and not on its seeds.
 type table struct {
@@ -20,7 +20,7 @@ type table struct {
 	slots     []slot
 	low, high int // the free memory
 	keys      int
-	// The seeds are random so that no input can be made to collide. Nothing that is written depends on them.
+	// The seeds are random so that no input can be made to collide. No result depends on them.
 	seed     [2]uint64
 	longSeed maphash.Seed
 }
@@ -67,14 +67,14 @@ func newTable(memory []byte) *table {
 // reset empties the table. It keeps the slots at their size, since as many keys will come again.
 func (t *table) reset() {
 	t.low, t.high, t.keys = 0, len(t.memory), 0
-	t.allocSlots(max(len(t.slots), initialSlots))
+	t.extendSlots(max(len(t.slots), initialSlots))
 }
 
-func (t *table) allocSlots(n int) {
-	region := t.memory[t.low : t.low+n*slotSize]
-	clear(region)
-	t.slots = offheap.View[slot](region)
-	t.low += len(region)
+// extendSlots adds empty slots, up to n in all.
+func (t *table) extendSlots(n int) {
+	clear(t.memory[t.low : n*slotSize])
+	t.low = n * slotSize
+	t.slots = offheap.View[slot](t.memory[:t.low])
 }
 
 // alloc returns the offset of size free bytes, aligned to a power of two, or -1.
@@ -113,7 +113,7 @@ func (t *table) find(p *probe) *slot {
 // prepare makes room for a probe's key, which is new. It returns the empty slot where the key belongs,
 // and what that must hold besides a value; or nil if the table is full.
 func (t *table) prepare(p *probe, free *slot) (*slot, slot) {
-	if t.crowded() {
+	if t.keys >= len(t.slots)/2 {
 		if !t.grow() {
 			return nil, slot{}
 		}
@@ -144,41 +144,47 @@ func appendInline(dst []byte, k0, k1 uint64, size int) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, k0), k1)[:len(dst)+size]
 }
 
-// crowded reports whether the table must grow before it takes another key. While the slots are few
-// enough to stay in cache they are kept sparser, because each further probe is a mispredicted branch.
-func (t *table) crowded() bool {
-	if len(t.slots) < 1<<18 {
-		return t.keys >= len(t.slots)/8
-	}
-	return t.keys >= len(t.slots)/2
-}
-
 // grow reports false if the table is too full and has no memory for more slots.
 func (t *table) grow() bool {
-	old := t.slots
-	n := 2 * len(old)
-	if n < 1<<20 {
-		n *= 2
-	}
 	// Leave memory for keys and values.
-	if n*slotSize > (t.high-t.low)*3/4 {
-		return t.keys < len(old)*5/8
+	if 2*t.low > t.high*5/8 {
+		return t.keys < len(t.slots)*5/8
 	}
-	t.allocSlots(n)
-	for i := range old {
-		s := &old[i]
-		if s.isEmpty() {
-			continue
-		}
-		k1 := s.k1
-		if s.keySize() > inlineKey {
-			k1 = 0
-		}
-		at := int(t.hash(s.k0, k1))
-		for !t.slots[at&(n-1)].isEmpty() {
-			at++
-		}
-		t.slots[at&(n-1)] = *s
-	}
+	t.double()
 	return true
+}
+
+// thin makes the slots sparser, because each further probe is a mispredicted branch. Fresh memory is
+// dear, so it does that only once enough records have come to pay for it, and while the slots fit in cache.
+func (t *table) thin(records int64) {
+	const mostSlots, recordsPerSlot = 1 << 19, 2
+	if n := len(t.slots); t.keys > n/8 && n < mostSlots && records > int64(n)*recordsPerSlot && 2*t.low < t.high/4 {
+		t.double()
+	}
+}
+
+func (t *table) double() {
+	old := len(t.slots)
+	t.extendSlots(2 * old)
+	// A key that had wrapped around to the first slots may be put just past the old ones, and is then moved again.
+	for i := 0; i < old || !t.slots[i].isEmpty(); i++ {
+		if !t.slots[i].isEmpty() {
+			t.move(i)
+		}
+	}
+}
+
+// move puts a slot's key in the first place from its hash on that no other has.
+func (t *table) move(i int) {
+	s, mask := t.slots[i], len(t.slots)-1
+	t.slots[i] = slot{}
+	k1 := s.k1
+	if s.keySize() > inlineKey {
+		k1 = 0
+	}
+	at := int(t.hash(s.k0, k1))
+	for !t.slots[at&mask].isEmpty() {
+		at++
+	}
+	t.slots[at&mask] = s
 }

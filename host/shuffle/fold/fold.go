@@ -158,6 +158,13 @@ func (f *Folder) take(state []Cell, b []byte, partial bool) error {
 			i += float64Size
 			continue
 		}
+		if fd.op == opMean && !partial {
+			if size := c.addToHeld(b, i); size != 0 {
+				state[fd.cell+1].a++
+				i += size
+				continue
+			}
+		}
 		end := abi.Skip(b, i)
 		if err := f.takeField(fd, state, b[i:end], partial); err != nil {
 			return err
@@ -178,6 +185,20 @@ func (f *Folder) firstField(b []byte) int {
 		return abi.Invalid
 	}
 	return i
+}
+
+// addToHeld adds the number at b[i] to a sum of its own kind, and returns its size. It returns 0, and changes
+// nothing, if that takes more than the cell.
+func (c *Cell) addToHeld(b []byte, i int) (size int) {
+	if c.kind() == float && b[i] == float64Byte && c.addFloat(readFloat(b, i)) {
+		return float64Size
+	}
+	if c.kind() == integer && cap(b)-i >= 9 {
+		if n, size := emitted.QuickInt((*[9]byte)(b[i : i+9])); size != 0 && c.addInt(n) {
+			return size
+		}
+	}
+	return 0
 }
 
 // foldInt runs any fold but a sum on an integer cell. It reports false, and changes nothing, for a mean.
