@@ -37,6 +37,8 @@ type Source struct {
 	Partition []PartitionValue
 	// Memory is roughly how many bytes a reader may hold. With 0 it makes its own choice.
 	Memory int64
+	// Cores is how many goroutines Cut may read Stored with. It is 0 unless Stream has the same bytes.
+	Cores int
 	// Skipped is counted up while the piece is read.
 	Skipped Skipped
 	// Notes, which may be nil, takes what the job's summary should say about the piece.

@@ -124,6 +124,19 @@ func BenchmarkRead(b *testing.B) {
 	}
 }
 
+// BenchmarkCut times the scan for the cuts of a CSV file whose fields are all quoted.
+func BenchmarkCut(b *testing.B) {
+	f := writeFile(b, "in.csv", "name,count,level\n"+strings.Repeat(`"a name","123","4.5"`+"\n", 3_000_000))
+	for _, cores := range []int{1, 4, 16} {
+		b.Run(fmt.Sprint(cores, "-cores"), func(b *testing.B) {
+			b.SetBytes(f.Size)
+			for b.Loop() {
+				check(b, Plan(b.Context(), abi.Input{Format: "csv", Columns: itemColumns}, []storage.File{f}, PlanOptions{Cores: cores}, func(Split) error { return nil }))
+			}
+		})
+	}
+}
+
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))

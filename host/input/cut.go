@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"math"
+	"math/bits"
 	"slices"
 
 	"wasmr/abi"
@@ -13,6 +14,9 @@ import (
 	"wasmr/internal/storage"
 )
 
+// SideShare is how many times larger than the side files PlanOptions.MinSplit is.
+const SideShare = 8
+
 // PlanOptions are the job's settings that bear on an input's splits.
 type PlanOptions struct {
 	Reading   Options // those that were applied to the input
@@ -20,7 +24,7 @@ type PlanOptions struct {
 	SplitSize int64   // unpacked bytes to aim for; with 0, each file's size decides
 	MinSplit  int64   // the least for that choice, though a large file still gives two splits
 	SpoolDir  string  // for unpacked copies of large files, which the caller removes; with "", they stay whole
-	Cores     int     // that may unpack such a file; it does not change the splits
+	Cores     int     // that may unpack such a file, or scan one; it does not change the splits
 	Apart     bool    // as in Hadoop: no split holds two files, and a compressed file stays whole
 }
 
@@ -39,6 +43,8 @@ const (
 	usualSplit = 32 * mib
 	manyCuts   = 1 << 14 // past this many, its splits grow
 	maxSplit   = 256 * mib
+
+	mostScanners = 8 // each may come to hold a record of the largest size
 
 	maxWeight = math.MaxInt64 / 4
 )
@@ -74,7 +80,7 @@ type yieldError struct{ error }
 // order. No file may be a pipe: see Spool. It leaves out the files that Prune does.
 //
 // A file is cut by itself, so its splits stay the same when other files come and go. So do all the
-// packs of small files but those near the change. The one exception is in mayUnpack.
+// packs of small files but those near the change. The exceptions are in mayUnpack and packLimit.
 func Plan(ctx context.Context, in abi.Input, files []storage.File, opts PlanOptions, yield func(Split) error) error {
 	if err := errors.Join(Check(in), opts.Reading.checkValues(in)); err != nil {
 		return err
@@ -158,17 +164,28 @@ func (p *planner) file(whole Piece) (err error) {
 	if s.isDerived() {
 		return p.unpack(in, reader, whole, s, size)
 	}
+	if !storage.IsRemote(whole.File.Path) {
+		s.Cores = min(p.opts.Cores/2, mostScanners) // the rest are mapping
+	}
 	return reader.Cut(in, &s.Source, size, func(part format.Piece) error {
 		return p.emitPart(whole.File, whole.withPart(part), part.Length)
 	})
 }
 
+// packLimit returns the most that a split of small files holds. MinSplit would often leave them one split, and
+// so one core. It is cut to half of the input, as for a large file, but not below the side files themselves.
+// Both bounds are powers of two, so that packs stay in place when files come and go.
+func (p *planner) packLimit() int64 {
+	if p.opts.SplitSize > 0 {
+		return p.opts.SplitSize
+	}
+	half := int64(1) << bits.Len64(uint64(p.total)) >> 2
+	return max(packSize, min(p.opts.MinSplit, half), p.opts.MinSplit/SideShare)
+}
+
 // add packs a whole file into a split.
 func (p *planner) add(whole Piece) error {
-	limit := p.opts.SplitSize
-	if limit <= 0 {
-		limit = max(packSize, p.opts.MinSplit)
-	}
+	limit := p.packLimit()
 	weight := whole.weight()
 	if p.packWeight+weight > limit || len(p.pack) == maxPieces || p.in.Unsplit || p.opts.Apart {
 		if err := p.flush(); err != nil {

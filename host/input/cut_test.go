@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -50,6 +52,36 @@ func TestSplits(t *testing.T) {
 	}
 	if got := splitTexts(t, lines, PlanOptions{SplitSize: 2}, packed); strings.Contains(got, "|") {
 		t.Errorf("with no spool, a compressed file was cut: %s", got)
+	}
+}
+
+func TestCutsDoNotDependOnTheCores(t *testing.T) {
+	r, in := rand.New(rand.NewPCG(1, 2)), abi.Input{Format: "csv", Columns: columns("a:string b:string")}
+	cells := []string{"plain", `"quoted"`, "\"two\nlines\"", "\"\n\"\"x\"\",\r\n\"", `5"`}
+	for round := range 60 {
+		text, kinds := "a,b\n", 2+round%4
+		for range r.IntN(300) {
+			text += cells[r.IntN(kinds)] + "," + cells[r.IntN(kinds)] + []string{"\n", "\r\n"}[round%2]
+		}
+		f, size := writeFile(t, "in.csv", text+[]string{"", "x,y", `x,"open`}[round%3]), 1+r.Int64N(200)
+		want, wantErr := plan(t, in, PlanOptions{SplitSize: size}, f)
+		got, err := plan(t, in, PlanOptions{SplitSize: size, Cores: 4 + r.IntN(20)}, f)
+		if !reflect.DeepEqual(got, want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+			t.Fatalf("%q has %d splits: %v; want %d: %v", text, len(got), err, len(want), wantErr)
+		}
+	}
+}
+
+func TestSmallFilesAreSharedOutBesideASideFile(t *testing.T) {
+	var files []storage.File
+	for i := range 1000 {
+		files = append(files, storage.File{Path: fmt.Sprintf("/logs/%04d", i), Size: 100_000, Version: "1"})
+	}
+	if n := len(splitIDs(t, PlanOptions{MinSplit: 128 * mib}, files...)); n < 3 || n > 8 {
+		t.Errorf("beside 16 MiB there are %d splits", n)
+	}
+	if n := len(splitIDs(t, PlanOptions{MinSplit: 8192 * mib}, files...)); n != 1 {
+		t.Errorf("beside 1 GiB there are %d splits", n)
 	}
 }
 

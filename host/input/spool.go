@@ -58,8 +58,7 @@ func Spool(ctx context.Context, files []storage.File, dir string) ([]storage.Fil
 // SpoolStdin is the function of that name, but stops at the limit.
 func (l Limit) SpoolStdin(ctx context.Context, r io.Reader, dir string) (storage.File, error) {
 	return l.spool(ctx, "stdin", dir, func(dst io.Writer) error {
-		_, err := io.Copy(dst, r)
-		return err
+		return copyPipe(dst, r)
 	})
 }
 
@@ -78,14 +77,20 @@ func (l Limit) Spool(ctx context.Context, files []storage.File, dir string) (_ [
 			if err != nil {
 				return err
 			}
-			_, err = io.Copy(dst, src)
-			return errors.Join(err, src.Close())
+			return errors.Join(copyPipe(dst, src), src.Close())
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	return files, nil
+}
+
+func copyPipe(dst io.Writer, src io.Reader) error {
+	widen(src)
+	// Hiding the files' own ways to copy makes it use the buffer, which is larger than theirs.
+	_, err := io.CopyBuffer(struct{ io.Writer }{dst}, struct{ io.Reader }{src}, make([]byte, 256<<10))
+	return err
 }
 
 func openPipe(ctx context.Context, f storage.File) (io.ReadCloser, error) {

@@ -53,11 +53,10 @@ func (t *Tuning) SplitSizeFor(bytes int64) int64 {
 // bytes of side files and broadcasts, which each guest reads anew. It is a power of two, so that cuts
 // stay in place when those change a little, and 0 if there is no such size.
 func (t *Tuning) MinSplit(sideBytes int64) int64 {
-	const timesLarger = 8
-	if t.SplitSize > 0 || timesLarger*sideBytes <= minSplit {
+	if t.SplitSize > 0 || input.SideShare*sideBytes <= minSplit {
 		return 0
 	}
-	return 1 << bits.Len64(uint64(timesLarger*sideBytes-1))
+	return 1 << bits.Len64(uint64(input.SideShare*sideBytes-1))
 }
 
 // FileBytes returns the size of the side files.

@@ -70,6 +70,9 @@ func (f Format[L]) Cut(in abi.Input, src *format.Source, size int64, yield func(
 		return err
 	}
 	framer := f.Framer(in, src, &layout)
+	if framer.mayScan(src) && !CountsLines(in) {
+		return scan{&framer, src, size}.cut(w.Offset(), encoded, yield)
+	}
 	return w.Cut(encoded, func() error {
 		if CountsLines(in) {
 			_, err := framer.passRecords(w, in.Lines)
@@ -130,6 +133,9 @@ func (f *Framer) passRecords(w *window.Window, n int64) (passed int64, err error
 	return passed, err
 }
 
+// mayHoldEndings reports whether a line ending may lie inside a record.
+func (f *Framer) mayHoldEndings() bool { return f.Quote != 0 || f.Escape != 0 }
+
 // overlaps reports whether the delimiter can start inside itself, as "\n\n" can. Then only a scan
 // from the start of the file tells which occurrences count.
 func (f *Framer) overlaps() bool {
@@ -144,8 +150,7 @@ func (f *Framer) overlaps() bool {
 // passBytes moves from the start of a record to the first that starts at least size bytes on.
 func (f *Framer) passBytes(w *window.Window, size int64) (err error) {
 	goal := w.Offset() + size
-	mayHoldEndings := f.Quote != 0 || f.Escape != 0
-	if !mayHoldEndings && !f.overlaps() {
+	if !f.mayHoldEndings() && !f.overlaps() {
 		if err := w.Skip(max(0, size-int64(max(1, len(f.Delimiter))))); err != nil {
 			return err
 		}
@@ -154,7 +159,7 @@ func (f *Framer) passBytes(w *window.Window, size int64) (err error) {
 	x := indexes.Get().(*Index)
 	defer indexes.Put(x)
 	for w.Offset() < goal && !w.AtEnd() && err == nil {
-		if mayHoldEndings {
+		if f.mayHoldEndings() {
 			err = f.passQuoted(w, goal, x.Offsets[:])
 		} else {
 			err = f.pass(w)

@@ -84,7 +84,7 @@ func (d *Decoder) start() {
 	if d.Bulk == nil {
 		d.Bulk, d.Marks = d.encodeLines, d.LineMarks()
 		d.Marks.UTF8 = d.EncodeValid != nil
-		if d.Framer.Quote != 0 || d.Framer.Escape != 0 {
+		if d.Framer.mayHoldEndings() {
 			return
 		}
 	}

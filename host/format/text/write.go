@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"slices"
 
 	"wasmr/abi"
 	"wasmr/abi/logical"
@@ -87,6 +88,7 @@ func (w *lineWriter) displayLine(dst, key, value []byte) ([]byte, error) {
 // appendLines returns the lines, and how many tabs it put between their fields.
 func (w *lineWriter) appendLines(dst, records []byte, fast bool, printer table.Printer) (_ []byte, lines, tabs int, err error) {
 	line := table.Line{Printer: printer}
+	dst = slices.Grow(dst, len(records)+len(records)/4) // the fast path stops where dst would have to grow
 	for i := 0; i < len(records); lines++ {
 		if fast {
 			common := commonLines{dropsNil: w.dropsNil}
