@@ -18,6 +18,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"wasmr/host/format"
+	"wasmr/host/format/parquet/snappy"
 	"wasmr/internal/codec"
 )
 
@@ -31,11 +32,7 @@ func unpack(with meta.CompressionCodec, dst, src []byte) error {
 	var whole bool
 	switch with {
 	case meta.Snappy:
-		size, err := s2.DecodedLen(src)
-		if err == nil && size == len(dst) {
-			_, err = s2.Decode(dst, src)
-			whole = err == nil
-		}
+		whole = snappy.Decode(dst, src)
 	case meta.Zstd:
 		out, err := zstdDecoder().DecodeAll(src, dst[:0])
 		whole = err == nil && len(out) == len(dst)
