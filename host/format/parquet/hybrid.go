@@ -25,7 +25,12 @@ const groupSize = 8
 // nextRun starts a run that has values.
 func (h *hybrid) nextRun() error {
 	for h.left == 0 {
-		head, size := binary.Uvarint(h.data)
+		head, size := uint64(0), 1
+		if len(h.data) > 0 && h.data[0] < 0x80 {
+			head = uint64(h.data[0])
+		} else {
+			head, size = binary.Uvarint(h.data)
+		}
 		if size <= 0 || head >= 1<<32 || h.width > 32 {
 			return errCorrupt
 		}
@@ -65,16 +70,25 @@ func (h *hybrid) read(dst []uint32) error {
 		}
 		count := min(len(dst), h.left)
 		if h.packed == nil {
-			run, value := dst[:count], h.repeated
-			for i := range run {
-				run[i] = value
-			}
+			fill(dst, count, h.repeated)
 		} else {
 			count = h.unpack(dst[:count])
 		}
 		dst, h.left, h.next = dst[count:], h.left-count, h.next+count
 	}
 	return nil
+}
+
+// fill sets the first count of dst, and may set more. Runs are often short, and so take one step.
+func fill(dst []uint32, count int, value uint32) {
+	const step = 2 * groupSize
+	pair, i := uint64(value)<<32|uint64(value), 0
+	for ; i < count && i+step <= len(dst); i += step {
+		*(*[step / 2]uint64)(unsafecast.Slice[uint64](dst[i : i+step])) = [step / 2]uint64{pair, pair, pair, pair, pair, pair, pair, pair}
+	}
+	for ; i < count; i++ {
+		dst[i] = value
+	}
 }
 
 // unpack reads whole groups, or else what it can of one, and returns how many values it read.
@@ -117,8 +131,8 @@ func (h *hybrid) skipRepeats(value uint32, count int) bool {
 	return true
 }
 
-// allBelow reports whether every code is below limit, which is at most 1<<31.
-func allBelow(codes []uint32, limit uint32) bool {
+// allBelowPortable reports whether every code is below limit, which is at most 1<<31.
+func allBelowPortable(codes []uint32, limit uint32) bool {
 	// A code is too large if its top bit is set, before or after bias is added. Two are tested at once.
 	const topBits = 1<<63 | 1<<31
 	bias := uint64(1<<31-limit) * (1<<32 | 1)

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package parquet
+
+var allBelow = allBelowPortable
