@@ -18,11 +18,11 @@ type Manifest struct {
 
 // The later additions that Manifest.Requires may name.
 const (
-	RequiresTypes   = "types"   // the types from TypeUint on, and decimals outside inputs
-	RequiresTables  = "tables"  // Input.Where, FormatPattern, FormatAvro and Output.PartitionBy
-	RequiresJoins   = "joins"   // Source.Join
-	RequiresFolds   = "folds"   // the folds from FoldCount on, Shuffle.Top and Shuffle.Unordered
-	RequiresColumns = "columns" // the guest takes column batches as well as rows
+	RequiresTypes  = "types"  // the types from TypeUint on, and decimals outside inputs
+	RequiresTables = "tables" // Input.Where, FormatPattern, FormatAvro and Output.PartitionBy
+	RequiresJoins  = "joins"  // Source.Join
+	RequiresFolds  = "folds"  // the folds from FoldCount on, Shuffle.Top and Shuffle.Unordered
+	RequiresCells  = "cells"  // the guest takes cell batches as well as records
 )
 
 // Param is a value that the user sets with -p.

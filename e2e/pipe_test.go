@@ -123,7 +123,7 @@ func TestPipeCarriesJoinsAndFolds(t *testing.T) {
 	}
 }
 
-func TestPipeTakesColumnsFromPartitionDirectories(t *testing.T) {
+func TestPipeTakesCellsFromPartitionDirectories(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write("in/text=a%2Fb/day", "{}\n")

@@ -38,8 +38,8 @@ type Buffer struct {
 	N     int
 	Need  int // the size of the record that did not fit
 	Piece int // which piece of the split is being read; the caller of Decode sets it
-	// Columns allows a column batch in place of rows. Such a batch is alone in its buffer.
-	Columns bool
+	// Cells allows a cell batch in place of records. Such a batch is alone in its buffer.
+	Cells bool
 
 	starts []uint32
 	runs   []run

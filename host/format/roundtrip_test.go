@@ -150,7 +150,7 @@ func TestFilesReadBackWithTheirSchemas(t *testing.T) {
 			if !reflect.DeepEqual(schema, columns) {
 				t.Fatalf("the schema is\n%+v, want\n%+v", schema, columns)
 			}
-			for _, o := range []ft.Options{{BufferSize: 100}, {Columns: true, SplitSize: 1}, {Columns: true, Memory: 1, BufferSize: 3000}} {
+			for _, o := range []ft.Options{{BufferSize: 100}, {Cells: true, SplitSize: 1}, {Cells: true, Memory: 1, BufferSize: 3000}} {
 				got, err := ft.Read(file, abi.Input{Format: name, Columns: columns}, o)
 				ft.Must(t, err)
 				ft.Equal(t, got.Rows, ft.ShowAll(rows))

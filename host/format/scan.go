@@ -23,7 +23,8 @@ type scan struct {
 	head    []byte // of each record
 	columns []scanColumn
 	vectors []*vector.Vector // what follows the head
-	asRows  bool             // column batches would not be understood, or would gain nothing
+	cells   vector.CellWriter
+	asRows  bool // cell batches would not be understood, or would gain nothing
 
 	selection []uint32 // the batch's rows that are still to be given
 	mayRefuse bool     // one of them
@@ -50,7 +51,7 @@ func newScan(in abi.Input, batches BatchReader, p partition, skipped *Skipped) (
 	if len(in.Columns) == 0 { // a record is a map of all the columns
 		s.head, s.asRows = abi.AppendMap(nil, len(s.stored)), true
 		for i, f := range s.stored {
-			s.vectors = append(s.vectors, vector.Constant(abi.AppendString(nil, f.Name)))
+			s.addVector(vector.Constant(abi.AppendString(nil, f.Name)), false)
 			s.addColumn(abi.Field{Name: f.Name, Type: abi.TypeAny}, i)
 		}
 		return s, nil
@@ -66,7 +67,7 @@ func newScan(in abi.Input, batches BatchReader, p partition, skipped *Skipped) (
 			inFile++
 		}
 		if f.Type == abi.TypeNil {
-			s.vectors = append(s.vectors, vector.Null())
+			s.addVector(vector.Null(), true)
 		} else {
 			s.addColumn(f, stored)
 		}
@@ -75,8 +76,14 @@ func newScan(in abi.Input, batches BatchReader, p partition, skipped *Skipped) (
 }
 
 func (s *scan) addColumn(declared abi.Field, stored int) {
-	s.columns = append(s.columns, scanColumn{declared, stored, vector.NewCast(s.stored[stored], declared), len(s.vectors)})
-	s.vectors = append(s.vectors, nil)
+	cast := vector.NewCast(s.stored[stored], declared)
+	s.columns = append(s.columns, scanColumn{declared, stored, cast, len(s.vectors)})
+	s.addVector(nil, cast.TakesNull())
+}
+
+func (s *scan) addVector(v *vector.Vector, isNullable bool) {
+	s.vectors = append(s.vectors, v)
+	s.cells.Nullable = append(s.cells.Nullable, isNullable)
 }
 
 // Vector returns a column of the file or of its partition.
@@ -140,13 +147,13 @@ func (s *scan) nextBatch() error {
 	return nil
 }
 
-// encode adds as many of the rows as fit. A column batch must be alone in its buffer.
+// encode adds as many of the rows as fit. A cell batch must be alone in its buffer.
 func (s *scan) encode(b *Buffer, rows []uint32) error {
-	if b.Columns && !s.asRows && len(rows) >= vector.LeastColumnRows {
+	if b.Cells && !s.asRows && len(rows) >= vector.LeastCellRows {
 		if b.N > 0 {
 			return ErrFull
 		}
-		if data, count := vector.AppendColumns(b.Tail(), s.vectors, rows); count > 0 {
+		if data, count := s.cells.Write(b.Tail(), s.vectors, rows); count > 0 {
 			s.keep(b, count, len(data))
 			return ErrFull
 		}
@@ -166,7 +173,7 @@ func (s *scan) encode(b *Buffer, rows []uint32) error {
 // keep takes the first rows of the selection, which have been written up to end.
 func (s *scan) keep(b *Buffer, count, end int) {
 	base, offsets := s.Positions()
-	vector.Gather(b.Reserve(base, count), offsets, s.selection[:count])
+	vector.Pick(b.Reserve(base, count), offsets, s.selection[:count])
 	b.Keep(count, end)
 	s.selection = s.selection[count:]
 }

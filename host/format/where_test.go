@@ -200,7 +200,7 @@ func TestConditionsAgreeWithAModel(t *testing.T) {
 				want = append(want, fmt.Sprint("[", row, "]"))
 			}
 		}
-		o := ft.Options{Columns: r.IntN(2) == 0, Memory: pick[int64](r, 0, 0, 100<<10)}
+		o := ft.Options{Cells: r.IntN(2) == 0, Memory: pick[int64](r, 0, 0, 100<<10)}
 		if name != rowFormat {
 			o.SplitSize = pick[int64](r, 0, 1)
 		}

@@ -33,12 +33,12 @@ var buffers = sync.Pool{New: func() any { return new(format.Buffer) }}
 func NewReader(in abi.Input, pieces []Piece) *Reader {
 	buffer := buffers.Get().(*format.Buffer)
 	buffer.Reset(nil)
-	buffer.Piece, buffer.Columns = 0, false
+	buffer.Piece, buffer.Cells = 0, false
 	return &Reader{in: in, pieces: pieces, buffer: buffer}
 }
 
-// AllowColumns says whether Fill may write a column batch in place of rows.
-func (r *Reader) AllowColumns(allow bool) { r.buffer.Columns = allow }
+// AllowCells says whether Fill may write a cell batch in place of records.
+func (r *Reader) AllowCells(allow bool) { r.buffer.Cells = allow }
 
 // Fill writes whole records into buf as a map batch, and may use the rest of it as scratch.
 // It returns records or an error, never both: io.EOF at the end, an *abi.TooSmallError or a

@@ -19,6 +19,9 @@ type Host interface {
 	Next(buf []byte) (int, error)
 	Emit(batch []byte) error
 	EmitTo(path string, batch []byte) error
+	// MayMatch writes the indexes of the keys whose records a join may want, and counts them. It returns -1
+	// if it will never rule one out.
+	MayMatch(keys, kept []byte) int
 	Report(message []byte) error
 	Read(side int, offset int64, buf []byte) (int, error)
 	Position() ([]byte, error)
@@ -108,6 +111,10 @@ func instantiateABI(runtime wazero.Runtime) error {
 	export("emit_to", types{i32, i32, i32, i32}, nil, func(in *instance, s []uint64) {
 		path := in.span(s[0], s[1])
 		check(in.host.EmitTo(string(path[:min(len(path), abi.MaxMessage)]), in.span(s[2], s[3])))
+	})
+	export("may_match", types{i32, i32, i32}, types{i32}, func(in *instance, s []uint64) {
+		count := min(uint64(uint32(s[1])), maxSpan/4) // so that too many keys cannot wrap around to few
+		s[0] = api.EncodeI32(int32(in.host.MayMatch(in.span(s[0], 8*count), in.span(s[2], 4*count))))
 	})
 	export("report", types{i32, i32}, nil, func(in *instance, s []uint64) { check(in.host.Report(in.span(s[0], s[1]))) })
 	export("read", types{i32, i64, i32, i32}, types{i32}, func(in *instance, s []uint64) {

@@ -78,11 +78,11 @@ func (p *pass) runOnce(a assignment, skip feed.SkipSet) (*instance, error) {
 	defer from.close()
 	// Limiting and skipping walk over a batch's records, which takes rows.
 	if files, ok := from.(*fileSource); ok && p.spec.Limit == 0 && skip.IsEmpty() {
-		files.AllowColumns(slices.Contains(p.spec.Manifest.Requires, abi.RequiresColumns))
+		files.AllowCells(slices.Contains(p.spec.Manifest.Requires, abi.RequiresCells))
 	}
 	g := a.newInstance()
 	g.input, g.readTime = p.newInput(a, from, skip), from.chargedTo(&p.watch.times)
-	g.emit, g.parts = a.to.emit, a.to.parts
+	g.emit, g.filter, g.parts = a.to.emit, a.to.filter, a.to.parts
 	g.onBad = func(reason string) bool { return p.markBad(g, a.split, reason) }
 	if err := g.run(); err != nil {
 		return g, err

@@ -85,6 +85,13 @@ func (g *instance) EmitTo(path string, batch []byte) error {
 	return g.notAtItem(err)
 }
 
+func (g *instance) MayMatch(keys, kept []byte) int {
+	if g.filter == nil {
+		return -1
+	}
+	return g.filter.MayMatch(keys, kept)
+}
+
 func (g *instance) Read(side int, offset int64, buf []byte) (int, error) {
 	return g.pass.sides.read(side, offset, buf)
 }

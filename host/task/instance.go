@@ -10,6 +10,7 @@ import (
 	"wasmr/host/output"
 	"wasmr/host/program"
 	"wasmr/host/sandbox"
+	"wasmr/host/shuffle/join"
 	"wasmr/host/task/diagnose"
 	"wasmr/host/task/feed"
 	"wasmr/host/worker/shared"
@@ -24,6 +25,7 @@ type instance struct {
 	input    *feed.Input
 	readTime *time.Duration // what reading the input is charged to
 	emit     sink
+	filter   *join.FilteringWriter // that emit leads to
 	parts    *output.Parts
 	// onBad decides whether the guest goes on after a bad record. Without it, it does not.
 	onBad func(reason string) bool

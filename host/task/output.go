@@ -19,8 +19,9 @@ import (
 // destination is where an instance's records go.
 type destination struct {
 	emit   sink
-	parts  *output.Parts // for named outputs and rejected records
-	memory []byte        // what is left for reading
+	filter *join.FilteringWriter // nil unless emit leads to one
+	parts  *output.Parts         // for named outputs and rejected records
+	memory []byte                // what is left for reading
 }
 
 // withParts lends write the files of one split or partition, and lists them in the result.
@@ -72,15 +73,16 @@ func (p *pass) withOutput(role abi.Role, index int, id counter.ID, write func(de
 func (p *pass) store(to destination, write func(destination) error) (records int64, err error) {
 	side := cmp.Or(p.spec.JoinSide, &JoinSide{})
 	writer, charged := p.newStoreWriter(side, &to)
-	var filtering *join.FilteringWriter
+	// What a guest emits of the records that a filter drops may differ between attempts, so they are not digested.
+	collect := p.digesting(writer.Collect)
 	if side.Filter {
-		filtering, err = p.filtered(side, writer)
+		to.filter, err = p.filtered(side, collect)
 		if err != nil {
 			return 0, err
 		}
-		writer, charged = filtering, &p.watch.times.Shuffle
+		collect, charged = to.filter.Collect, &p.watch.times.Shuffle
 	}
-	to.emit = p.watch.charging(charged, p.observingRecords(p.digesting(writer.Collect)))
+	to.emit = p.watch.charging(charged, p.observingRecords(collect))
 	err = write(to)
 
 	defer p.watch.switchTo(p.watch.switchTo(charged))
@@ -92,9 +94,9 @@ func (p *pass) store(to destination, write func(destination) error) (records int
 		p.result.Records, p.result.RecordBytes = &written.Runs[0], written.Bytes
 	}
 	records = written.Stats.Records
-	if filtering != nil {
-		p.count(counter.JoinFilteredRecords, filtering.Dropped)
-		records += filtering.Dropped
+	if to.filter != nil {
+		p.count(counter.JoinFilteredRecords, to.filter.Dropped)
+		records += to.filter.Dropped
 	}
 	return records, errors.Join(err, finishErr)
 }
@@ -114,7 +116,7 @@ func (p *pass) newStoreWriter(side *JoinSide, to *destination) (_ shuffle.Writer
 	return shuffle.NewHashedWriter(config, side.Key), &p.watch.times.Shuffle
 }
 
-func (p *pass) filtered(side *JoinSide, next shuffle.Writer) (*join.FilteringWriter, error) {
+func (p *pass) filtered(side *JoinSide, next sink) (*join.FilteringWriter, error) {
 	defer p.watch.switchTo(p.watch.switchTo(&p.watch.times.Shuffle))
 	filter, err := join.NewFilter(side.Key, side.FilterBy, p.runner.joinFilter, p.runner.Status.Tick)
 	if err != nil {

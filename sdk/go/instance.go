@@ -51,8 +51,8 @@ func (inst *instance) finish() {
 // so that the strings in it stay valid.
 func (inst *instance) nextBatch(r *codec.Reader) bool {
 	size := codec.BatchSize - codec.ReadSlack
-	if r.TakesColumns {
-		size += codec.BatchSize // each column batch repeats its dictionaries
+	if r.TakesCells {
+		size += codec.BatchSize // each cell batch repeats its dictionaries
 	}
 	for {
 		inst.heap.before(size)

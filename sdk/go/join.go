@@ -1,16 +1,53 @@
 package mr
 
 import (
+	"unsafe"
+
 	"wasmr/abi"
 	"wasmr/sdk/go/internal/codec"
+	"wasmr/sdk/go/internal/hostcall"
 )
 
 // KeyBy pairs each record with a key, for a join or a shuffle.
 func KeyBy[T, K any](from Source[T], key func(record T) K) *Pairs[K, T] {
-	return Map(from, func(record T, out *Out[K, T]) error {
-		out.Emit(key(record), record)
-		return nil
-	})
+	o := from.origin(nil)
+	loop := func(out *Out[K, T]) {
+		s := &sieve{isOn: out.types.key.IsInt64()}
+		eachChunk(o, func(records []T) { keyChunk(s, records, key, out) })
+	}
+	return newPairs(pairTypeOf[K, T](o.record), []source{{origin: o}}, []mapper[K, T]{{loop: loop}})
+}
+
+// sieve asks the host which keys a join may match, so that only their records are encoded.
+type sieve struct {
+	isOn bool
+	keys [codec.MaxSlots]int64
+	kept [codec.MaxSlots]uint32
+}
+
+//go:noinline
+func keyChunk[T, K any](s *sieve, records []T, key func(T) K, out *Out[K, T]) {
+	if unsafe.Sizeof(*new(K)) != 8 || !s.isOn {
+		for i := range records {
+			hostcall.Cursor++
+			out.Emit(key(records[i]), records[i])
+		}
+		return
+	}
+	for i := range records {
+		hostcall.Cursor++
+		s.keys[i] = cast[int64](key(records[i]))
+	}
+	count := hostcall.MayMatch(s.keys[:len(records)], s.kept[:])
+	if count < 0 {
+		s.isOn = false
+		for count = 0; count < len(records); count++ {
+			s.kept[count] = uint32(count)
+		}
+	}
+	for _, i := range s.kept[:count] {
+		out.Emit(cast[K](s.keys[i]), records[i])
+	}
 }
 
 // Join calls fn for each left and right value whose keys are equal. A key that is nil, or has a nil

@@ -54,10 +54,10 @@ func requirements(m *abi.Manifest) []string {
 			names = appendMissing(names, name)
 		}
 	}
-	// A Row stays encoded, which a column batch would not allow.
+	// A Row stays encoded, which a cell batch would not allow.
 	readsRows := slices.ContainsFunc(m.Inputs, func(in abi.Input) bool { return in.ReadsRows() })
 	for _, in := range m.Inputs {
-		need(abi.RequiresColumns, in.Columns != nil && !readsRows)
+		need(abi.RequiresCells, in.Columns != nil && !readsRows)
 		need(abi.RequiresTables, in.Where != nil || in.Format == abi.FormatPattern || in.Format == abi.FormatAvro)
 	}
 	for _, out := range append(slices.Clip(m.Named), m.Output) {

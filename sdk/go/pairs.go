@@ -46,7 +46,7 @@ func Map[T, K, V any](from Source[T], fn func(record T, out *Out[K, V]) error) *
 func mapRecords[T, K, V any](from origin, types pairType, fn func(T, *Out[K, V]) error) *Pairs[K, V] {
 	loop := rawLoop[K, V](fn, from.input)
 	if loop == nil {
-		loop = func(out *Out[K, V]) { mapLoop(from, fn, out) }
+		loop = func(out *Out[K, V]) { eachChunk(from, func(records []T) { mapChunk(records, fn, out) }) }
 	}
 	return newPairs(types, []source{{origin: from}}, []mapper[K, V]{{loop: loop}})
 }

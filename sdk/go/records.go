@@ -37,12 +37,13 @@ func (c *chunks[T]) next() ([]T, error) {
 	return c.slots[:n], err
 }
 
-func mapLoop[T, K, V any](from origin, fn func(T, *Out[K, V]) error, out *Out[K, V]) {
+// eachChunk passes the good records of a map task to visit, which moves the cursor over them.
+func eachChunk[T any](from origin, visit func([]T)) {
 	c := newChunks[T](from.record, codec.MaxSlots)
-	c.reader.TakesColumns = from.input != nil && from.input.Columns != nil
+	c.reader.TakesCells = from.input != nil && from.input.Columns != nil
 	for !c.ended {
 		records, err := c.next()
-		mapChunk(records, fn, out)
+		visit(records)
 		if err != nil {
 			hostcall.Cursor++
 			reportBad(err)

@@ -3,6 +3,7 @@ package mr_test
 import (
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,18 +67,20 @@ func TestTypesCrossAShuffleAsKeysAndValues(t *testing.T) {
 	}
 }
 
-// With a condition, records are stored as Parquet, and so come in column batches.
+// With a condition, records are stored as Parquet. Once batches have grown, they come as cells.
 func TestTypesComeFromParquet(t *testing.T) {
+	const copies = 1000
 	result := mrtest.Run(t, func() {
 		mr.Run(mr.Map(mr.Parquet[typed]().Where(mr.NotNull("id")), func(r typed, out *mr.Out[typed, mr.None]) error {
 			out.Emit(r, mr.None{})
 			return nil
 		}))
-	}, mrtest.Records(typedRecords()...))
-	expect(t, result,
+	}, mrtest.Records(slices.Repeat(typedRecords(), copies)...))
+	expect(t, result, slices.Repeat([]string{
 		"1 0001-01-01  1969-12-31T23:59:59.999999999 00:00:00 -0.5000 -0.05 0.1 {}",
-		"18446744073709551615 2024-02-29 1969-12-31T23:59:59.999999+00:00 2001-09-09T01:46:40.000000001 23:59:59.250 "+
-			strings.Repeat("9", 34)+`.9999 12.50 -2.0 {"aa":-1,"b":2}`)
+		"18446744073709551615 2024-02-29 1969-12-31T23:59:59.999999+00:00 2001-09-09T01:46:40.000000001 23:59:59.250 " +
+			strings.Repeat("9", 34) + `.9999 12.50 -2.0 {"aa":-1,"b":2}`,
+	}, copies)...)
 }
 
 func TestEachTypeCanBeCompared(t *testing.T) {

@@ -60,7 +60,7 @@ func TestPiecesHaveEveryRecordOnce(t *testing.T) {
 	whole, err := ft.Read(file, in, ft.Options{})
 	ft.Must(t, err)
 	for _, size := range []int64{1, 5000} {
-		got, err := ft.Read(file, in, ft.Options{SplitSize: size, Columns: true})
+		got, err := ft.Read(file, in, ft.Options{SplitSize: size, Cells: true})
 		ft.Must(t, err)
 		ft.Equal(t, got.Rows, want)
 		if got.Pieces < 5 || got.Positions[2999] != whole.Positions[2999] {

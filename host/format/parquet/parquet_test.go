@@ -85,7 +85,7 @@ func TestEncodings(t *testing.T) {
 				ft.Must(t, w.Close())
 				a, b, optional := c.read, c.read, c.read
 				a.Name, b.Name, optional.Name, optional.Optional = "a", "b", "b", true
-				for _, o := range []ft.Options{{Columns: true}, {SplitSize: 1, BufferSize: 300}, {Memory: 1}} {
+				for _, o := range []ft.Options{{Cells: true}, {SplitSize: 1, BufferSize: 300}, {Memory: 1}} {
 					got, err := ft.Read(file.Bytes(), input(optional, abi.Field{Name: "c"}, a), o)
 					ft.Must(t, err)
 					ft.Equal(t, got.Rows, lenient)
@@ -339,11 +339,11 @@ func TestTheLibraryReadsOurPagesAndRowGroups(t *testing.T) {
 			}
 		}
 	}
-	ours, err := ft.Read(data, input(everyLeaf...), ft.Options{Columns: true, SplitSize: 1})
+	ours, err := ft.Read(data, input(everyLeaf...), ft.Options{Cells: true, SplitSize: 1})
 	ft.Must(t, err)
 	ft.Equal(t, ours.Rows, ft.ShowAll(rows))
 	if ours.ColumnBatches == 0 {
-		t.Error("there was no column batch")
+		t.Error("there was no cell batch")
 	}
 }
 

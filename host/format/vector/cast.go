@@ -100,15 +100,16 @@ func (c *Cast) convert(dst []byte, source *Entries, i uint32) (_ []byte, err err
 	return c.converter.AppendValue(dst, c.tagged)
 }
 
-func (c *Cast) takesNull() bool { return c.to.Optional || takesAny(&c.to) }
+// TakesNull reports whether the declared type can hold a null.
+func (c *Cast) TakesNull() bool { return c.to.Optional || takesAny(&c.to) }
 
 // MayRefuse reports whether the last vector may have rows that the type cannot hold.
-func (c *Cast) MayRefuse() bool { return len(c.refused) > 0 || c.source.Nulls != nil && !c.takesNull() }
+func (c *Cast) MayRefuse() bool { return len(c.refused) > 0 || c.source.Nulls != nil && !c.TakesNull() }
 
 // Refuses reports whether the type cannot hold a row of the last vector.
 func (c *Cast) Refuses(row uint32) bool {
 	if c.source.IsNull(row) {
-		return !c.takesNull()
+		return !c.TakesNull()
 	}
 	return len(c.refused) > 0 && c.refused[c.source.Code(row)] != 0
 }

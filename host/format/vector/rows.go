@@ -13,7 +13,6 @@ import (
 const (
 	shortStringByte = 0xa0
 	falseByte       = 0xc2
-	bin32Byte       = 0xc6
 	float64Byte     = 0xcb
 	uint64Byte      = 0xcf
 	int32Byte       = 0xd2

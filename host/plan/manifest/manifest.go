@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	additions = []string{abi.RequiresTypes, abi.RequiresTables, abi.RequiresJoins, abi.RequiresFolds, abi.RequiresColumns}
+	additions = []string{abi.RequiresTypes, abi.RequiresTables, abi.RequiresJoins, abi.RequiresFolds, abi.RequiresCells}
 	joinKinds = []abi.JoinKind{abi.JoinInner, abi.JoinLeft, abi.JoinFull, abi.JoinSemi, abi.JoinAnti}
 	folds     = []abi.Fold{
 		abi.FoldSum, abi.FoldMin, abi.FoldMax, abi.FoldFirst, abi.FoldLast,

@@ -2,6 +2,7 @@ package join
 
 import (
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -11,7 +12,7 @@ import (
 	"wasmr/host/shuffle"
 	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/segment"
-	"wasmr/internal/overcopy"
+	"wasmr/internal/offheap"
 )
 
 // Filter is a Bloom filter of one side's keys. Each key sets four bits of one word, so a test costs one
@@ -27,11 +28,14 @@ type Filter struct {
 const (
 	maxFilterWords = 1 << 19 // 4 MiB
 	keysPerWord    = 4       // at most, until the filter has its largest size
+
+	batchSize = 128                // records whose cache misses overlap
+	golden    = 0x9e3779b97f4a7c15 // an odd number whose bits have no pattern
 )
 
 // NewFilter reads the keys of stored records. It returns last, which may be nil, if that was made of the same.
 func NewFilter(key abi.Field, segments []shuffle.Segment, last *Filter, tick func()) (*Filter, error) {
-	f := &Filter{from: segments, order: orderOf(key)}
+	f := &Filter{from: segments, order: orderOf(key), key: make([]byte, 0, order.Room)}
 	if last != nil && last.order.ByValue == f.order.ByValue && slices.Equal(last.from, segments) {
 		return last, nil
 	}
@@ -89,6 +93,19 @@ func (f *Filter) place(hash uint64) (word *uint64, mask uint64) {
 	return &f.words[int(hash>>32)&(len(f.words)-1)], mask
 }
 
+// selectInts is FilteringWriter.MayMatch.
+func (f *Filter) selectInts(keys, kept []byte) (passed int) {
+	indexes := offheap.View[uint32](kept)
+	for i, key := range offheap.View[uint64](keys) {
+		word, mask := f.place(hashInt(key))
+		indexes[passed] = uint32(i)
+		if *word&mask == mask {
+			passed++
+		}
+	}
+	return passed
+}
+
 // hash returns the hash of the key at b[i], and where the key ends.
 func (f *Filter) hash(b []byte, i int) (hash uint64, end int, err error) {
 	if !f.order.ByValue {
@@ -105,6 +122,10 @@ func (f *Filter) hash(b []byte, i int) (hash uint64, end int, err error) {
 	if err != nil {
 		return 0, 0, &emitted.Error{Err: err}
 	}
+	if len(f.key) <= shortKey {
+		low, high := words(f.key)
+		return hashWords(low^golden, high^golden>>1, len(f.key)), end, nil
+	}
 	return xxhash.Sum64(f.key), end, nil
 }
 
@@ -116,100 +137,6 @@ func hashInt(n uint64) uint64 {
 
 // mix spreads each bit of n over all bits.
 func mix(n uint64) uint64 {
-	const golden = 0x9e3779b97f4a7c15
-	n *= golden
-	n = (n ^ n>>32) * golden
-	return n ^ n>>32
-}
-
-// A filter that passes over 7/8 of trialRecords in a row is not worth its time, and lets the rest pass.
-const trialRecords = 1 << 16
-
-// FilteringWriter drops the records that a Filter rules out, and passes the others on.
-type FilteringWriter struct {
-	shuffle.Writer
-	Dropped int64
-
-	filter         *Filter
-	tested, passed int // in the current trial
-	givenUp        bool
-	kept           []byte
-	layout         emitted.Layout // of a recent record
-	intKeys        bool           // the layout is set, and its key is hashed as an integer
-}
-
-// Before returns a writer that filters the records for next.
-func (f *Filter) Before(next shuffle.Writer) *FilteringWriter {
-	return &FilteringWriter{Writer: next, filter: f}
-}
-
-// Collect is part of shuffle.Writer.
-func (w *FilteringWriter) Collect(batch []byte) (err error) {
-	w.kept = w.kept[:0]
-	i := 0
-	for i < len(batch) && !w.givenUp {
-		i, err = w.keepSome(batch, i)
-		if err != nil {
-			return err
-		}
-		if w.tested == trialRecords {
-			w.givenUp = w.passed > trialRecords*7/8
-			w.tested, w.passed = 0, 0
-		}
-	}
-	if err := w.Writer.Collect(w.kept); err != nil {
-		return err
-	}
-	return w.Writer.Collect(batch[i:])
-}
-
-func (w *FilteringWriter) learn(record []byte) {
-	_, keySize := emitted.QuickInt(&[9]byte{record[0]})
-	w.intKeys = keySize != 0 && len(record) <= emitted.MaxLayout && !w.filter.order.ByValue
-	if w.intKeys {
-		w.layout.Learn(record)
-	}
-}
-
-// keepSome tests the next few records, but none past the end of the trial, and returns where they end.
-func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
-	var hashes, missing [batchSize]uint64
-	var ends [batchSize]int
-	n, most := 0, min(batchSize, trialRecords-w.tested)
-	for i := start; n < most && i < len(batch); n++ {
-		if w.intKeys && w.layout.Matches(batch[i:]) {
-			key, _ := emitted.QuickInt((*[9]byte)(batch[i:]))
-			i += w.layout.Size
-			hashes[n], ends[n] = hashInt(uint64(key)), i
-			continue
-		}
-		hash, value, err := w.filter.hash(batch, i)
-		if err != nil {
-			return 0, err
-		}
-		end, err := emitted.PairEnd(batch, i, value)
-		if err != nil {
-			return 0, err
-		}
-		if n == 0 {
-			w.learn(batch[i:end])
-		}
-		hashes[n], ends[n], i = hash, end, end
-	}
-	for i, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
-		word, mask := w.filter.place(hash)
-		missing[i] = mask &^ *word
-	}
-	passed := 0
-	for i, end := range ends[:n] {
-		if missing[i] == 0 {
-			w.kept = overcopy.Append(w.kept, batch[start:end])
-			passed++
-		}
-		start = end
-	}
-	w.tested += n
-	w.passed += passed
-	w.Dropped += int64(n - passed)
-	return start, nil
+	high, low := bits.Mul64(n^golden, golden)
+	return high ^ low
 }

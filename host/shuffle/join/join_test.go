@@ -188,6 +188,14 @@ func TestJoinsMatchAPlainModel(t *testing.T) {
 	}
 }
 
+// filtered is a writer with a filter before it.
+type filtered struct {
+	shuffle.Writer
+	filter *FilteringWriter
+}
+
+func (f filtered) Collect(batch []byte) error { return f.filter.Collect(batch) }
+
 // hashedJoin partitions both sides, and filters the probe side if it may.
 func hashedJoin(t *testing.T, j *abi.Join, build, probe []record, buildIsLeft bool) (out []string) {
 	builds := write(t, shuffle.NewHashedWriter(newConfig(t, 64<<10), j.Key), build)
@@ -197,7 +205,7 @@ func hashedJoin(t *testing.T, j *abi.Join, build, probe []record, buildIsLeft bo
 		if err != nil {
 			t.Fatal(err)
 		}
-		writer = filter.Before(writer)
+		writer = filtered{writer, filter.Before(writer.Collect)}
 	}
 	probes, config := write(t, writer, probe), newConfig(t, 1<<20)
 	for p := range config.Partitions {
@@ -211,7 +219,7 @@ func TestAFilterDropsNearlyAllThatCannotMatch(t *testing.T) {
 	var small, large []record
 	for i := range int64(keys + others) {
 		rec := record{key: abi.AppendInt(nil, i*32), value: []byte{1}}
-		if large = append(large, rec); i < keys {
+		if large = append(large, rec); i%((keys+others)/keys) == 0 {
 			small = append(small, rec)
 		}
 	}
@@ -219,8 +227,9 @@ func TestAFilterDropsNearlyAllThatCannotMatch(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := filter.Before(shuffle.NewStoredWriter(newConfig(t, 0)))
-	kept := shuffle.PartitionOf(write(t, w, large), 0)
+	stored := shuffle.NewStoredWriter(newConfig(t, 0))
+	w := filter.Before(stored.Collect)
+	kept := shuffle.PartitionOf(write(t, filtered{stored, w}, large), 0)
 	if w.Dropped < others*99/100 {
 		t.Errorf("only %d of %d were dropped", w.Dropped, others)
 	}
@@ -228,6 +237,59 @@ func TestAFilterDropsNearlyAllThatCannotMatch(t *testing.T) {
 	if len(matches) != keys || !bytes.HasPrefix([]byte(matches[0]), []byte{0x94, 0}) {
 		t.Errorf("%d of %d keys are left", len(matches), keys)
 	}
+}
+
+// The first keys all match, so the filter rests before it wins a trial.
+func TestAFilterKeepsTheSameWhetherOrNotItIsAsked(t *testing.T) {
+	const keys, all = 2 * trialRecords, 200_000
+	var small []record
+	for i := range int64(keys) {
+		small = append(small, record{key: abi.AppendInt(nil, i), value: []byte{1}})
+	}
+	filter, err := NewFilter(abi.Field{}, store(t, small), nil, func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := func(step int64, asks bool) (kept []byte, dropped int64) {
+		w := filter.Before(func(batch []byte) error {
+			kept = append(kept, batch...)
+			return nil
+		})
+		for first := int64(0); first < all; first += step {
+			var numbers, batch []byte
+			indexes := make([]byte, 4*step)
+			for i := range step {
+				numbers = binary.LittleEndian.AppendUint64(numbers, uint64(first+i))
+				binary.LittleEndian.PutUint32(indexes[4*i:], uint32(i))
+			}
+			if asks {
+				indexes = indexes[:4*w.MayMatch(numbers, indexes)]
+			}
+			for index := range slices.Chunk(indexes, 4) {
+				batch = abi.AppendString(abi.AppendInt(batch, first+int64(binary.LittleEndian.Uint32(index))), make([]byte, 100))
+			}
+			if err := w.Collect(batch); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return kept, w.Dropped
+	}
+	want, wantDropped := run(1000, false)
+	if got, dropped := run(4000, true); !bytes.Equal(got, want) || dropped != wantDropped || dropped < all/2 {
+		t.Errorf("%d bytes are kept and %d records dropped, against %d and %d", len(got), dropped, len(want), wantDropped)
+	}
+}
+
+func BenchmarkMayMatch(b *testing.B) {
+	filter := &Filter{words: make([]uint64, 1<<18)}
+	keys, kept := make([]byte, 8*2048), make([]byte, 4*2048)
+	for i := range uint64(2048) {
+		binary.LittleEndian.PutUint64(keys[8*i:], i*i/1000)
+	}
+	for b.Loop() {
+		filter.selectInts(keys, kept)
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*2048), "ns/key")
 }
 
 func BenchmarkFilter(b *testing.B) {
@@ -239,7 +301,7 @@ func BenchmarkFilter(b *testing.B) {
 		batch = binary.BigEndian.AppendUint64(append(batch, 0xd3), i)
 	}
 	filter, _ := NewFilter(abi.Field{}, nil, nil, func() {})
-	w := filter.Before(shuffle.NewStoredWriter(shuffle.Config{}))
+	w := filter.Before(func([]byte) error { return nil })
 	for b.Loop() {
 		if err := w.Collect(batch); err != nil {
 			b.Fatal(err)

@@ -5,8 +5,6 @@ import (
 	"math"
 
 	"wasmr/abi"
-	"wasmr/abi/order"
-	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/segment"
 	"wasmr/internal/overcopy"
 )
@@ -17,14 +15,18 @@ type match struct {
 	number            uint64 // of its probe record, from 0, or inRemainder
 }
 
-const inRemainder = math.MaxUint64
+const (
+	inRemainder = math.MaxUint64
+
+	tupleOfFour    = 0x94
+	recordOverhead = 3 // that byte, a nil and the sides
+)
 
 // size is at least what append adds.
-func (m *match) size() int { return len(m.key) + len(m.probe) + len(m.build) + 3 }
+func (m *match) size() int { return len(m.key) + len(m.probe) + len(m.build) + recordOverhead }
 
 // append appends [key, left, right, sides].
 func (m *match) append(dst []byte, buildIsLeft bool) []byte {
-	const tupleOfFour = 0x94
 	left, right := m.probe, m.build
 	if buildIsLeft {
 		left, right = right, left
@@ -39,40 +41,25 @@ func (m *match) append(dst []byte, buildIsLeft bool) []byte {
 	return append(overcopy.Append(overcopy.Append(dst, left), right), abi.HasLeft|abi.HasRight)
 }
 
-// probe is a record of the probe side.
-type probe struct {
-	key, value, end     int32 // in its block
-	sortKey, sortKeyEnd int32 // in matcher.sortKeys
-	candidate           int32
-	hash                uint64
-}
-
-// lookahead is how many probes lie between the stages of a look-up.
-const lookahead = 12
-
 // matcher passes the probe side over one table.
-//
-// A large table is not in cache, so each block's look-ups are a pipeline. While one probe is matched,
-// the entry of a later one is being fetched, and the slot of one later still.
 type matcher struct {
 	match match // the current record, valid until advance
 
 	rules  rules
 	table  *table
 	blocks *segment.Sequence
-	order  order.Order
+	finder *finder
 	tick   func()
 	// history is nil if the table holds all of the build side.
 	history *history
 
-	block    []byte
-	sortKeys []byte
-	probes   []probe // of block
-	next     int     // in probes
-	number   uint64  // of the next probe record
+	block  []byte
+	probes []probe // some of block
+	next   int     // in probes
+	number uint64  // of the next probe record
 
 	entry     int // the next match of the current probe record, or 0
-	remainder int // the next entry to look at once the probe side has ended, and until then 0
+	remainder int // where the next entry is looked for once the probe side has ended, and until then 0
 }
 
 // advance moves to the next record, or returns io.EOF.
@@ -87,7 +74,7 @@ func (m *matcher) advance() error {
 		if m.remainder != 0 {
 			return m.advanceInRemainder()
 		}
-		if err := m.readBlock(); err != nil {
+		if err := m.findMore(); err != nil {
 			return err
 		}
 	}
@@ -98,16 +85,8 @@ func (m *matcher) advance() error {
 
 // beginProbe takes the next probe, and reports whether it is a record by itself.
 func (m *matcher) beginProbe() bool {
-	t, coming := m.table, m.probes[m.next:]
-	if len(coming) > 2*lookahead {
-		t.prefetchSlot(coming[2*lookahead].hash)
-	}
-	if len(coming) > lookahead {
-		coming[lookahead].candidate = int32(t.candidate(coming[lookahead].hash))
-	}
-	// A key that holds a nil finds nothing, since the index has no such key.
-	p := &coming[0]
-	first := t.confirm(int(p.candidate), m.sortKeys[p.sortKey:p.sortKeyEnd], p.hash)
+	t, p := m.table, &m.probes[m.next]
+	first := int(p.first)
 	m.match.key, m.match.probe = m.block[p.key:p.value], m.block[p.value:p.end]
 	m.match.number = m.number
 	m.number++
@@ -127,7 +106,7 @@ func (m *matcher) beginProbe() bool {
 
 func (m *matcher) advanceInRemainder() error {
 	for m.rules.hasRemainder() && m.remainder < m.table.end {
-		entry := m.remainder
+		entry := m.table.entryFrom(m.remainder)
 		m.match = match{number: inRemainder}
 		m.match.key, m.match.build, m.remainder = m.table.record(entry)
 		if m.rules.build.gives(m.table.isMatched(entry)) {
@@ -137,40 +116,66 @@ func (m *matcher) advanceInRemainder() error {
 	return io.EOF
 }
 
-// readBlock parses the next block and starts its pipeline, or else starts the remainder.
-func (m *matcher) readBlock() error {
+// findMore looks up the next probes, or moves to the next block, or else starts the remainder.
+func (m *matcher) findMore() (err error) {
+	m.next = 0
+	m.probes, err = m.finder.next(m.table)
+	if err != nil || len(m.probes) > 0 {
+		return err
+	}
 	m.tick()
-	block, _, err := m.blocks.Next()
+	m.block, _, err = m.blocks.Next()
+	m.finder.start(m.block)
 	if err == io.EOF {
 		m.remainder = firstEntry
 		return nil
 	}
-	if err != nil {
-		return err
+	return err
+}
+
+// appendPairs appends the next records for as long as each is the only match of its probe and fits in
+// the capacity of dst, and counts them. That is nearly all the records of most joins, in a loop that keeps no state
+// but its place.
+func (m *matcher) appendPairs(dst []byte) (_ []byte, count int) {
+	if !m.rules.pairs || m.rules.hasRemainder() || m.history != nil || m.entry != 0 {
+		return dst, 0
 	}
-	t, probes, keys := m.table, m.probes[:0], m.sortKeys[:0]
-	for i := 0; i < len(block); {
-		var value int
-		start := len(keys)
-		keys, _, value, err = m.order.Append(keys, block, i+1)
-		if err != nil {
-			return &emitted.Error{Err: err}
+	t, block, probes, at := m.table, m.block, m.probes, m.next
+	for ; at < len(probes); at++ {
+		p := &probes[at]
+		if p.first == 0 && !m.rules.probe.unmatched {
+			continue
 		}
-		end := abi.Skip(block, value)
-		probes = append(probes, probe{
-			key: int32(i + 1), value: int32(value), end: int32(end),
-			sortKey: int32(start), sortKeyEnd: int32(len(keys)), hash: t.hash(keys[start:]),
-		})
-		i = end
+		if p.first == 0 || t.next(int(p.first)) != 0 {
+			break
+		}
+		_, start, end := segment.RecordAt(t.memory, int(p.first)+entryHead)
+		if int(p.end-p.key)+end-start+recordOverhead > cap(dst)-len(dst) {
+			break
+		}
+		dst = append(dst, tupleOfFour)
+		if m.rules.buildIsLeft {
+			dst = appendKept(overcopy.Append(dst, block[p.key:p.value]), t.memory[start:end])
+			dst = overcopy.Append(dst, block[p.value:p.end])
+		} else {
+			dst = appendKept(overcopy.Append(dst, block[p.key:p.end]), t.memory[start:end])
+		}
+		dst = append(dst, abi.HasLeft|abi.HasRight)
+		count++
 	}
-	for _, p := range probes[:min(2*lookahead, len(probes))] {
-		t.prefetchSlot(p.hash)
+	m.number += uint64(at - m.next)
+	m.next = at
+	return dst, count
+}
+
+// appendKept is append for the value of an entry. It reads no more of the table than was fetched.
+func appendKept(dst, value []byte) []byte {
+	n := len(dst)
+	if len(value) > shortKey || cap(dst)-n < shortKey {
+		return append(dst, value...)
 	}
-	for i := range min(lookahead, len(probes)) {
-		probes[i].candidate = int32(t.candidate(probes[i].hash))
-	}
-	m.block, m.probes, m.sortKeys, m.next = block, probes, keys, 0
-	return nil
+	*(*[shortKey]byte)(dst[n : n+shortKey]) = [shortKey]byte(value[:shortKey])
+	return dst[:n+len(value)]
 }
 
 // history is which probe records have matched in earlier tables of the same build side.

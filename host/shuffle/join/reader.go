@@ -23,17 +23,17 @@ func (c *Cache) Forget() { *c = Cache{} }
 // Open returns a reader of map batches that hold [key, left, right, sides]. It owns config.Memory
 // until it is closed.
 func Open(config shuffle.Config, j *abi.Join, sides Sides, cache *Cache) (shuffle.Reader, error) {
-	m := matcher{rules: rulesOf(j.Kind, sides), order: orderOf(j.Key), tick: config.Tick, sortKeys: make([]byte, 0, 4<<10)}
+	m := matcher{rules: rulesOf(j.Kind, sides), finder: newFinder(orderOf(j.Key)), tick: config.Tick}
 	r := &reader{matcher: m, total: segment.TotalLength(sides.Probe)}
 	r.matcher.blocks = segment.NewSequence(sides.Probe)
 	// A remainder leaves marks in its table.
 	reusable := !m.rules.hasRemainder()
-	if reusable && cache.table != nil && cache.byValue == m.order.ByValue && slices.Equal(cache.build, sides.Build) {
+	if reusable && cache.table != nil && cache.byValue == m.finder.order.ByValue && slices.Equal(cache.build, sides.Build) {
 		r.matcher.table = cache.table
 		return r, nil
 	}
 	cache.Forget()
-	l := &loader{blocks: segment.NewSequence(sides.Build), order: m.order, keepKeys: m.rules.hasRemainder(), tick: config.Tick, key: make([]byte, 0, 256)}
+	l := &loader{blocks: segment.NewSequence(sides.Build), order: m.finder.order, keepKeys: m.rules.hasRemainder(), tick: config.Tick, key: make([]byte, 0, 256)}
 	defer l.blocks.Close()
 	t, err := l.load(config.Memory)
 	if err != nil {
@@ -44,7 +44,7 @@ func Open(config shuffle.Config, j *abi.Join, sides Sides, cache *Cache) (shuffl
 		return openSpilled(config, m, l, sides.Probe)
 	}
 	if reusable {
-		*cache = Cache{table: t, build: sides.Build, byValue: m.order.ByValue}
+		*cache = Cache{table: t, build: sides.Build, byValue: m.finder.order.ByValue}
 	}
 	r.matcher.table, r.buildBytes = t, l.blocks.BytesRead()
 	return r, nil
@@ -60,8 +60,17 @@ type reader struct {
 
 func (r *reader) Fill(buf []byte) (n, records int, err error) {
 	m, out := &r.matcher, buf[:0:len(buf)]
-	for ; ; records++ {
+	for {
 		if !r.held {
+			var pairs int
+			out, pairs = m.appendPairs(out)
+			records += pairs
+			if pairs > 0 && m.next == len(m.probes) {
+				if err = m.findMore(); err != nil {
+					break
+				}
+				continue
+			}
 			err = m.advance()
 			if err != nil {
 				break
@@ -72,6 +81,7 @@ func (r *reader) Fill(buf []byte) (n, records int, err error) {
 			break
 		}
 		out = m.match.append(out, m.rules.buildIsLeft)
+		records++
 	}
 	// What was copied past the last record may be left over from another job, and buf is a guest's.
 	clear(buf[len(out):min(len(out)+segment.Slack, len(buf))])

@@ -44,8 +44,8 @@ impl Default for BatchReader {
 }
 
 impl BatchReader {
-    /// A reader of larger batches, since each column batch repeats its dictionaries.
-    pub fn for_columns() -> BatchReader {
+    /// A reader of larger batches, since each cell batch repeats its dictionaries.
+    pub fn for_cells() -> BatchReader {
         BatchReader { size: 4 * BATCH, ..BatchReader::default() }
     }
 

@@ -1,6 +1,6 @@
 //! `Data` for the types that hold other types.
 
-use crate::{Data, Encoder, Field, Fold, KeyVisitor, Ops, Reader, Result, Vector};
+use crate::{Cell, Cells, Data, Encoder, Field, Fold, KeyVisitor, Ops, Reader, Result};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -28,11 +28,8 @@ impl<T: Data> Data for Option<T> {
         if reader.nil() { Ok(None) } else { T::get(reader).map(Some) }
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-        if !FAST && vector.is_general() {
-            return vector.read::<Self>(row);
-        }
-        if vector.is_null(row) { Ok(None) } else { T::cell::<FAST>(vector, row).map(Some) }
+    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+        if cell.is_null() { Ok(None) } else { T::cell::<FAST>(cell).map(Some) }
     }
     #[inline(always)]
     fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
@@ -72,6 +69,10 @@ impl<T: Data> Data for Reverse<T> {
     #[inline(always)]
     fn get<'a>(reader: &mut Reader<'a>) -> Result<Self::At<'a>> {
         T::get(reader).map(Reverse)
+    }
+    #[inline(always)]
+    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+        T::cell::<FAST>(cell).map(Reverse)
     }
     #[inline(always)]
     fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
@@ -162,8 +163,8 @@ macro_rules! tuples {
                 Ok(($($T::get(reader)?,)* $Last::get(reader)?,))
             }
             #[inline(always)]
-            fn row<'a, const FAST: bool>(vectors: &[Vector], row: usize) -> Result<Self::At<'a>> {
-                Ok(($($T::cell::<FAST>(vectors[$i], row)?,)* $Last::cell::<FAST>(vectors[$last], row)?,))
+            fn row<'a, const FAST: bool>(row: Cells) -> Result<Self::At<'a>> {
+                Ok(($($T::cell::<FAST>(row.cell($i, Self::COLUMNS))?,)* $Last::cell::<FAST>(row.cell($last, Self::COLUMNS))?,))
             }
             #[inline(always)]
             fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {

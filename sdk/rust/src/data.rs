@@ -1,4 +1,4 @@
-use crate::{Encoder, Field, KeyVisitor, Ops, Reader, Result, Vector, key};
+use crate::{Cell, Cells, Encoder, Field, KeyVisitor, Ops, Reader, Result, key};
 
 /// A type that can be a record, a key or a value.
 ///
@@ -77,17 +77,17 @@ pub trait Data: Sized {
     #[doc(hidden)]
     const COLUMNS: usize = 0;
 
-    /// Reads a record from a column batch, which has a vector for each field.
+    /// Reads a record from a cell batch, whose rows have a cell for each field.
     #[doc(hidden)]
-    fn row<'a, const FAST: bool>(_vectors: &[Vector], _row: usize) -> Result<Self::At<'a>> {
+    fn row<'a, const FAST: bool>(_row: Cells) -> Result<Self::At<'a>> {
         unreachable!("only a tuple or a struct has columns")
     }
 
-    /// Reads a field from a column batch.
+    /// Reads a field from a cell batch.
     #[doc(hidden)]
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-        vector.read::<Self>(row)
+    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+        cell.read::<Self>()
     }
 
     /// The words in a key's `Id`, which `visit` gives the parts of.

@@ -1,6 +1,6 @@
 use crate::reader::Head;
 use crate::wire::{EXT_DECIMAL, EXT_WIDE};
-use crate::{Data, Encoder, Error, Field, KeyVisitor, Ops, Reader, Result, Value, Vector};
+use crate::{Cell, Data, Encoder, Error, Field, KeyVisitor, Ops, Reader, Result, Value};
 use std::fmt::{self, Display};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::str::FromStr;
@@ -222,9 +222,9 @@ impl<const P: u32, const S: u32> Data for Decimal<P, S> {
         reader.any_form("a number that fits the Decimal's digits", Self::from_head)
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-        let number = vector.word::<FAST>(row).and_then(|word| Self::fit((word as i64).into()));
-        number.map_or_else(|| vector.read::<Self>(row), Ok)
+    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+        let number = cell.word::<FAST>().and_then(|word| Self::fit((word as i64).into()));
+        number.map_or_else(|| cell.read::<Self>(), Ok)
     }
     #[inline(always)]
     fn visit(value: &Self, visitor: &mut impl KeyVisitor) {

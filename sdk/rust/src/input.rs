@@ -1,6 +1,6 @@
 use crate::plan::{self, InputPlan, Origin};
 use crate::raw::each_file;
-use crate::{Condition, Data, Mapped, Out, Owned, RawFile, Result, Text, Value, mapper};
+use crate::{Condition, Data, Mapped, Out, Owned, RawFile, Result, Text, Value, keyed, mapper};
 use std::marker::PhantomData;
 
 /// Files that the user gives with `-i`, cut into records of type `T` by the host.
@@ -236,10 +236,7 @@ impl<T: Data + 'static> Input<T> {
 
     /// Pairs each record with a key, for a join or a shuffle. For a key that borrows, use [`map`](Input::map).
     pub fn key_by<K: Owned>(self, key: impl Fn(&T::At<'_>) -> K + 'static) -> Mapped<K, T> {
-        self.map(move |record, out: &mut Out<K, T>| {
-            out.emit(key(&record), record);
-            Ok(())
-        })
+        Mapped::new(Origin::Input(self.index), keyed::of(key))
     }
 
     /// The identity mapper: each record is a key, with no value.

@@ -19,14 +19,14 @@ pub(crate) const NOT_PACKED: usize = 1 << 10;
 /// Strings up to this long are held in an `Id`.
 const SHORT: usize = 15;
 
-const LONG: u64 = 1 << 63;
+const IS_LONG: u64 = 1 << 63;
 
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A key as a fixed count of words: one for a number, and two for a string.
 ///
 /// A short string is its own bytes, padded with zeros, with its length in the last byte. A long one is a
-/// hash of its bytes, then `LONG` and its length. So equal keys have equal ids, and keys with equal ids
+/// hash of its bytes, then `IS_LONG` and its length. So equal keys have equal ids, and keys with equal ids
 /// are equal unless they have long strings, which must then be compared.
 pub(crate) struct Id {
     pub words: [u64; MAX_WORDS],
@@ -42,37 +42,40 @@ impl Id {
         id
     }
 
-    /// As `of`, with no loop or call. It may give nothing, and does for a key with a long string.
+    /// As `of`, with no call. Without `LONG` it has no loop either, and gives nothing for a key with a long string.
+    ///
+    /// # Safety
+    /// Each string is followed by `SLACK` bytes that may be read.
     #[inline(always)]
-    pub fn of_short<K: Data>(key: &K::At<'_>) -> Option<Id> {
-        let mut check = AllShort(0);
-        K::visit(key, &mut check);
-        if check.0 > SHORT {
+    pub unsafe fn of_staged<K: Data, const LONG: bool>(key: &K::At<'_>) -> Option<Id> {
+        let mut lengths = Lengths(0);
+        K::visit(key, &mut lengths);
+        if !LONG && lengths.0 > SHORT {
             return None;
         }
-        let mut id = ShortOnly(Id { words: [0; MAX_WORDS], count: 0, has_long: false });
+        let mut id = WithSlack::<LONG>(Id { words: [0; MAX_WORDS], count: 0, has_long: false });
         K::visit(key, &mut id);
         Some(id.0)
     }
 }
 
-/// Ends up at most `SHORT` if one load can fetch each string.
-struct AllShort(usize);
+/// Ends up at most `SHORT` if each string is.
+struct Lengths(usize);
 
-impl KeyVisitor for AllShort {
+impl KeyVisitor for Lengths {
     #[inline(always)]
     fn word(&mut self, _: u64) {}
 
     #[inline(always)]
     fn string(&mut self, bytes: &[u8]) {
-        self.0 |= simd::reach(bytes);
+        self.0 |= bytes.len();
     }
 }
 
-/// Makes the id of a key that `AllShort` has accepted.
-struct ShortOnly(Id);
+/// Makes an id for `of_staged`.
+struct WithSlack<const LONG: bool>(Id);
 
-impl KeyVisitor for ShortOnly {
+impl<const LONG: bool> KeyVisitor for WithSlack<LONG> {
     #[inline(always)]
     fn word(&mut self, word: u64) {
         self.0.word(word)
@@ -80,10 +83,15 @@ impl KeyVisitor for ShortOnly {
 
     #[inline(always)]
     fn string(&mut self, bytes: &[u8]) {
-        // SAFETY: see above.
-        let [low, high] = unsafe { simd::padded_short(bytes) };
-        self.word(low);
-        self.word(high | (bytes.len() as u64) << 56);
+        static MASKS: [u128; 2] = [u128::MAX, 0];
+        if LONG && bytes.len() > SHORT {
+            return self.0.string(bytes);
+        }
+        // SAFETY: see `of_staged`. The mask has a byte of ones for each byte of the string.
+        let ([low, high], mask) =
+            unsafe { (block(bytes.as_ptr()), block(MASKS.as_ptr().cast::<u8>().add(16 - bytes.len()))) };
+        self.word(low & mask[0]);
+        self.word(high & mask[1] | (bytes.len() as u64) << 56);
     }
 }
 
@@ -99,7 +107,7 @@ impl KeyVisitor for Id {
         if bytes.len() > SHORT {
             self.has_long = true;
             self.word(hash_long(bytes));
-            return self.word(LONG | bytes.len() as u64);
+            return self.word(IS_LONG | bytes.len() as u64);
         }
         let [low, high] = simd::padded(bytes);
         self.word(low);
@@ -125,7 +133,8 @@ fn mix(hash: u64, word: u64) -> u64 {
 fn each_block(long: &[u8], mut visit: impl FnMut(usize)) {
     let last = long.len() - 16;
     visit(last);
-    let mut at = 0;
+    visit(0);
+    let mut at = 16;
     while at < last {
         visit(at);
         at += 16;
@@ -182,7 +191,8 @@ impl KeyVisitor for CompareLong {
         if bytes.len() > SHORT {
             each_block(bytes, |at| {
                 // SAFETY: both strings have this length.
-                let (a, b) = unsafe { (block(bytes.as_ptr().add(at)), block(self.kept.add(at))) };
+                let (a, b) =
+                    unsafe { (block(bytes.as_ptr().wrapping_add(at)), block(self.kept.wrapping_add(at))) };
                 self.difference |= (a[0] ^ b[0]) | (a[1] ^ b[1]);
             });
             self.kept = self.kept.wrapping_add(bytes.len());

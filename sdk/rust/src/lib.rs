@@ -34,7 +34,7 @@
 #[cfg(any(test, all(feature = "allocator", target_family = "wasm", not(target_feature = "atomics"))))]
 mod allocator;
 mod batch;
-mod columns;
+mod cells;
 mod compound;
 mod condition;
 mod counter;
@@ -49,6 +49,7 @@ mod input;
 mod instance;
 mod join;
 mod key;
+mod keyed;
 mod manifest;
 mod mapped;
 mod mapper;
@@ -66,6 +67,7 @@ mod side;
 mod simd;
 mod slots;
 mod stage;
+mod staging;
 mod sys;
 mod table;
 mod task;
@@ -106,4 +108,11 @@ pub use wasmr_derive::Data;
 
 // What derived code calls.
 #[doc(hidden)]
-pub use {columns::Vector, field::Field, fold::Ops, key::KeyVisitor, reader::Reader, wire::Encoder};
+pub use {
+    cells::{Cell, Cells},
+    field::Field,
+    fold::Ops,
+    key::KeyVisitor,
+    reader::Reader,
+    wire::Encoder,
+};

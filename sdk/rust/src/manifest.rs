@@ -29,14 +29,14 @@ impl Plan {
                 || schemas.any(|schema| schema.needs_tables());
         let mut sources = self.stages.iter().flat_map(|stage| &stage.sources);
         let mut shuffles = self.stages.iter().flat_map(|stage| &stage.shuffle);
-        // A Row stays encoded, which a column batch would not allow.
+        // A Row stays encoded, which a cell batch would not allow.
         let reads_rows = self.inputs.iter().any(|input| input.table().is_some());
         let used = [
             ("types", true),
             ("tables", tables),
             ("joins", sources.any(|source| matches!(source.origin, Origin::Join(_)))),
             ("folds", shuffles.any(|shuffle| !shuffle.folds.is_empty() || shuffle.top.is_some())),
-            ("columns", !reads_rows && self.inputs.iter().any(|input| !input.columns.is_empty())),
+            ("cells", !reads_rows && self.inputs.iter().any(|input| !input.columns.is_empty())),
         ];
         used.into_iter().filter(|(_, used)| *used).map(|(name, _)| name).collect()
     }

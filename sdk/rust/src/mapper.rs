@@ -1,13 +1,13 @@
 //! The life of a task's user code, and the loop over a mapper's records.
 
 use crate::batch::{Batch, BatchReader};
-use crate::columns::{COLUMN_BATCH, Columns};
+use crate::cells::{self, CELL_BATCH};
 use crate::out::{Buffer, Route, Routing};
 use crate::plan::Origin;
-use crate::{Data, Out, Result, Vector, instance, simd, sys};
+use crate::{Cells, Data, Out, Result, instance, sys};
 use std::hint::black_box;
 use std::mem::MaybeUninit;
-use std::{ptr, slice};
+use std::ptr;
 
 /// A mapper, waiting to learn where its records go.
 pub(crate) type Mapper<K, V> = Box<dyn FnOnce(Option<Box<dyn Route<K, V>>>)>;
@@ -31,64 +31,67 @@ pub(crate) fn with_hooks<K: Data, V: Data, S>(
     out.close();
 }
 
-/// Only the records of an `INPUT` may come in column batches.
+/// Only the records of an `INPUT` may come in cell batches.
 pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S, const INPUT: bool>(
     setup: impl FnOnce(&mut Out<K, V>) -> Result<S> + 'static,
     mut map: impl FnMut(&mut S, T::At<'_>, &mut Out<K, V>) -> Result + 'static,
     finish: impl FnOnce(S, &mut Out<K, V>) -> Result + 'static,
 ) -> Mapper<K, V> {
     Box::new(move |route| {
-        with_hooks(
-            route,
-            setup,
-            |state, out| each_record::<T, INPUT>(|record| map(state, record, out)),
-            finish,
-        )
+        let records = |state: &mut S, out: &mut Out<K, V>| {
+            each_record::<T, K, V, INPUT>(out, |rows, _, _| rows, |record, out| map(state, record, out))
+        };
+        with_hooks(route, setup, records, finish)
     })
 }
 
 /// `map` is called from one place only, which is what makes the compiler inline it at any size.
+///
+/// `map_rows` is first offered each cell batch that can be read with `FAST`, with its kinds. It may map the first
+/// rows by itself, and returns the rest.
 #[inline(always)]
-fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Result) {
-    let takes_columns = INPUT && T::COLUMNS > 0 && takes_columns();
-    let mut columns = Columns::new(&T::field());
-    let (mut batches, mut begun) =
-        (if takes_columns { BatchReader::for_columns() } else { BatchReader::default() }, 0);
+pub(crate) fn each_record<T: Data, K: Data, V: Data, const INPUT: bool>(
+    out: &mut Out<K, V>,
+    mut map_rows: impl FnMut(Batch, *const u8, &mut Out<K, V>) -> Batch,
+    mut map: impl FnMut(T::At<'_>, &mut Out<K, V>) -> Result,
+) {
+    let may_have_cells = INPUT && T::COLUMNS > 0;
+    let takes_cells = may_have_cells && takes_cells();
+    let field = T::field();
+    let mut batches = if takes_cells { BatchReader::for_cells() } else { BatchReader::default() };
     loop {
+        out.set_batch(Batch::EMPTY);
         let mut batch = batches.next(ptr::null());
         if batch.is_empty() {
             return;
         }
-        let mut vectors: *const Vector = ptr::null();
+        out.set_batch(batch);
+        let mut head = cells::Head { kinds: ptr::null(), fast: false };
         // SAFETY: `map` cannot keep a record.
-        if takes_columns && unsafe { batch.reader() }.peek() == COLUMN_BATCH {
-            // The batch's two pointers now count rows, so that the loop has no more variables to keep.
-            let rows = columns.open(unsafe { batch.reader() });
-            batch = Batch { at: ptr::null(), end: ptr::without_provenance(rows) };
-            vectors = columns.vectors.as_ptr();
+        if takes_cells && unsafe { batch.reader() }.peek() == CELL_BATCH {
+            (head, batch) = cells::open(unsafe { batch.reader() }, &field);
         }
-        let fast = columns.fast;
+        if head.fast {
+            batch = map_rows(batch, head.kinds, out);
+        }
+        let mut begun = sys::begun();
         while !batch.is_empty() {
-            // SAFETY: as above, and there is a vector for each column.
-            let record = if INPUT && T::COLUMNS > 0 && !vectors.is_null() {
-                let (row, vectors) = (batch.at.addr(), unsafe { slice::from_raw_parts(vectors, T::COLUMNS) });
-                batch.at = batch.at.wrapping_add(1);
-                if fast {
-                    simd::touch(&vectors[T::COLUMNS - 1]);
-                    T::row::<true>(vectors, row)
-                } else {
-                    any_row::<T>(vectors, row)
-                }
+            // SAFETY: as above.
+            let record = if may_have_cells && head.fast {
+                T::row::<true>(unsafe { take_row::<T>(&mut batch, head.kinds) })
+            } else if may_have_cells && !head.kinds.is_null() {
+                any_row::<T>(unsafe { take_row::<T>(&mut batch, head.kinds) })
             } else {
                 unsafe { take_record::<T>(&mut batch) }
             };
             begun += 1;
             sys::set_cursor(begun);
             let outcome = match record {
-                Ok(record) => map(record),
+                Ok(record) => map(record, out),
                 Err(why) => Err(why),
             };
             if let Err(why) = outcome {
+                out.fold_staged(); // in case an earlier record is bad too
                 instance::bad(why);
             }
         }
@@ -96,25 +99,34 @@ fn each_record<T: Data, const INPUT: bool>(mut map: impl FnMut(T::At<'_>) -> Res
 }
 
 #[inline(always)]
-fn any_row<'a, T: Data>(vectors: &[Vector], row: usize) -> Result<T::At<'a>> {
+fn any_row<'a, T: Data>(row: Cells) -> Result<T::At<'a>> {
     #[inline(never)]
-    fn read<'a, T: Data>(vectors: &[Vector], row: usize, to: &mut MaybeUninit<Result<T::At<'a>>>) {
-        to.write(T::row::<false>(vectors, row));
+    fn read<'a, T: Data>(row: Cells, to: &mut MaybeUninit<Result<T::At<'a>>>) {
+        to.write(T::row::<false>(row));
     }
     // If the call wrote straight into the mapper's record, every record would pass through memory.
     let mut record = MaybeUninit::uninit();
-    read::<T>(vectors, row, black_box(&mut record));
+    read::<T>(row, black_box(&mut record));
     // SAFETY: it has just been written.
     unsafe { record.assume_init_read() }
 }
 
 /// Whether this task's input has columns. A MessagePack input has none, and its records may be maps.
-fn takes_columns() -> bool {
+fn takes_cells() -> bool {
     let instance = instance::instance();
     let number = |key: &str| instance.task()[key].as_int::<usize>().unwrap_or(0);
     let plan = instance.plan.borrow();
     let origin = &plan.stages[number("stage")].sources[number("source")].origin;
     matches!(origin, Origin::Input(index) if !plan.inputs[*index].columns.is_empty())
+}
+
+/// # Safety
+/// As for `Cells::new`.
+#[inline(always)]
+unsafe fn take_row<T: Data>(batch: &mut Batch, kinds: *const u8) -> Cells {
+    let at = batch.at;
+    batch.at = at.wrapping_add(cells::row_size(T::COLUMNS));
+    unsafe { Cells::new::<T>(at, kinds) }
 }
 
 /// # Safety

@@ -1,6 +1,6 @@
-use crate::batch::BATCH;
-use crate::slots::Slots;
-use crate::{Data, Encoder, Ops, output, simd, sys, table, wire};
+use crate::batch::{BATCH, Batch};
+use crate::staging::{Staged, Staging};
+use crate::{Data, Encoder, output, simd, sys, wire};
 use std::ptr::{self, NonNull};
 
 /// Where a mapper or a reducer puts its keys `K` and values `V`.
@@ -16,19 +16,39 @@ pub struct Out<K: Data, V: Data> {
 /// may change costs the loop some moves.
 pub(crate) struct Routing<K: Data, V: Data> {
     route: Option<NonNull<dyn Route<K, V>>>,
-    /// The route's slots if it is a table of declared folds, and otherwise null.
-    slots: *mut Slots,
-    ops: Ops,
+    staging: Staging<K, V>,
 }
 
 impl<K: Data, V: Data> Routing<K, V> {
     /// # Safety
     /// The route outlives the result, and nothing else uses it meanwhile.
     pub unsafe fn new(route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
-        let route = route.map(|boxed| NonNull::from(&mut **boxed));
-        let declared = route.and_then(|mut route| unsafe { route.as_mut() }.declared());
-        let (slots, ops) = declared.unwrap_or((ptr::null_mut(), Ops::SUMS));
-        Routing { route, slots, ops }
+        let staging = Staging::new(route.as_ref().is_some_and(|route| route.takes_staged()));
+        Routing { route: route.map(|boxed| NonNull::from(&mut **boxed)), staging }
+    }
+
+    /// Gives a record to the route, which there must be, after those that are staged.
+    #[inline(always)]
+    fn accept(&mut self, mut route: NonNull<dyn Route<K, V>>, key: K::At<'_>, value: V::At<'_>) {
+        // SAFETY: see `new`.
+        let route = unsafe { route.as_mut() };
+        let staged = if Staging::<K, V>::POSSIBLE { self.staging.take() } else { &[] };
+        if !staged.is_empty() {
+            route.accept_staged(staged);
+        }
+        if !route.accept(key, value) {
+            self.route = None;
+            self.staging.close();
+        }
+    }
+
+    #[inline(never)]
+    fn fold_staged(&mut self) {
+        let staged = self.staging.take();
+        if let Some(mut route) = self.route.filter(|_| !staged.is_empty()) {
+            // SAFETY: see `new`.
+            unsafe { route.as_mut() }.accept_staged(staged);
+        }
     }
 }
 
@@ -42,26 +62,17 @@ impl<K: Data, V: Data> Out<K, V> {
 
     /// Emits one record. It is encoded at once, so it may borrow from anything.
     #[inline(always)]
-    pub fn emit(&mut self, key: K::At<'_>, mut value: V::At<'_>) {
+    pub fn emit(&mut self, key: K::At<'_>, value: V::At<'_>) {
         // With a route the writer never gets room, which saves the direct path a test.
-        let routed = V::MERGES && K::COLUMNS + V::COLUMNS > 0 && self.writer.limit.is_null(); // saves adding up sizes
+        let routed = K::COLUMNS + V::COLUMNS > 0 && self.writer.limit.is_null(); // saves adding up sizes
         if routed || !self.writer.has_room(K::size(&key) + V::size(&value)) {
-            // SAFETY: see `new`.
-            let routing = unsafe { &mut *self.routing };
-            simd::touch(routing);
-            if V::MERGES && table::is_packed::<K>() && !routing.slots.is_null() {
-                // SAFETY: see `Routing::new`.
-                match table::fold_in::<K, V>(unsafe { &mut *routing.slots }, &routing.ops, &key, value) {
-                    Some(left) => value = left,
-                    None => return,
-                }
+            let routing = self.routing();
+            if Staging::<K, V>::POSSIBLE && routing.staging.has_room_for(&key) {
+                // SAFETY: it has room.
+                return unsafe { routing.staging.push(key, value, sys::begun()) };
             }
-            if let Some(mut route) = routing.route {
-                // SAFETY: see `Routing::new`.
-                if !unsafe { route.as_mut() }.accept(key, value) {
-                    (routing.route, routing.slots) = (None, ptr::null_mut());
-                }
-                return;
+            if let Some(route) = routing.route {
+                return routing.accept(route, key, value);
             }
             self.writer.make_room(K::size(&key) + V::size(&value));
         }
@@ -91,10 +102,33 @@ impl<K: Data, V: Data> Out<K, V> {
     }
 
     #[inline(always)]
-    pub(crate) fn close(mut self) {
-        self.writer.flush();
+    fn routing(&mut self) -> &mut Routing<K, V> {
         // SAFETY: see `new`.
-        if let Some(mut route) = unsafe { (*self.routing).route } {
+        let routing = unsafe { &mut *self.routing };
+        simd::touch(routing);
+        routing
+    }
+
+    #[inline(always)]
+    pub(crate) fn fold_staged(&mut self) {
+        if Staging::<K, V>::POSSIBLE {
+            self.routing().fold_staged();
+        }
+    }
+
+    /// Names the input batch that keys may borrow from. It must be called before that batch is given up.
+    #[inline(always)]
+    pub(crate) fn set_batch(&mut self, batch: Batch) {
+        self.fold_staged();
+        self.routing().staging.set_batch(batch.at, batch.end);
+    }
+
+    #[inline(always)]
+    pub(crate) fn close(mut self) {
+        self.fold_staged();
+        self.writer.flush();
+        if let Some(mut route) = self.routing().route {
+            // SAFETY: see `Routing::new`.
             unsafe { route.as_mut() }.close();
         }
     }
@@ -118,10 +152,12 @@ pub(crate) trait Route<K: Data, V: Data> {
 
     fn close(&mut self);
 
-    /// The slots and folds of a table that an `Out` can fold into by itself.
-    fn declared(&mut self) -> Option<(*mut Slots, Ops)> {
-        None
+    fn takes_staged(&self) -> bool {
+        false
     }
+
+    /// Takes records, if `takes_staged`. It does not close.
+    fn accept_staged(&mut self, _records: &[Staged<K, V>]) {}
 }
 
 /// Puts each record's partition before it.

@@ -1,6 +1,6 @@
 //! `Data` for numbers, strings and `()`.
 
-use crate::{Data, Encoder, Field, KeyVisitor, Ops, Reader, Result, Text, Vector};
+use crate::{Cell, Data, Encoder, Field, KeyVisitor, Ops, Reader, Result, Text};
 
 /// Implements `Data` for a type that a fixed vector holds in a word.
 macro_rules! scalar {
@@ -30,10 +30,10 @@ macro_rules! scalar {
                 $get
             }
             #[inline(always)]
-            fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-                match vector.word::<FAST>(row).and_then(|$word| $from_word) {
+            fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+                match cell.word::<FAST>().and_then(|$word| $from_word) {
                     Some(value) => Ok(value),
-                    None => vector.read::<Self>(row),
+                    None => cell.read::<Self>(),
                 }
             }
             $($more)*
@@ -134,7 +134,7 @@ impl Data for () {
         Ok(())
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(_: Vector, _: usize) -> Result<Self::At<'a>> {
+    fn cell<'a, const FAST: bool>(_: Cell) -> Result<Self::At<'a>> {
         Ok(())
     }
     #[inline(always)]
@@ -164,10 +164,10 @@ macro_rules! string {
                 Ok($make)
             }
             #[inline(always)]
-            fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-                match vector.string::<FAST>(row) {
+            fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+                match cell.string::<FAST>() {
                     Some($bytes) => Ok($make),
-                    None => vector.read::<Self>(row),
+                    None => cell.read::<Self>(),
                 }
             }
             #[inline(always)]

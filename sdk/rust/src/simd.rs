@@ -39,16 +39,6 @@ mod portable {
         bytes.len() <= max
     }
 
-    /// The length, or more than 16 if one load cannot fetch the bytes.
-    pub fn reach(bytes: &[u8]) -> usize {
-        bytes.len()
-    }
-
-    /// As `padded`, for bytes whose `reach` is under 16.
-    pub unsafe fn padded_short(bytes: &[u8]) -> [u64; 2] {
-        padded(bytes)
-    }
-
     /// Has bit `i` set if `bytes[i]` is part of a word, for the first 64 bytes.
     pub fn word_mask(bytes: &[u8]) -> u64 {
         let window = bytes.iter().take(64).enumerate();
@@ -105,12 +95,7 @@ mod vector {
     /// Also makes sure, in the same branch, that one load can fetch them.
     #[inline(always)]
     pub fn is_short(bytes: &[u8], max: usize) -> bool {
-        reach(bytes) <= max
-    }
-
-    #[inline(always)]
-    pub fn reach(bytes: &[u8]) -> usize {
-        bytes.len() | crossing(bytes.as_ptr(), 16)
+        bytes.len() | crossing(bytes.as_ptr(), 16) <= max
     }
 
     #[inline(always)]
@@ -185,12 +170,6 @@ mod vector {
         if !is_short(bytes, 15) {
             return rarely(|bytes, ()| portable::padded(bytes), bytes, ());
         }
-        // SAFETY: it is short.
-        unsafe { padded_short(bytes) }
-    }
-
-    #[inline(always)]
-    pub unsafe fn padded_short(bytes: &[u8]) -> [u64; 2] {
         // SAFETY: within the page. Words are ready sooner than the lanes of a vector would be.
         let word = |i| unsafe { bytes.as_ptr().cast::<Unaligned<u64>>().add(i).read_volatile().0 };
         let (high, low, length) = (word(1), word(0), bytes.len() as u64);

@@ -1,7 +1,7 @@
 //! The memory of the fold table: a hash table whose slots are laid out for the types of a stage.
 
+use crate::Data;
 use crate::key::{self, Id, KeepLong};
-use crate::{Data, simd};
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -22,10 +22,9 @@ pub(crate) struct Slots {
     first: *mut u8,
     /// How far to shift a hash to get a slot's number.
     shift: u64,
-    /// Records folded away since the table was last emptied. It is here to share a bounds check.
+    /// Records folded away since the table was last emptied.
     pub folded: u64,
-    /// The start of `keys`.
-    kept: *const u8,
+    pub has_long_strings: bool,
     pub count: usize,
     pub used: usize,
     /// For each key: its long strings, the length of its encoding in four bytes, and that encoding.
@@ -87,37 +86,24 @@ impl<K: Data, V> Slot<K, V> {
     }
 }
 
-impl Slots {
-    pub fn new<K: Data, V>(count: usize) -> Slots {
-        let mut memory = vec![0; count * Layout::<K, V>::SIZE / 16];
-        let (first, shift) = (memory.as_mut_ptr().cast(), (u64::BITS - count.ilog2()).into());
-        let keys = vec![0]; // so that no key starts at 0
-        Slots { first, shift, folded: 0, kept: keys.as_ptr(), count, used: 0, keys, memory }
-    }
+/// What it takes to find a key. It is valid until the table next changes.
+#[derive(Clone, Copy)]
+pub(crate) struct Index {
+    first: *mut u8,
+    shift: u64,
+    /// The start of `Slots::keys`.
+    kept: *const u8,
+}
 
-    /// The bytes that keys take outside the slots.
-    pub fn key_bytes(&self) -> usize {
-        self.keys.len()
-    }
-
+impl Index {
     #[inline(always)]
-    fn at<K: Data, V>(&self, number: usize) -> Slot<K, V> {
+    fn at<K: Data, V>(self, number: usize) -> Slot<K, V> {
         Slot(self.first.wrapping_add(number * Layout::<K, V>::SIZE), PhantomData)
-    }
-
-    /// Returns the slot of a key that has no long strings, if it is the first where the key could be.
-    #[inline(always)]
-    pub fn find_first<K: Data, V>(&self, key: &K::At<'_>) -> Option<Slot<K, V>> {
-        let id = Id::of_short::<K>(key)?;
-        simd::touch(self);
-        let slot = self.at::<K, V>((Layout::<K, V>::hash(|i| id.words[i]) >> self.shift) as usize);
-        (!slot.is_free() && slot.has(&id)).then_some(slot)
     }
 
     /// Returns the slot that has a key, or else the free one where it belongs, and whether it has it.
     #[inline(always)]
-    pub fn find<K: Data, V>(&self, key: &K::At<'_>, id: &Id) -> (Slot<K, V>, bool) {
-        simd::touch(self);
+    pub fn find<K: Data, V>(self, key: &K::At<'_>, id: &Id) -> (Slot<K, V>, bool) {
         let mut number = (Layout::<K, V>::hash(|i| id.words[i]) >> self.shift) as usize;
         loop {
             let slot = self.at::<K, V>(number);
@@ -130,8 +116,27 @@ impl Slots {
             if slot.has(id) && (!id.has_long || same_strings()) {
                 return (slot, true);
             }
-            number = (number + 1) & (self.count - 1);
+            number = (number + 1) & (u64::MAX >> self.shift) as usize;
         }
+    }
+}
+
+impl Slots {
+    pub fn new<K: Data, V>(count: usize) -> Slots {
+        let mut memory = vec![0; count * Layout::<K, V>::SIZE / 16];
+        let (first, shift) = (memory.as_mut_ptr().cast(), (u64::BITS - count.ilog2()).into());
+        let keys = vec![0]; // so that no key starts at 0
+        Slots { first, shift, folded: 0, has_long_strings: false, count, used: 0, keys, memory }
+    }
+
+    /// The bytes that keys take outside the slots.
+    pub fn key_bytes(&self) -> usize {
+        self.keys.len()
+    }
+
+    #[inline(always)]
+    pub fn index(&self) -> Index {
+        Index { first: self.first, shift: self.shift, kept: self.keys.as_ptr() }
     }
 
     /// Fills the free slot that `find` gave. `encode` appends the key as it is to be emitted.
@@ -145,6 +150,7 @@ impl Slots {
     ) {
         let start = self.keys.len();
         if id.has_long {
+            self.has_long_strings = true;
             K::visit(key, &mut KeepLong(&mut self.keys));
         }
         self.keys.extend_from_slice(&[0; 4]);
@@ -152,7 +158,6 @@ impl Slots {
         encode(&mut self.keys);
         let length = (self.keys.len() - encoded) as u32;
         self.keys[encoded - 4..encoded].copy_from_slice(&length.to_ne_bytes());
-        self.kept = self.keys.as_ptr();
         self.used += 1;
         // SAFETY: within the slot.
         unsafe {
@@ -167,13 +172,13 @@ impl Slots {
     pub fn encoded_key<K: Data, V>(&self, slot: &Slot<K, V>) -> &[u8] {
         // SAFETY: `fill` wrote these.
         unsafe {
-            let at = self.kept.add((*slot.rest()).encoded as usize);
+            let at = self.keys.as_ptr().add((*slot.rest()).encoded as usize);
             std::slice::from_raw_parts(at, at.cast::<u32>().sub(1).read_unaligned() as usize)
         }
     }
 
     fn taken<K: Data, V>(&self) -> impl Iterator<Item = Slot<K, V>> {
-        (0..self.count).map(|number| self.at(number)).filter(|slot| !slot.is_free())
+        (0..self.count).map(|number| self.index().at(number)).filter(|slot| !slot.is_free())
     }
 
     /// Moves all into a table of `count` slots.
@@ -182,11 +187,13 @@ impl Slots {
         let mut larger = Slots::new::<K, V>(count);
         for slot in self.taken::<K, V>() {
             let mut number = (Layout::<K, V>::hash(|i| slot.word(i)) >> larger.shift) as usize;
-            while !larger.at::<K, V>(number).is_free() {
+            while !larger.index().at::<K, V>(number).is_free() {
                 number = (number + 1) & (count - 1);
             }
             // SAFETY: both are whole slots.
-            unsafe { ptr::copy_nonoverlapping(slot.0, larger.at::<K, V>(number).0, Layout::<K, V>::SIZE) };
+            unsafe {
+                ptr::copy_nonoverlapping(slot.0, larger.index().at::<K, V>(number).0, Layout::<K, V>::SIZE)
+            };
         }
         (self.first, self.shift, self.count) = (larger.first, larger.shift, count);
         self.memory = std::mem::take(&mut larger.memory);

@@ -14,6 +14,7 @@ mod wasm {
         pub fn next(ptr: *mut u8, cap: usize) -> isize;
         pub fn emit(ptr: *const u8, len: usize);
         pub fn emit_to(path: *const u8, path_len: usize, ptr: *const u8, len: usize);
+        pub fn may_match(keys: *const u64, count: usize, kept: *mut u32) -> isize;
         pub fn report(ptr: *const u8, len: usize);
         pub fn position(ptr: *mut u8, cap: usize) -> usize;
         pub fn read(side: usize, offset: u64, ptr: *mut u8, cap: usize) -> usize;

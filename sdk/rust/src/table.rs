@@ -3,9 +3,10 @@
 use crate::key::{self, Id};
 use crate::out::{Route, Sink};
 use crate::slots::{Layout, Slots};
-use crate::{Data, Ops, Owned, Value, instance, wire};
+use crate::staging::Staged;
+use crate::{Data, Ops, Owned, Value, instance, simd, sys, wire};
 use std::marker::PhantomData;
-use std::mem;
+use std::{mem, ptr};
 
 /// The most that the slots may take, and the most that keys and values may hold besides, if the
 /// instance's memory allows. Beyond this the table leaves the cache, and the host's does better.
@@ -28,16 +29,24 @@ pub(crate) trait Merge<V: Data> {
     /// `total` points to a value.
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>>;
 
-    /// The folds, if they are declared ones, which an `Out` can do with no call.
-    fn ops(&self) -> Option<Ops> {
-        None
-    }
+    /// Returns itself in a form that a loop can keep in registers.
+    fn by_value(&self) -> impl Merge<V>;
+
+    /// Whether it is the user's code, which may fail, and which the host cannot run.
+    const IS_CODE: bool;
 }
 
 /// The user's own fold.
 pub(crate) struct Function<F>(pub F);
 
 impl<V: Owned, F: Fn(V, V) -> V> Merge<V> for Function<F> {
+    const IS_CODE: bool = true;
+
+    #[inline(always)]
+    fn by_value(&self) -> impl Merge<V> {
+        Function(&self.0)
+    }
+
     #[inline(always)]
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
         unsafe { total.write(self.0(total.read(), value)) };
@@ -47,6 +56,13 @@ impl<V: Owned, F: Fn(V, V) -> V> Merge<V> for Function<F> {
 
 /// Declared folds, for a `V` that `MERGES`, and so borrows nothing.
 impl<V: Data> Merge<V> for Ops {
+    const IS_CODE: bool = false;
+
+    #[inline(always)]
+    fn by_value(&self) -> impl Merge<V> {
+        *self
+    }
+
     #[inline(always)]
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
         #[inline(always)]
@@ -66,28 +82,6 @@ impl<V: Data> Merge<V> for Ops {
         };
         overflowed.then_some(value)
     }
-
-    fn ops(&self) -> Option<Ops> {
-        Some(*self)
-    }
-}
-
-/// Folds a record into its key's total, if that is found at once and can take it. Otherwise it gives the value back.
-#[inline(always)]
-pub(crate) fn fold_in<'a, K: Data, V: Data>(
-    slots: &mut Slots,
-    merge: &impl Merge<V>,
-    key: &K::At<'_>,
-    value: V::At<'a>,
-) -> Option<V::At<'a>> {
-    let Some(slot) = slots.find_first::<K, V::At<'a>>(key) else { return Some(value) };
-    slots.folded += 1; // before the fold, after which its address would be checked again
-    // SAFETY: the slot is not free.
-    let left = unsafe { merge.merge(slot.value(), value) };
-    if left.is_some() {
-        slots.folded -= 1;
-    }
-    left
 }
 
 /// Whether keys of this type have an `Id` of their own. Others get that of their encoding.
@@ -134,9 +128,67 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         })
     }
 
+    /// Folds staged records, whose values `value_of` gives.
+    #[inline(always)]
+    fn add_staged<W: Data>(
+        &mut self,
+        mut records: &[Staged<K, W>],
+        value_of: impl Fn(&Staged<K, W>) -> V::At<'static> + Copy,
+    ) {
+        let cursor = sys::begun();
+        loop {
+            let known = match self.slots.has_long_strings {
+                _ if self.given_up => 0,
+                true => self.fold_known::<W, true>(records, value_of),
+                false => self.fold_known::<W, false>(records, value_of),
+            };
+            self.slots.folded += known as u64;
+            let Some((record, rest)) = records[known..].split_first() else { break };
+            sys::set_cursor(record.cursor);
+            // SAFETY: a staged key owns nothing.
+            self.add_any(unsafe { ptr::read(&record.key) }, value_of(record));
+            records = rest;
+        }
+        sys::set_cursor(cursor);
+    }
+
+    /// Folds records up to the first whose key is new or whose total cannot take it, and counts them. Nearly all
+    /// records pass through this loop, which makes no call. Without `LONG` it also stops at a long string.
     #[inline(never)]
-    fn accept_any(&mut self, key: K::At<'_>, value: V::At<'_>) -> bool {
-        if is_packed::<K>() {
+    fn fold_known<W: Data, const LONG: bool>(
+        &mut self,
+        records: &[Staged<K, W>],
+        value_of: impl Fn(&Staged<K, W>) -> V::At<'static>,
+    ) -> usize {
+        let (index, merge) = (self.slots.index(), self.merge.by_value());
+        let range = records.as_ptr_range();
+        let mut at = range.start;
+        while at != range.end {
+            // SAFETY: it is one of the records, whose strings may be read past their ends. A slot that is found
+            // has a value.
+            unsafe {
+                let record = &*at;
+                simd::touch(record);
+                let Some(id) = Id::of_staged::<K, LONG>(&record.key) else { break };
+                let (slot, true) = index.find::<K, V::At<'static>>(&record.key, &id) else { break };
+                if M::IS_CODE {
+                    sys::set_cursor(record.cursor);
+                }
+                if merge.merge(slot.value(), value_of(record)).is_some() {
+                    break;
+                }
+                at = at.add(1);
+            }
+        }
+        // SAFETY: both are in `records`.
+        unsafe { at.offset_from_unsigned(range.start) }
+    }
+
+    #[inline(never)]
+    fn add_any(&mut self, key: K::At<'_>, value: V::At<'_>) {
+        if self.given_up {
+            self.sink.write::<K, V>(&key, &value);
+        } else if is_packed::<K>() {
             self.add::<K>(&key, &key, value);
         } else {
             let mut encoded = mem::take(&mut self.encoded_key);
@@ -145,10 +197,6 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
             self.add::<Encoded>(&key, &encoded.as_slice(), value);
             self.encoded_key = encoded;
         }
-        if self.given_up {
-            self.sink.flush();
-        }
-        !self.given_up
     }
 
     /// The slots know the key as `known`, of type `Q`.
@@ -159,7 +207,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
             self.held += V::size(&value);
         }
         let id = Id::of::<Q>(known);
-        let (slot, found) = self.slots.find::<Q, V::At<'a>>(known, &id);
+        let (slot, found) = self.slots.index().find::<Q, V::At<'a>>(known, &id);
         if !found {
             return self.insert::<Q>(key, known, value);
         }
@@ -178,7 +226,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
     #[inline(never)]
     fn insert<'a, Q: Data>(&mut self, key: &K::At<'_>, known: &Q::At<'_>, value: V::At<'a>) {
         let id = Id::of::<Q>(known);
-        let (slot, _) = self.slots.find::<Q, V::At<'a>>(known, &id);
+        let (slot, _) = self.slots.index().find::<Q, V::At<'a>>(known, &id);
         self.slots.fill(&slot, (known, &id), value, |to| wire::append::<K>(to, key));
         self.make_room::<Q>();
     }
@@ -186,7 +234,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
     #[inline(always)]
     fn make_room<Q: Data>(&mut self) {
         let Slots { count, used, .. } = self.slots;
-        if V::COLUMNS == 0 && self.merge.ops().is_some() && used > MAX_KEYS_OF_ONE_INTEGER {
+        if V::COLUMNS == 0 && !M::IS_CODE && used > MAX_KEYS_OF_ONE_INTEGER {
             self.given_up = self.slots.folded < 16 * used as u64;
             self.drain::<Q>();
         } else if used * SLOTS_PER_KEY > count && 2 * count * Layout::<Q, V::At<'_>>::SIZE <= self.max_bytes {
@@ -212,15 +260,21 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
 }
 
 impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
-    #[inline(always)]
-    fn accept(&mut self, key: K::At<'_>, mut value: V::At<'_>) -> bool {
-        if is_packed::<K>() && !mem::needs_drop::<V>() && self.merge.ops().is_none() {
-            match fold_in::<K, V>(&mut self.slots, &self.merge, &key, value) {
-                Some(left) => value = left,
-                None => return true,
-            }
+    fn accept(&mut self, key: K::At<'_>, value: V::At<'_>) -> bool {
+        self.add_any(key, value);
+        if self.given_up {
+            self.sink.flush();
         }
-        self.accept_any(key, value)
+        !self.given_up
+    }
+
+    fn takes_staged(&self) -> bool {
+        true
+    }
+
+    fn accept_staged(&mut self, records: &[Staged<K, V>]) {
+        // SAFETY: a staged value owns nothing, and a `V` borrows nothing.
+        self.add_staged(records, |record| unsafe { record.value.assume_init_read() });
     }
 
     fn close(&mut self) {
@@ -231,40 +285,49 @@ impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
         }
         self.sink.flush();
     }
-
-    fn declared(&mut self) -> Option<(*mut Slots, Ops)> {
-        Some((&raw mut self.slots, self.merge.ops()?))
-    }
 }
 
 /// Emits 1 in place of each value, so that a count is a sum, and the values are never encoded.
-pub(crate) struct Ones<K> {
-    table: Option<Table<K, i64, Ops>>,
-    sink: Sink,
+pub(crate) enum Ones<K> {
+    Folded(Table<K, i64, Ops>),
+    Sent(Sink),
 }
 
 impl<K: Data> Ones<K> {
     pub fn new() -> Self {
         let table = Table::new(Ops::SUMS).filter(|_| !K::field().may_hold_floats());
-        Ones { table, sink: Sink::new() }
+        table.map_or_else(|| Ones::Sent(Sink::new()), Ones::Folded)
     }
 }
 
 impl<K: Data, V: Data> Route<K, V> for Ones<K> {
     fn accept(&mut self, key: K::At<'_>, _: V::At<'_>) -> bool {
-        let Some(table) = &mut self.table else {
-            self.sink.write::<K, i64>(&key, &1);
-            return true;
-        };
-        let folded = is_packed::<K>() && fold_in::<K, i64>(&mut table.slots, &Ops::SUMS, &key, 1).is_none();
-        if !folded && !table.accept_any(key, 1) {
-            self.table = None;
+        match self {
+            Ones::Sent(sink) => sink.write::<K, i64>(&key, &1),
+            Ones::Folded(table) => {
+                if !table.accept(key, 1) {
+                    *self = Ones::Sent(Sink::new());
+                }
+            }
         }
         true
     }
 
+    fn takes_staged(&self) -> bool {
+        true
+    }
+
+    fn accept_staged(&mut self, records: &[Staged<K, V>]) {
+        match self {
+            Ones::Sent(sink) => records.iter().for_each(|record| sink.write::<K, i64>(&record.key, &1)),
+            Ones::Folded(table) => table.add_staged(records, |_| 1),
+        }
+    }
+
     fn close(&mut self) {
-        self.table.iter_mut().for_each(Route::close);
-        self.sink.flush();
+        match self {
+            Ones::Sent(sink) => sink.flush(),
+            Ones::Folded(table) => table.close(),
+        }
     }
 }

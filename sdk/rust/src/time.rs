@@ -2,7 +2,7 @@
 
 use crate::reader::Head;
 use crate::wire::{EXT_DATE, EXT_INSTANT, EXT_LOCAL, EXT_TIME};
-use crate::{Data, Date, Encoder, Field, KeyVisitor, Ops, Reader, Result, Value, Vector};
+use crate::{Cell, Data, Date, Encoder, Field, KeyVisitor, Ops, Reader, Result, Value};
 use std::fmt::{self, Debug, Display};
 use std::hash::Hash;
 use std::marker::PhantomData;
@@ -70,8 +70,8 @@ macro_rules! counted {
                 count.map($make)
             }
             #[inline(always)]
-            fn cell<'a, const FAST: bool>(vector: Vector, row: usize) -> Result<Self::At<'a>> {
-                vector.word::<FAST>(row).map_or_else(|| vector.read::<Self>(row), |word| Ok($make(word as i64)))
+            fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
+                cell.word::<FAST>().map_or_else(|| cell.read::<Self>(), |word| Ok($make(word as i64)))
             }
             #[inline(always)]
             fn visit(value: &Self, visitor: &mut impl KeyVisitor) {

@@ -1,8 +1,10 @@
 //! Whole jobs, run natively. e2e/languages_test.go runs others as WebAssembly on the real host.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{BufRead, Seek, SeekFrom};
+use std::rc::Rc;
 use wasmr::{self as mr, Out, Test, Text};
 
 #[track_caller]
@@ -292,4 +294,48 @@ fn text_splits_as_slices_do() {
         assert!(text.split(b' ').map(Text::as_bytes).eq(bytes.split(|&b| b == b' ')), "{text:?}");
         assert_eq!(text.find("aab"), bytes.windows(3).position(|part| part == b"aab"));
     }
+}
+
+/// A key that lies in its batch is folded later than it is emitted, and any other at once.
+#[test]
+fn a_fold_gets_each_key_in_order_wherever_its_bytes_are() {
+    let (mut text, mut want) = (String::new(), BTreeMap::<String, (i64, i64)>::new());
+    for n in 0..20_000_i64 {
+        let key = format!("{}{}", "k".repeat((n * n % 71) as usize), n % 3);
+        text += &format!("{key} {n}\n");
+        want.entry(key).and_modify(|(_, last)| *last = n).or_insert((n, n));
+    }
+    let job = || {
+        mr::rows::<(&Text, i64)>(" ")
+            .map(|(key, n), out: &mut Out<&Text, (i64, i64)>| {
+                let copy = key.to_owned();
+                out.emit(if n % 7 == 0 { &copy } else { key }, (n, n));
+                Ok(())
+            })
+            .fold(|a, b| (a.0, b.1))
+            .run()
+    };
+    let want = Vec::from_iter(want.iter().map(|(key, (first, last))| format!("{key}\t{first}\t{last}")));
+    assert_eq!(Test::new(job).input(text).run().sorted(), want);
+}
+
+#[test]
+fn a_fold_that_fails_is_blamed_on_its_own_record() {
+    let job = || {
+        let in_mapper = Rc::new(Cell::new(false));
+        let has_mapped = Rc::clone(&in_mapper);
+        mr::rows::<(&Text, i64)>(" ")
+            .map(move |(key, n), out: &mut Out<&Text, i64>| {
+                has_mapped.set(true);
+                out.emit(key, n);
+                Ok(())
+            })
+            .fold(move |a, b| {
+                assert!(b != 13 || !in_mapper.get(), "unlucky");
+                a.max(b)
+            })
+            .run()
+    };
+    let filler = "a 20\n".repeat(2000);
+    fails(Test::new(job).input(format!("{filler}a 13\n{filler}")), "a 13");
 }

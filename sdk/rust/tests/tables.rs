@@ -1,7 +1,7 @@
 //! Typed tables, joins and declared folds.
 
 use std::collections::BTreeMap;
-use wasmr::{self as mr, Date, Decimal, Fold, Format, Mapped, Out, Row, Test, Text, col};
+use wasmr::{self as mr, Date, Decimal, Fold, Format, Mapped, Out, Row, Test, Text, Value, col};
 use wasmr::{LocalTimestamp, Millis, Nanos, TimeOfDay, Timestamp};
 
 #[derive(mr::Data, Clone, Debug, PartialEq)]
@@ -74,7 +74,47 @@ fn types_come_from_columns_and_cross_a_shuffle() {
             })
             .run()
     };
-    assert_eq!(spaced(Test::new(job).records("in", typed())), PRINTED);
+    // Once batches have grown, they come as cells.
+    assert_eq!(spaced(Test::new(job).records("in", (0..1000).flat_map(|_| typed()))), PRINTED);
+}
+
+#[test]
+fn a_column_of_any_type_keeps_its_values() {
+    #[derive(mr::Data)]
+    struct Stored {
+        ratio: Option<f64>,
+        paid: bool,
+        id: u64,
+        note: Option<String>,
+    }
+    #[derive(mr::Data)]
+    struct Open {
+        ratio: Value,
+        paid: Value,
+        id: Value,
+        note: Value,
+    }
+    let stored = |n| Stored {
+        ratio: (n % 2 == 0).then_some(0.5),
+        paid: n % 2 == 0,
+        id: u64::MAX,
+        note: (n % 2 == 1).then(|| "late".into()),
+    };
+    let job = || {
+        let shown =
+            mr::parquet::<Open>().filter(col("id").is_not_null()).map(|open, out: &mut Out<String, ()>| {
+                out.emit(format!("{:?}", [open.ratio, open.paid, open.id, open.note]), ());
+                Ok(())
+            });
+        shown.count().run()
+    };
+    let big = Value::from(u64::MAX);
+    let want =
+        [[0.5.into(), true.into(), big.clone(), Value::Nil], [Value::Nil, false.into(), big, "late".into()]];
+    assert_eq!(
+        Test::new(job).records("in", (0..2000).map(stored)).run().sorted(),
+        want.map(|values| format!("{values:?}\t1000"))
+    );
 }
 
 #[test]

@@ -69,7 +69,7 @@ type Options struct {
 	SplitSize  int64 // 0 leaves it whole
 	Memory     int64
 	BufferSize int
-	Columns    bool
+	Cells      bool
 	Partition  []format.PartitionValue
 }
 
@@ -125,11 +125,11 @@ func (r *Result) readPiece(in abi.Input, src *format.Source, o Options) error {
 		defer closer.Close()
 	}
 	r.Pieces++
-	b := format.Buffer{Columns: o.Columns, Data: make([]byte, cmp.Or(o.BufferSize, 64<<10))}
+	b := format.Buffer{Cells: o.Cells, Data: make([]byte, cmp.Or(o.BufferSize, 64<<10))}
 	for {
 		b.Reset(b.Data)
 		err := decoder.Decode(&b)
-		r.take(&b, len(in.Columns) > 0)
+		r.take(&b, len(in.Columns))
 		bad, isBad := errors.AsType[*format.BadRecordError](err)
 		switch {
 		case isBad:
@@ -145,10 +145,10 @@ func (r *Result) readPiece(in abi.Input, src *format.Source, o Options) error {
 	}
 }
 
-func (r *Result) take(b *format.Buffer, hasColumns bool) {
+func (r *Result) take(b *format.Buffer, columns int) {
 	batch := b.Data[:b.N]
-	if head, _ := abi.ReadHead(batch, 0); hasColumns && head.Kind == abi.KindMap {
-		r.Rows = append(r.Rows, showColumns(batch)...)
+	if head, _ := abi.ReadHead(batch, 0); columns > 0 && head.Kind == abi.KindMap {
+		r.Rows = append(r.Rows, showCells(batch, columns)...)
 		r.ColumnBatches++
 		batch = nil
 	}
@@ -162,8 +162,7 @@ func (r *Result) take(b *format.Buffer, hasColumns bool) {
 	}
 }
 
-// Show returns a value as text that does not depend on its encoding. Bools and floats show as the
-// integers that a column batch has for them, so that the two kinds of batch can be compared.
+// Show returns a value as text that does not depend on its encoding. Bools and floats show as their bits.
 func Show(value []byte) string {
 	head, i := abi.ReadHead(value, 0)
 	switch head.Kind {

@@ -32,9 +32,9 @@ type Reader struct {
 	record    *program // nil if the record is too large for one
 	valueOnly *program // for a record with the mark abi.SameKey
 
-	// TakesColumns says that a batch may be a column batch. The records are then structs.
-	TakesColumns bool
-	columns      columnBatch
+	// TakesCells says that a batch may be a cell batch. The records are then structs.
+	TakesCells bool
+	cells      cellBatch
 }
 
 // NewReader returns a Reader of single values into slots of stride bytes.
@@ -55,12 +55,9 @@ func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Read
 // Reset starts on a batch of whole, well-formed records, which must never change afterwards.
 func (r *Reader) Reset(batch []byte) {
 	_ = batch[:len(batch)+ReadSlack]
-	r.batch, r.pos, r.columns.rows = batch, 0, 0
-	if r.TakesColumns && isColumnBatch(batch) {
-		r.columns.reset(batch, r.parts[0].Type)
-		if r.columns.rows == 0 {
-			r.pos = uintptr(len(batch))
-		}
+	r.batch, r.pos, r.cells.kinds = batch, 0, nil
+	if r.TakesCells && isCellBatch(batch) {
+		r.resetCells()
 	}
 }
 
@@ -71,8 +68,8 @@ func (r *Reader) Done() bool { return r.pos == uintptr(len(r.batch)) }
 // limit. The key of slot 0 stands for the last one read by an earlier call. With an error, the last
 // slot filled is a record that does not fit its type.
 func (r *Reader) Read(from, limit int) (int, error) {
-	if r.columns.rows > 0 {
-		return r.readColumns(limit)
+	if r.cells.kinds != nil {
+		return r.readCells(limit)
 	}
 	at, end, keyAt := uintptr(from)*r.stride, uintptr(limit)*r.stride, uintptr(0)
 	for at < end && !r.Done() {

@@ -1,4 +1,4 @@
-// Package codec moves Go values to and from MessagePack and column batches. It reflects on each type
+// Package codec moves Go values to and from MessagePack and cell batches. It reflects on each type
 // once; records use only the resulting tables.
 //
 // There are two paths. Type handles every value, by recursion, and words the errors. Reader and Writer first try

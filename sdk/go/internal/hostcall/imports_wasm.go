@@ -22,6 +22,9 @@ func emit(ptr unsafe.Pointer, size int32)
 //go:wasmimport wasmr_v1 emit_to
 func emitTo(path string, ptr unsafe.Pointer, size int32)
 
+//go:wasmimport wasmr_v1 may_match
+func mayMatch(keys unsafe.Pointer, count int32, kept unsafe.Pointer) int32
+
 //go:wasmimport wasmr_v1 report
 func report(ptr unsafe.Pointer, size int32)
 
@@ -65,6 +68,12 @@ func Emit(batch []byte) { emit(span(batch)) }
 func EmitTo(path string, batch []byte) {
 	ptr, size := span(batch)
 	emitTo(path, ptr, size)
+}
+
+// MayMatch writes the indexes of the keys that a join may match, and counts them. It returns -1 if it will never
+// rule one out.
+func MayMatch(keys []int64, kept []uint32) int {
+	return int(mayMatch(unsafe.Pointer(unsafe.SliceData(keys)), int32(len(keys)), unsafe.Pointer(unsafe.SliceData(kept[:len(keys)]))))
 }
 
 // Report sends a report.

@@ -27,6 +27,9 @@ func Emit(batch []byte) { host().Emit(batch) }
 // EmitTo passes on a batch for a named output.
 func EmitTo(path string, batch []byte) { host().EmitTo(path, batch) }
 
+// MayMatch rules no key out, which is always allowed.
+func MayMatch([]int64, []uint32) int { return -1 }
+
 // Report sends a report.
 func Report(r *abi.Report) { host().Report(r) }
 

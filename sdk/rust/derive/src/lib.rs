@@ -60,7 +60,7 @@ fn implement(item: &Item) -> String {
     )
 }
 
-/// The items that read a struct from columns, and that fold by it or into it with no encoding.
+/// The items that read a struct from cells, and that fold by it or into it with no encoding.
 fn struct_fast_paths(only: &Variant) -> String {
     let each = |f: &dyn Fn(usize, &str, String) -> String| -> String {
         only.members.iter().enumerate().map(|(i, m)| f(i, &m.name, data(m))).collect()
@@ -69,7 +69,7 @@ fn struct_fast_paths(only: &Variant) -> String {
     let words = each(&|_, _, data| format!("+ {data}::KEY_WORDS"));
     let merges = each(&|_, _, data| format!("&& {data}::MERGES"));
     let cells = each(&|i, name, data| {
-        format!("{name}: {data}::cell::<FAST>(_vectors[{i}], _row).map_err(|e| e.in_field({name:?}))?,")
+        format!("{name}: {data}::cell::<FAST>(_row.cell({i}, {count})).map_err(|e| e.in_field({name:?}))?,")
     });
     let visits = each(&|_, name, data| format!("{data}::visit(&_key.{name}, _visitor);"));
     let merged = each(&|i, name, data| {
@@ -80,7 +80,7 @@ fn struct_fast_paths(only: &Variant) -> String {
          const KEY_WORDS: usize = 0 {words};
          const MERGES: bool = true {merges};
          #[inline(always)]
-         fn row<'__r, const FAST: bool>(_vectors: &[::wasmr::Vector], _row: usize) -> ::wasmr::Result<Self::At<'__r>> {{
+         fn row<'__r, const FAST: bool>(_row: ::wasmr::Cells) -> ::wasmr::Result<Self::At<'__r>> {{
              Ok({path} {{ {cells} }})
          }}
          #[inline(always)]

@@ -141,6 +141,11 @@ pub(crate) mod imports {
         call("emit_to", [("path", path.into()), ("data", data.into())]);
     }
 
+    /// It is only an offer, and saves nothing here.
+    pub unsafe fn may_match(_keys: *const u64, _count: usize, _kept: *mut u32) -> isize {
+        -1
+    }
+
     pub unsafe fn report(ptr: *const u8, len: usize) {
         let data = unsafe { text(ptr, len) };
         let report = decode_all(data).remove(0);
