@@ -76,11 +76,11 @@ func TestTypesComeFromParquet(t *testing.T) {
 			return nil
 		}))
 	}, mrtest.Records(slices.Repeat(typedRecords(), copies)...))
-	expect(t, result, slices.Repeat([]string{
+	expect(t, result, slices.Sorted(slices.Values(slices.Repeat([]string{
 		"1 0001-01-01  1969-12-31T23:59:59.999999999 00:00:00 -0.5000 -0.05 0.1 {}",
 		"18446744073709551615 2024-02-29 1969-12-31T23:59:59.999999+00:00 2001-09-09T01:46:40.000000001 23:59:59.250 " +
 			strings.Repeat("9", 34) + `.9999 12.50 -2.0 {"aa":-1,"b":2}`,
-	}, copies)...)
+	}, copies)))...)
 }
 
 func TestEachTypeCanBeCompared(t *testing.T) {
