@@ -46,7 +46,11 @@ func serve() error {
 	syscall.CloseOnExec(spawn.ReplyFD)
 	syscall.CloseOnExec(spawn.SharedFD)
 	c := &child{replies: os.NewFile(spawn.ReplyFD, "replies")}
-	decoder := msgpack.NewDecoder(bufio.NewReader(os.Stdin))
+	// A read that blocks its thread would set Go's monitor thread polling at each request, some sixty times.
+	if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
+		return err
+	}
+	decoder := msgpack.NewDecoder(bufio.NewReader(os.NewFile(uintptr(syscall.Stdin), "requests")))
 	err := decoder.Decode(&c.setup)
 	if err != nil {
 		return err
