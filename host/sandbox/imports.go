@@ -70,6 +70,7 @@ func (in *instance) attach(ptr uint64) {
 		Abort(fmt.Errorf("%w: the cursor must be aligned to 8 bytes, and named once", ErrABI))
 	}
 	in.attached = true
+	in.memory.noteShared(int(uint32(ptr)))
 	check(in.cursor.Attach(in.memory.mapping, int(uint32(ptr))))
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/tetratelabs/wazero/sys"
 
 	"wasmr/host/worker/shared"
-	"wasmr/internal/offheap"
 )
 
 // Env is all that an instance sees of the world, besides its Host.
@@ -37,36 +36,6 @@ type Env struct {
 	Profile Profile
 }
 
-// Allowance is the guest memory that a worker's instances may still take, between them.
-type Allowance struct{ Bytes int64 }
-
-// ErrMemory says that a guest was refused memory, and then failed.
-var ErrMemory = errors.New("the plugin ran out of memory")
-
-const wasmPage = 64 << 10
-
-// linearMemory is a guest's memory. It never moves, so growing it copies nothing.
-type linearMemory struct {
-	mapping   []byte
-	size      int64
-	allowance *Allowance
-	refused   bool
-}
-
-func (m *linearMemory) Reallocate(size uint64) []byte {
-	more := int64(size) - m.size
-	if more > m.allowance.Bytes || size > uint64(len(m.mapping)) {
-		m.refused = true
-		return nil
-	}
-	m.size += more
-	m.allowance.Bytes -= more
-	return m.mapping[:size:size]
-}
-
-// Free leaves the mapping to Run, because wazero calls it while an exiting guest is still on the stack.
-func (m *linearMemory) Free() {}
-
 // Run runs a fresh instance to its end. If the guest fails, or a call to host does, the error is a *Trap.
 func (m *Module) Run(host Host, env Env) error {
 	return m.RunWith(host, env, wazero.NewModuleConfig().WithStdout(env.Log))
@@ -79,16 +48,12 @@ func (m *Module) RunWith(host Host, env Env, config wazero.ModuleConfig) error {
 	if initial > size {
 		return &Trap{Err: ErrMemory}
 	}
-	mapping, err := offheap.Map(int(size) + 1)
+	memory, err := m.takeMemory(size, env.Memory)
 	if err != nil {
 		return err
 	}
-	memory := &linearMemory{mapping: mapping, allowance: env.Memory}
-	defer func() {
-		offheap.Unmap(mapping)
-		env.Memory.Bytes += memory.size
-	}()
-	if err := m.parts.fill(mapping[:initial]); err != nil {
+	defer m.releaseMemory(memory)
+	if err := m.parts.fill(memory.Reallocate(uint64(initial))); err != nil {
 		return err
 	}
 	if env.Files != nil || m.library != nil {

@@ -18,6 +18,8 @@ import (
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+
+	"wasmr/internal/offheap"
 )
 
 // ErrInvalid wraps the reasons why a module cannot be compiled or started.
@@ -26,14 +28,15 @@ var ErrInvalid = errors.New("the module cannot be run")
 // maxPages is one short of 4 GiB, at which wazero's sizes wrap to zero.
 const maxPages = 1<<16 - 1
 
-// Module is a compiled module.
+// Module is a compiled module. Its instances may be nested, but must not run side by side.
 type Module struct {
 	runtime  wazero.Runtime
 	cache    wazero.CompilationCache
 	compiled wazero.CompiledModule
 	entry    string
 	parts    *prepared
-	library  fs.FS // nil unless it is an interpreter
+	library  fs.FS           // nil unless it is an interpreter
+	spare    []*linearMemory // of instances that have ended
 }
 
 // Hash names a module's bytes.
@@ -146,6 +149,10 @@ func isFromWASI(function api.FunctionDefinition) bool {
 func (m *Module) Close() {
 	_ = m.runtime.Close(context.Background())
 	m.parts.close()
+	for _, memory := range m.spare {
+		offheap.Unmap(memory.mapping)
+	}
+	m.spare = nil
 	if m.cache != nil {
 		_ = m.cache.Close(context.Background())
 	}
