@@ -40,9 +40,9 @@ type Transport interface {
 
 // NewClient returns a client that talks only to nodes of the credential's cluster and the same version.
 func NewClient(credential Credential, version Version) *Client {
+	config := credential.tlsConfig()
 	client := NewClientOver(&http.Transport{
-		DialContext:     (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
-		TLSClientConfig: credential.tlsConfig(), TLSHandshakeTimeout: 10 * time.Second,
+		DialTLSContext:      func(ctx context.Context, _, addr string) (net.Conn, error) { return dial(ctx, addr, config) },
 		MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute, DisableCompression: true,
 	}, version)
 	client.user = credential.User

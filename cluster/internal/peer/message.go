@@ -91,12 +91,14 @@ func tooLarge(size, limit int) error {
 	return &Refusal{fmt.Sprintf("a message of %d bytes is over the fixed limit of %d MiB", size, limit>>20)}
 }
 
-var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+const copySize = 256 << 10
+
+var buffers = sync.Pool{New: func() any { return new([copySize]byte) }}
 
 // Copy is io.CopyN, except that each write but the last is a whole buffer.
 // Too few bytes are io.ErrUnexpectedEOF.
 func Copy(w io.Writer, r io.Reader, n int64) error {
-	buf := buffers.Get().(*[256 << 10]byte)
+	buf := buffers.Get().(*[copySize]byte)
 	defer buffers.Put(buf)
 	for n > 0 {
 		// TLS yields 16 KiB at a time, and a file should not be written in such small steps.

@@ -27,7 +27,8 @@ func NewServer(name string, secret Secret, version Version, monitor http.Handler
 	s.http = &http.Server{
 		Handler: s, TLSConfig: secret.Credential().tlsConfig(), Protocols: new(http.Protocols),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ConnContext: withConn,
+		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	s.http.Protocols.SetHTTP1(true) // HTTP/2 would put all transfers on one connection, and costs more CPU
 	return s
@@ -63,7 +64,9 @@ func Caller(ctx context.Context) *User {
 }
 
 // Serve answers requests until Close.
-func (s *Server) Serve(listener net.Listener) error { return s.http.ServeTLS(listener, "", "") }
+func (s *Server) Serve(listener net.Listener) error {
+	return s.http.ServeTLS(gatheringListener{listener}, "", "")
+}
 
 // Close drops all connections, which ends the contexts of their requests.
 func (s *Server) Close() { _ = s.http.Close() }
@@ -74,6 +77,7 @@ type Exchange struct {
 	w       http.ResponseWriter
 	body    io.Reader
 	control *http.ResponseController
+	conn    *gatheringConn // nil on a simulated network
 	begun   bool
 }
 
@@ -87,7 +91,10 @@ func (x *Exchange) Read(p []byte) (int, error) {
 func (x *Exchange) Write(p []byte) (int, error) {
 	x.begun = true
 	_ = x.control.SetWriteDeadline(time.Now().Add(maxStall))
-	return x.w.Write(p)
+	if x.conn == nil || len(p) < tlsRecordSize {
+		return x.w.Write(p)
+	}
+	return x.conn.gather(x.w, p)
 }
 
 // Send writes a message at once.
@@ -103,6 +110,7 @@ func (x *Exchange) Send(message any) error {
 func (e Endpoint[Request, Answer]) Stream(s *Server, serve func(context.Context, Request, *Exchange) error) {
 	s.endpoints.HandleFunc("POST "+e.Path, func(w http.ResponseWriter, r *http.Request) {
 		x := &Exchange{w: w, body: r.Body, control: http.NewResponseController(w)}
+		x.conn, _ = r.Context().Value(connKey{}).(*gatheringConn)
 		request, err := e.admit(Caller(r.Context()), x)
 		if err == nil {
 			err = serve(r.Context(), request, x)
