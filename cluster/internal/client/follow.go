@@ -29,7 +29,8 @@ type Job struct {
 	Nodes      []string            // to submit it to, in this order
 	Watch      func(report.Status) // may be nil
 
-	blobs blobs
+	blobs   blobs
+	durable bool // the output's files will be synced
 }
 
 // Output is the client's claim on a job's output.

@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"wasmr/cluster/internal/peer"
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/commit"
 	"wasmr/host/job"
 	"wasmr/host/output"
+	"wasmr/internal/offheap"
 )
 
 // serve does what the coordinator has asked, and replies until that arrives or is no longer wanted.
@@ -63,7 +65,7 @@ func (f *follower) collect(ctx context.Context, request wire.ClientRequest) (err
 	files := finished.Result.Files
 	if len(files) > 0 {
 		which := wire.FilesRequest{Job: f.id, Attempt: finished.Attempt}
-		err = wire.GetFiles.Download(ctx, f.rpc, request.Node, which, func(r io.Reader) error { return save(r, dir, files) })
+		err = wire.GetFiles.Download(ctx, f.rpc, request.Node, which, func(r io.Reader) error { return f.save(r, dir, files) })
 	}
 	if err != nil && !peer.IsOwnDisk(err) {
 		_ = os.RemoveAll(dir) // the commit clears it otherwise
@@ -82,22 +84,36 @@ func (f *follower) collect(ctx context.Context, request wire.ClientRequest) (err
 	return nil
 }
 
-func save(r io.Reader, dir string, files []output.File) error {
+func (f *follower) save(r io.Reader, dir string, files []output.File) error {
 	for _, file := range files {
 		if !filepath.IsLocal(file.Name) || !filepath.IsLocal(file.Staged()) {
 			return fmt.Errorf("a node lists the impossible file %q", file.Name)
 		}
-		path := filepath.Join(dir, file.Staged())
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		to, err := os.Create(path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(peer.Copy(to, r, file.Size), to.Close()); err != nil {
+		if err := f.saveFile(r, filepath.Join(dir, file.Staged()), file.Size); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeQueue holds a file's bytes on their way to the disk. Go starts an object so large on a page.
+type writeQueue [2 * offheap.HugePage]byte
+
+var writeQueues = sync.Pool{New: func() any { return new(writeQueue) }}
+
+func (f *follower) saveFile(r io.Reader, path string, size int64) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	var to io.WriteCloser = file
+	if f.durable && size >= offheap.HugePage {
+		queue := writeQueues.Get().(*writeQueue)
+		defer writeQueues.Put(queue)
+		to = output.NewDurableWriter(file, queue[:])
+	}
+	return errors.Join(peer.Copy(to, r, size), to.Close())
 }

@@ -51,7 +51,7 @@ func (c *Client) Run(ctx context.Context, spec local.Spec, watch func(report.Sta
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	job.Watch = watch
+	job.Watch, job.durable = watch, session.Committer.Durable()
 	job.Nodes = []string{entry}
 	for _, m := range nodes {
 		job.Nodes = append(job.Nodes, m.Name)

@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// gatheringConn lies under a TLS connection, and sends many of its records with one system call.
-// TLS makes one for each 16 KiB, which on a fast network costs as much as the encryption.
+// gatheringConn lies under a TLS connection, and moves many of its records with one system call.
+// TLS would make one for each record, which on a fast network costs as much as the encryption.
 type gatheringConn struct {
 	net.Conn
 
