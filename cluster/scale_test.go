@@ -160,7 +160,7 @@ func (s *simulated) hugeJob(maps, partitions int) *simulatedJob {
 	}
 	stage := shuffleStage("only", abi.Source{Input: "in"})
 	stage.Shuffle.Reducers = partitions
-	p, err := plan.Make(plan.Request{ID: report.NewID("")}, &abi.Manifest{Stages: []abi.Stage{stage}}, plan.Listing{Inputs: []plan.Input{in}})
+	p, err := plan.Make(plan.Request{ID: report.NewID("")}, &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: []abi.Stage{stage}}, plan.Listing{Inputs: []plan.Input{in}})
 	must(s.t, err)
 	p.Slots, p.TaskPerSplit, p.Started = len(s.names), true, time.Now()
 	j := &simulatedJob{done: make(chan struct{})}

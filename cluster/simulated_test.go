@@ -292,7 +292,7 @@ func (s *simulated) newJob(ctx context.Context, maps int, dest string, later ...
 	// Lost calls count as failed attempts, and these networks lose many.
 	request := plan.Request{ID: report.NewID(""), Output: dest, Tuning: plan.Tuning{MaxAttempts: 20}}
 	stages := append([]abi.Stage{shuffleStage("first", abi.Source{Input: "in"})}, later...)
-	p, err := plan.Make(request, &abi.Manifest{Stages: stages}, plan.Listing{Inputs: []plan.Input{in}})
+	p, err := plan.Make(request, &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: stages}, plan.Listing{Inputs: []plan.Input{in}})
 	must(s.t, err)
 	p.Slots, p.TaskPerSplit, p.Started = 2, true, time.Now()
 	j.client = client.New(s.names, s.secret.Credential(), s.client(context.Background(), clientName))

@@ -71,7 +71,7 @@ func startAlone(t *testing.T, roots ...string) *Node {
 func submission(t *testing.T, owner, dest string, piece input.Piece) wire.Submission {
 	piece.Format, piece.Length = abi.FormatLines, 1
 	in := plan.Input{Read: abi.Input{Name: "in"}, Bytes: 1, Complete: true, Splits: []plan.Split{{Split: input.Split{Pieces: []input.Piece{piece}}, Bytes: 1}}}
-	manifest := &abi.Manifest{Stages: []abi.Stage{{Name: "only", Sources: []abi.Source{{Input: "in"}}}}}
+	manifest := &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: []abi.Stage{{Name: "only", Sources: []abi.Source{{Input: "in"}}}}}
 	request := plan.Request{ID: report.NewID(owner), Output: dest, Tuning: plan.Tuning{MaxAttempts: 1}}
 	p, err := plan.Make(request, manifest, plan.Listing{Inputs: []plan.Input{in}})
 	must(t, err)

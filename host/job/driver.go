@@ -16,6 +16,7 @@ import (
 	"wasmr/host/sandbox"
 	"wasmr/host/schedule"
 	"wasmr/host/task"
+	"wasmr/internal/contain"
 )
 
 // DriverConfig connects a Driver to its surroundings.
@@ -110,13 +111,22 @@ func NewDriver(p *plan.Plan, config DriverConfig) *Driver {
 
 // event changes the driver's state and has Run act on it.
 func (d *Driver) event(change func()) {
-	d.mu.Lock()
-	change()
-	d.mu.Unlock()
+	d.locked(change)
 	select {
 	case d.wake <- struct{}{}:
 	default:
 	}
+}
+
+// locked changes the driver's state. A panic fails the job: on a node, the sizes and results that the
+// driver works from are a client's word, and other jobs share the process.
+func (d *Driver) locked(change func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.fail(contain.Panic(func() error {
+		change()
+		return nil
+	}))
 }
 
 // Join adds a node, with the memory of one of its slots. Nodes that hold restored results must join before Run.
@@ -199,8 +209,8 @@ func (d *Driver) loop(ctx context.Context) error {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
+		d.locked(func() { d.act(ctx) })
 		d.mu.Lock()
-		d.act(ctx)
 		finished, err := d.finished(), d.err
 		d.mu.Unlock()
 		if finished || err != nil {

@@ -13,7 +13,7 @@ import (
 
 // Make plans a job. The manifest must have passed manifest.Check, and is not changed.
 func Make(request Request, declared *abi.Manifest, listing Listing) (*Plan, error) {
-	p := &Plan{Request: request, Listing: listing, Manifest: resolve(declared, listing.Inputs)}
+	p := &Plan{Request: request, Listing: listing, Declared: declared, Manifest: resolve(declared, listing.Inputs)}
 	p.Parts = output.Spec{Main: p.Manifest.Output, Named: p.Manifest.Named, Codec: request.Compress, RawCells: request.RawCells}
 	if request.ShowMap != "" {
 		p.Parts.Main = abi.Output{} // the declared one describes other records

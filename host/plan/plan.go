@@ -22,6 +22,7 @@ type Plan struct {
 	Request
 	Listing
 
+	Declared *abi.Manifest // as the program gave it
 	// Manifest is the program's own with all that it left open settled: each input as the user's
 	// flags and its files have it, rows as tuples, partitioners chosen, and the host's own stages added.
 	Manifest *abi.Manifest

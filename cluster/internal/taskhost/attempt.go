@@ -13,6 +13,7 @@ import (
 	"wasmr/host/commit"
 	"wasmr/host/job"
 	"wasmr/host/task"
+	"wasmr/internal/contain"
 )
 
 // run runs an attempt for as long as its coordinator stays connected and in charge.
@@ -32,13 +33,18 @@ func (h *Host) run(ctx context.Context, request wire.RunRequest, x *peer.Exchang
 
 	// A coordinator that does not read must not hold up the worker's supervisor.
 	progress := make(chan task.Progress, 1)
+	offerProgress := func(p task.Progress) {
+		select {
+		case progress <- p:
+		default:
+		}
+	}
 	last := make(chan wire.Event, 1)
 	j.users.Go(func() {
-		result, err := h.attempt(ctx, j, request, func(p task.Progress) {
-			select {
-			case progress <- p:
-			default:
-			}
+		var result *task.Result
+		err := contain.Panic(func() (err error) {
+			result, err = h.attempt(ctx, j, request, offerProgress)
+			return err
 		})
 		last <- h.conclude(ctx, j, request, result, err)
 	})

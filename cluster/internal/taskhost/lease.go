@@ -97,7 +97,7 @@ func (h *Host) End(request wire.EndRequest) {
 }
 
 func (h *Host) submit(ctx context.Context, submission wire.Submission) (grant term.Grant, _ error) {
-	if err := submission.Check(); err != nil {
+	if err := submission.Admit(); err != nil {
 		return grant, err
 	}
 	submission.User = peer.Caller(ctx)

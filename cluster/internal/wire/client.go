@@ -2,6 +2,8 @@ package wire
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"wasmr/abi"
@@ -12,6 +14,7 @@ import (
 	"wasmr/host/job"
 	"wasmr/host/plan"
 	"wasmr/host/report"
+	"wasmr/internal/contain"
 	"wasmr/internal/storage"
 )
 
@@ -44,10 +47,18 @@ type Reuse struct {
 	Resume bool   // use what is kept under Point
 }
 
-// Check refuses a submission that no coordinator could run.
-func (s *Submission) Check() error {
-	if s.Plan == nil || s.Plan.Manifest == nil {
-		return errors.New("the submission has no plan")
+var errNoPlan = errors.New("the submission has no plan")
+
+// Admit refuses a submission that no coordinator could run, and makes its plan one that a node can trust.
+func (s *Submission) Admit() error {
+	if s.Plan == nil {
+		return errNoPlan
+	}
+	if err := contain.Panic(s.Plan.Remake); err != nil {
+		return fmt.Errorf("the job's plan is malformed: %w", err)
+	}
+	if slices.ContainsFunc(s.Done, func(f job.Finished) bool { return f.Result == nil }) {
+		return errors.New("the submission lists a finished attempt with no result")
 	}
 	return nil
 }

@@ -49,8 +49,8 @@ func permitEnd(user *peer.User, request EndRequest) error {
 // permitSubmission checks what the coordinator itself will touch, which is the output. It checks the
 // input only to refuse early: each node checks every file again before it reads it.
 func permitSubmission(user *peer.User, s Submission) error {
-	if err := s.Check(); err != nil {
-		return err
+	if s.Plan == nil {
+		return errNoPlan
 	}
 	if err := checkOwner(user, s.Plan.ID); err != nil {
 		return err
