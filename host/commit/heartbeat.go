@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"wasmr/host/commit/journal"
+	"wasmr/host/commit/staging"
 	"wasmr/internal/storage"
 )
 
@@ -59,7 +59,7 @@ func (l ledger) isAlive(ctx context.Context, t turn) (bool, error) {
 		if beat != nil && (first == nil || !beat.Time.Equal(first.Time)) {
 			return true, nil
 		}
-		decision, err := readRecord(ctx, l.recordURL(journal.CommitRecord, t.number))
+		decision, err := readRecord(ctx, l.dir.RecordURL(staging.Commit, t.number))
 		if decision != nil || err != nil {
 			return false, err
 		}

@@ -5,28 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
-	"strconv"
-	"strings"
 
-	"wasmr/host/commit/journal"
+	"wasmr/host/commit/staging"
 	"wasmr/internal/storage"
 )
 
 // A ledger settles who writes to a remote destination, using nothing but create-if-absent. Jobs
-// take numbered turns. In a hidden directory beside the destination:
-//
-//	ledger/claim-N/record    the job whose turn N is; it exists while the turn is open
-//	ledger/commit-N/record   how the turn ends: with a change, or void
-//	jobs/JOB/                the job's uploads and its heartbeat
+// take numbered turns, each with a claim and a commit record, which package staging lays out.
 //
 // Whoever creates the commit record decides, and anyone may then apply it. Uploads are removed
 // only after that, so no job can take away files that another is publishing. The last commit record
 // stays, to tell a coordinator that wakes up late what was decided.
 type ledger struct {
-	store     storage.Store
-	dest, dir string
+	store storage.Store
+	dest  string
+	dir   staging.Dir
 }
 
 // turn is the latest turn. Before the first, it is 0 with neither record.
@@ -50,24 +44,14 @@ func openLedger(dest string) (ledger, error) {
 	if name == "" {
 		return ledger{}, fmt.Errorf("the output %s is the root of its store: name a directory in it", dest)
 	}
-	return ledger{store: store, dest: parent + name, dir: parent + journal.StagingName(name)}, nil
+	return ledger{store: store, dest: parent + name, dir: staging.Dir(parent + staging.Name(name))}, nil
 }
 
-func (l ledger) recordURL(kind string, number int) string {
-	return fmt.Sprintf("%s/ledger/%s-%d/record", l.dir, kind, number)
-}
-
-// recordFiles lists a record and its directory, for Store.Remove.
-func (l ledger) recordFiles(kind string, number int) []storage.File {
-	url := l.recordURL(kind, number)
-	return []storage.File{{Path: strings.TrimSuffix(url, "/record"), Dir: true}, {Path: url}}
-}
-
-func (l ledger) jobDir(job string) string { return l.dir + "/jobs/" + safeName(job) }
+func (l ledger) jobDir(job string) string { return l.dir.JobDir(safeName(job)) }
 
 // propose creates a record unless one is there.
-func (l ledger) propose(ctx context.Context, kind string, number int, r record) (created bool, err error) {
-	err = l.store.PutIfAbsent(ctx, l.recordURL(kind, number), r.encode())
+func (l ledger) propose(ctx context.Context, kind staging.Kind, number int, r record) (created bool, err error) {
+	err = l.store.PutIfAbsent(ctx, l.dir.RecordURL(kind, number), r.encode())
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
 	}
@@ -75,15 +59,9 @@ func (l ledger) propose(ctx context.Context, kind string, number int, r record) 
 }
 
 // turnNumbers lists the turns that have records, in order.
-func (l ledger) turnNumbers(ctx context.Context) (numbers []int, err error) {
-	entries, err := storage.ListPrefix(ctx, l.dir+"/ledger", "")
-	for _, f := range entries {
-		kind, digits, _ := strings.Cut(path.Base(f.Path), "-")
-		number, notNumber := strconv.Atoi(digits)
-		if notNumber == nil && (kind == journal.ClaimRecord || kind == journal.CommitRecord) {
-			numbers = append(numbers, number)
-		}
-	}
+func (l ledger) turnNumbers(ctx context.Context) ([]int, error) {
+	claimed, decided, err := l.dir.Turns(ctx)
+	numbers := append(claimed, decided...)
 	slices.Sort(numbers)
 	return slices.Compact(numbers), err
 }
@@ -116,11 +94,11 @@ func (l ledger) latest(ctx context.Context, expected int) (t turn, err error) {
 func (l ledger) readTurn(ctx context.Context, number int) (turn, error) {
 	t := turn{number: number}
 	readClaim := func() (err error) {
-		t.claim, err = readRecord(ctx, l.recordURL(journal.ClaimRecord, number))
+		t.claim, err = readRecord(ctx, l.dir.RecordURL(staging.Claim, number))
 		return err
 	}
 	readCommit := func() (err error) {
-		t.commit, err = readRecord(ctx, l.recordURL(journal.CommitRecord, number))
+		t.commit, err = readRecord(ctx, l.dir.RecordURL(staging.Commit, number))
 		return err
 	}
 	err := storage.Together(readClaim, readCommit)
@@ -136,7 +114,7 @@ func (l ledger) readTurn(ctx context.Context, number int) (turn, error) {
 // decide ends a turn with a commit record, unless someone else has. It returns the latest turn,
 // read afresh, since so long may have passed that this one's records were cleared away.
 func (l ledger) decide(ctx context.Context, number int, r record) (turn, error) {
-	if _, err := l.propose(ctx, journal.CommitRecord, number, r); err != nil {
+	if _, err := l.propose(ctx, staging.Commit, number, r); err != nil {
 		return turn{}, err
 	}
 	return l.latest(ctx, number)
@@ -157,11 +135,11 @@ func (l ledger) leftBy(ctx context.Context, number int, job string) ([]storage.F
 			return err
 		},
 	)
-	left := append(l.recordFiles(journal.ClaimRecord, number), storage.File{Path: l.jobDir(job), Dir: true})
+	left := append(l.dir.RecordFiles(staging.Claim, number), storage.File{Path: l.jobDir(job), Dir: true})
 	left = append(left, uploads...)
 	for _, n := range numbers {
 		if n < number {
-			left = slices.Concat(left, l.recordFiles(journal.ClaimRecord, n), l.recordFiles(journal.CommitRecord, n))
+			left = slices.Concat(left, l.dir.RecordFiles(staging.Claim, n), l.dir.RecordFiles(staging.Commit, n))
 		}
 	}
 	return left, err

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"wasmr/host/commit/journal"
+	"wasmr/host/commit/staging"
 	"wasmr/host/output"
 )
 
@@ -35,7 +35,7 @@ func beginLocal(ctx context.Context, dest string, opts Options) (Committer, erro
 	}
 	c := &localCommitter{
 		dest:     dest,
-		staging:  filepath.Join(filepath.Dir(dest), journal.StagingName(filepath.Base(dest))),
+		staging:  filepath.Join(filepath.Dir(dest), staging.Name(filepath.Base(dest))),
 		opts:     opts,
 		overtime: overtime{job: ctx, allowance: opts.StopWithin},
 		accepted: map[string]*background{},

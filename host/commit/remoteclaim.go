@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"wasmr/host/commit/journal"
+	"wasmr/host/commit/staging"
 	"wasmr/internal/storage"
 )
 
@@ -21,7 +21,7 @@ func (c *remoteCommitter) claim(ctx context.Context) error {
 				return err
 			},
 			func() (err error) {
-				leftovers, err = storage.ListPrefix(ctx, c.dir+"/jobs", "")
+				leftovers, err = storage.ListPrefix(ctx, c.dir.Jobs(), "")
 				return err
 			},
 			func() error {
@@ -62,7 +62,7 @@ func (c *remoteCommitter) claim(ctx context.Context) error {
 // create-if-absent: some take the condition and ignore it.
 func (c *remoteCommitter) openTurn(ctx context.Context, number int) error {
 	claim := record{Job: c.opts.Job}
-	created, err := c.propose(ctx, journal.ClaimRecord, number, claim)
+	created, err := c.propose(ctx, staging.Claim, number, claim)
 	if errors.Is(err, errors.ErrUnsupported) {
 		return c.errNoPrecondition()
 	}
@@ -78,14 +78,14 @@ func (c *remoteCommitter) openTurn(ctx context.Context, number int) error {
 		},
 		func() (err error) {
 			if created {
-				createdTwice, err = c.propose(ctx, journal.ClaimRecord, number, claim)
+				createdTwice, err = c.propose(ctx, staging.Claim, number, claim)
 			}
 			return err
 		},
 	)
 	switch {
 	case createdTwice:
-		return errors.Join(c.errNoPrecondition(), c.store.Remove(ctx, c.recordFiles(journal.ClaimRecord, number)))
+		return errors.Join(c.errNoPrecondition(), c.store.Remove(ctx, c.dir.RecordFiles(staging.Claim, number)))
 	case err != nil:
 		return err
 	case !t.openFor(c.opts.Job):

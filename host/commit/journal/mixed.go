@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,22 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"wasmr/host/commit/staging"
 	"wasmr/internal/storage"
 )
-
-// The kinds of record in the ledger of an output in a store. Package commit describes the ledger.
-const (
-	ClaimRecord  = "claim"
-	CommitRecord = "commit"
-)
-
-// StagingName names the directory beside an output. Listings skip it, for its leading dot.
-func StagingName(output string) string {
-	if len(output) > 200 {
-		output = fmt.Sprintf("%x", sha256.Sum256([]byte(output)))
-	}
-	return "." + output + ".wasmr"
-}
 
 const listingsAtOnce = 32
 
@@ -36,9 +22,9 @@ func refuseMixed(ctx context.Context, files []storage.File) error {
 	outputs := possibleOutputs(files)
 	return storage.ForEach(ctx, listingsAtOnce, slices.Collect(maps.Keys(outputs)), func(ctx context.Context, parent string) error {
 		hidden, _ := storage.ListPrefix(ctx, parent, ".") // a reader need not have the right to look beside its input
-		return storage.ForEach(ctx, listingsAtOnce, hidden, func(ctx context.Context, staging storage.File) error {
-			name, found := outputs[parent][path.Base(staging.Path)]
-			if !found || !hasOpenCommit(ctx, staging.Path+"/ledger") {
+		return storage.ForEach(ctx, listingsAtOnce, hidden, func(ctx context.Context, beside storage.File) error {
+			name, found := outputs[parent][path.Base(beside.Path)]
+			if !found || !staging.Dir(beside.Path).HasOpenCommit(ctx) {
 				return nil
 			}
 			return checkWhole(ctx, parent+name)
@@ -64,7 +50,7 @@ func possibleOutputs(files []storage.File) map[string]map[string]string {
 			if outputs[parent] == nil {
 				outputs[parent] = map[string]string{}
 			}
-			outputs[parent][StagingName(name)] = name
+			outputs[parent][staging.Name(name)] = name
 			if !strings.Contains(name, "=") {
 				plainNames++
 			}
@@ -85,13 +71,4 @@ func checkWhole(ctx context.Context, output string) error {
 		return err
 	}
 	return fmt.Errorf("a job has written only some of %s: wait for it, or if it has died, run it again", output)
-}
-
-// hasOpenCommit reports whether a commit has been decided, and its claim is not yet given back.
-func hasOpenCommit(ctx context.Context, ledger string) bool {
-	records, _ := storage.ListPrefix(ctx, ledger, "") // as in refuseMixed
-	return slices.ContainsFunc(records, func(f storage.File) bool {
-		turn, isClaim := strings.CutPrefix(path.Base(f.Path), ClaimRecord)
-		return isClaim && slices.ContainsFunc(records, func(other storage.File) bool { return path.Base(other.Path) == CommitRecord+turn })
-	})
 }
