@@ -13,6 +13,7 @@ import (
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/commit"
 	"wasmr/host/report"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage/s3test"
 )
 
@@ -108,7 +109,7 @@ func (s *scenario) outputIsNew() {
 
 func (s *scenario) state(node string) report.State {
 	rep, err := s.nodes[node].Report(s.t.Context(), s.job.Submission.Plan.ID)
-	if must(s.t, err); rep == nil {
+	if expect.NoError(s.t, err); rep == nil {
 		return ""
 	}
 	return rep.State
@@ -141,7 +142,7 @@ func TestATakeoverAtEachRequestOfACommitToS3(t *testing.T) {
 		}
 	})
 	<-first.job.start(t.Context()).done
-	must(t, first.job.err)
+	expect.NoError(t, first.job.err)
 	first.outputIsNew()
 	st.hooks.Delete("first")
 	t.Logf("a commit makes %d requests", requests)
@@ -172,7 +173,7 @@ func TestATakeoverAtEachRequestOfACommitToS3(t *testing.T) {
 			thaw()
 			s.cutOff()
 			<-s.job.done
-			must(t, s.job.err)
+			expect.NoError(t, s.job.err)
 			eventually(t, "no coordinator is left", s.idle)
 			s.outputIsNew()
 			for _, name := range s.names {
@@ -207,7 +208,7 @@ func TestTakeoversOfAJobThatWritesToS3(t *testing.T) {
 			})
 			s.cutOff("n0:1")
 			<-s.job.done
-			must(t, s.job.err)
+			expect.NoError(t, s.job.err)
 			s.outputIsNew()
 			if !s.logged("state=failed") {
 				t.Error("the old coordinator never failed")
@@ -225,7 +226,7 @@ func TestTakeoversOfAJobThatWritesToS3(t *testing.T) {
 			<-s.job.done
 			n := s.nodes["n1:1"]
 			grant, err := wire.Submit.Call(t.Context(), n.rpc, n.name, s.job.Submission)
-			if must(t, err); !grant.Ended || s.job.report.State != report.Cancelled {
+			if expect.NoError(t, err); !grant.Ended || s.job.report.State != report.Cancelled {
 				t.Errorf("the job is %s, and a standby says %+v", s.job.report.State, grant)
 			}
 		},
@@ -243,7 +244,7 @@ func TestTakeoversOfAJobThatWritesToS3(t *testing.T) {
 				}
 			})
 			<-s.job.start(t.Context()).done
-			must(t, s.job.err)
+			expect.NoError(t, s.job.err)
 			s.crash("n0:1")
 			eventually(t, "a standby takes over", func() bool { return s.logged("epoch=2") })
 		},

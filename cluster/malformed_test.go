@@ -19,6 +19,7 @@ import (
 	"wasmr/host/report"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
+	"wasmr/internal/expect"
 )
 
 func TestANodeRefusesAMalformedPlan(t *testing.T) {
@@ -39,12 +40,12 @@ func TestANodeRefusesAMalformedPlan(t *testing.T) {
 		in := plan.Input{Read: abi.Input{Name: "in"}, Complete: true}
 		declared := &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: []abi.Stage{shuffleStage("only", abi.Source{Input: "in"})}}
 		p, err := plan.Make(plan.Request{ID: report.NewID("")}, declared, plan.Listing{Inputs: []plan.Input{in}})
-		must(t, err)
+		expect.NoError(t, err)
 		p.Slots = 1
 		submission := wire.Submission{Plan: p}
 		damage(&submission)
 		_, err = wire.Submit.Call(t.Context(), n.rpc, n.name, submission)
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 		if !peer.IsRefusal(err) || n.coordinators.Active() > 0 {
 			t.Errorf("%v: the job was not refused", err)
 		}

@@ -20,26 +20,13 @@ import (
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
 	"wasmr/host/worker"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 )
 
 func TestMain(m *testing.M) {
 	worker.RunIfChild()
 	m.Run()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an error with %q", err, want)
-	}
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {
@@ -56,7 +43,7 @@ func start(t *testing.T, config Config) *Node {
 	t.Helper()
 	config.CacheDir = t.TempDir()
 	n, err := Start(config)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(n.Close)
 	return n
 }
@@ -65,7 +52,7 @@ func TestPeerOfAnotherBuildIsRefusedByName(t *testing.T) {
 	secret := NewSecret()
 	old := start(t, Config{Secret: &secret, Version: "dev", build: "aaa"})
 	_, err := Start(Config{Secret: &secret, Version: "dev", build: "bbb", Join: []string{old.Addr()}, CacheDir: t.TempDir()})
-	wantError(t, err, old.Addr()+" runs wasmr dev (build aaa), and refuses version dev (build bbb)")
+	expect.Error(t, err, old.Addr()+" runs wasmr dev (build aaa), and refuses version dev (build bbb)")
 	// Gossip, by which a node finds its old peers again, must refuse it too.
 	upgraded := start(t, Config{Secret: &secret, Version: "dev", build: "bbb"})
 	_ = upgraded.members.Join(old.Addr())
@@ -98,7 +85,7 @@ func TestRequestsReachNoFileOutsideTheJobAndNoOldTerm(t *testing.T) {
 	secret, ctx := NewSecret(), t.Context()
 	n := start(t, Config{Secret: &secret, DataRoots: []string{t.TempDir()}})
 	private, err := storage.Stat(ctx, "node_test.go")
-	must(t, err)
+	expect.NoError(t, err)
 	old, current := term.Term{Epoch: 1, Coordinator: "b"}, term.Term{Epoch: 2, Coordinator: "a"}
 	for _, asked := range []term.Term{current, old} {
 		answer, err := wire.Register.Call(ctx, n.rpc, n.name, wire.RegisterRequest{Job: "j", Term: asked})
@@ -108,17 +95,17 @@ func TestRequestsReachNoFileOutsideTheJobAndNoOldTerm(t *testing.T) {
 	}
 	request := wire.RunRequest{Job: "j", Term: current}
 	asModule := task.Spec{Program: program.Bundle{Module: program.Part{File: private}}}
-	wantError(t, runSpec(t, n, wire.RunRequest{Job: "j", Term: old}, "a", asModule), "stale")
-	wantError(t, runSpec(t, n, request, "../a", asModule), "cannot name")
-	wantError(t, runSpec(t, n, request, "a", asModule), "only under --data-root")
-	wantError(t, runSpec(t, n, request, "b", reading(input.Piece{File: private})), "only under --data-root")
+	expect.Error(t, runSpec(t, n, wire.RunRequest{Job: "j", Term: old}, "a", asModule), "stale")
+	expect.Error(t, runSpec(t, n, request, "../a", asModule), "cannot name")
+	expect.Error(t, runSpec(t, n, request, "a", asModule), "only under --data-root")
+	expect.Error(t, runSpec(t, n, request, "b", reading(input.Piece{File: private})), "only under --data-root")
 
 	_, err = wire.GetSegments.Call(ctx, n.rpc, n.name, wire.SegmentsRequest{Job: "j", Segments: []shuffle.Segment{{Path: private.Path, Length: 9}}})
-	wantError(t, err, "no such segment")
+	expect.Error(t, err, "no such segment")
 	_, err = wire.GetPiece.Call(ctx, n.rpc, n.name, wire.PieceRequest{Piece: input.Piece{File: private, Length: 9}})
-	wantError(t, err, "not a regular file under")
+	expect.Error(t, err, "not a regular file under")
 	_, err = wire.PutBlob.Call(ctx, n.rpc, n.name, wire.Blob{Job: "j", Hash: "../x"})
-	wantError(t, err, "not a hash")
+	expect.Error(t, err, "not a hash")
 }
 
 func TestAKilledNodeFindsItsPeersAgain(t *testing.T) {
@@ -132,7 +119,7 @@ func TestAKilledNodeFindsItsPeersAgain(t *testing.T) {
 		return strings.Contains(string(saved), first.Addr())
 	})
 	afterKill := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(afterKill, peersFile), saved, 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(afterKill, peersFile), saved, 0o600))
 	restarted := start(t, Config{Secret: &secret, Dir: afterKill})
 	eventually(t, "it has found its peers with no seed", func() bool { return len(restarted.members.Live()) == 3 })
 }
@@ -160,36 +147,36 @@ func TestANodeKeepsItsIdentityAtAnotherAddress(t *testing.T) {
 
 func TestTheMonitorServesHealthAndMetricsAndNothingElse(t *testing.T) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, free.Close())
 	// Nothing gossips at this seed.
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, silent.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, silent.Close())
 	secret := NewSecret()
 	n := start(t, Config{Secret: &secret, Slots: 1, Monitor: free.Addr().String(), Join: []string{silent.Addr().String()}})
-	expect := func(method, path, want string) {
+	wantPage := func(method, path, want string) {
 		t.Helper()
 		request, err := http.NewRequestWithContext(t.Context(), method, "http://"+free.Addr().String()+path, nil)
-		must(t, err)
+		expect.NoError(t, err)
 		response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-		must(t, err)
+		expect.NoError(t, err)
 		body, err := io.ReadAll(response.Body)
-		must(t, err)
-		must(t, response.Body.Close())
+		expect.NoError(t, err)
+		expect.NoError(t, response.Body.Close())
 		if got := response.Status + " " + string(body); !strings.Contains(got, want) {
 			t.Errorf("%s %s gave %.200q, want %q", method, path, got, want)
 		}
 	}
-	expect("GET", "/healthz", "200 OK up")
-	expect("GET", "/readyz", "503 Service Unavailable joining")
-	must(t, n.members.Join(start(t, Config{Secret: &secret}).Addr()))
-	expect("GET", "/readyz", "200 OK up")
-	expect("GET", "/metrics", "\nwasmr_slots 1\n")
-	expect("GET", "/metrics", "\nwasmr_attempt_seconds_count 0\n")
-	expect("POST", "/jobs", "404")
-	expect("GET", "/", "404")
+	wantPage("GET", "/healthz", "200 OK up")
+	wantPage("GET", "/readyz", "503 Service Unavailable joining")
+	expect.NoError(t, n.members.Join(start(t, Config{Secret: &secret}).Addr()))
+	wantPage("GET", "/readyz", "200 OK up")
+	wantPage("GET", "/metrics", "\nwasmr_slots 1\n")
+	wantPage("GET", "/metrics", "\nwasmr_attempt_seconds_count 0\n")
+	wantPage("POST", "/jobs", "404")
+	wantPage("GET", "/", "404")
 	n.Drain(t.Context())
-	expect("GET", "/readyz", "503 Service Unavailable draining")
-	expect("GET", "/healthz", "200 OK draining")
+	wantPage("GET", "/readyz", "503 Service Unavailable draining")
+	wantPage("GET", "/healthz", "200 OK draining")
 }

@@ -24,6 +24,7 @@ import (
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
+	"wasmr/internal/expect"
 )
 
 // emptyMaps are workers whose maps say that they wrote a segment for each partition, and write nothing.
@@ -93,7 +94,7 @@ func liveMemory() uint64 {
 
 func mapsDone(t *testing.T, coordinator *simulatedNode) int {
 	jobs, err := coordinator.coordinators.Jobs(t.Context(), wire.Query{Local: true})
-	must(t, err)
+	expect.NoError(t, err)
 	if len(jobs) == 0 || len(jobs[0].Stages) == 0 {
 		return 0
 	}
@@ -137,7 +138,7 @@ func TestAHugeJobSurvivesATakeoverWithinAGibibyte(t *testing.T) {
 				s.cutOff()
 			}
 		}
-		must(t, job.err)
+		expect.NoError(t, job.err)
 		rep := job.report
 		coordinator := peak - min(others, peak)
 		t.Logf("%d attempts, %d maps taken over; of at most %d MiB live, a coordinator had %d; a list of map output has %d KiB",
@@ -161,7 +162,7 @@ func (s *simulated) hugeJob(maps, partitions int) *simulatedJob {
 	stage := shuffleStage("only", abi.Source{Input: "in"})
 	stage.Shuffle.Reducers = partitions
 	p, err := plan.Make(plan.Request{ID: report.NewID("")}, &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: []abi.Stage{stage}}, plan.Listing{Inputs: []plan.Input{in}})
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	p.Slots, p.TaskPerSplit, p.Started = len(s.names), true, time.Now()
 	j := &simulatedJob{done: make(chan struct{})}
 	j.client = client.New(s.names, s.secret.Credential(), s.client(context.Background(), clientName))

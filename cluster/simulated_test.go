@@ -28,6 +28,7 @@ import (
 	"wasmr/host/report/counter"
 	"wasmr/host/shuffle"
 	"wasmr/host/task"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 )
 
@@ -97,7 +98,7 @@ func (s *simulated) boot(name string) {
 		name: name, secret: s.secret, metrics: metrics.New(), pool: copyingWorkers{s},
 		config: Config{Dir: filepath.Join(s.dir, name)}, log: slog.New(slog.NewTextHandler(&s.log, nil)).With("node", name),
 	}
-	must(s.t, n.openDir())
+	expect.NoError(s.t, n.openDir())
 	var handler http.Handler
 	if s.customize != nil {
 		handler = s.customize(n)
@@ -281,9 +282,9 @@ func (s *simulated) newJob(ctx context.Context, maps int, dest string, later ...
 		fmt.Fprintf(&text, "%05d\n", i)
 	}
 	j := &simulatedJob{want: partitioned(text.String(), simulatedReducers), dir: s.t.TempDir(), done: make(chan struct{})}
-	must(s.t, writeFile(filepath.Join(j.dir, "input"), text.String()))
+	expect.NoError(s.t, writeFile(filepath.Join(j.dir, "input"), text.String()))
 	file, err := storage.Stat(ctx, filepath.Join(j.dir, "input"))
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	in := plan.Input{Read: abi.Input{Name: "in"}, Bytes: file.Size, Complete: true}
 	for i := range maps {
 		piece := input.Piece{Format: abi.FormatLines, File: file, Offset: int64(i) * linesPerMap * lineBytes, Length: linesPerMap * lineBytes}
@@ -293,11 +294,11 @@ func (s *simulated) newJob(ctx context.Context, maps int, dest string, later ...
 	request := plan.Request{ID: report.NewID(""), Output: dest, Tuning: plan.Tuning{MaxAttempts: 20}}
 	stages := append([]abi.Stage{shuffleStage("first", abi.Source{Input: "in"})}, later...)
 	p, err := plan.Make(request, &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: stages}, plan.Listing{Inputs: []plan.Input{in}})
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	p.Slots, p.TaskPerSplit, p.Started = 2, true, time.Now()
 	j.client = client.New(s.names, s.secret.Credential(), s.client(context.Background(), clientName))
 	j.Job, err = j.client.NewJob(ctx, wire.Submission{Plan: p}, j)
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	j.Nodes = s.names
 	return j
 }
@@ -337,7 +338,7 @@ func (j *simulatedJob) succeeds(t *testing.T) *report.Report {
 	case <-time.After(20 * time.Minute):
 		t.Fatal("the job hangs")
 	}
-	must(t, j.err)
+	expect.NoError(t, j.err)
 	if len(j.commits) != 1 || !slices.Equal(j.commits[0], j.want) {
 		t.Fatalf("committed %q, want %q", j.commits, j.want)
 	}

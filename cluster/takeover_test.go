@@ -15,6 +15,7 @@ import (
 	"wasmr/abi"
 	"wasmr/cluster/internal/wire"
 	"wasmr/host/report"
+	"wasmr/internal/expect"
 )
 
 // inVirtualTime runs a scenario on a simulated cluster.
@@ -83,7 +84,7 @@ func TestTheReportOutlivesItsCoordinators(t *testing.T) {
 		s.crash("n0:1")
 		time.Sleep(3 * time.Second)
 		running, err := s.nodes["n3:1"].Jobs(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		second := running[0].Coordinator
 		s.crash(second)
 		rep := job.succeeds(t)
@@ -127,12 +128,12 @@ func TestALateNodeWithTheBlobEndsTheWaitForTheClient(t *testing.T) {
 		submission := s.newJob(t.Context(), 1, "").Submission
 		n := s.nodes["n0:1"]
 		_, err := wire.Submit.Call(t.Context(), n.rpc, n.name, submission)
-		must(t, err)
+		expect.NoError(t, err)
 		time.Sleep(4 * time.Second)
 		s.cutOff()
 		time.Sleep(3 * time.Second)
 		rep, err := n.Report(t.Context(), submission.Plan.ID)
-		if must(t, err); rep.Stages[0].Maps.Done != 1 {
+		if expect.NoError(t, err); rep.Stages[0].Maps.Done != 1 {
 			t.Errorf("the map has not run: %+v", rep.Attempts)
 		}
 	})
@@ -184,7 +185,7 @@ func TestANodeThatMissedTheEndLearnsOfItOnceAndFindsTheReport(t *testing.T) {
 		// The client comes back as if it had missed the end too.
 		job.Nodes = []string{"n2:1"}
 		rep, err := job.client.Follow(t.Context(), job.Job)
-		if must(t, err); rep.State != report.Succeeded || len(job.commits) != 1 {
+		if expect.NoError(t, err); rep.State != report.Succeeded || len(job.commits) != 1 {
 			t.Errorf("it is %s, after %d commits", rep.State, len(job.commits))
 		}
 		if terms := strings.Count(s.log.String(), `msg=coordinating node=n2:1`); terms != 1 {
@@ -226,7 +227,7 @@ func TestAJobEndsIfItsCoordinatorCannotBeReachedByItsName(t *testing.T) {
 				s.change(func() { s.lose = func(from, _, path string) bool { return c.lose(from, path) } })
 				job := s.newJob(t.Context(), 1, "").start(t.Context())
 				<-job.done
-				wantError(t, job.err, c.want)
+				expect.Error(t, job.err, c.want)
 				s.freesScratch()
 			})
 		})
@@ -240,12 +241,12 @@ func TestAnyAddressWillDoForAClient(t *testing.T) {
 		client := s.newJob(t.Context(), 1, "").client
 		began := time.Now()
 		_, err := client.Nodes(t.Context())
-		if must(t, err); time.Since(began) > time.Second {
+		if expect.NoError(t, err); time.Since(began) > time.Second {
 			t.Errorf("a dead and a silent address cost %v", time.Since(began))
 		}
 		s.crash("n2:1")
 		_, err = client.Nodes(t.Context())
-		wantError(t, err, "no node answers: cannot reach n0:1")
+		expect.Error(t, err, "no node answers: cannot reach n0:1")
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"wasmr/host/program"
 	"wasmr/host/report"
 	"wasmr/host/task"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/internal/storage/s3test"
 )
@@ -42,9 +43,9 @@ func newCaller(t *testing.T, n *Node, user User) caller {
 		user.Expires = time.Now().Add(time.Hour)
 	}
 	pem, err := n.secret.UserPEM(user)
-	must(t, err)
+	expect.NoError(t, err)
 	credential, err := ParseCredential(string(pem))
-	must(t, err)
+	expect.NoError(t, err)
 	rpc := peer.NewClient(credential, n.version())
 	t.Cleanup(rpc.Close)
 	return caller{t, n, credential, pem, rpc}
@@ -74,7 +75,7 @@ func submission(t *testing.T, owner, dest string, piece input.Piece) wire.Submis
 	manifest := &abi.Manifest{Inputs: []abi.Input{in.Read}, Stages: []abi.Stage{{Name: "only", Sources: []abi.Source{{Input: "in"}}}}}
 	request := plan.Request{ID: report.NewID(owner), Output: dest, Tuning: plan.Tuning{MaxAttempts: 1}}
 	p, err := plan.Make(request, manifest, plan.Listing{Inputs: []plan.Input{in}})
-	must(t, err)
+	expect.NoError(t, err)
 	p.Slots = 1
 	return wire.Submission{Plan: p}
 }
@@ -106,7 +107,7 @@ func TestAUserCannotActAsANode(t *testing.T) {
 	// Not even for her own job.
 	own := submission(t, "ana", "", at(someBlob))
 	_, err := call(ana, wire.Submit, own)
-	must(t, err)
+	expect.NoError(t, err)
 	id, why := own.Plan.ID, "may not act as a node"
 	refuses(ana, wire.Register, wire.RegisterRequest{Job: id}, why)
 	refuses(ana, wire.Renew, wire.RenewRequest{Job: id}, why)
@@ -120,18 +121,18 @@ func TestAUserCannotActAsANode(t *testing.T) {
 
 	// Her credential is no secret, so it can neither gossip nor make credentials.
 	_, err = ParseSecret(string(ana.pem))
-	wantError(t, err, "a user's credential will not do")
+	expect.Error(t, err, "a user's credential will not do")
 
 	// Nor does a client take a server that shows it for a node.
 	certificate, err := tls.X509KeyPair(ana.pem, ana.pem)
-	must(t, err)
+	expect.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	impostor := &http.Server{TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}}, ErrorLog: log.New(io.Discard, "", 0)}
 	go func() { _ = impostor.ServeTLS(listener, "", "") }()
 	defer func() { _ = impostor.Close() }()
 	_, err = wire.Nodes.Call(t.Context(), n.rpc, listener.Addr().String(), wire.None{})
-	wantError(t, err, "another secret")
+	expect.Error(t, err, "another secret")
 }
 
 func TestAUserCannotSeeOrTouchAnothersJob(t *testing.T) {
@@ -142,7 +143,7 @@ func TestAUserCannotSeeOrTouchAnothersJob(t *testing.T) {
 		theirs := submission(t, owner, "", at(someBlob))
 		theirs.Plan.Program.Module.File.Path = someBlob // so that it waits for its client
 		grant, err := call(c, wire.Submit, theirs)
-		must(t, err)
+		expect.NoError(t, err)
 		id, why := theirs.Plan.ID, "does not belong to user ana-bo"
 		refuses(bo, wire.Report, wire.Query{Job: id}, why) // which holds the logs and the failing record
 		refuses(bo, wire.Cancel, wire.Query{Job: id}, why)
@@ -164,7 +165,7 @@ func TestAUserCannotSeeOrTouchAnothersJob(t *testing.T) {
 		}
 	}
 	jobs, err := call(ana, wire.Jobs, wire.Query{})
-	must(t, err)
+	expect.NoError(t, err)
 	if rep, err := call(ana, wire.Cancel, wire.Query{Job: jobs[0].ID}); err != nil || rep == nil || rep.State != report.Cancelled || rep.Owner != "ana" {
 		t.Errorf("cancelling her own job gave %+v, %v", rep, err)
 	}
@@ -173,9 +174,9 @@ func TestAUserCannotSeeOrTouchAnothersJob(t *testing.T) {
 // cacheBlob puts a text in a node's cache for a user.
 func (c caller) cacheBlob(text string) (path string) {
 	hash, err := blob.NewHasher(c.credential.BlobKey).Hash(strings.NewReader(text), int64(len(text)))
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	id := blob.ID{Owner: c.credential.Owner(), Hash: hash}
-	must(c.t, c.node.blobs.Put(id, strings.NewReader(text), int64(len(text)), filepath.Join(c.node.scratch, hash)))
+	expect.NoError(c.t, c.node.blobs.Put(id, strings.NewReader(text), int64(len(text)), filepath.Join(c.node.scratch, hash)))
 	return wire.BlobPath(hash)
 }
 
@@ -183,13 +184,13 @@ func TestAUsersJobCannotReadAnothersBlobsOrPassForTheirProgram(t *testing.T) {
 	n := startAlone(t)
 	ana, bo := newCaller(t, n, User{Name: "ana"}), newCaller(t, n, User{Name: "bo"})
 	hers := ana.cacheBlob("hers")
-	wantError(t, bo.fails(submission(t, "bo", "", at(hers))), "the client has no such blob")
+	expect.Error(t, bo.fails(submission(t, "bo", "", at(hers))), "the client has no such blob")
 	hash, _ := wire.BlobOf(hers)
-	wantError(t, bo.fails(submission(t, "bo", "", at(filepath.Join(n.scratch, hash)))), "only under --data-root")
+	expect.Error(t, bo.fails(submission(t, "bo", "", at(filepath.Join(n.scratch, hash)))), "only under --data-root")
 
 	posing := submission(t, "bo", "", at(bo.cacheBlob("input")))
 	posing.Plan.Program.Files = program.Part{File: storage.File{Path: bo.cacheBlob("his script")}, Hash: fmt.Sprintf("%x", sha256.Sum256([]byte("her script")))}
-	wantError(t, bo.fails(posing), "does not have the hash")
+	expect.Error(t, bo.fails(posing), "does not have the hash")
 }
 
 func TestAUserReachesStoresOnlyUnderTheirPrefixes(t *testing.T) {
@@ -205,13 +206,13 @@ func TestAUserReachesStoresOnlyUnderTheirPrefixes(t *testing.T) {
 	}
 	asSide := submission(t, "ana", "", at(ana.cacheBlob("input")))
 	asSide.Plan.Files = []task.Side{{File: storage.File{Path: root + "/bo/x"}}}
-	wantError(t, ana.fails(asSide), "only under --data-root")
+	expect.Error(t, ana.fails(asSide), "only under --data-root")
 
 	// Each node checks again, whatever the coordinator let through.
 	request := wire.RunRequest{Job: report.NewID("ana"), Term: term.Term{Epoch: 1, Coordinator: "x"}, User: ana.credential.User}
 	_, err := wire.Register.Call(t.Context(), n.rpc, n.name, wire.RegisterRequest{Job: request.Job, Term: request.Term})
-	must(t, err)
-	wantError(t, runSpec(t, n, request, "a", reading(at(root+"/bo/x"))), "may not read")
+	expect.NoError(t, err)
+	expect.Error(t, runSpec(t, n, request, "a", reading(at(root+"/bo/x"))), "may not read")
 	if requests := store.TakeRequests(); len(requests) > 0 {
 		t.Errorf("the node asked the store: %q", requests)
 	}
@@ -223,16 +224,16 @@ func TestAUserReachesStoresOnlyUnderTheirPrefixes(t *testing.T) {
 
 func TestAUserReachesDataRootsOnlyUnderTheirPrefixes(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	expect.NoError(t, err)
 	for _, name := range []string{"ana/logs/a", "ana2/a", "bo/salaries"} {
-		must(t, writeFile(filepath.Join(root, name), "line\n"))
+		expect.NoError(t, writeFile(filepath.Join(root, name), "line\n"))
 	}
-	must(t, os.Symlink("../bo", filepath.Join(root, "ana/link")))
+	expect.NoError(t, os.Symlink("../bo", filepath.Join(root, "ana/link")))
 	n := startAlone(t, root)
 	ana := newCaller(t, n, User{Name: "ana", Read: []string{"node:///ana"}})
 
 	files, err := call(ana, wire.List, "ana/logs/*")
-	if must(t, err); len(files) != 1 {
+	if expect.NoError(t, err); len(files) != 1 {
 		t.Fatalf("her own files are %v", files)
 	}
 	for _, pattern := range []string{"", "bo", "ana2", "ana*", "*/salaries", "{ana,bo}"} {
@@ -240,7 +241,7 @@ func TestAUserReachesDataRootsOnlyUnderTheirPrefixes(t *testing.T) {
 	}
 	refuses(ana, wire.List, "ana/../bo", "..")
 	_, err = call(ana, wire.List, "ana/link")
-	if wantError(t, err, "that user ana may read"); strings.Contains(fmt.Sprint(err), "salaries") {
+	if expect.Error(t, err, "that user ana may read"); strings.Contains(fmt.Sprint(err), "salaries") {
 		t.Errorf("the refusal names his file: %v", err)
 	}
 	refuses(newCaller(t, n, User{Name: "cy"}), wire.List, "ana", "allows no prefix")
@@ -253,10 +254,10 @@ func TestAUserReachesDataRootsOnlyUnderTheirPrefixes(t *testing.T) {
 		// She cannot choose the rights under which her job runs.
 		job := submission(t, "ana", "", piece)
 		job.User = &User{Name: "ana", Read: []string{"node:///"}}
-		wantError(t, ana.fails(job), "that user ana may read")
+		expect.Error(t, ana.fails(job), "that user ana may read")
 		// A node that lacks the file asks its holder in her name.
 		_, err := wire.GetPiece.Call(t.Context(), n.rpc, n.name, wire.PieceRequest{Piece: piece, User: ana.credential.User})
-		wantError(t, err, "that user ana may read")
+		expect.Error(t, err, "that user ana may read")
 	}
 }
 
@@ -286,17 +287,17 @@ func TestOnlyAPlainNameAndPlainPrefixesMakeACredential(t *testing.T) {
 		"no glob":             {Name: "ana", Read: []string{"s3://bucket/*"}},
 	} {
 		_, err := NewSecret().UserPEM(user)
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
 func TestACredentialSurvivesAnEditor(t *testing.T) {
 	pem, err := NewSecret().UserPEM(User{Name: "ana", Read: []string{"s3://b/é &,x"}, Expires: time.Now()})
-	must(t, err)
+	expect.NoError(t, err)
 	credential, err := ParseCredential("\ufeff" + strings.ReplaceAll(string(pem), "\n", "\r\n"))
-	if must(t, err); credential.User.CheckRead("s3://b/é &,x/y") != nil {
+	if expect.NoError(t, err); credential.User.CheckRead("s3://b/é &,x/y") != nil {
 		t.Errorf("got %+v", credential.User)
 	}
 	_, err = ParseCredential(string(pem[:len(pem)-60]))
-	wantError(t, err, "damaged")
+	expect.Error(t, err, "damaged")
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"wasmr/cluster"
+	"wasmr/internal/expect"
 )
 
 const wasmr = "../bin/wasmr"
@@ -54,7 +55,7 @@ env: [{name: AWS_REGION, value: eu-west-1}]
 	entry := "--cluster=10.88.0.99:7070," + pods[0].ip + ":7070"
 	formed := func() (nodes []cluster.Member) {
 		eventually(t, "the nodes have found each other", func() bool {
-			must(t, json.Unmarshal([]byte(run(t, wasmr, "nodes", "--json", "--secret-file", secret, entry)), &nodes))
+			expect.NoError(t, json.Unmarshal([]byte(run(t, wasmr, "nodes", "--json", "--secret-file", secret, entry)), &nodes))
 			down := slices.ContainsFunc(nodes, func(m cluster.Member) bool { return m.State != cluster.Up })
 			return len(nodes) == 3 && !down && !slices.ContainsFunc(pods, func(p *pod) bool { return !p.ready() })
 		})

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"testing"
 
+	"wasmr/internal/expect"
+
 	"github.com/miekg/dns"
 )
 
@@ -31,7 +33,7 @@ func startKubernetes(t *testing.T) {
 
 	dir, token := t.TempDir(), rand.Text()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
+	expect.NoError(t, err)
 	keyFile := write(t, filepath.Join(dir, "key.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
 	config := write(t, filepath.Join(dir, "kubeconfig"), fmt.Sprintf(`{
 		"apiVersion": "v1", "kind": "Config", "current-context": "test",
@@ -61,7 +63,7 @@ func startKubernetes(t *testing.T) {
 func get[T any](t *testing.T, what ...string) (items []T) {
 	t.Helper()
 	var list struct{ Items []T }
-	must(t, json.Unmarshal([]byte(run(t, append([]string{"kubectl", "get", "-o", "json"}, what...)...)), &list))
+	expect.NoError(t, json.Unmarshal([]byte(run(t, append([]string{"kubectl", "get", "-o", "json"}, what...)...)), &list))
 	return list.Items
 }
 
@@ -71,7 +73,7 @@ type nameServer struct{ addresses sync.Map }
 func startNameServer(t *testing.T) *nameServer {
 	s := &nameServer{}
 	socket, err := net.ListenPacket("udp", gateway+":53")
-	must(t, err)
+	expect.NoError(t, err)
 	go func() { _ = dns.ActivateAndServe(nil, socket, s) }() // it ends with the socket
 	t.Cleanup(func() { _ = socket.Close() })
 	return s

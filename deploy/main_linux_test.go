@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"wasmr/internal/expect"
 )
 
 // These tests are run by make deploy-test, which builds what they need.
@@ -33,13 +35,6 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func try(args ...string) (string, error) {
 	out, err := exec.Command(args[0], args[1:]...).Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -51,14 +46,14 @@ func try(args ...string) (string, error) {
 func run(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := try(args...)
-	must(t, err)
+	expect.NoError(t, err)
 	return out
 }
 
 func write(t *testing.T, path, content string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(content), 0o644))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	expect.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
@@ -66,9 +61,9 @@ func write(t *testing.T, path, content string) string {
 func serve(t *testing.T, cmd *exec.Cmd) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	expect.NoError(t, err)
 	cmd.Stdout, cmd.Stderr = log, log
-	must(t, cmd.Start())
+	expect.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"wasmr/internal/expect"
+
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
@@ -32,25 +34,25 @@ type kubelet struct {
 func newKubelet(t *testing.T) *kubelet {
 	k := &kubelet{t: t, dir: t.TempDir()}
 	outer, err := layout.ImageIndexFromPath("../dist/image")
-	must(t, err)
-	must(t, validate.Index(outer))
+	expect.NoError(t, err)
+	expect.NoError(t, validate.Index(outer))
 	index, err := outer.ImageIndex(firstDigest(t, outer))
-	must(t, err)
+	expect.NoError(t, err)
 	image, err := index.Image(firstDigest(t, index))
-	must(t, err)
+	expect.NoError(t, err)
 	config, err := image.ConfigFile()
-	must(t, err)
+	expect.NoError(t, err)
 	k.image = config.Config
-	must(t, os.Mkdir(k.root(), 0o755))
+	expect.NoError(t, os.Mkdir(k.root(), 0o755))
 	unpack := exec.Command("tar", "--extract", "--no-same-owner", "--directory", k.root())
 	unpack.Stdin, unpack.Stderr = mutate.Extract(image), os.Stderr
-	must(t, unpack.Run())
+	expect.NoError(t, unpack.Run())
 	return k
 }
 
 func firstDigest(t *testing.T, index v1.ImageIndex) v1.Hash {
 	manifest, err := index.IndexManifest()
-	must(t, err)
+	expect.NoError(t, err)
 	return manifest.Manifests[0].Digest
 }
 
@@ -99,7 +101,7 @@ func (k *kubelet) volume(p *pod, name string) string {
 			write(k.t, filepath.Join(dir, "secret"), run(k.t, "kubectl", "get", "secret", v.Secret.SecretName, "--template={{.data.secret | base64decode}}"))
 		case v.PersistentVolumeClaim != nil:
 			dir = filepath.Join(k.dir, v.PersistentVolumeClaim.ClaimName)
-			must(k.t, os.MkdirAll(dir, 0o755))
+			expect.NoError(k.t, os.MkdirAll(dir, 0o755))
 		}
 	}
 	return dir
@@ -109,7 +111,7 @@ func (k *kubelet) volume(p *pod, name string) string {
 func (k *kubelet) mounts(p *pod) map[string]string {
 	t, container := k.t, p.Spec.Containers[0]
 	mebibytes, err := strconv.Atoi(strings.TrimSuffix(container.Resources.Limits.Memory, "Mi"))
-	must(t, err)
+	expect.NoError(t, err)
 	cgroup := t.TempDir() // it only states the limit, in the files of both versions
 	write(t, filepath.Join(cgroup, "memory.max"), fmt.Sprintln(mebibytes<<20))
 	write(t, filepath.Join(cgroup, "memory/memory.limit_in_bytes"), fmt.Sprintln(mebibytes<<20))
@@ -131,7 +133,7 @@ func (k *kubelet) start(p *pod, ip string) {
 	script := []string{"read plugged_in", "hostname " + p.Metadata.Name, "mount --bind $ROOT $ROOT"}
 	for target, source := range k.mounts(p) {
 		if info, err := os.Stat(source); err == nil && info.IsDir() {
-			must(t, os.MkdirAll(k.root()+target, 0o755))
+			expect.NoError(t, os.MkdirAll(k.root()+target, 0o755))
 		} else {
 			write(t, k.root()+target, "")
 		}
@@ -141,7 +143,7 @@ func (k *kubelet) start(p *pod, ip string) {
 
 	user := p.Spec.SecurityContext
 	unshare, err := exec.LookPath("unshare")
-	must(t, err)
+	expect.NoError(t, err)
 	args := []string{"--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "sh", "-ec", strings.Join(script, "\n"), "pod", "env", "-i"}
 	args = append(args, k.image.Env...)
 	args = append(args, unshare, fmt.Sprint("--map-user=", user.RunAsUser), fmt.Sprint("--map-group=", user.RunAsGroup), "--root="+k.root(), "--wd="+k.image.WorkingDir)
@@ -157,13 +159,13 @@ func (k *kubelet) start(p *pod, ip string) {
 	p.cmd = exec.Command(unshare, args...)
 	p.cmd.Env = append(os.Environ(), "ROOT="+k.root())
 	stdin, err := p.cmd.StdinPipe()
-	must(t, err)
+	expect.NoError(t, err)
 	serve(t, p.cmd)
 	eventually(t, "the pod has its namespaces", func() bool { return p.pid() != "" })
 	run(t, "ip", "link", "add", "to"+ip, "up", "master", "bridge0", "type", "veth", "peer", "name", "eth0", "netns", p.pid())
 	run(t, "nsenter", "--net", "--target", p.pid(), "sh", "-ec", "ip link set lo up; ip link set eth0 up; ip address add "+ip+"/24 dev eth0")
 	_, err = io.WriteString(stdin, "\n")
-	must(t, err)
+	expect.NoError(t, err)
 	status := fmt.Sprintf(`{"status": {"phase": "Running", "podIP": %q, "podIPs": [{"ip": %[1]q}]}}`, ip)
 	run(t, "kubectl", "patch", "pod", p.Metadata.Name, "--subresource=status", "--type=merge", "--patch", status)
 	eventually(t, "the pod has started", func() bool { return p.passes(container.StartupProbe) })
@@ -201,10 +203,10 @@ func (p *pod) ready() bool { return p.passes(p.Spec.Containers[0].ReadinessProbe
 // delete stops a pod as the kubelet does, and fails the test unless it exits well and in time.
 func (k *kubelet) delete(p *pod) {
 	pid, err := strconv.Atoi(p.pid())
-	must(k.t, err)
-	must(k.t, syscall.Kill(pid, syscall.SIGTERM))
+	expect.NoError(k.t, err)
+	expect.NoError(k.t, syscall.Kill(pid, syscall.SIGTERM))
 	grace := time.AfterFunc(time.Duration(p.Spec.TerminationGracePeriodSeconds)*time.Second, func() { _ = p.cmd.Process.Kill() })
 	defer grace.Stop()
-	must(k.t, p.cmd.Wait())
+	expect.NoError(k.t, p.cmd.Wait())
 	run(k.t, "kubectl", "delete", "pod", p.Metadata.Name, "--wait=false")
 }

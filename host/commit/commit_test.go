@@ -20,6 +20,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/output"
 	"wasmr/internal/codec"
+	"wasmr/internal/expect"
 )
 
 func begin(t testing.TB, dest string, opts Options) Committer {
@@ -28,8 +29,8 @@ func begin(t testing.TB, dest string, opts Options) Committer {
 		opts.ScratchDir = t.TempDir()
 	}
 	c, err := Begin(t.Context(), dest, opts)
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Abort()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, c.Abort()) })
 	return c
 }
 
@@ -41,21 +42,21 @@ func run(t testing.TB, c Committer, spec output.Spec, id string, task int, line 
 		write(t, p, path, line, nil)
 	}
 	files, err := p.Close()
-	must(t, err)
+	expect.NoError(t, err)
 	return Attempt{ID: id, Order: task, Files: files}
 }
 
 func accept(t testing.TB, c Committer, id string, task int, line string, paths ...string) Attempt {
 	t.Helper()
 	a := run(t, c, output.Spec{}, id, task, line, paths...)
-	must(t, c.Accept(t.Context(), a))
+	expect.NoError(t, c.Accept(t.Context(), a))
 	return a
 }
 
 func commitLine(t testing.TB, dest string, opts Options, line string) {
 	t.Helper()
 	c := begin(t, dest, opts)
-	must(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, line)}))
+	expect.NoError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, line)}))
 }
 
 func holding(dest, line string) map[string]string {
@@ -70,7 +71,7 @@ func TestOnlyWinnersAreCommitted(t *testing.T) {
 	accept(t, c, "original", 0, "original", "a", "b", "c")
 	winners := []Attempt{accept(t, c, "../speculative", 0, "speculative", "a", "b"), accept(t, c, "other", 1, "other")}
 	wantTree(t, dest, nil)
-	must(t, c.Commit(t.Context(), winners))
+	expect.NoError(t, c.Commit(t.Context(), winners))
 	wantTree(t, filepath.Dir(dest), map[string]string{
 		"out/part-r-00000": "speculative\n", "out/a/part-r-00000": "speculative\n", "out/b/part-r-00000": "speculative\n",
 		"out/part-r-00001": "other\n", "out/_SUCCESS": "",
@@ -81,7 +82,7 @@ func TestOnlyWinnersAreCommitted(t *testing.T) {
 func TestTwoWinnersOfOneTaskAreRefused(t *testing.T) {
 	dest := filepath.Join(t.TempDir(), "out")
 	c := begin(t, dest, Options{})
-	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, "a"), accept(t, c, "b", 0, "b")}), "both wrote")
+	expect.Error(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, "a"), accept(t, c, "b", 0, "b")}), "both wrote")
 	wantTree(t, dest, nil)
 }
 
@@ -91,7 +92,7 @@ func TestAcceptChecksTheFiles(t *testing.T) {
 	for want, f := range map[string]output.File{
 		"impossible": {Name: "../lock"}, "lost a file": {Name: "part-r-00001"}, "now has 2": {Name: "part-r-00000", Size: 3},
 	} {
-		wantError(t, c.Accept(t.Context(), Attempt{ID: "a", Files: []output.File{f}}), want)
+		expect.Error(t, c.Accept(t.Context(), Attempt{ID: "a", Files: []output.File{f}}), want)
 	}
 }
 
@@ -124,10 +125,10 @@ func TestOneOfRacingJobsWins(t *testing.T) {
 
 func TestALiveJobIsFoundUnderAnyName(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.Symlink(".", filepath.Join(dir, "link")))
+	expect.NoError(t, os.Symlink(".", filepath.Join(dir, "link")))
 	begin(t, filepath.Join(dir, "out"), Options{})
 	_, err := Begin(t.Context(), dir+"/link/out/", Options{Overwrite: true})
-	wantError(t, err, "another job")
+	expect.Error(t, err, "another job")
 }
 
 func TestAFailedCommitLeavesNoOutput(t *testing.T) {
@@ -135,9 +136,9 @@ func TestAFailedCommitLeavesNoOutput(t *testing.T) {
 		dir := t.TempDir()
 		c := begin(t, filepath.Join(dir, "out"), Options{})
 		a := accept(t, c, "a", 0, "a")
-		must(t, os.Mkdir(filepath.Join(dir, "out"), 0o777))
-		wantError(t, c.Commit(t.Context(), []Attempt{a}), "already exists")
-		must(t, c.Abort())
+		expect.NoError(t, os.Mkdir(filepath.Join(dir, "out"), 0o777))
+		expect.Error(t, c.Commit(t.Context(), []Attempt{a}), "already exists")
+		expect.NoError(t, c.Abort())
 		wantTree(t, dir, map[string]string{})
 	})
 	t.Run("a rename fails", func(t *testing.T) {
@@ -146,9 +147,9 @@ func TestAFailedCommitLeavesNoOutput(t *testing.T) {
 		commitLine(t, dest, Options{}, "old")
 		c := begin(t, dest, Options{Overwrite: true})
 		winners := []Attempt{accept(t, c, "a", 0, "a"), accept(t, c, "b", 1, "b")}
-		must(t, os.RemoveAll(c.AttemptDir("b")))
-		wantError(t, c.Commit(t.Context(), winners), "cannot commit")
-		must(t, c.Abort())
+		expect.NoError(t, os.RemoveAll(c.AttemptDir("b")))
+		expect.Error(t, c.Commit(t.Context(), winners), "cannot commit")
+		expect.NoError(t, c.Abort())
 		wantTree(t, dir, holding("out", "old"))
 	})
 	t.Run("the last rename replaces nothing", func(t *testing.T) {
@@ -162,7 +163,7 @@ func TestOverwrite(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	commitLine(t, "out", Options{}, "old")
-	must(t, errors.Join(os.Symlink("out", "link"), os.Symlink("out/part-r-00000", "alias"), os.Symlink("../notes", "out/through"),
+	expect.NoError(t, errors.Join(os.Symlink("out", "link"), os.Symlink("out/part-r-00000", "alias"), os.Symlink("../notes", "out/through"),
 		os.Mkdir("notes", 0o777), os.WriteFile("notes/mine", nil, 0o666), os.Mkdir("empty", 0o777)))
 	for _, c := range []struct {
 		dest string
@@ -183,11 +184,11 @@ func TestOverwrite(t *testing.T) {
 		{"new", Options{Spec: output.Spec{Codec: "rar"}}, "rar"},
 	} {
 		_, err := Begin(t.Context(), c.dest, c.opts)
-		wantError(t, err, c.want)
+		expect.Error(t, err, c.want)
 	}
 	commitLine(t, "link", Options{Overwrite: true, Inputs: []string{"notes/mine", "-"}}, "new")
 	commitLine(t, "empty", Options{Overwrite: true}, "first")
-	must(t, errors.Join(os.Remove("link"), os.Remove("alias")))
+	expect.NoError(t, errors.Join(os.Remove("link"), os.Remove("alias")))
 	want := map[string]string{"notes/mine": ""}
 	maps.Copy(want, holding("out", "new"))
 	maps.Copy(want, holding("empty", "first"))
@@ -201,7 +202,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		fmt.Println("started")
 		for run := 0; ; run++ {
 			c, line := begin(t, dest, Options{Overwrite: true}), fmt.Sprint(os.Getpid(), "/", run)
-			must(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, line, "x"), accept(t, c, "b", 1, line)}))
+			expect.NoError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, line, "x"), accept(t, c, "b", 1, line)}))
 		}
 	}
 	dir := t.TempDir()
@@ -212,11 +213,11 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		child := exec.Command(os.Args[0], "-test.run=^TestKilledAtAnyMoment$")
 		child.Env = append(os.Environ(), variable+"="+dest)
 		out, err := child.StdoutPipe()
-		must(t, errors.Join(err, child.Start()))
+		expect.NoError(t, errors.Join(err, child.Start()))
 		_, _ = bufio.NewReader(out).ReadString('\n')
 		time.Sleep(time.Duration(random.IntN(500*(1+kills))) * time.Microsecond)
-		must(t, child.Process.Kill())
-		wantError(t, child.Wait(), "killed")
+		expect.NoError(t, child.Process.Kill())
+		expect.Error(t, child.Wait(), "killed")
 		got := tree(t, dest)
 		if committed = committed || got != nil; committed {
 			line := got["part-r-00000"]
@@ -249,13 +250,13 @@ func TestStdoutHasOneHeader(t *testing.T) {
 		var out bytes.Buffer
 		c := begin(t, "", Options{Stdout: &out})
 		spec := output.Spec{Main: abi.Output{Format: "csv"}, Codec: compression}
-		must(t, c.Commit(t.Context(), []Attempt{run(t, c, spec, "b", 1, "b"), run(t, c, spec, "a", 0, "a")}))
+		expect.NoError(t, c.Commit(t.Context(), []Attempt{run(t, c, spec, "b", 1, "b"), run(t, c, spec, "a", 0, "a")}))
 		got := out.Bytes()
 		if compression != "" {
 			r, err := codec.NewReader(compression, &out)
-			must(t, err)
+			expect.NoError(t, err)
 			got, err = io.ReadAll(r)
-			must(t, err)
+			expect.NoError(t, err)
 		}
 		if string(got) != "key,value\na,\nb,\n" {
 			t.Errorf("with %q, got %q", compression, got)
@@ -266,37 +267,37 @@ func TestStdoutHasOneHeader(t *testing.T) {
 func TestStdoutLosesNothingSilently(t *testing.T) {
 	var out, rejects bytes.Buffer
 	c := begin(t, "", Options{Stdout: &out, Stderr: &rejects})
-	wantError(t, c.Accept(t.Context(), run(t, c, output.Spec{}, "named", 0, "x", "errors")), `named output "errors"`)
+	expect.Error(t, c.Accept(t.Context(), run(t, c, output.Spec{}, "named", 0, "x", "errors")), `named output "errors"`)
 	p := output.NewParts(c.AttemptDir("early"), "part-s0-m-00000", output.Spec{}, false)
-	must(t, p.Reject(output.Reject{Reason: "why"}))
+	expect.NoError(t, p.Reject(output.Reject{Reason: "why"}))
 	files, err := p.Close()
-	must(t, err)
-	must(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, "a"), {ID: "early", Order: -1, Files: files}}))
+	expect.NoError(t, err)
+	expect.NoError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, "a"), {ID: "early", Order: -1, Files: files}}))
 	if out.String() != "a\n" || !strings.Contains(rejects.String(), `"reason":"why"`) {
 		t.Errorf("got %q and %q", &out, &rejects)
 	}
 
 	c = begin(t, "", Options{Stdout: io.Discard})
 	accept(t, c, "a", 0, "a")
-	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "rerun", 0, "other")}), "gave other records")
+	expect.Error(t, c.Commit(t.Context(), []Attempt{accept(t, c, "rerun", 0, "other")}), "gave other records")
 
 	c = begin(t, "", Options{Stdout: io.Discard})
 	waiting := accept(t, c, "second", 1, "cut short")
-	must(t, os.Truncate(filepath.Join(c.AttemptDir(waiting.ID), waiting.Files[0].Staged()), 3))
-	wantError(t, c.Commit(t.Context(), []Attempt{accept(t, c, "first", 0, "a"), waiting}), "unexpected EOF")
+	expect.NoError(t, os.Truncate(filepath.Join(c.AttemptDir(waiting.ID), waiting.Files[0].Staged()), 3))
+	expect.Error(t, c.Commit(t.Context(), []Attempt{accept(t, c, "first", 0, "a"), waiting}), "unexpected EOF")
 
 	_, err = Begin(t.Context(), "", Options{Spec: output.Spec{Main: abi.Output{Format: "parquet"}}})
-	wantError(t, err, "cannot go to stdout")
+	expect.Error(t, err, "cannot go to stdout")
 }
 
 func TestStdoutThatIsClosedOrStuck(t *testing.T) {
 	r, w, err := os.Pipe()
-	must(t, errors.Join(err, r.Close()))
+	expect.NoError(t, errors.Join(err, r.Close()))
 	c := begin(t, "", Options{Stdout: w})
 	if err := c.Commit(t.Context(), []Attempt{accept(t, c, "a", 0, "a")}); !errors.Is(err, ErrClosedPipe) {
 		t.Errorf("a closed pipe gave %v", err)
 	}
-	must(t, w.Close())
+	expect.NoError(t, w.Close())
 
 	_, stuck := io.Pipe()
 	c = begin(t, "", Options{Stdout: stuck})
@@ -305,5 +306,5 @@ func TestStdoutThatIsClosedOrStuck(t *testing.T) {
 	if err := c.Commit(ctx, []Attempt{accept(t, c, "a", 0, "a")}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a stuck pipe gave %v", err)
 	}
-	must(t, stuck.Close())
+	expect.NoError(t, stuck.Close())
 }

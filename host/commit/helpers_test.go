@@ -6,27 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/vmihailenco/msgpack/v5"
 
 	"wasmr/host/output"
+	"wasmr/internal/expect"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
 
 // tree returns the files under dir with their contents, or nil if there is no dir.
 func tree(t testing.TB, dir string) map[string]string {
@@ -35,7 +21,7 @@ func tree(t testing.TB, dir string) map[string]string {
 		return nil
 	}
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -56,7 +42,7 @@ func wantTree(t testing.TB, dir string, want map[string]string) {
 func write(t testing.TB, p *output.Parts, path string, values ...any) {
 	t.Helper()
 	var records bytes.Buffer
-	must(t, msgpack.NewEncoder(&records).EncodeMulti(values...))
+	expect.NoError(t, msgpack.NewEncoder(&records).EncodeMulti(values...))
 	n, err := p.Write(path, records.Bytes())
 	if err != nil || n != len(values)/2 {
 		t.Fatalf("wrote %d of %d records: %v", n, len(values)/2, err)

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
+
+	"wasmr/internal/expect"
 )
 
 // inMountNamespace runs the test again in a child that may mount file systems, and reports whether this is the child.
@@ -33,9 +35,9 @@ func inMountNamespace(t *testing.T) bool {
 }
 
 func mount(t *testing.T, kind, dir, options string) {
-	must(t, os.MkdirAll(dir, 0o777))
-	must(t, syscall.Mount(kind, dir, kind, 0, options))
-	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	expect.NoError(t, os.MkdirAll(dir, 0o777))
+	expect.NoError(t, syscall.Mount(kind, dir, kind, 0, options))
+	t.Cleanup(func() { expect.NoError(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 }
 
 func TestWhatCannotBeMovedIsFoundBeforeTheWork(t *testing.T) {
@@ -45,22 +47,22 @@ func TestWhatCannotBeMovedIsFoundBeforeTheWork(t *testing.T) {
 	root := t.TempDir()
 	mount(t, "tmpfs", root, "")
 	runJob(t, root+"/lower/out", "", "old", "mon")
-	must(t, errors.Join(os.Mkdir(root+"/upper", 0o777), os.Mkdir(root+"/work", 0o777)))
+	expect.NoError(t, errors.Join(os.Mkdir(root+"/upper", 0o777), os.Mkdir(root+"/work", 0o777)))
 	mount(t, "overlay", root+"/merged", fmt.Sprintf("lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work,userxattr", root))
 
 	_, err := Begin(t.Context(), root+"/merged/out", Options{Overwrite: true})
-	wantError(t, err, "cannot replace")
+	expect.Error(t, err, "cannot replace")
 	runJob(t, root+"/merged/out", OverwritePartitions, "new", "mon") // it moves only files
 	wantTable(t, root+"/merged/out", "mon:new")
 	for _, word := range []string{"first", "second"} { // in the upper layer, and with scratch on another file system
 		_, err := tryJob(t, root+"/merged/fresh", Options{Overwrite: true}, word, "mon")
-		must(t, err)
+		expect.NoError(t, err)
 		wantTable(t, root+"/merged/fresh", "mon:"+word)
 	}
 
 	mount(t, "tmpfs", root+"/mounted", "")
 	for _, opts := range []Options{{Overwrite: true}, {Grow: Append}} {
 		_, err := Begin(t.Context(), root+"/mounted", opts)
-		wantError(t, err, "is a mount point")
+		expect.Error(t, err, "is a mount point")
 	}
 }

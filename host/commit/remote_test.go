@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"wasmr/host/commit/journal"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/internal/storage/s3test"
 )
@@ -66,7 +67,7 @@ func TestCutOffAtEveryRequest(t *testing.T) {
 			_, err := tryJob(t, table, opts, "new", "tue", "wed")
 			s3.Before(nil)
 			if requests.Load() < n {
-				must(t, err)
+				expect.NoError(t, err)
 				break
 			}
 
@@ -95,7 +96,7 @@ func TestCutOffAtEveryRequest(t *testing.T) {
 				}
 			}
 			_, err = tryJob(t, table, opts, "new", "tue", "wed")
-			must(t, err)
+			expect.NoError(t, err)
 			wantTable(t, table, after)
 			if left := s3.Objects("." + name + ".wasmr/"); len(left) != 1 {
 				t.Fatalf("after request %d, the next job left %q", n, slices.Sorted(maps.Keys(left)))
@@ -121,7 +122,7 @@ func TestACommitRecordOfVersion1IsFinished(t *testing.T) {
 		s3.Put(key, "", data)
 	}
 	_, err := Begin(t.Context(), s3.Root+"/out", Options{Job: "next"})
-	wantError(t, err, "already exists")
+	expect.Error(t, err, "already exists")
 	wantObjects(t, s3, "out/", map[string]string{"part-r-00000": "new", "x/part-r-00000": "x", SuccessFile: ""})
 	wantObjects(t, s3, ".out.wasmr/jobs/", nil)
 }
@@ -141,7 +142,7 @@ func TestALiveJobKeepsItsClaimWhateverItsClockSays(t *testing.T) {
 		return false
 	})
 	_, err := Begin(t.Context(), s3.Root+"/out", Options{Job: "rival"})
-	wantError(t, err, "another job")
+	expect.Error(t, err, "another job")
 }
 
 func TestAStoreWithoutCreateIfAbsentIsRefusedBeforeAnyWork(t *testing.T) {
@@ -153,7 +154,7 @@ func TestAStoreWithoutCreateIfAbsentIsRefusedBeforeAnyWork(t *testing.T) {
 			return saysSo && isConditional && s3test.Fail(w, http.StatusNotImplemented, "NotImplemented")
 		})
 		_, err := Begin(t.Context(), s3.Root+"/out", Options{Job: "job"})
-		wantError(t, err, "does not honour If-None-Match")
+		expect.Error(t, err, "does not honour If-None-Match")
 		wantObjects(t, s3, "", nil)
 	}
 }
@@ -169,7 +170,7 @@ func TestOverwriteInAStore(t *testing.T) {
 	s3.Put("out/mon/part-r-00000.csv/x", "", "a directory where a file will be")
 	s3.TakeRequests()
 	_, err := tryJob(t, s3.Root+"/out", Options{Overwrite: true}, "new", "mon", "tue")
-	must(t, err)
+	expect.NoError(t, err)
 	if requests := s3.TakeRequests(); len(requests) > 60 {
 		t.Errorf("it took %d requests", len(requests))
 	}
@@ -184,7 +185,7 @@ func TestCtrlCEndsACommitThatIsStuck(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	c, err := Begin(ctx, s3.Root+"/out", Options{Job: "stuck", ScratchDir: t.TempDir(), StopWithin: 10 * time.Millisecond})
-	must(t, err)
+	expect.NoError(t, err)
 	winner := accept(t, c, "a", 0, "line")
 	s3.Before(func(w http.ResponseWriter, r *http.Request) bool {
 		if s3test.Operation(r) != "CopyObject" {
@@ -196,9 +197,9 @@ func TestCtrlCEndsACommitThatIsStuck(t *testing.T) {
 	if err := c.Commit(ctx, []Attempt{winner}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	must(t, c.Abort())
+	expect.NoError(t, c.Abort())
 	s3.Before(nil)
 	_, err = Begin(t.Context(), s3.Root+"/out", Options{Job: "next"})
-	wantError(t, err, "already exists")
+	expect.Error(t, err, "already exists")
 	wantObjects(t, s3, "out/", map[string]string{"part-r-00000": "line\n", SuccessFile: ""})
 }

@@ -16,6 +16,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/commit/journal"
 	"wasmr/host/output"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/internal/storage/s3test"
 )
@@ -46,7 +47,7 @@ func tryJob(t *testing.T, dest string, opts Options, word string, dirs ...string
 	}
 	a := Attempt{ID: "a"}
 	a.Files, err = parts.Close()
-	must(t, err)
+	expect.NoError(t, err)
 	err = inTurn(
 		func() error { return c.SetSpec(t.Context(), opts.Spec) },
 		func() error { return c.Accept(t.Context(), a) },
@@ -58,7 +59,7 @@ func tryJob(t *testing.T, dest string, opts Options, word string, dirs ...string
 func runJob(t *testing.T, dest string, growth Growth, word string, dirs ...string) (note string) {
 	t.Helper()
 	note, err := tryJob(t, dest, Options{Grow: growth}, word, dirs...)
-	must(t, err)
+	expect.NoError(t, err)
 	return note
 }
 
@@ -76,11 +77,11 @@ func listParts(ctx context.Context, dir string) (files []storage.File, err error
 // rowsOf returns the word in each file after the name of its directory, in order.
 func rowsOf(t *testing.T, files []storage.File, err error) string {
 	t.Helper()
-	must(t, err)
+	expect.NoError(t, err)
 	var rows []string
 	for _, f := range files {
 		data, err := storage.ReadFile(t.Context(), f.Path)
-		must(t, err)
+		expect.NoError(t, err)
 		rows = append(rows, path.Base(path.Dir(f.Path))+":"+strings.Fields(string(data))[1])
 	}
 	slices.Sort(rows)
@@ -102,7 +103,7 @@ func wantTable(t *testing.T, table, want string) {
 		t.Fatalf("wasmr reads %q and others %q, want %q", got, others, want)
 	}
 	_, err = storage.Stat(t.Context(), table+"/"+SuccessFile)
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func inEachPlace(t *testing.T, test func(t *testing.T, root string)) {
@@ -112,12 +113,12 @@ func inEachPlace(t *testing.T, test func(t *testing.T, root string)) {
 
 func removeTree(t *testing.T, dir string) {
 	if !storage.IsRemote(dir) {
-		must(t, os.RemoveAll(dir))
+		expect.NoError(t, os.RemoveAll(dir))
 		return
 	}
 	store, err := storage.Connect(dir)
-	must(t, err)
-	must(t, store.RemoveAll(t.Context(), dir))
+	expect.NoError(t, err)
+	expect.NoError(t, store.RemoveAll(t.Context(), dir))
 }
 
 func TestATableGrows(t *testing.T) {
@@ -131,7 +132,7 @@ func TestATableGrows(t *testing.T) {
 			runJob(t, table, OverwritePartitions, "no rows")
 			wantTable(t, table, "mon:a thu:c tue:c wed:b")
 			_, err := tryJob(t, table, Options{Overwrite: true}, "d", "mon")
-			must(t, err)
+			expect.NoError(t, err)
 			wantTable(t, table, "mon:d")
 		}
 	})
@@ -166,7 +167,7 @@ func TestWhatDoesNotFitATableIsRefused(t *testing.T) {
 		table, text := root+"/table", output.Spec{Main: abi.Output{Format: abi.FormatText}}
 		runJob(t, table, "", "a", "mon")
 		_, err := tryJob(t, root+"/text", Options{Spec: text}, "a", "")
-		must(t, err)
+		expect.NoError(t, err)
 		jsonl := words
 		jsonl.Main.Format = abi.FormatJSONL
 		for _, c := range []struct {
@@ -184,13 +185,13 @@ func TestWhatDoesNotFitATableIsRefused(t *testing.T) {
 			{"", Options{Grow: Append}, "needs a directory"},
 		} {
 			_, err := tryJob(t, c.dest, c.opts, "b", "mon")
-			wantError(t, err, c.want)
+			expect.Error(t, err, c.want)
 			wantTable(t, table, "mon:a")
 		}
 
 		optional := csvOf(abi.Field{Name: "word", Type: abi.TypeString, Optional: true})
 		_, err = tryJob(t, table, Options{Grow: OverwritePartitions, Spec: optional, Inputs: []string{table + "/mon/part-r-00000.csv"}}, "b", "tue")
-		must(t, err)
+		expect.NoError(t, err)
 		runJob(t, table, Append, "c", "tue")
 		dir, err := readOldDir(t.Context(), table+"/tue")
 		if err != nil || !dir.schema.Columns[0].Optional {
@@ -204,14 +205,14 @@ func TestInferredTypesAreCheckedAtTheCommit(t *testing.T) {
 		inferred := csvOf(abi.Field{Type: abi.TypeInferred})
 		appendAs := func(job string, found output.Spec) error {
 			c := begin(t, root+"/table", Options{Job: job, Grow: Append, Spec: inferred})
-			must(t, c.SetSpec(t.Context(), inferred))
+			expect.NoError(t, c.SetSpec(t.Context(), inferred))
 			a := run(t, c, found, "a", 0, job)
 			a.Inferred = &found.Main
-			must(t, c.Accept(t.Context(), a))
+			expect.NoError(t, c.Accept(t.Context(), a))
 			return c.Commit(t.Context(), []Attempt{a})
 		}
-		must(t, errors.Join(appendAs("a", words), appendAs("b", words)))
-		wantError(t, appendAs("c", csvOf(abi.Field{Name: "other", Type: abi.TypeString})), "has the columns (word string)")
+		expect.NoError(t, errors.Join(appendAs("a", words), appendAs("b", words)))
+		expect.Error(t, appendAs("c", csvOf(abi.Field{Name: "other", Type: abi.TypeString})), "has the columns (word string)")
 		wantTable(t, root+"/table", "table:a table:b")
 	})
 }
@@ -223,7 +224,7 @@ func TestAListingThatACommitOvertakesIsRepeated(t *testing.T) {
 	listings := 0
 	files, err := journal.List(t.Context(), func() ([]storage.File, error) {
 		monday, err := listParts(t.Context(), table+"/mon")
-		must(t, err)
+		expect.NoError(t, err)
 		if listings++; listings == 1 {
 			runJob(t, table, Append, "new", "mon", "tue")
 		}
@@ -247,9 +248,9 @@ func TestAJournalOfVersion1(t *testing.T) {
 		if isMarked {
 			files["_commits/00001-replace-.committed"] = `{"version":1,"job":"j","files":1}`
 		}
-		must(t, errors.Join(os.Mkdir(table+"/_commits", 0o777), os.Remove(table+"/"+SuccessFile)))
+		expect.NoError(t, errors.Join(os.Mkdir(table+"/_commits", 0o777), os.Remove(table+"/"+SuccessFile)))
 		for name, text := range files {
-			must(t, os.WriteFile(filepath.Join(table, name), []byte(text), 0o666))
+			expect.NoError(t, os.WriteFile(filepath.Join(table, name), []byte(text), 0o666))
 		}
 		if whole, part := rows(t, table), rows(t, table+"/mon"); whole != want || part != want {
 			t.Errorf("the table reads as %q and its partition as %q, want %q", whole, part, want)
@@ -265,10 +266,10 @@ func TestAJournalOfVersion1(t *testing.T) {
 func TestACommitThatCannotAddAFileIsUndone(t *testing.T) {
 	table := filepath.Join(t.TempDir(), "table")
 	runJob(t, table, "", "old", "mon")
-	must(t, os.WriteFile(table+"/wed", nil, 0o666))
+	expect.NoError(t, os.WriteFile(table+"/wed", nil, 0o666))
 	before := tree(t, filepath.Dir(table))
 	_, err := tryJob(t, table, Options{Grow: OverwritePartitions}, "new", "mon", "tue", "wed/x")
-	wantError(t, err, "not a directory")
+	expect.Error(t, err, "not a directory")
 	wantTree(t, filepath.Dir(table), before)
 }
 
@@ -288,8 +289,8 @@ func TestManyPathsInOneCommit(t *testing.T) {
 // A file system that ignores case says that a directory exists which its parent does not list.
 func TestADirectoryUnderAnotherSpellingIsRefused(t *testing.T) {
 	root := t.TempDir()
-	must(t, os.Mkdir(root+"/k=A", 0o777))
+	expect.NoError(t, os.Mkdir(root+"/k=A", 0o777))
 	b := new(localCommitter).newBatch(root)
-	must(t, b.checkSpelling(root+"/k=A"))
-	wantError(t, b.checkSpelling(root+"/k=a"), "differs only in case")
+	expect.NoError(t, b.checkSpelling(root+"/k=A"))
+	expect.Error(t, b.checkSpelling(root+"/k=a"), "differs only in case")
 }

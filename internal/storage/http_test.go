@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"wasmr/internal/expect"
 )
 
 func serve(t *testing.T, handle http.HandlerFunc) string {
@@ -40,7 +42,7 @@ func TestHTTPIsReadByRanges(t *testing.T) {
 		t.Fatalf("got %+v, %v", f, err)
 	}
 	fetched, err := Fetch(t.Context(), f, []Range{{2, 3}}, filepath.Join(t.TempDir(), "copy"))
-	must(t, err)
+	expect.NoError(t, err)
 	if data, _ := ReadFile(t.Context(), fetched.Path); string(data) != "\x00\x00cde\x00" {
 		t.Errorf("fetched %q", data)
 	}
@@ -48,7 +50,7 @@ func TestHTTPIsReadByRanges(t *testing.T) {
 	_, changedErr := Fetch(t.Context(), f, nil, fetched.Path)
 	_, missingErr := Stat(t.Context(), root+"/absent?signature=hunter2")
 	_, passwordErr := Stat(t.Context(), strings.Replace(root, "//", "//me:hunter2@", 1)+"/data.csv")
-	wantError(t, passwordErr, "must not hold")
+	expect.Error(t, passwordErr, "must not hold")
 	if !errors.Is(changedErr, ErrChanged) || !errors.Is(missingErr, fs.ErrNotExist) {
 		t.Errorf("a changed file gave %v, and a missing one %v", changedErr, missingErr)
 	}
@@ -64,14 +66,14 @@ func TestAServerWithoutRangesIsAStream(t *testing.T) {
 		t.Fatalf("got %+v, %v", f, err)
 	}
 	fetched, err := Fetch(t.Context(), f, nil, filepath.Join(t.TempDir(), "copy"))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, path := range []string{f.Path, fetched.Path} {
 		if data, err := ReadFile(t.Context(), path); string(data) != "whole" || fetched.Size != 5 {
 			t.Errorf("%s holds %q, %v", path, data, err)
 		}
 	}
 	_, err = Open(t.Context(), f)
-	wantError(t, err, "sends none")
+	expect.Error(t, err, "sends none")
 }
 
 func TestRedirectsAreChecked(t *testing.T) {
@@ -89,6 +91,6 @@ func TestRedirectsAreChecked(t *testing.T) {
 	})
 	for _, path := range []string{"/allowed", "/other"} {
 		_, err := Stat(ctx, root+path)
-		wantError(t, err, "not allowed")
+		expect.Error(t, err, "not allowed")
 	}
 }

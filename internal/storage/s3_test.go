@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"wasmr/internal/expect"
 	"wasmr/internal/storage/s3test"
 )
 
@@ -31,14 +32,14 @@ func hurry(t *testing.T) {
 
 func connect(t *testing.T, s3 *s3test.Server) Store {
 	store, err := Connect(s3.Root)
-	must(t, err)
+	expect.NoError(t, err)
 	return store
 }
 
 // filesUnder reads each file that a walk finds.
 func filesUnder(t *testing.T, root string) (found []string) {
 	t.Helper()
-	must(t, Walk(t.Context(), root, func(f File) error {
+	expect.NoError(t, Walk(t.Context(), root, func(f File) error {
 		if f.Dir {
 			return nil
 		}
@@ -74,7 +75,7 @@ func TestAMarkerNeverHidesADirectory(t *testing.T) {
 		if err != nil || f.Dir != slices.Contains(directoryTypes, contentType) {
 			t.Errorf("an empty object of the type %s is %+v, %v", contentType, f, err)
 		}
-		must(t, connect(t, s3).RemoveAll(t.Context(), s3.Root+"/data"))
+		expect.NoError(t, connect(t, s3).RemoveAll(t.Context(), s3.Root+"/data"))
 		wantList(t, slices.Collect(maps.Keys(s3.Objects(""))), "empty")
 	}
 }
@@ -90,13 +91,13 @@ func TestOddKeysAreListedAndRead(t *testing.T) {
 	}
 	wantList(t, filesUnder(t, s3.Root), want...)
 	entries, err := List(t.Context(), s3.Root)
-	must(t, err)
+	expect.NoError(t, err)
 	var got []string
 	for _, f := range entries {
 		got = append(got, filesUnder(t, f.Path)...)
 	}
 	wantList(t, got, want...)
-	must(t, connect(t, s3).Promote(t.Context(), File{Path: s3.Root + "/" + keys[5], Size: 1}, s3.Root+"/copy"))
+	expect.NoError(t, connect(t, s3).Promote(t.Context(), File{Path: s3.Root + "/" + keys[5], Size: 1}, s3.Root+"/copy"))
 }
 
 func TestAPrefixIsListedByTheStore(t *testing.T) {
@@ -105,7 +106,7 @@ func TestAPrefixIsListedByTheStore(t *testing.T) {
 		s3.Put(key, "", "x")
 	}
 	var got []string
-	must(t, WalkPrefix(t.Context(), s3.Root+"/logs", "2026-", func(f File) error {
+	expect.NoError(t, WalkPrefix(t.Context(), s3.Root+"/logs", "2026-", func(f File) error {
 		got = append(got, locate(f.Path).key)
 		return nil
 	}))
@@ -119,21 +120,21 @@ func useEveryOperation(t *testing.T, s3 *s3test.Server) {
 	set(t, &uploadPartSize, 4)
 	set(t, &copyPartSize, 6)
 	ctx, store := t.Context(), connect(t, s3)
-	must(t, store.PutIfAbsent(ctx, s3.Root+"/dir/empty", nil))
+	expect.NoError(t, store.PutIfAbsent(ctx, s3.Root+"/dir/empty", nil))
 	if err := store.PutIfAbsent(ctx, s3.Root+"/dir/empty", []byte("x")); !errors.Is(err, fs.ErrExist) {
 		t.Fatalf("a second create gave %v", err)
 	}
 	for _, text := range []string{"abc", "abcdefghij"} {
-		must(t, store.Put(ctx, s3.Root+"/dir/"+text, Bytes([]byte(text))))
+		expect.NoError(t, store.Put(ctx, s3.Root+"/dir/"+text, Bytes([]byte(text))))
 		f, err := Stat(ctx, s3.Root+"/dir/"+text)
-		must(t, err)
-		must(t, store.Promote(ctx, f, s3.Root+"/copies/"+text))
+		expect.NoError(t, err)
+		expect.NoError(t, store.Promote(ctx, f, s3.Root+"/copies/"+text))
 		data, err := readRange(ctx, store, f, Range{1, 2})
 		if err != nil || string(data) != "bc" {
 			t.Fatalf("read %q, %v", data, err)
 		}
 	}
-	must(t, store.RemoveAll(ctx, s3.Root+"/dir"))
+	expect.NoError(t, store.RemoveAll(ctx, s3.Root+"/dir"))
 	wantList(t, filesUnder(t, s3.Root), "copies/abc=abc", "copies/abcdefghij=abcdefghij")
 }
 
@@ -173,7 +174,7 @@ func TestAMinuteOfThrottlingFailsNothing(t *testing.T) {
 		return s3test.Fail(w, http.StatusServiceUnavailable, "SlowDown")
 	})
 	_, err := List(t.Context(), s3.Root)
-	wantError(t, err, "503 SlowDown")
+	expect.Error(t, err, "503 SlowDown")
 }
 
 func TestErrorsThatComeWithoutAnErrorStatusAreRetried(t *testing.T) {
@@ -200,7 +201,7 @@ func TestErrorsThatComeWithoutAnErrorStatusAreRetried(t *testing.T) {
 		_, _ = io.WriteString(w, "<DeleteResult><Error><Key>copies/abc</Key><Code>SlowDown</Code></Error></DeleteResult>")
 		return true
 	})
-	must(t, connect(t, s3).Remove(t.Context(), []File{{Path: s3.Root + "/copies/abc"}}))
+	expect.NoError(t, connect(t, s3).Remove(t.Context(), []File{{Path: s3.Root + "/copies/abc"}}))
 	wantList(t, filesUnder(t, s3.Root), "copies/abcdefghij=abcdefghij")
 }
 
@@ -211,7 +212,7 @@ func TestABucketInAnotherRegion(t *testing.T) {
 		t.Setenv("AWS_REGION", region)
 		if region != "" { // a listing's refusal names the region, and a write's does not
 			_, err := List(t.Context(), s3.Root)
-			must(t, err)
+			expect.NoError(t, err)
 		}
 		useEveryOperation(t, s3)
 	}
@@ -246,7 +247,7 @@ func TestRemoveDeletesInBatches(t *testing.T) {
 	for i := range 1500 {
 		s3.Put(fmt.Sprint("dir/", i), "", "x")
 	}
-	must(t, connect(t, s3).RemoveAll(t.Context(), s3.Root+"/dir"))
+	expect.NoError(t, connect(t, s3).RemoveAll(t.Context(), s3.Root+"/dir"))
 	wantList(t, s3.TakeRequests(), "ListObjectsV2 dir/", "ListObjectsV2 dir/", "DeleteObjects ", "DeleteObjects ")
 	wantList(t, filesUnder(t, s3.Root))
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"wasmr/internal/expect"
 	"wasmr/internal/storage/s3test"
 )
 
@@ -117,7 +118,7 @@ func (a *account) wantKey(want string) {
 func (a *account) wantError(text string) {
 	a.t.Helper()
 	key, err := a.list()
-	wantError(a.t, err, text)
+	expect.Error(a.t, err, text)
 	if key != "no request" || strings.Contains(err.Error(), "hunter2") {
 		a.t.Fatalf("signed with %q, and gave %v", key, err)
 	}
@@ -188,9 +189,9 @@ func TestAnonymousOnlyUntilThereAreCredentials(t *testing.T) {
 	a.hasRole.Store(false)
 	a.wantKey("")
 	write := func() error { return connect(t, a.s3).Put(t.Context(), a.s3.Root+"/x", Bytes(nil)) }
-	wantError(t, write(), "no credentials were found")
+	expect.Error(t, write(), "no credentials were found")
 	a.hasRole.Store(true)
-	must(t, write())
+	expect.NoError(t, write())
 	a.wantKey("machine")
 }
 

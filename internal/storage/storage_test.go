@@ -10,28 +10,16 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"wasmr/internal/expect"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
 
 func create(t testing.TB, path, text string) File {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o777))
-	must(t, os.WriteFile(path, []byte(text), 0o666))
+	expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o666))
 	f, err := Stat(t.Context(), path)
-	must(t, err)
+	expect.NoError(t, err)
 	return f
 }
 
@@ -41,9 +29,9 @@ func TestWalk(t *testing.T) {
 	for _, name := range []string{"in/a.txt", "in/a/b", "in/skip/x", "in/z", "elsewhere/c"} {
 		create(t, name, "x")
 	}
-	must(t, errors.Join(os.Symlink("..", "in/a/loop"), os.Symlink("../elsewhere", "in/link"), os.Symlink("nowhere", "in/dangling")))
+	expect.NoError(t, errors.Join(os.Symlink("..", "in/a/loop"), os.Symlink("../elsewhere", "in/link"), os.Symlink("nowhere", "in/dangling")))
 	var got []string
-	must(t, Walk(t.Context(), "in", func(f File) error {
+	expect.NoError(t, Walk(t.Context(), "in", func(f File) error {
 		name := strings.TrimPrefix(f.Path, root+"/in/")
 		if name == "skip" {
 			return SkipDir
@@ -69,7 +57,7 @@ func TestAChangedFileIsNoticed(t *testing.T) {
 	} {
 		f := create(t, filepath.Join(t.TempDir(), "file"), "text")
 		r, err := Open(t.Context(), f)
-		must(t, errors.Join(err, change(f.Path)))
+		expect.NoError(t, errors.Join(err, change(f.Path)))
 		// An open file outlives its name, so what was read of it is still right.
 		if err := r.Close(); errors.Is(err, ErrChanged) == (name == "removed") {
 			t.Errorf("%s while open: got %v", name, err)
@@ -84,9 +72,9 @@ func TestARewriteThatKeepsSizeAndTimeGivesANewVersion(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	rewrite := func(text string) File {
 		create(t, path, text)
-		must(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
+		expect.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(1, 0)))
 		f, err := Stat(t.Context(), path)
-		must(t, err)
+		expect.NoError(t, err)
 		return f
 	}
 	before := rewrite("old")
@@ -101,7 +89,7 @@ func TestFetchKeepsOffsets(t *testing.T) {
 	f := create(t, filepath.Join(dir, "file"), "abcdef")
 	for want, ranges := range map[string][]Range{"abcdef": nil, "\x00bc\x00e\x00": {{1, 2}, {4, 1}}} {
 		fetched, err := Fetch(t.Context(), f, ranges, filepath.Join(dir, "copy"))
-		must(t, err)
+		expect.NoError(t, err)
 		if got, err := ReadFile(t.Context(), fetched.Path); string(got) != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
@@ -114,16 +102,16 @@ func TestFetchKeepsOffsets(t *testing.T) {
 func TestReadsWaitForAnArrivingFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	r, err := Open(t.Context(), File{Path: path, Size: 6, Arriving: true})
-	must(t, err)
+	expect.NoError(t, err)
 	time.AfterFunc(10*time.Millisecond, func() { _ = os.WriteFile(path, []byte("abcd"), 0o666) })
 	got := make([]byte, 3)
 	if _, err := r.ReadAt(got, 1); err != nil || string(got) != "bcd" {
 		t.Errorf("got %q, %v", got, err)
 	}
-	must(t, os.Remove(path))
+	expect.NoError(t, os.Remove(path))
 	_, err = r.ReadAt(got, 3)
-	wantError(t, err, "broken off")
-	must(t, r.Close())
+	expect.Error(t, err, "broken off")
+	expect.NoError(t, r.Close())
 }
 
 func TestUmask(t *testing.T) {
@@ -133,7 +121,7 @@ func TestUmask(t *testing.T) {
 		}
 	}
 	_, err := parseUmask("private")
-	wantError(t, err, "umask-mode")
+	expect.Error(t, err, "umask-mode")
 }
 
 func TestURLs(t *testing.T) {
@@ -172,7 +160,7 @@ func BenchmarkWalk(b *testing.B) {
 		create(b, filepath.Join(root, fmt.Sprint(i%10), fmt.Sprint(i)), "")
 	}
 	for b.Loop() {
-		must(b, Walk(b.Context(), root, func(File) error { return nil }))
+		expect.NoError(b, Walk(b.Context(), root, func(File) error { return nil }))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*files), "ns/file")
 }

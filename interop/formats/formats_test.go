@@ -19,17 +19,11 @@ import (
 	"wasmr/host/format/table"
 	"wasmr/host/input"
 	"wasmr/host/output"
+	"wasmr/internal/expect"
 	"wasmr/interop/servers"
 )
 
 type tuple = []any
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func field(name string, t abi.Type, fields ...abi.Field) abi.Field {
 	return abi.Field{Name: name, Type: t, Fields: fields, Optional: true}
@@ -37,7 +31,7 @@ func field(name string, t abi.Type, fields ...abi.Field) abi.Field {
 
 func batch(t *testing.T, values ...any) []byte {
 	var b bytes.Buffer
-	must(t, msgpack.NewEncoder(&b).EncodeMulti(values...))
+	expect.NoError(t, msgpack.NewEncoder(&b).EncodeMulti(values...))
 	return b.Bytes()
 }
 
@@ -45,11 +39,11 @@ func write(t *testing.T, path string, out abi.Output, codec string, records []by
 	t.Helper()
 	parts := output.NewParts(filepath.Dir(path), filepath.Base(path), output.Spec{Main: out, Codec: codec}, true)
 	_, err := parts.Write("", records)
-	must(t, err)
+	expect.NoError(t, err)
 	files, err := parts.Close()
-	must(t, err)
+	expect.NoError(t, err)
 	named := filepath.Join(filepath.Dir(path), files[0].Name)
-	must(t, os.Rename(filepath.Join(filepath.Dir(path), files[0].Staged()), named))
+	expect.NoError(t, os.Rename(filepath.Join(filepath.Dir(path), files[0].Staged()), named))
 	return named
 }
 
@@ -57,14 +51,14 @@ func write(t *testing.T, path string, out abi.Output, codec string, records []by
 func read(t *testing.T, path string, in abi.Input) (text string, splits int) {
 	t.Helper()
 	files, err := input.List(t.Context(), []string{path})
-	must(t, err)
+	expect.NoError(t, err)
 	var lines []byte
 	buf := make([]byte, 1<<20)
-	must(t, input.Plan(t.Context(), in, files, input.PlanOptions{SplitSize: 64 << 10}, func(split input.Split) error {
+	expect.NoError(t, input.Plan(t.Context(), in, files, input.PlanOptions{SplitSize: 64 << 10}, func(split input.Split) error {
 		splits++
 		r := input.NewReader(in, split.Pieces)
 		for n, _, err := r.Fill(buf); err != io.EOF; n, _, err = r.Fill(buf) {
-			must(t, err)
+			expect.NoError(t, err)
 			for i := 0; i < n; i = abi.Skip(buf, i) {
 				lines = append(table.AppendText(lines, buf[i:]), '\n')
 			}
@@ -122,7 +116,7 @@ func TestSequenceFiles(t *testing.T) {
 
 	for path, text := range want {
 		got, err := os.ReadFile(path + ".txt")
-		must(t, err)
+		expect.NoError(t, err)
 		wantText(t, "Hadoop reading "+filepath.Base(path), string(got), text)
 	}
 	paths, err := filepath.Glob(filepath.Join(theirs, "[A-Z]*"))
@@ -142,15 +136,15 @@ func TestSequenceFiles(t *testing.T) {
 func writeEachRecord(t *testing.T, path, codec string, records []byte) {
 	var file bytes.Buffer
 	w, err := seqfile.NewWriter(&file, seqfile.Options{Codec: codec, EachRecord: true})
-	must(t, err)
+	expect.NoError(t, err)
 	for len(records) > 0 {
 		middle := abi.Skip(records, 0)
 		end := abi.Skip(records, middle)
-		must(t, w.Append(records[:middle], records[middle:end]))
+		expect.NoError(t, w.Append(records[:middle], records[middle:end]))
 		records = records[end:]
 	}
-	must(t, w.Close())
-	must(t, os.WriteFile(path, file.Bytes(), 0o666))
+	expect.NoError(t, w.Close())
+	expect.NoError(t, os.WriteFile(path, file.Bytes(), 0o666))
 }
 
 func TestDuckDBReadsOurFiles(t *testing.T) {

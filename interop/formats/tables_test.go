@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"wasmr/internal/expect"
 	"wasmr/interop/servers"
 )
 
@@ -22,7 +23,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	testdata, err := filepath.Abs("testdata")
-	must(t, err)
+	expect.NoError(t, err)
 	s := &site{t: t, dir: t.TempDir(), testdata: testdata}
 	build := exec.Command("go", "build", "-o", filepath.Join(s.dir, "copy.wasm"), "./testdata/copy")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
@@ -60,7 +61,7 @@ func (s *site) spark(args ...string) {
 func (s *site) showWithDuckDB(table string) {
 	shown := servers.DuckDB(s.t, fmt.Sprintf(`set timezone = 'UTC'; create view v as from read_parquet('%s/**/*.parquet');
 		select column_name, column_type from (describe v); from v order by id`, filepath.Join(s.dir, table)))
-	must(s.t, os.WriteFile(filepath.Join(s.dir, table+".duckdb"), []byte(shown), 0o666))
+	expect.NoError(s.t, os.WriteFile(filepath.Join(s.dir, table+".duckdb"), []byte(shown), 0o666))
 }
 
 // wantSame compares what an engine has shown of two tables.
@@ -69,7 +70,7 @@ func (s *site) wantSame(engine, original, copied string) {
 	var shown [2][]string
 	for i, table := range []string{original, copied} {
 		text, err := os.ReadFile(filepath.Join(s.dir, table+"."+engine))
-		must(s.t, err)
+		expect.NoError(s.t, err)
 		shown[i] = strings.Split(string(text), "\n")
 	}
 	if len(shown[0]) < 6 || len(shown[1]) != len(shown[0]) {

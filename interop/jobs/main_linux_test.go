@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"wasmr/internal/expect"
 	"wasmr/interop/servers"
 )
 
@@ -78,28 +79,21 @@ func newSite(t *testing.T) *site {
 	s.copy("bin/wasmr", "bin/wasmr")
 	// A version manager's wrapper would take longer to start than most of these tasks run.
 	python := servers.Run(t, exec.Command("python3", "-c", "import sys; print(sys.executable, end='')"))
-	must(t, os.Symlink(python, s.path("bin/python3")))
+	expect.NoError(t, os.Symlink(python, s.path("bin/python3")))
 	return s
 }
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (s *site) write(name, content string) {
-	must(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
-	must(s.t, os.WriteFile(s.path(name), []byte(content), 0o644))
+	expect.NoError(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
+	expect.NoError(s.t, os.WriteFile(s.path(name), []byte(content), 0o644))
 }
 
 // copy takes a file from the checkout. It uses cp, since a program that this process had written
 // might be open in a child that another test is starting.
 func (s *site) copy(from, to string) {
-	must(s.t, os.MkdirAll(filepath.Dir(s.path(to)), 0o755))
+	expect.NoError(s.t, os.MkdirAll(filepath.Dir(s.path(to)), 0o755))
 	servers.Run(s.t, exec.Command("cp", "-p", filepath.Join("..", "..", from), s.path(to)))
 }
 
@@ -118,7 +112,7 @@ func (s *site) wasmr(t *testing.T, args ...string) string {
 func (s *site) files(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	entries, err := os.ReadDir(s.path(dir))
-	must(t, err)
+	expect.NoError(t, err)
 	files := map[string]string{}
 	for _, entry := range entries {
 		name := entry.Name()
@@ -126,7 +120,7 @@ func (s *site) files(t *testing.T, dir string) map[string]string {
 			continue
 		}
 		content, err := os.ReadFile(filepath.Join(s.path(dir), name))
-		must(t, err)
+		expect.NoError(t, err)
 		if files[name] = string(content); strings.Contains(name, ".") || strings.HasPrefix(files[name], "SEQ\x06") {
 			files[name] = s.wasmr(t, "cat", filepath.Join(dir, name))
 		}
@@ -164,15 +158,15 @@ func (s *site) startHadoop(mode string) *hadoop {
 	cmd := servers.Java(t, "Jobs", mode)
 	cmd.Dir = t.TempDir()
 	java, err := filepath.EvalSymlinks(cmd.Path)
-	must(t, err)
+	expect.NoError(t, err)
 	cmd.Env = append(slices.Clone(s.env), "JAVA_HOME="+filepath.Dir(filepath.Dir(java)))
 	var logged strings.Builder
 	cmd.Stderr = &logged
 	calls, err := cmd.StdinPipe()
-	must(t, err)
+	expect.NoError(t, err)
 	answers, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, cmd.Start())
 	h := &hadoop{calls: calls, ended: make(chan struct{})}
 	go func() {
 		defer close(h.ended)
@@ -203,7 +197,7 @@ func (h *hadoop) run(t *testing.T, args ...string) int {
 	_, err := fmt.Fprintf(h.calls, "%d\x00%s\n", len(h.waiting), strings.Join(args, "\x00"))
 	h.waiting = append(h.waiting, status)
 	h.mu.Unlock()
-	must(t, err)
+	expect.NoError(t, err)
 	select {
 	case n := <-status:
 		return n

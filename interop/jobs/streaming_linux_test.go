@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"wasmr/internal/expect"
 	"wasmr/interop/servers"
 )
 
@@ -189,7 +190,7 @@ func TestMrjobRunsUnmodified(t *testing.T) {
 		t.Errorf("through wasmr the job gives %q, and by itself %q", got, want)
 	}
 	var jobs []struct{ State string }
-	must(t, json.Unmarshal([]byte(s.wasmr(t, "jobs", "--json")), &jobs))
+	expect.NoError(t, json.Unmarshal([]byte(s.wasmr(t, "jobs", "--json")), &jobs))
 	if len(jobs) != 3 {
 		t.Errorf("wasmr ran %d jobs, want one for each of the 3 steps", len(jobs))
 	}
@@ -197,5 +198,5 @@ func TestMrjobRunsUnmodified(t *testing.T) {
 		t.Errorf("mrjob could not remove %q", left)
 	}
 	_, err := os.Stat(s.path("staging"))
-	must(t, err)
+	expect.NoError(t, err)
 }

@@ -23,6 +23,7 @@ import (
 	"wasmr/abi"
 	"wasmr/host/commit"
 	"wasmr/host/output"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 )
 
@@ -30,8 +31,8 @@ func begin(t testing.TB, dest string, opts commit.Options) commit.Committer {
 	t.Helper()
 	opts.ScratchDir = t.TempDir()
 	c, err := commit.Begin(t.Context(), dest, opts)
-	must(t, err)
-	t.Cleanup(func() { must(t, c.Suspend()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, c.Suspend()) })
 	return c
 }
 
@@ -39,7 +40,7 @@ func join(t testing.TB, dest string, opts commit.Options) commit.Committer {
 	t.Helper()
 	opts.ScratchDir = t.TempDir()
 	c, err := commit.Join(t.Context(), dest, opts)
-	must(t, err)
+	expect.NoError(t, err)
 	return c
 }
 
@@ -49,17 +50,17 @@ func attempt(t testing.TB, c commit.Committer, id string, task int, paths ...str
 	parts := output.NewParts(c.AttemptDir(id), fmt.Sprintf("part-r-%05d", task), output.Spec{}, true)
 	for _, path := range append(paths, "") {
 		_, err := parts.Write(path, append(abi.AppendString(nil, id), abi.NilByte))
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	files, err := parts.Close()
-	must(t, err)
+	expect.NoError(t, err)
 	return commit.Attempt{ID: id, Order: task, Files: files}
 }
 
 func accept(t testing.TB, c commit.Committer, id string, task int, paths ...string) commit.Attempt {
 	t.Helper()
 	a := attempt(t, c, id, task, paths...)
-	must(t, c.Accept(t.Context(), a))
+	expect.NoError(t, c.Accept(t.Context(), a))
 	return a
 }
 
@@ -75,7 +76,7 @@ func tree(t testing.TB, root string) map[string]string {
 		return err
 	})
 	if !errors.Is(err, fs.ErrNotExist) {
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	return files
 }
@@ -105,7 +106,7 @@ func testCommit(t *testing.T, root string) {
 	dest := root + "/out"
 	aborted := begin(t, dest, commit.Options{Job: "aborted"})
 	accept(t, aborted, "x", 7)
-	must(t, aborted.Abort())
+	expect.NoError(t, aborted.Abort())
 
 	opts := commit.Options{Job: "job"}
 	first, node := begin(t, dest+"/", opts), join(t, dest, opts)
@@ -114,7 +115,7 @@ func testCommit(t *testing.T, root string) {
 	if _, err := storage.Stat(t.Context(), dest); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("before the commit, the output gives %v", err)
 	}
-	wantError(t, first.Commit(t.Context(), []commit.Attempt{attempt(t, first, "never-accepted", 0)}), "missing")
+	expect.Error(t, first.Commit(t.Context(), []commit.Attempt{attempt(t, first, "never-accepted", 0)}), "missing")
 
 	// Two coordinators, as on the two sides of a partition.
 	var both sync.WaitGroup
@@ -123,23 +124,23 @@ func testCommit(t *testing.T, root string) {
 	both.Go(func() { errs[0] = first.Commit(t.Context(), one) })
 	both.Go(func() { errs[1] = second.Commit(t.Context(), other) })
 	both.Wait()
-	must(t, errors.Join(errs[:]...))
+	expect.NoError(t, errors.Join(errs[:]...))
 	if tree(t, dest)["part-r-00000"] != "a0\n" {
 		one, other = other, one
 	}
 	accept(t, node, "straggler", 1)
-	must(t, errors.Join(join(t, dest, opts).Commit(t.Context(), other), first.Abort()))
+	expect.NoError(t, errors.Join(join(t, dest, opts).Commit(t.Context(), other), first.Abort()))
 	wantOutput(t, root, one...)
 
 	_, err := commit.Begin(t.Context(), dest, commit.Options{Job: "next"})
-	wantError(t, err, "already exists")
+	expect.Error(t, err, "already exists")
 }
 
 func testOverwrite(t *testing.T, root string) {
 	dest := root + "/out"
 	c := begin(t, dest, commit.Options{Job: "old"})
 	old := []commit.Attempt{accept(t, c, "old0", 0, "gone/deep", "kept"), accept(t, c, "old1", 1, "kept")}
-	must(t, c.Commit(t.Context(), old))
+	expect.NoError(t, c.Commit(t.Context(), old))
 	notes := put(t, root+"/outside/notes", nil)
 
 	for want, refused := range map[string]struct{ dest, input string }{
@@ -147,16 +148,16 @@ func testOverwrite(t *testing.T, root string) {
 		"not a directory": {notes.Path, ""}, "root of its store": {root + "/..", ""},
 	} {
 		_, err := commit.Begin(t.Context(), refused.dest, commit.Options{Job: "new", Overwrite: true, Inputs: []string{refused.input}})
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 	c = begin(t, dest, commit.Options{Job: "failed", Overwrite: true})
 	accept(t, c, "failed", 0)
-	must(t, c.Abort())
+	expect.NoError(t, c.Abort())
 	wantOutput(t, root, old...)
 
 	c = begin(t, dest, commit.Options{Job: "new", Overwrite: true, Inputs: []string{notes.Path, "/local"}})
 	winner := accept(t, c, "new0", 0, "kept")
-	must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
+	expect.NoError(t, c.Commit(t.Context(), []commit.Attempt{winner}))
 	wantOutput(t, root, winner)
 }
 
@@ -177,10 +178,10 @@ func testRivals(t *testing.T, root string) {
 		t.Fatalf("%d jobs were let in", len(admitted))
 	}
 	_, err := commit.Begin(t.Context(), root+"/out", commit.Options{Job: "late", Overwrite: true})
-	wantError(t, err, "another job")
+	expect.Error(t, err, "another job")
 	c := <-admitted
 	winner := accept(t, c, "a", 0)
-	must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
+	expect.NoError(t, c.Commit(t.Context(), []commit.Attempt{winner}))
 	wantOutput(t, root, winner)
 }
 
@@ -188,14 +189,14 @@ func testRivals(t *testing.T, root string) {
 func testDeadJob(t *testing.T, root string) {
 	dead := begin(t, root+"/out", commit.Options{Job: "dead", Overwrite: true})
 	uploaded := accept(t, dead, "dead0", 0)
-	must(t, dead.Suspend())
+	expect.NoError(t, dead.Suspend())
 
 	c := begin(t, root+"/out", commit.Options{Job: "next"})
 	winner := accept(t, c, "next0", 0)
-	wantError(t, dead.Commit(t.Context(), []commit.Attempt{uploaded}), "no longer holds")
-	wantError(t, dead.Accept(t.Context(), attempt(t, dead, "dead1", 1)), "no longer holds")
-	must(t, dead.Abort())
-	must(t, c.Commit(t.Context(), []commit.Attempt{winner}))
+	expect.Error(t, dead.Commit(t.Context(), []commit.Attempt{uploaded}), "no longer holds")
+	expect.Error(t, dead.Accept(t.Context(), attempt(t, dead, "dead1", 1)), "no longer holds")
+	expect.NoError(t, dead.Abort())
+	expect.NoError(t, c.Commit(t.Context(), []commit.Attempt{winner}))
 	wantOutput(t, root, winner)
 }
 
@@ -232,7 +233,7 @@ func testKilledCoordinator(t *testing.T, root string) {
 		opts := commit.Options{Job: fmt.Sprint("job", round), Overwrite: true, ScratchDir: t.TempDir()}
 		c := begin(t, dest, opts)
 		winners := []commit.Attempt{accept(t, c, opts.Job, round%2, manyPaths...)}
-		must(t, c.Suspend())
+		expect.NoError(t, c.Suspend())
 		commitAndDie(t, dest, opts.Job, winners, delay)
 
 		found := tree(t, dest)
@@ -247,16 +248,16 @@ func testKilledCoordinator(t *testing.T, root string) {
 		default:
 			if halfway++; halfway%2 == 0 { // no successor comes, and the next job finishes the commit
 				_, err := commit.Begin(t.Context(), dest, commit.Options{Job: "next"})
-				wantError(t, err, "already exists")
+				expect.Error(t, err, "already exists")
 			}
 		}
 		committed, err := commit.Finish(t.Context(), dest, opts)
-		must(t, err)
+		expect.NoError(t, err)
 		if !committed {
 			if !maps.Equal(found, old) {
 				t.Fatalf("with no commit decided, the output became %q", found)
 			}
-			must(t, begin(t, dest, opts).Commit(t.Context(), winners))
+			expect.NoError(t, begin(t, dest, opts).Commit(t.Context(), winners))
 		}
 		if old = tree(t, dest); !maps.Equal(old, outputOf(winners...)) {
 			t.Fatalf("the successor left %q", old)
@@ -266,17 +267,17 @@ func testKilledCoordinator(t *testing.T, root string) {
 
 func commitAndDie(t *testing.T, dest, job string, winners []commit.Attempt, delay time.Duration) {
 	list, err := json.Marshal(winners)
-	must(t, err)
+	expect.NoError(t, err)
 	child := exec.Command(os.Args[0])
 	child.Env = append(os.Environ(), "WASMR_TEST_COORDINATOR="+dest+" "+job, "TMPDIR="+t.TempDir())
 	child.Stdin, child.Stderr = bytes.NewReader(list), os.Stderr
 	out, err := child.StdoutPipe()
-	must(t, errors.Join(err, child.Start()))
+	expect.NoError(t, errors.Join(err, child.Start()))
 	_, _ = bufio.NewReader(out).ReadString('\n')
 	time.Sleep(delay)
-	must(t, child.Process.Kill())
+	expect.NoError(t, child.Process.Kill())
 	if err := child.Wait(); err != nil {
-		wantError(t, err, "killed")
+		expect.Error(t, err, "killed")
 	}
 	time.Sleep(200 * time.Millisecond) // the server may still be serving its last requests
 }

@@ -19,6 +19,7 @@ import (
 	"wasmr/cluster"
 	"wasmr/host/commit"
 	"wasmr/host/report"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
@@ -37,7 +38,7 @@ func newSite(t *testing.T) site {
 
 func (s site) built(name string) string {
 	path, err := filepath.Abs(filepath.Join("..", "..", "bin", name))
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	return path
 }
 
@@ -51,7 +52,7 @@ func (s site) wasmr(args ...string) *exec.Cmd {
 func (s site) start(cmd *exec.Cmd) (wait func() error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	must(s.t, cmd.Start())
+	expect.NoError(s.t, cmd.Start())
 	s.t.Cleanup(func() { _ = cmd.Process.Kill() })
 	return func() error {
 		if err := cmd.Wait(); err != nil {
@@ -80,7 +81,7 @@ func (s site) cluster() (first *exec.Cmd, address string) {
 		}
 		file, err := os.Create(log)
 		node.Stderr = file
-		must(s.t, errors.Join(err, node.Start(), file.Close()))
+		expect.NoError(s.t, errors.Join(err, node.Start(), file.Close()))
 		s.t.Cleanup(func() {
 			_ = node.Process.Kill()
 			_ = node.Wait()
@@ -104,7 +105,7 @@ func (s site) cluster() (first *exec.Cmd, address string) {
 	}
 	s.eventually("the cluster has formed", func() bool {
 		var members []cluster.Member
-		must(s.t, json.Unmarshal([]byte(servers.Run(s.t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
+		expect.NoError(s.t, json.Unmarshal([]byte(servers.Run(s.t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
 		return len(members) == 3
 	})
 	return first, address
@@ -119,7 +120,7 @@ func testJobs(t *testing.T, root string) {
 		text = fmt.Appendf(text, "w%d and w%d\n", i%977, i)
 	}
 	for name, data := range map[string][]byte{"sales.csv": sales, "countries.tsv": []byte("a\tAlba\nb\tBrill\n"), "a.txt": text, "b.txt": text[:1000]} {
-		must(t, os.WriteFile(filepath.Join(local, name), data, 0o666))
+		expect.NoError(t, os.WriteFile(filepath.Join(local, name), data, 0o666))
 		put(t, root+"/"+name, data)
 	}
 	enrich := func(in, out string, flags ...string) *exec.Cmd {
@@ -162,14 +163,14 @@ func testJobs(t *testing.T, root string) {
 		out := fmt.Sprint("counted", round)
 		wait := s.start(count(root, "-o", root+"/"+out, "--cluster", address, "--report", reportPath))
 		s.eventually("the commit is decided", func() bool { return exists(root + "/." + out + ".wasmr/ledger/commit-1/record") })
-		must(t, coordinator.Process.Kill())
+		expect.NoError(t, coordinator.Process.Kill())
 		inTime = !exists(root + "/" + out + "/" + commit.SuccessFile)
-		must(t, wait())
+		expect.NoError(t, wait())
 		sameAsLocal("/"+out, "/counted")
 	}
 	var rep report.Report
 	data, err := os.ReadFile(reportPath)
-	must(t, errors.Join(err, json.Unmarshal(data, &rep)))
+	expect.NoError(t, errors.Join(err, json.Unmarshal(data, &rep)))
 	if placed := rep.Counters["job"]["DATA_LOCAL_MAPS"] > 0; rep.State != "succeeded" || placed != strings.HasPrefix(root, "hdfs:") {
 		t.Errorf("the report says %s", data)
 	}
@@ -177,10 +178,10 @@ func testJobs(t *testing.T, root string) {
 	// With no client, only a successor can go on, and only with the copies of the client's files.
 	coordinator, address = s.cluster()
 	var members []cluster.Member
-	must(t, json.Unmarshal([]byte(servers.Run(t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
+	expect.NoError(t, json.Unmarshal([]byte(servers.Run(t, s.wasmr("nodes", "--json", "--cluster", address))), &members))
 	survivor := members[slices.IndexFunc(members, func(m cluster.Member) bool { return m.Name != address })].Name
 	id := strings.TrimSpace(servers.Run(t, count(local, "-o", root+"/orphan", "--cluster", address, "--detach")))
-	must(t, coordinator.Process.Kill())
+	expect.NoError(t, coordinator.Process.Kill())
 	s.eventually("a successor has ended the job", func() bool {
 		out, err := s.wasmr("status", id, "--json", "--cluster", survivor).Output()
 		return err == nil && json.Unmarshal(out, &rep) == nil && rep.State.Ended()
@@ -194,7 +195,7 @@ func testJobs(t *testing.T, root string) {
 func testTables(t *testing.T, root string) {
 	s, local := newSite(t), t.TempDir()
 	for name, text := range map[string]string{"1": "a b", "2": "b b c", "3": "c c c d"} {
-		must(t, os.WriteFile(filepath.Join(local, name), []byte(text), 0o666))
+		expect.NoError(t, os.WriteFile(filepath.Join(local, name), []byte(text), 0o666))
 	}
 	for _, table := range []string{local + "/table", root + "/table"} {
 		for _, step := range [][]string{{"1", "--append"}, {"2", "--append"}, {"2", "--append"}, {"3", "--overwrite-partitions"}} {

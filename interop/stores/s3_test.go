@@ -25,6 +25,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/internal/storage/s3test"
 	"wasmr/interop/servers"
@@ -34,7 +35,7 @@ import (
 func newBucket(t *testing.T, s3 *servers.S3Server, name string) string {
 	name = strings.TrimPrefix(s3.Root, "s3://") + "-" + name
 	_, err := s3.API.CreateBucket(t.Context(), &awss3.CreateBucketInput{Bucket: &name})
-	must(t, err)
+	expect.NoError(t, err)
 	return "s3://" + name
 }
 
@@ -46,8 +47,8 @@ func testCredentials(t *testing.T, s3 *servers.S3Server) {
 		}
 		return err
 	}
-	wantError(t, stat(s3.Root+"-absent/x"), "there is no bucket")
-	wantError(t, stat("s3://key:hunter2/x@data/x"), "must not hold")
+	expect.Error(t, stat(s3.Root+"-absent/x"), "there is no bucket")
+	expect.Error(t, stat("s3://key:hunter2/x@data/x"), "must not hold")
 
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "hunter2")
 	if err := stat(newBucket(t, s3, "wrong-key") + "/x"); !errors.Is(err, fs.ErrPermission) {
@@ -55,25 +56,25 @@ func testCredentials(t *testing.T, s3 *servers.S3Server) {
 	}
 	t.Setenv("AWS_ACCESS_KEY_ID", "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
-	wantError(t, stat(newBucket(t, s3, "no-key")+"/x"), "no credentials were found")
+	expect.Error(t, stat(newBucket(t, s3, "no-key")+"/x"), "no credentials were found")
 
 	write := func(variable, text string) {
 		path := filepath.Join(t.TempDir(), "file")
-		must(t, os.WriteFile(path, []byte(text), 0o600))
+		expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 		t.Setenv(variable, path)
 	}
 	t.Setenv("AWS_PROFILE", "work")
 	write("AWS_SHARED_CREDENTIALS_FILE", "[work]\nhunter2\n")
 	bucket := newBucket(t, s3, "profile")
-	wantError(t, stat(bucket), `profile "work"`)
+	expect.Error(t, stat(bucket), `profile "work"`)
 	write("AWS_SHARED_CREDENTIALS_FILE", fmt.Sprintf("[work]\naws_access_key_id = %s\naws_secret_access_key = %s\n", servers.AccessKey, servers.SecretKey))
-	must(t, stat(bucket))
+	expect.NoError(t, stat(bucket))
 }
 
 // testFaults breaks requests on their way to the server.
 func testFaults(t *testing.T, s3 *servers.S3Server) {
 	target, err := url.Parse(s3.Endpoint)
-	must(t, err)
+	expect.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var reads atomic.Int32
@@ -104,7 +105,7 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 	data := randomBytes(100_000)
 	f := put(t, bucket+"/x", data)
 	fetched, err := storage.Fetch(t.Context(), f, nil, filepath.Join(t.TempDir(), "copy"))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, path := range []string{fetched.Path, f.Path} {
 		if got, err := storage.ReadFile(t.Context(), path); err != nil || !bytes.Equal(got, data) || reads.Load() != 3 {
 			t.Errorf("%s: after %d reads, got %d bytes, %v", path, reads.Load(), len(got), err)
@@ -113,7 +114,7 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 	}
 
 	r, err := storage.Open(t.Context(), put(t, f.Path, randomBytes(4<<20)))
-	must(t, err)
+	expect.NoError(t, err)
 	reads.Store(10) // past the faults
 	if n, err := io.Copy(io.Discard, io.NewSectionReader(r, 0, 4<<20)); err != nil || n != 4<<20 || reads.Load() > 20 {
 		t.Errorf("reading straight on took %d requests for %d bytes: %v", reads.Load()-10, n, err)
@@ -131,13 +132,13 @@ func testFaults(t *testing.T, s3 *servers.S3Server) {
 // testDocumentedPolicy runs each kind of commit with keys that allow only what the manual's policy does.
 func testDocumentedPolicy(t *testing.T, s3 *servers.S3Server) {
 	manual, err := os.ReadFile("../../docs/storage.md")
-	must(t, err)
+	expect.NoError(t, err)
 	_, policy, _ := strings.Cut(string(manual), "```json")
 	policy, _, _ = strings.Cut(policy, "```")
 	policy = strings.NewReplacer("BUCKET", strings.TrimPrefix(s3.Root, "s3://"), "IN/", "granted/", "OUT", "result").Replace(policy)
 	service := sts.New(sts.Options{BaseEndpoint: &s3.Endpoint, Region: "us-east-1", Credentials: s3.API.Options().Credentials})
 	role, err := service.AssumeRole(t.Context(), &sts.AssumeRoleInput{RoleArn: new("arn:x:x:x:x:x:x:x:x:x"), RoleSessionName: new("test"), Policy: &policy})
-	must(t, err)
+	expect.NoError(t, err)
 	s, keys := newSite(t), role.Credentials
 	s.env = append(s.env, "AWS_ACCESS_KEY_ID="+*keys.AccessKeyId, "AWS_SECRET_ACCESS_KEY="+*keys.SecretAccessKey, "AWS_SESSION_TOKEN="+*keys.SessionToken)
 	count := func(in, out, flag string) error {
@@ -146,22 +147,22 @@ func testDocumentedPolicy(t *testing.T, s3 *servers.S3Server) {
 	}
 	for i, flag := range []string{"--quiet", "--append", "--overwrite-partitions", "--overwrite"} {
 		put(t, s3.Root+"/granted/text", fmt.Appendf(nil, "a w%d", i))
-		must(t, count("/granted", "/result", flag))
+		expect.NoError(t, count("/granted", "/result", flag))
 	}
 	if got, left := tree(t, s3.Root+"/result"), tree(t, s3.Root+"/.result.wasmr"); len(got) != 4 || len(left) != 1 {
 		t.Errorf("the output is %q, beside %q", got, left)
 	}
-	wantError(t, count("/granted", "/elsewhere", "--quiet"), "permission denied")
+	expect.Error(t, count("/granted", "/elsewhere", "--quiet"), "permission denied")
 }
 
 // testLargeCopy copies an object in parts.
 func testLargeCopy(t *testing.T, root string) {
 	data := randomBytes(257 << 20)
-	must(t, connect(t, root).Promote(t.Context(), put(t, root+"/from", data), root+"/to"))
+	expect.NoError(t, connect(t, root).Promote(t.Context(), put(t, root+"/from", data), root+"/to"))
 	if got, err := storage.ReadFile(t.Context(), root+"/to"); err != nil || !bytes.Equal(got, data) {
 		t.Errorf("the copy has %d bytes and differs (error: %v)", len(got), err)
 	}
-	must(t, connect(t, root).RemoveAll(t.Context(), root))
+	expect.NoError(t, connect(t, root).RemoveAll(t.Context(), root))
 }
 
 // throttleAJob runs a job whose commit meets a whole minute of SlowDown, and returns a test that waits for it.
@@ -186,7 +187,7 @@ func throttleAJob(t *testing.T) func(*testing.T) {
 	})
 	wait := s.start(s.wasmr("submit", s.built("examples/go/wordcount.wasm"), s3.Root+"/in", "-o", s3.Root+"/out", "--overwrite"))
 	return func(t *testing.T) {
-		must(t, wait())
+		expect.NoError(t, wait())
 		if got := s3.Objects("out/"); until.Load() == nil || !maps.Equal(got, map[string]string{"_SUCCESS": "", "part-r-00000": "a\t2\nb\t1\n"}) {
 			t.Errorf("the output is %q", got)
 		}

@@ -11,21 +11,22 @@ import (
 	"time"
 
 	"wasmr/host/commit"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
 
 func TestKerberisedHDFSWithTwoNameNodes(t *testing.T) {
 	hadoop, err := servers.StartSecureHDFS()
-	must(t, err)
+	expect.NoError(t, err)
 	hadoop.StopAfter(t)
 	do := func(t *testing.T, words ...string) string {
 		answer, err := hadoop.Do(words...)
-		must(t, err)
+		expect.NoError(t, err)
 		return answer
 	}
 	root, confDir := hadoop.Root, t.TempDir()
-	must(t, os.WriteFile(filepath.Join(confDir, "core-site.xml"), []byte(`<configuration xmlns:xi="http://www.w3.org/2001/XInclude">
+	expect.NoError(t, os.WriteFile(filepath.Join(confDir, "core-site.xml"), []byte(`<configuration xmlns:xi="http://www.w3.org/2001/XInclude">
 		<xi:include href="`+hadoop.ConfDir+`/core-site.xml"/>
 		<property><name>fs.permissions.umask-mode</name><value>
 			${env.SITE_UMASK:-077}
@@ -48,7 +49,7 @@ func TestKerberisedHDFSWithTwoNameNodes(t *testing.T) {
 
 	t.Run("a new ticket is seen", func(t *testing.T) {
 		_, err := storage.Stat(t.Context(), root+"/")
-		if wantError(t, err, "kinit"); errors.Is(err, fs.ErrNotExist) {
+		if expect.Error(t, err, "kinit"); errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("a missing ticket passes for a missing file: %v", err)
 		}
 		for _, user := range []string{"bob", "alice"} {
@@ -60,7 +61,7 @@ func TestKerberisedHDFSWithTwoNameNodes(t *testing.T) {
 		}
 	})
 	t.Run("a job follows the umask", func(t *testing.T) {
-		must(t, count("/alice/in", "/alice/out")())
+		expect.NoError(t, count("/alice/in", "/alice/out")())
 		wantCounts(t, "/alice/out", "a\t2\nb\t1\n")
 		for name, want := range map[string]string{"": "rwx------", "/part-r-00000": "rw-------", "/_SUCCESS": "rw-------"} {
 			if got := do(t, "stat", "/alice/out"+name); got != "alice "+want {
@@ -70,21 +71,21 @@ func TestKerberisedHDFSWithTwoNameNodes(t *testing.T) {
 	})
 	t.Run("an open file is read as far as it is flushed", func(t *testing.T) {
 		do(t, "write-and-leave-open", "/logs/open", "flushed")
-		must(t, count("/logs", "/alice/flushed")())
+		expect.NoError(t, count("/logs", "/alice/flushed")())
 		wantCounts(t, "/alice/flushed", "flushed\t1\n")
 	})
 	t.Run("a job outlasts a slow failover", func(t *testing.T) {
 		// The job claims its output and then waits for stdin, so the failover is sure to fall within it.
 		job := s.wasmr("submit", s.built("examples/go/wordcount.wasm"), root+"/alice/in", "-", "-o", root+"/alice/slow", "--reducers", "1")
 		stdin, err := job.StdinPipe()
-		must(t, err)
+		expect.NoError(t, err)
 		wait := s.start(job)
 		s.eventually("the job has begun", func() bool { return len(tree(t, root+"/alice/.slow.wasmr/ledger/claim-1")) > 0 })
 		do(t, "standby")
-		must(t, stdin.Close())
+		expect.NoError(t, stdin.Close())
 		time.Sleep(15 * time.Second) // longer than other faults are retried for
 		do(t, "activate-other")
-		must(t, wait())
+		expect.NoError(t, wait())
 		wantCounts(t, "/alice/slow", "a\t2\nb\t1\n")
 	})
 	t.Run("a commit outlasts the death of its name node", func(t *testing.T) {
@@ -95,7 +96,7 @@ func TestKerberisedHDFSWithTwoNameNodes(t *testing.T) {
 		go func() { committed <- c.Commit(t.Context(), []commit.Attempt{winner}) }()
 		time.Sleep(time.Second)
 		do(t, "activate-other")
-		must(t, <-committed)
+		expect.NoError(t, <-committed)
 		wantOutput(t, root+"/alice/killed", winner)
 	})
 }

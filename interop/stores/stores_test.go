@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/interop/servers"
 )
@@ -28,7 +29,7 @@ func TestS3(t *testing.T) {
 	for name, start := range map[string]func() (*servers.S3Server, error){"seaweedfs": servers.StartS3, "minio": servers.StartMinIO} {
 		t.Run(name, func(t *testing.T) {
 			s3, err := start()
-			must(t, err)
+			expect.NoError(t, err)
 			s3.StopAfter(t)
 			t.Run("credentials", func(t *testing.T) { testCredentials(t, s3) })
 			t.Run("faults", func(t *testing.T) { testFaults(t, s3) })
@@ -44,14 +45,14 @@ func TestS3(t *testing.T) {
 
 func TestHDFS(t *testing.T) {
 	hadoop, err := servers.StartHDFS(1 << 20)
-	must(t, err)
+	expect.NoError(t, err)
 	hadoop.StopAfter(t)
 	root := hadoop.Root
 	t.Run("configuration", func(t *testing.T) { testHadoopConfiguration(t, root) })
 	t.Run("striped", func(t *testing.T) {
-		wantError(t, connect(t, root).Put(t.Context(), root+"/striped/x", storage.Bytes([]byte("x"))), "erasure coding")
+		expect.Error(t, connect(t, root).Put(t.Context(), root+"/striped/x", storage.Bytes([]byte("x"))), "erasure coding")
 		_, err := storage.ReadFile(t.Context(), put(t, root+"/striped/empty", nil).Path)
-		wantError(t, err, "erasure coding")
+		expect.Error(t, err, "erasure coding")
 	})
 	testStore(t, root)
 }
@@ -76,35 +77,21 @@ func testStore(t *testing.T, root string) {
 	run("overwrite", testOverwrite)
 	run("rivals", testRivals)
 	run("killed", testKilledCoordinator)
-	must(t, group.Wait())
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
+	expect.NoError(t, group.Wait())
 }
 
 func connect(t testing.TB, url string) storage.Store {
 	t.Helper()
 	store, err := storage.Connect(url)
-	must(t, err)
+	expect.NoError(t, err)
 	return store
 }
 
 func put(t testing.TB, url string, data []byte) storage.File {
 	t.Helper()
-	must(t, connect(t, url).Put(t.Context(), url, storage.Bytes(data)))
+	expect.NoError(t, connect(t, url).Put(t.Context(), url, storage.Bytes(data)))
 	f, err := storage.Stat(t.Context(), url)
-	must(t, err)
+	expect.NoError(t, err)
 	return f
 }
 
@@ -116,7 +103,7 @@ func randomBytes(n int) []byte {
 
 func walk(t *testing.T, root string) (names []string) {
 	t.Helper()
-	must(t, storage.Walk(t.Context(), root, func(f storage.File) error {
+	expect.NoError(t, storage.Walk(t.Context(), root, func(f storage.File) error {
 		names = append(names, fmt.Sprint(strings.TrimPrefix(f.Path, root), " ", f.Dir, " ", f.Size))
 		if strings.HasSuffix(f.Path, "/_skip") {
 			return storage.SkipDir
@@ -140,17 +127,17 @@ func testListing(t *testing.T, root string) {
 	group.SetLimit(8)
 	for _, name := range names {
 		data := []byte(strings.Repeat("x", strings.Count(name, "a.")))
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(local, name)), 0o777))
-		must(t, os.WriteFile(filepath.Join(local, name), data, 0o666))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(local, name)), 0o777))
+		expect.NoError(t, os.WriteFile(filepath.Join(local, name), data, 0o666))
 		group.Go(func() error { return connect(t, root).Put(t.Context(), root+"/"+name, storage.Bytes(data)) })
 	}
-	must(t, group.Wait())
+	expect.NoError(t, group.Wait())
 	put(t, root+"-sibling/x", nil)
 	if got, want := walk(t, root), walk(t, local); !slices.Equal(got, want) {
 		t.Errorf("the store lists %d entries, %.30q..., and a local copy %d, %.30q...", len(got), got[:min(12, len(got))], len(want), want[:12])
 	}
 	entries, err := storage.List(t.Context(), root+"/")
-	must(t, err)
+	expect.NoError(t, err)
 	for _, listed := range entries {
 		if f, err := storage.Stat(t.Context(), listed.Path); err != nil || f != listed {
 			t.Errorf("listed %+v, and then found %+v, %v", listed, f, err)
@@ -159,19 +146,19 @@ func testListing(t *testing.T, root string) {
 	if _, err := storage.Stat(t.Context(), root+"/man"); len(entries) != 6 || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %d entries, and for a missing file %v", len(entries), err)
 	}
-	must(t, connect(t, root).RemoveAll(t.Context(), root))
+	expect.NoError(t, connect(t, root).RemoveAll(t.Context(), root))
 	if _, err := storage.Stat(t.Context(), root); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("after removing it, got %v", err)
 	}
 	_, err = storage.Stat(t.Context(), root+"-sibling/x")
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func testReading(t *testing.T, root string) {
 	data := randomBytes(20<<20 + 123) // several blocks, and several parts of an upload
 	f := put(t, root+"/big", data)
 	r, err := storage.Open(t.Context(), f)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, span := range [][2]int{{1<<20 + 50, 50}, {200, 100}, {300, 3 << 20}, {len(data) - 5, 5}, {len(data) - 5, 9}, {len(data), 1}} {
 		got, want := make([]byte, span[1]), data[span[0]:min(len(data), span[0]+span[1])]
 		n, err := r.ReadAt(got, int64(span[0]))
@@ -179,10 +166,10 @@ func testReading(t *testing.T, root string) {
 			t.Errorf("at %v, read %d bytes: %v", span, n, err)
 		}
 	}
-	must(t, r.Close())
+	expect.NoError(t, r.Close())
 
 	fetched, err := storage.Fetch(t.Context(), f, []storage.Range{{Offset: 5, Length: 9 << 20}}, filepath.Join(t.TempDir(), "copy"))
-	must(t, err)
+	expect.NoError(t, err)
 	want := make([]byte, len(data))
 	copy(want[5:], data[5:5+9<<20])
 	if got, err := os.ReadFile(fetched.Path); err != nil || !bytes.Equal(got, want) {
@@ -195,7 +182,7 @@ func testReading(t *testing.T, root string) {
 
 	small := put(t, root+"/small", []byte("old"))
 	put(t, small.Path, []byte("new"))
-	must(t, connect(t, root).RemoveAll(t.Context(), f.Path))
+	expect.NoError(t, connect(t, root).RemoveAll(t.Context(), f.Path))
 	for _, stale := range []storage.File{small, f} {
 		if _, err := storage.Fetch(t.Context(), stale, nil, fetched.Path); !errors.Is(err, storage.ErrChanged) {
 			t.Errorf("%s has changed, and gave %v", stale.Path, err)
@@ -227,7 +214,7 @@ func testPutIfAbsent(t *testing.T, root string) {
 func testHadoopConfiguration(t *testing.T, root string) {
 	dir := t.TempDir()
 	down, err := servers.FreePorts(1)
-	must(t, err)
+	expect.NoError(t, err)
 	site := "<configuration>"
 	for name, value := range map[string]string{
 		"fs.defaultFS": "hdfs://prod", "dfs.nameservices": "prod", "dfs.ha.namenodes.prod": "down,up",
@@ -236,7 +223,7 @@ func testHadoopConfiguration(t *testing.T, root string) {
 	} {
 		site += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>", name, value)
 	}
-	must(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(site+"</configuration>"), 0o666))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "core-site.xml"), []byte(site+"</configuration>"), 0o666))
 	t.Setenv("HADOOP_CONF_DIR", dir)
 	f := put(t, root+"/configured/x", []byte("x"))
 	if data, err := storage.ReadFile(t.Context(), "hdfs:///configured/x"); string(data) != "x" {

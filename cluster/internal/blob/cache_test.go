@@ -10,6 +10,7 @@ import (
 	"testing/iotest"
 
 	"wasmr/cluster/internal/peer"
+	"wasmr/internal/expect"
 )
 
 var (
@@ -17,24 +18,17 @@ var (
 	hasher = NewHasher(keyOf(""))
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func put(t *testing.T, c *Cache, text string) (id ID, path string) {
 	hash, err := hasher.Hash(strings.NewReader(text), int64(len(text)))
-	must(t, err)
+	expect.NoError(t, err)
 	path = filepath.Join(t.TempDir(), "blob")
-	must(t, c.Put(ID{Hash: hash}, strings.NewReader(text), int64(len(text)), path))
+	expect.NoError(t, c.Put(ID{Hash: hash}, strings.NewReader(text), int64(len(text)), path))
 	return ID{Hash: hash}, path
 }
 
 func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
 	c, err := Open(t.TempDir(), 8, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	a, _ := put(t, c, "aaaa")
 	b, inUse := put(t, c, "bbbb")
 	c.Link(a, filepath.Join(t.TempDir(), "a"))
@@ -46,7 +40,7 @@ func TestQuotaEvictsTheLeastUsedButNotFromItsUser(t *testing.T) {
 
 func TestTwoAttemptsMayLinkABlobToOnePath(t *testing.T) {
 	c, err := Open(t.TempDir(), 8, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	if hash, path := put(t, c, "aaaa"); !c.Link(hash, path) {
 		t.Error("the second was told that the blob is missing")
 	}
@@ -55,15 +49,15 @@ func TestTwoAttemptsMayLinkABlobToOnePath(t *testing.T) {
 func TestWrongBytesAreNeverServed(t *testing.T) {
 	dir := t.TempDir()
 	c, err := Open(dir, 100, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	sound, _ := put(t, c, "sound")
 	damaged, _ := put(t, c, "damaged")
 	if c.Put(sound, strings.NewReader("other"), 5, filepath.Join(t.TempDir(), "x")) == nil {
 		t.Error("bytes with another hash were taken")
 	}
-	must(t, os.WriteFile(filepath.Join(dir, damaged.Hash), make([]byte, 7), 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, damaged.Hash), make([]byte, 7), 0o600))
 	c, err = Open(dir, 100, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	if !c.Link(sound, filepath.Join(t.TempDir(), "x")) || c.Link(damaged, filepath.Join(t.TempDir(), "x")) {
 		t.Error("after a restart, the sound blob is gone or the damaged one is served")
 	}
@@ -72,13 +66,13 @@ func TestWrongBytesAreNeverServed(t *testing.T) {
 func TestABlobIsOnlyItsOwners(t *testing.T) {
 	dir := t.TempDir()
 	c, err := Open(dir, 100, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	hash, err := NewHasher(keyOf("ann-marie")).Hash(strings.NewReader("hers"), 4)
-	must(t, err)
+	expect.NoError(t, err)
 	hers, his := ID{"ann-marie", hash}, ID{"bob", hash}
-	must(t, c.Put(hers, strings.NewReader("hers"), 4, filepath.Join(t.TempDir(), "x")))
+	expect.NoError(t, c.Put(hers, strings.NewReader("hers"), 4, filepath.Join(t.TempDir(), "x")))
 	c, err = Open(dir, 100, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	if !c.Link(hers, filepath.Join(t.TempDir(), "x")) || c.Link(his, filepath.Join(t.TempDir(), "x")) {
 		t.Error("its owner cannot have it, or another can")
 	}
@@ -97,10 +91,10 @@ func (w watcher) Read(p []byte) (int, error) {
 
 func TestABlobGrowsInPlaceButIsWholeOnlyIfRight(t *testing.T) {
 	c, err := Open(t.TempDir(), 1<<20, keyOf)
-	must(t, err)
+	expect.NoError(t, err)
 	data := make([]byte, 600_000)
 	hash, err := hasher.Hash(bytes.NewReader(data), int64(len(data)))
-	must(t, err)
+	expect.NoError(t, err)
 	for _, last := range []byte{1, 0} {
 		data[len(data)-1] = last
 		path := filepath.Join(t.TempDir(), "blob")
@@ -109,12 +103,12 @@ func TestABlobGrowsInPlaceButIsWholeOnlyIfRight(t *testing.T) {
 		err := c.PutInPlace(ID{Hash: hash}, watcher{bytes.NewReader(data), func() {
 			if reader == nil {
 				reader, err = os.Open(path)
-				must(t, err)
+				expect.NoError(t, err)
 			}
 			seen, _ = reader.Seek(0, io.SeekEnd)
 		}}, int64(len(data)), path)
 		size, _ := reader.Seek(0, io.SeekEnd)
-		must(t, reader.Close())
+		expect.NoError(t, reader.Close())
 		right := last == 0
 		if seen == 0 || (err == nil) != right || (size == int64(len(data))) != right || c.Has(ID{Hash: hash}) != right {
 			t.Errorf("last byte %d: a reader saw %d bytes early and %d at the end; %v", last, seen, size, err)
@@ -125,7 +119,7 @@ func TestABlobGrowsInPlaceButIsWholeOnlyIfRight(t *testing.T) {
 func TestHashDependsOnEveryByteAndNotOnHowTheyArrive(t *testing.T) {
 	data := make([]byte, 600_000)
 	want, err := hasher.Hash(bytes.NewReader(data), int64(len(data)))
-	must(t, err)
+	expect.NoError(t, err)
 	if got, _ := hasher.Hash(iotest.OneByteReader(bytes.NewReader(data)), int64(len(data))); got != want {
 		t.Error("small reads give another hash")
 	}

@@ -13,16 +13,10 @@ import (
 	"wasmr/host/report"
 	"wasmr/host/report/counter"
 	"wasmr/host/task"
+	"wasmr/internal/expect"
 	"wasmr/internal/storage"
 	"wasmr/internal/usage"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func ended(id string) *report.Report {
 	return &report.Report{Status: report.Status{ID: id, State: report.Succeeded, Started: time.Now()}}
@@ -32,11 +26,11 @@ func ended(id string) *report.Report {
 func TestOpensFormat1(t *testing.T) {
 	store := Store{"testdata/format-1"}
 	jobs, err := store.Jobs(t.Context())
-	if must(t, err); len(jobs) != 1 {
+	if expect.NoError(t, err); len(jobs) != 1 {
 		t.Fatalf("the jobs are %v", jobs)
 	}
 	rep, err := store.Report(t.Context(), jobs[0].ID)
-	must(t, err)
+	expect.NoError(t, err)
 	got := fmt.Sprintln(rep.Name, rep.State, rep.Stages[0].Name, rep.Attempts[0].ID, rep.Failure.Cause,
 		rep.Failure.Case.Offset, rep.Failure.Case.Text, rep.Counters.Get(counter.ID{Group: "job", Name: "NUM_FAILED_MAPS"}))
 	if want := "job.wasm failed only s0-m-00000-a1 panic 0 first 1\n"; got != want {
@@ -44,11 +38,11 @@ func TestOpensFormat1(t *testing.T) {
 	}
 
 	saved, err := store.Replay(t.Context(), jobs[0].ID)
-	must(t, err)
+	expect.NoError(t, err)
 	side, err := os.ReadFile(saved.Task.Sides[0].File.Path)
-	must(t, err)
+	expect.NoError(t, err)
 	code, err := program.OpenPlugin(saved.Task.Program.Module.File.Path)
-	must(t, err)
+	expect.NoError(t, err)
 	got = fmt.Sprintf("%q %q %q %s %v", saved.Reading[saved.Task.Manifest.Inputs[0].Name].Delimiter, saved.Task.Case.Batch, side, saved.Task.Manifest.Stages[0].Name, code.Digest() == saved.Task.Program.Digest())
 	if want := `";" "\xd9\x05first" "side\n" only true`; got != want {
 		t.Errorf("the replay holds %s, want %s", got, want)
@@ -57,8 +51,8 @@ func TestOpensFormat1(t *testing.T) {
 
 func TestAnotherFormatIsRefusedByNumber(t *testing.T) {
 	store := Store{t.TempDir()}
-	must(t, os.Mkdir(store.jobDir("later"), 0o700))
-	must(t, os.WriteFile(filepath.Join(store.jobDir("later"), recordFile), []byte(`{"version": 2}`), 0o600))
+	expect.NoError(t, os.Mkdir(store.jobDir("later"), 0o700))
+	expect.NoError(t, os.WriteFile(filepath.Join(store.jobDir("later"), recordFile), []byte(`{"version": 2}`), 0o600))
 	if _, err := store.Report(t.Context(), "later"); err == nil || !strings.Contains(err.Error(), "format 2") {
 		t.Errorf("got %v", err)
 	}
@@ -67,33 +61,33 @@ func TestAnotherFormatIsRefusedByNumber(t *testing.T) {
 func TestOldestJobsGoButNotRunningOnes(t *testing.T) {
 	store := Store{t.TempDir()}
 	stranger := filepath.Join(store.Dir, "0 not a job")
-	must(t, os.Mkdir(stranger, 0o700))
+	expect.NoError(t, os.Mkdir(stranger, 0o700))
 	running := store.NewEntry("000")
 	running.Update(report.Status{ID: "000", State: report.Running})
 	for i := 1; i <= MaxJobs+5; i++ {
 		id := fmt.Sprintf("%03d", i)
-		must(t, store.NewEntry(id).Finish(ended(id), Settings{}))
+		expect.NoError(t, store.NewEntry(id).Finish(ended(id), Settings{}))
 	}
 	jobs, err := store.Jobs(t.Context())
-	if must(t, err); len(jobs) != MaxJobs+1 || jobs[MaxJobs-1].ID != "006" || jobs[MaxJobs].State != report.Running {
+	if expect.NoError(t, err); len(jobs) != MaxJobs+1 || jobs[MaxJobs-1].ID != "006" || jobs[MaxJobs].State != report.Running {
 		t.Errorf("%d jobs are left, and end with %v", len(jobs), jobs[len(jobs)-2:])
 	}
 	_, err = os.Stat(stranger)
-	must(t, err)
-	must(t, running.Finish(ended("000"), Settings{}))
+	expect.NoError(t, err)
+	expect.NoError(t, running.Finish(ended("000"), Settings{}))
 }
 
 func TestLargeReplaysAreBounded(t *testing.T) {
 	store := Store{t.TempDir()}
 	module, side := filepath.Join(t.TempDir(), "job.wasm"), filepath.Join(t.TempDir(), "side")
-	must(t, os.WriteFile(module, nil, 0o600))
-	must(t, os.WriteFile(side, nil, 0o600))
-	must(t, os.Truncate(side, MaxCopiedBytes+1))
+	expect.NoError(t, os.WriteFile(module, nil, 0o600))
+	expect.NoError(t, os.WriteFile(side, nil, 0o600))
+	expect.NoError(t, os.Truncate(side, MaxCopiedBytes+1))
 	for _, id := range []string{"1", "2"} {
 		rep := ended(id)
 		rep.Failure = &report.Failure{Replay: &task.Spec{Case: &task.Case{}, Manifest: &abi.Manifest{Stages: make([]abi.Stage, 1)}, Program: program.Bundle{Module: program.Part{File: storage.File{Path: module}}}, Sides: []task.Side{{File: storage.File{Path: side}}}}}
-		must(t, store.NewEntry(id).Finish(rep, Settings{}))
-		must(t, os.Truncate(filepath.Join(store.replayDir(id), moduleFile), MaxBytes))
+		expect.NoError(t, store.NewEntry(id).Finish(rep, Settings{}))
+		expect.NoError(t, os.Truncate(filepath.Join(store.replayDir(id), moduleFile), MaxBytes))
 	}
 	if ids, _ := store.ids(); fmt.Sprint(ids) != "[2]" {
 		t.Errorf("the jobs are %v", ids)
@@ -101,7 +95,7 @@ func TestLargeReplaysAreBounded(t *testing.T) {
 	if saved, err := store.Replay(t.Context(), "2"); err != nil || saved.Task.Sides[0].File.Path != side {
 		t.Errorf("want the large side file used where it is, got %v", err)
 	}
-	must(t, os.Truncate(side, 1))
+	expect.NoError(t, os.Truncate(side, 1))
 	if _, err := store.Replay(t.Context(), "2"); !usage.Is(err) {
 		t.Errorf("want a changed side file refused, got %v", err)
 	}
