@@ -12,8 +12,11 @@ import (
 	"wasmr/internal/storage"
 )
 
-// leastPieces is how many pieces a file keeps, if it has that many, however few of its columns are read.
-const leastPieces = 16
+// A file keeps leastPieces, however few of its columns are read, if each still has leastRead bytes to read.
+const (
+	leastPieces = 16
+	leastRead   = 1 << 20
+)
 
 // cut yields pieces of whole row groups.
 //
@@ -32,7 +35,8 @@ func cut(in abi.Input, src *format.Source, size int64, yield func(format.Piece) 
 			return err
 		}
 		withNext := stored + p.stored.size
-		isFull := withNext > size/format.Expansion && (read > size/format.Expansion || withNext > min(size, src.Length/leastPieces))
+		isShare := withNext > src.Length/leastPieces && read > leastRead
+		isFull := withNext > size/format.Expansion && (read > size/format.Expansion || withNext > size || isShare)
 		if isFull && len(l.Groups) > 0 || err == io.EOF && p.nextRow > 0 {
 			l.Schema = p.schema
 			if err := yield(l.piece(src.Offset)); err != nil {

@@ -19,10 +19,11 @@ import (
 // cache miss at most. Its hash is fixed and its size follows the count of records, so the records that
 // pass by mistake are the same on any machine. Plans may then depend on what is left.
 type Filter struct {
-	words []uint64 // a power of two
-	from  []shuffle.Segment
-	order order.Order
-	key   []byte
+	memory []byte
+	words  []uint64 // in memory; a power of two
+	from   []shuffle.Segment
+	order  order.Order
+	key    []byte
 }
 
 const (
@@ -39,22 +40,37 @@ func NewFilter(key abi.Field, segments []shuffle.Segment, last *Filter, tick fun
 	if last != nil && last.order.ByValue == f.order.ByValue && slices.Equal(last.from, segments) {
 		return last, nil
 	}
-	f.words = make([]uint64, maxFilterWords)
-	blocks, keys := segment.NewSequence(segments), 0
+	keys := 0
+	err := eachBlock(segments, tick, func(_ []byte, records int) error {
+		keys += records
+		if keys > maxFilterWords*keysPerWord {
+			return io.EOF
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	f.memory = make([]byte, 8*min(1<<bits.Len(uint(max(keys-1, 0)/keysPerWord)), maxFilterWords))
+	f.words = offheap.View[uint64](f.memory)
+	return f, eachBlock(segments, tick, func(block []byte, _ int) error { return f.addAll(block) })
+}
+
+// eachBlock visits blocks until there are no more, or visit returns io.EOF.
+func eachBlock(segments []shuffle.Segment, tick func(), visit func(block []byte, records int) error) error {
+	blocks := segment.NewSequence(segments)
 	defer blocks.Close()
 	for {
 		block, records, err := blocks.Next()
-		if err == io.EOF {
-			f.shrink(keys)
-			return f, nil
-		}
 		if err == nil {
-			err = f.addAll(block)
+			err = visit(block, records)
+		}
+		if err == io.EOF {
+			return nil
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		keys += records
 		tick()
 	}
 }
@@ -71,45 +87,55 @@ func (f *Filter) addAll(block []byte) error {
 			hashes[n], i = hash, abi.Skip(block, value)
 		}
 		for _, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
-			word, mask := f.place(hash)
-			*word |= mask
+			at, mask := place(hash, len(f.words))
+			f.words[at] |= mask
 		}
 	}
 	return nil
 }
 
-// shrink folds the filter in half, so that it stays in cache, for as long as it has room for the keys.
-func (f *Filter) shrink(keys int) {
-	for half := len(f.words) / 2; half > 0 && half*keysPerWord >= keys; half /= 2 {
-		for i, word := range f.words[half:] {
-			f.words[i] |= word
-		}
-		f.words = f.words[:half]
-	}
-}
-
-func (f *Filter) place(hash uint64) (word *uint64, mask uint64) {
-	mask = 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
-	return &f.words[int(hash>>32)&(len(f.words)-1)], mask
+// place returns a hash's word, among so many, and its bits there.
+func place(hash uint64, words int) (at int, mask uint64) {
+	return int(hash>>32) & (words - 1), 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
 }
 
 // selectInts is FilteringWriter.MayMatch.
 func (f *Filter) selectInts(keys, kept []byte) (passed int) {
-	indexes := offheap.View[uint32](kept)
-	for i, key := range offheap.View[uint64](keys) {
-		word, mask := f.place(hashInt(key))
+	numbers, indexes := offheap.View[uint64](keys), offheap.View[uint32](kept)
+	f.prefetchNeighbours(numbers)
+	words := f.words
+	for i, key := range numbers {
+		at, mask := place(hashInt(key), len(words))
 		indexes[passed] = uint32(i)
-		if *word&mask == mask {
+		if words[at]&mask == mask {
 			passed++
 		}
 	}
 	return passed
 }
 
+// prefetchNeighbours fetches the words of a few of the keys. If the keys are in order, those are all the cache lines
+// that they need, and the misses would otherwise come one at a time.
+func (f *Filter) prefetchNeighbours(keys []uint64) {
+	var offsets [batchSize]uint32
+	n := 0
+	for i := 0; i < len(keys); i += len(keys)/batchSize + 1 {
+		at, _ := place(hashInt(keys[i]), len(f.words))
+		offsets[n] = uint32(8 * at)
+		n++
+	}
+	offheap.PrefetchEach(f.memory, offsets[:n], 1)
+}
+
 // hash returns the hash of the key at b[i], and where the key ends.
 func (f *Filter) hash(b []byte, i int) (hash uint64, end int, err error) {
 	if !f.order.ByValue {
 		// Integers, the usual keys, need no sort key.
+		if len(b)-i >= 9 {
+			if n, size := emitted.QuickInt((*[9]byte)(b[i:])); size != 0 {
+				return hashInt(uint64(n)), i + size, nil
+			}
+		}
 		h, end := abi.ReadHead(b, i)
 		if h.Kind == abi.KindInt || h.Kind == abi.KindUint {
 			return hashInt(h.N), end, nil

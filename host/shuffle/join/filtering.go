@@ -121,8 +121,8 @@ func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
 		hashes[n], ends[n], i = hash, end, end
 	}
 	for i, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
-		word, mask := w.filter.place(hash)
-		missing[i] = mask &^ *word
+		at, mask := place(hash, len(w.filter.words))
+		missing[i] = mask &^ w.filter.words[at]
 	}
 	passed := 0
 	for i, end := range ends[:n] {
