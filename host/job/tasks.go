@@ -53,7 +53,7 @@ func (d *Driver) addMaps(p *phase) {
 		s := r.splits[p.seen]
 		if p.seen == 0 || s.Source != r.splits[p.seen-1].Source {
 			d.addMap(p, p.seen) // if the last source ended only after its last split had been seen
-			p.cutter = d.plan.MapCutter(r.step, r.sources[s.Source].bytes, r.bytes)
+			p.cutter = d.plan.MapCutter(r.step, r.sources[s.Source].splitBytes(), r.bytes)
 		}
 		// A split that lies on certain machines is better mapped by itself, on one of them.
 		placed := d.placer != nil && len(s.pieces.Hosts()) > 0
@@ -64,6 +64,14 @@ func (d *Driver) addMaps(p *phase) {
 	if p.seen > 0 && r.gathered > r.splits[p.seen-1].Source {
 		d.addMap(p, p.seen)
 	}
+}
+
+// splitBytes returns the size of all the source's splits, which leave out a side that is broadcast.
+func (s *source) splitBytes() int64 {
+	if s.join != nil && s.join.method.Exchange == plan.Broadcast {
+		return s.join.sides[s.join.method.Small.Other()].bytes
+	}
+	return s.bytes
 }
 
 // addMap makes a task of the splits before end that are not yet in one, if there are any.
