@@ -128,11 +128,7 @@ func (r *rowReader) appendRow(dst, data []byte, marks []uint32) []byte {
 	}
 	for i := range r.columns {
 		c := &r.columns[i]
-		value := data[marks[c.field]+1 : marks[c.field+1]]
-		quoted := r.Quote != 0 && len(value) > 0 && value[0] == r.Quote
-		if quoted {
-			value = value[1 : len(value)-1]
-		}
+		value, quoted := r.unquoted(data[marks[c.field]+1 : marks[c.field+1]])
 		if c.Kind == convert.KindString && len(value) > 0 {
 			dst = text.AppendShort(dst, value)
 			continue
@@ -144,6 +140,14 @@ func (r *rowReader) appendRow(dst, data []byte, marks []uint32) []byte {
 		}
 	}
 	return dst
+}
+
+// unquoted takes the quotes off a field between two marks, which can only be plain ones.
+func (r *rowReader) unquoted(field []byte) (_ []byte, quoted bool) {
+	if r.Quote != 0 && len(field) > 0 && field[0] == r.Quote {
+		return field[1 : len(field)-1], true
+	}
+	return field, false
 }
 
 // fieldPlan is a column as the vectored loop sees it.

@@ -34,11 +34,10 @@ type rowRun struct {
 	next, last, width, plansEnd int
 	n, limit, rows              int
 
-	head, headSize    uint64 // that start a record
-	headerStart       uint32 // the header's first three bytes, shifted up by one
-	quote             uint32 // no byte if there is no quoting
-	lf, cr, separator byte
-	open              bool
+	head, headSize     uint64 // that start a record
+	headerStart, quote uint32
+	lf, cr, separator  byte
+	open               bool
 }
 
 // numberTables serve a number that has been loaded so that it ends a vector of 16 bytes.
@@ -65,32 +64,42 @@ var vectorTables = func() (t numberTables) {
 }()
 
 // takeVectored takes rows of strings up to 255 bytes and numbers up to 16 characters.
-func (t *rowReader) takeVectored(b *format.Buffer, w *window.Window, x *text.Index) (rows int) {
-	most := (x.Last - x.Next) / t.width
+func (r *rowReader) takeVectored(b *format.Buffer, w *window.Window, x *text.Index) (rows int) {
+	most := (x.Last - x.Next) / r.width
 	// A number is loaded with the bytes before it.
-	if !hasAVX2 || most <= 0 || w.Pos < 16 || t.limit(b) <= 0 {
+	if !hasAVX2 || most <= 0 || w.Pos < 16 || r.limit(b) <= 0 {
 		return 0
 	}
 	var head [8]byte
 	x.Offsets[x.Next-1] = uint32(w.Pos - 1)
 	run := rowRun{
-		src: &w.Buf[0], dst: &b.Data[0], marks: &x.Offsets[0], starts: &b.Reserve(w.Base, most)[0], plans: &t.plans[0], tables: &vectorTables,
-		next: 4 * x.Next, last: 4 * x.Last, width: 4 * t.width, plansEnd: int(unsafe.Sizeof(fieldPlan{})) * len(t.plans), n: b.N, limit: t.limit(b),
-		headSize: uint64(len(abi.AppendArray(head[:0], len(t.plans)))), headerStart: 1, quote: 256,
-		lf: x.LF, cr: x.CR, separator: x.Separator, open: t.open,
+		src: &w.Buf[0], dst: &b.Data[0], marks: &x.Offsets[0], starts: &b.Reserve(w.Base, most)[0], plans: &r.plans[0], tables: &vectorTables,
+		next: 4 * x.Next, last: 4 * x.Last, width: 4 * r.width, plansEnd: int(unsafe.Sizeof(fieldPlan{})) * len(r.plans), n: b.N, limit: r.limit(b),
+		headSize: uint64(len(abi.AppendArray(head[:0], len(r.plans)))), headerStart: r.headerStart(), quote: r.quoteByte(),
+		lf: x.LF, cr: x.CR, separator: x.Separator, open: r.open,
 	}
 	run.head = binary.LittleEndian.Uint64(head[:])
-	if t.Quote != 0 {
-		run.quote = '"'
-	}
-	if h := t.header; len(h) >= 3 {
-		run.headerStart = uint32(h[0])<<8 | uint32(h[1])<<16 | uint32(h[2])<<24
-	}
 	takeRowsAVX2(&run)
 	x.Next = run.next / 4
 	w.Pos = int(x.Offsets[x.Next-1]) + 1
 	b.Keep(run.rows, run.n)
 	return run.rows
+}
+
+// headerStart returns the header's first three bytes, shifted up by one, or what no row's can be.
+func (r *rowReader) headerStart() uint32 {
+	if h := r.header; len(h) >= 3 {
+		return uint32(h[0])<<8 | uint32(h[1])<<16 | uint32(h[2])<<24
+	}
+	return 1
+}
+
+// quoteByte returns no byte if there is no quoting.
+func (r *rowReader) quoteByte() uint32 {
+	if r.Quote == 0 {
+		return 256
+	}
+	return uint32(r.Quote)
 }
 
 //go:noescape

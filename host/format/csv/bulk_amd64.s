@@ -1,17 +1,11 @@
 #include "go_asm.h"
 #include "textflag.h"
+#include "rows_amd64.h"
 
 #define SPREAD(value, register) \
 	MOVL         $value, AX \
 	VMOVD        AX, register \
 	VPBROADCASTD register, register
-
-// BLANK jumps to label if the byte in CX could be part of a blank row.
-#define BLANK(label) \
-	CMPB CX, $'"' \
-	JLS  label \
-	CMPB CX, rowRun_separator(R12) \
-	JEQ  label
 
 // func takeRowsAVX2(run *rowRun)
 //
@@ -78,17 +72,10 @@ framed:
 	CMPL AX, BX
 	JEQ  done
 	MOVL (SI)(AX*1), CX
-	BLANK(maybeBlank)
+	BLANK(rowRun_separator(R12), maybeBlank)
 
 notBlank:
-	MOVL (SI)(AX*1), CX
-	CMPW CX, $0x2023 // "# "
-	JEQ  done
-	SHLL $8, CX
-	CMPL CX, rowRun_headerStart(R12)
-	JEQ  done
-	CMPL CX, $0xbfbbef00
-	JEQ  done
+	NO_RECORD(rowRun_headerStart(R12), done)
 	MOVQ rowRun_head(R12), AX
 	MOVQ AX, (DI)
 	MOVQ rowRun_headSize(R12), R13
@@ -250,7 +237,7 @@ nextByte:
 	CMPL    DX, BX
 	JCC     done
 	MOVBLZX (SI)(DX*1), CX
-	BLANK(nextByte)
+	BLANK(rowRun_separator(R12), nextByte)
 	JMP     notBlank
 
 notLF:

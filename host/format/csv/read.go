@@ -132,7 +132,7 @@ func prepare(in abi.Input, src *format.Source, l *layout, d *text.Decoder) error
 		d.Encode = gather(gatherer, d.Encode)
 	}
 	if hasBulk && retype == nil && gatherer == nil {
-		d.Bulk, d.Marks = r.bulk, marks
+		d.Bulk, d.Cells, d.Marks = r.bulk, r.cells(), marks
 	}
 	if !src.Dialect.Own {
 		noteGuesses(in, &src.Dialect, l, r)

@@ -46,6 +46,8 @@ type Decoder struct {
 	// Bulk, if there is one, needs the index that Marks describes. Without it, each line goes to Encode.
 	Bulk  func(b *format.Buffer, w *window.Window, x *Index)
 	Marks Marks
+	// Cells, if there is one, may fill an empty buffer with a cell batch, and reports whether it did.
+	Cells func(b *format.Buffer, w *window.Window, x *Index) bool
 	// IsTitle, if there is one, reports whether the first line of a file, which was refused, may be no record at all.
 	IsTitle func(line []byte) bool
 
@@ -110,6 +112,12 @@ func (d *Decoder) Decode(b *format.Buffer) error {
 			return err
 		}
 		d.overlong = false
+	}
+	if b.Cells && b.N == 0 && d.Cells != nil && d.index != nil {
+		_, _ = w.Peek(2 * indexSpan) // an error comes again once the rows before it have been read
+		if d.Cells(b, w, d.index) {
+			return format.ErrFull
+		}
 	}
 	for {
 		if d.index != nil {

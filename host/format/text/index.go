@@ -57,6 +57,9 @@ func newIndex(marks Marks, comment []byte) *Index {
 	return x
 }
 
+// Forget makes Ahead start a new stretch, wherever the window then is.
+func (x *Index) Forget() { x.loads = -1 }
+
 // Ahead brings the index up to the window's position.
 func (x *Index) Ahead(w *window.Window) {
 	if x.loads == w.Loads && w.Pos < x.end {
