@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"wasmr/host/sandbox/errata"
-	"wasmr/host/sandbox/goopt"
+	"wasmr/host/sandbox/optimize"
 	"wasmr/host/sandbox/sampling"
 	"wasmr/host/sandbox/wasmfile"
 )
@@ -26,7 +26,7 @@ func prepare(path, hash string, profiled bool) (*prepared, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	goopt.Apply(sections)
+	optimize.Apply(sections, optimize.Options{KeepCalls: profiled})
 	errata.Apply(sections)
 	if profiled {
 		sections, err = sampling.Apply(sections)

@@ -1,114 +1,59 @@
 package goopt
 
-import wasm "wasmr/host/sandbox/wasmfile"
+import (
+	"math"
 
-// maxFrame is below the address of any stack, so the start of a frame never wraps around.
-const maxFrame = 4 << 10
+	"wasmr/host/sandbox/ssa"
+	wasm "wasmr/host/sandbox/wasmfile"
+)
 
-// frame is a function's part of the Go stack, in bytes from the stack pointer that it was called with.
-//
-// Go reads the stack pointer again after every call, and wazero then checks its bounds again. But a stack
-// moves only while its goroutine is unwound, so one address can serve from a function's entry to its exit.
-type frame struct {
-	start   int64 // what spLocal holds
-	resumed int64 // the stack pointer wherever a goroutine resumes, except at the start
-}
+// A frame, from low addresses to high, has the arguments and results of the function's calls, then its
+// variables, then at offset 0 its return address, and above that its own arguments and results.
 
-// frameWalk follows the stack pointer through a function.
-type frameWalk struct {
-	frame
-	function *function
-	spAt     map[*block]int64
-	code     map[*block][]instruction
-}
-
-// fixFrame puts opStack in place of each use of the stack pointer. It leaves alone a function that
-// moves the pointer in a way that the compiler does not, as those that switch stacks do.
-func (f *function) fixFrame() {
-	w := frameWalk{function: f, spAt: map[*block]int64{}, code: map[*block][]instruction{}}
-	if !w.visit(f.blocks[0], 0) {
-		return
-	}
-	known := false
-	for _, b := range f.blocks[1:] {
-		if sp, reached := w.spAt[b]; b.resumed && reached {
-			w.resumed, known = sp, true
+// eachFrameUse visits each OpFrame with the value that uses it, and where.
+func (f *function) eachFrameUse(visit func(user *ssa.Value, arg int)) {
+	visitArgs := func(v *ssa.Value) {
+		for i, arg := range v.Args {
+			if arg.Op == ssa.OpFrame {
+				visit(v, i)
+			}
 		}
 	}
-	for _, b := range f.blocks[1:] {
-		if b.resumed && (!known || !w.visit(b, w.resumed)) {
+	for _, b := range f.Blocks {
+		for _, phi := range b.Phis {
+			visitArgs(phi)
+		}
+		for _, v := range b.Values {
+			visitArgs(v)
+		}
+	}
+}
+
+// findExposed notes what a pointer may lead to. The code does not say where an object starts or ends, so if
+// it takes the address of one variable, all count, and likewise for its arguments.
+func (f *function) findExposed() {
+	variables, arguments := false, false
+	f.eachFrameUse(func(user *ssa.Value, arg int) {
+		if arg == 0 && (user.Op.Size() > 0 || user.Op == ssa.OpFrameCall || user.Is(wasm.GlobalSet, spGlobal)) {
 			return
 		}
+		offset := user.Args[arg].N
+		variables, arguments = variables || offset <= 0, arguments || offset >= 0
+	})
+	if variables {
+		f.Exposed = append(f.Exposed, ssa.Span{Start: f.extent().Start, End: 0})
 	}
-	if w.start < -maxFrame {
-		return
-	}
-	f.frame = w.frame
-	for _, b := range f.blocks {
-		b.code = w.code[b]
+	if arguments {
+		f.Exposed = append(f.Exposed, ssa.Span{Start: 0, End: math.MaxInt32})
 	}
 }
 
-// visit reports whether the stack pointer is known throughout b and what follows it.
-func (w *frameWalk) visit(b *block, sp int64) bool {
-	if before, seen := w.spAt[b]; seen {
-		return sp == before
-	}
-	w.spAt[b] = sp
-	out := make([]instruction, 0, len(b.code))
-	publish := func() {
-		out = append(out, instruction{op: opStack, n: sp}, instruction{op: wasm.GlobalSet, n: spGlobal})
-	}
-	var opened []int64 // sp at each construct that is open
-	for i := 0; i < len(b.code); i++ {
-		in, next := b.code[i], b.code[i+1:]
-		switch {
-		case in.is(wasm.LocalGet, spLocal):
-			in = instruction{op: opStack, n: sp}
-		case in.op == wasm.I32Add && endsWith(out, opStack, wasm.I32Const):
-			in, out = instruction{op: opStack, n: out[len(out)-2].n + out[len(out)-1].n}, out[:len(out)-2]
-		case in.op == wasm.I32Sub && endsWith(out, opStack, wasm.I32Const):
-			in, out = instruction{op: opStack, n: out[len(out)-2].n - out[len(out)-1].n}, out[:len(out)-2]
-		case in.is(wasm.LocalTee, spLocal) && endsWith(out, opStack) && len(next) > 0 && next[0].is(wasm.GlobalSet, spGlobal):
-			sp, out, i = out[len(out)-1].n, out[:len(out)-1], i+1
-			w.start = min(w.start, sp)
-			continue
-		case in.op == wasm.Call, in.op == wasm.CallIndirect:
-			publish()
-			if len(next) > 2 && next[0].is(wasm.GlobalGet, spGlobal) && next[1].is(wasm.LocalSet, spLocal) && next[2].op != wasm.If {
-				i += 2
-			}
-		case in.op == opUnwindIf: // the callee has popped its return address
-			sp += 8
-		case in.op == wasm.Return && !endsWith(out, wasm.Call) && !endsWith(out, wasm.CallIndirect):
-			if publish(); sp != 8 {
-				return false
-			}
-		case in.op == opJump, in.op == opJumpIf:
-			if !w.visit(w.function.blocks[in.n], sp) {
-				return false
-			}
-		case in.op >= wasm.Block && in.op <= wasm.If:
-			opened = append(opened, sp)
-		case in.op == wasm.End && sp == opened[len(opened)-1]:
-			opened = opened[:len(opened)-1]
-		case in.op == wasm.End, in.op == wasm.Else, in.op == wasm.Br, in.op == wasm.BrIf,
-			in.is(wasm.LocalSet, spLocal), in.is(wasm.LocalTee, spLocal), in.is(wasm.GlobalGet, spGlobal), in.is(wasm.GlobalSet, spGlobal):
-			return false
-		}
-		out = append(out, in)
-	}
-	w.code[b] = out
-	return true
-}
-
-// prologue sets spLocal.
-func (f *function) prologue() []instruction {
-	code := []instruction{{op: wasm.GlobalGet, n: spGlobal}, {op: wasm.I32Const, n: f.frame.start}}
-	if f.frame.resumed != 0 {
-		code = append(code, instruction{op: wasm.I32Const, n: f.frame.start - f.frame.resumed},
-			instruction{op: wasm.LocalGet, n: pcLocal}, instruction{op: wasm.I32Const, n: f.blocks[0].pcs}, instruction{op: wasm.I32LtU},
-			instruction{op: wasm.Select})
-	}
-	return append(code, instruction{op: wasm.I32Add}, instruction{op: wasm.LocalSet, n: spLocal})
+// extent returns the part of the stack that the function's code names.
+func (f *function) extent() ssa.Span {
+	extent := ssa.Span{Start: -f.size, End: wordSize}
+	f.eachFrameUse(func(user *ssa.Value, arg int) {
+		offset := user.Args[arg].N
+		extent.Start, extent.End = min(extent.Start, offset), max(extent.End, offset+user.Op.Size())
+	})
+	return extent
 }

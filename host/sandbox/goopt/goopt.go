@@ -1,35 +1,33 @@
-// Package goopt rewrites the modules that Go's compiler makes, so that they run faster in wazero,
-// which compiles what it is given almost word for word.
+// Package goopt rewrites the modules that Go's compiler makes.
 //
-// Go sends every jump through one br_table for each function, so that a goroutine can resume after
-// any call. This package rebuilds real loops and blocks, with a side way in for resuming; moves
-// panics out of the way; lets accesses share bounds checks; and joins the data segments. It has no
-// part in the sandbox: wazero validates and checks the result as it would any module.
+// Go keeps each goroutine's frames in memory, with all arguments, results and return addresses. To switch
+// goroutines, or to move a stack, every function returns 1 until WebAssembly's own stack is empty. Each frame is
+// later resumed by a call of its function with the return address's low bits, which a br_table leads to the
+// place after the call. Every other jump goes through that br_table too.
+//
+// This package rebuilds the real graph of each function, with a side way in for resuming, and hands it to package ssa.
+// It relies on these invariants:
+//
+//   - A stack moves only while its goroutine is unwound. So one address serves a function from its entry to its exit.
+//   - No value is in a local across a call, and whenever a call is made, memory holds the frames just as Go laid them
+//     out. So the collector, tracebacks and panics see nothing new.
+//   - That holds in inlined code too, whose return addresses name the original function. It is that function which is
+//     resumed, so an inlined copy needs no way in of its own.
 package goopt
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 	"go/version"
-	"slices"
+	"regexp"
 
+	"wasmr/host/sandbox/routines"
+	"wasmr/host/sandbox/ssa"
 	wasm "wasmr/host/sandbox/wasmfile"
 )
 
 // KnownVersion is the Go whose ways of resuming a function and of moving a stack this package relies
 // on. Modules from other versions run as they are.
 const KnownVersion = "go1.26"
-
-// offSection names the custom section that keeps a module from being rewritten.
-const offSection = "wasmr.no-rewrite"
-
-// TurnOff returns a module that is the same, but that Apply leaves alone. Being part of the module,
-// the choice reaches every node, and has its own place in the compile cache.
-func TurnOff(module []byte) []byte {
-	mark := wasm.Custom(offSection, nil)
-	return wasm.AppendVector(append(slices.Clip(module), mark.ID), mark.Body)
-}
 
 // ProducersSection names the custom section in which a compiler names itself.
 const ProducersSection = "producers"
@@ -40,77 +38,111 @@ func Version(producers []byte) string {
 	return version.Lang(string((&wasm.Reader{Rest: rest}).Vector()))
 }
 
-// Apply changes the sections of a module from Go's compiler, and leaves any other's alone.
-func Apply(sections []wasm.Section) {
-	off, _ := wasm.FindCustom(sections, offSection)
-	_, producers := wasm.FindCustom(sections, ProducersSection)
-	if off >= 0 || Version(producers) != KnownVersion {
+// How Go uses WebAssembly.
+const (
+	goFunctionType = 0 // from where to resume, to whether it unwound
+
+	pcLocal = 0 // where to resume; 0 on a call
+	spLocal = 1 // a copy of the stack pointer
+
+	spGlobal = 0
+	gGlobal  = 2 // the running goroutine
+
+	wordSize      = 8
+	pcBits        = 16      // of a return address, below the function's index in the table
+	lowestAddress = 4 << 10 // below which the linker puts nothing
+)
+
+// neverReturns matches the runtime's functions after whose call the caller does not go on. Those
+// that grow the stack start it again.
+var neverReturns = regexp.MustCompile(`^runtime\.(morestack(_noctxt)?|sigpanic|gopanic|throw|goPanic\w+|panic(dottype[EI]|shift|divide))$`)
+
+// rewriter holds what all of a module's functions share.
+type rewriter struct {
+	module   *ssa.Module
+	routines *routines.Routines
+	inlines  bool
+
+	guardGlobal int64
+	exits       map[int]int64 // the functions that exitBody makes, by how many words they take
+	summaries   []summary     // by function
+}
+
+// Apply changes the functions of a module from KnownVersion.
+func Apply(m *ssa.Module, inline bool) {
+	if len(m.Globals) <= gGlobal || !m.AddPage() {
 		return
 	}
-	var resumable []bool
-	deadEnds := deadEnds(sections)
-	for i, s := range sections {
-		switch s.ID {
-		case wasm.FunctionSection:
-			resumable = usesGoConvention(s.Body)
-		case wasm.CodeSection:
-			sections[i].Body = wasm.RewriteBodies(s.Body, func(index int, body []byte) []byte {
-				if index < len(resumable) && resumable[index] {
-					if f := parseFunction(body, deadEnds); f != nil {
-						return f.rewrite()
-					}
-				}
-				return body
-			})
-		case wasm.DataSection:
-			sections[i].Body = joinData(s.Body)
+	m.Slack, m.LowestAddress, m.NeverReturns = slack, lowestAddress, map[int64]bool{}
+	for function, name := range m.Names {
+		if neverReturns.MatchString(name) {
+			m.NeverReturns[function] = true
 		}
 	}
+	r := &rewriter{module: m, inlines: inline}
+	r.patch()
+	r.routines = routines.Add(m)
+	r.routines.Replace("memeqbody", "memcmp", "memchr")
+	r.addExits()
+	r.summaries = make([]summary, len(m.Functions))
+	m.Rewrite(r.rewrite)
 }
 
-// usesGoConvention reports, for each function, whether it has type 0: from where to resume, to whether it unwound.
-func usesGoConvention(section []byte) (uses []bool) {
-	r := wasm.Reader{Rest: section}
-	for n := r.Uint(); n > 0 && r.Err == nil; n-- {
-		uses = append(uses, r.Uint() == 0)
+func (r *rewriter) rewrite(index int64, isDone func(callee int64) bool) []byte {
+	parsed := r.module.Parse(index)
+	if parsed == nil {
+		return nil
 	}
-	return uses
+	f := &function{Func: parsed, rewriter: r, index: index, isDone: isDone}
+	if !r.isGoFunction(index) {
+		return f.rewriteAssembly()
+	}
+	if !f.lift() {
+		return nil
+	}
+	f.Connect()
+	f.ExpandBulk()
+	f.Simplify()
+	f.findExposed()
+	f.inline()
+	f.improve()
+	summary := f.summarize()
+	f.lower()
+	body := f.Encode()
+	r.summaries[index] = summary // only now, since a function that failed on the way is not as it says
+	return body
 }
 
-// joinData fills the short gaps between data segments. Go leaves out every run of zeros, which makes
-// tens of thousands of segments for wazero to decode, and to copy into each instance.
-func joinData(section []byte) []byte {
-	const maxGap = 1 << 10
-	type segment struct {
-		at    int64
-		bytes []byte
-	}
-	var segments, joined []segment
-	r := wasm.Reader{Rest: section}
-	for n := r.Uint(); n > 0; n-- {
-		plain := r.Byte() == 0 && r.Byte() == wasm.I32Const
-		at := r.Int()
-		if !plain || r.Byte() != wasm.End {
-			return section
+// isGoFunction is false of imports, of the wrappers of exports, and of assembly that has parameters of its own.
+func (r *rewriter) isGoFunction(index int64) bool {
+	return r.module.Functions[index] == goFunctionType && r.module.IsOwn(index)
+}
+
+// function is a function on its way through the rewriter.
+type function struct {
+	*ssa.Func
+	*rewriter
+	index  int64
+	isDone func(callee int64) bool
+
+	size      int64       // of its frame, without the return address
+	check     *stackCheck // nil if it has none
+	tableBase int64       // from a function's index to its place in the table
+}
+
+func (f *function) improve() {
+	f.ExpandBulk()
+	f.Simplify()
+	f.ForwardLoads()
+	f.Simplify()
+	f.DropDeadStores()
+}
+
+// eachValue visits the values of all blocks, but not the phis.
+func (f *function) eachValue(visit func(v *ssa.Value)) {
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			visit(v)
 		}
-		segments = append(segments, segment{at, r.Vector()})
 	}
-	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.at, b.at) })
-	var end int64
-	for _, s := range segments {
-		if s.at < end || r.Err != nil {
-			return section
-		}
-		if len(joined) == 0 || s.at-end > maxGap {
-			joined, end = append(joined, segment{at: s.at}), s.at
-		}
-		last := &joined[len(joined)-1]
-		last.bytes = append(append(last.bytes, make([]byte, s.at-end)...), s.bytes...)
-		end = s.at + int64(len(s.bytes))
-	}
-	out := binary.AppendUvarint(nil, uint64(len(joined)))
-	for _, s := range joined {
-		out = wasm.AppendVector(append(wasm.AppendInt(append(out, 0, wasm.I32Const), s.at), wasm.End), s.bytes)
-	}
-	return out
 }

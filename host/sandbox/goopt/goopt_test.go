@@ -10,7 +10,7 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
-	"wasmr/host/sandbox/goopt"
+	"wasmr/host/sandbox/optimize"
 	"wasmr/host/sandbox/wasmfile"
 )
 
@@ -59,44 +59,6 @@ func rewrite(t *testing.T, module []byte) []byte {
 	if err != nil {
 		t.Fatal(err)
 	}
-	goopt.Apply(sections)
+	optimize.Apply(sections, optimize.Options{})
 	return wasmfile.Join(sections)
-}
-
-// moduleOf has one function of four blocks, with the given code.
-func moduleOf(code []byte, version string) []byte {
-	body := "\x01\x01\x7f\x23\x00\x21\x01\x02\x40\x03\x40\x02\x40\x02\x40\x02\x40\x02\x40\x20\x00\x0e\x03\x00\x01\x02\x03\x0b" +
-		string(code) + "\x0b\x00\x0b\x41\x01\x0b"
-	return wasmfile.Join([]wasmfile.Section{
-		{ID: wasmfile.FunctionSection, Body: []byte{1, 0}},
-		{ID: wasmfile.CodeSection, Body: wasmfile.AppendVector([]byte{1}, []byte(body))},
-		{ID: wasmfile.CustomSection, Body: []byte("\x09producersGo cmd/compile\x08" + version)},
-	})
-}
-
-func TestOnlyKnownVersionsAreRewritten(t *testing.T) {
-	for version, want := range map[string]bool{"go1.26.8": true, "go1.99.0": false} {
-		module := moduleOf([]byte("\x0b\x0b\x0b"), version)
-		if changed := !bytes.Equal(rewrite(t, module), module); changed != want {
-			t.Errorf("%s: rewritten is %v", version, changed)
-		}
-	}
-}
-
-func TestTurnOff(t *testing.T) {
-	module := goopt.TurnOff(moduleOf([]byte("\x0b\x0b\x0b"), "go1.26.8"))
-	if !bytes.Equal(rewrite(t, module), module) {
-		t.Error("it was rewritten")
-	}
-}
-
-// FuzzRewrite passes any bytes as the code of a function with four blocks.
-func FuzzRewrite(f *testing.F) {
-	f.Add([]byte("\x20\x00\x04\x40\x41\x02\x21\x00\x0c\x04\x0b\x0b\x10\x00\x0d\x03\x0b\x41\x01\x21\x00\x0c\x01\x0b"))
-	f.Add([]byte("\x0b\x20\x01\xad\x42\x08\x7c\xa7\x29\x03\x00\x50\x45\x1a\x0b\x0b"))
-	f.Fuzz(func(t *testing.T, code []byte) {
-		if sections, err := wasmfile.Sections(rewrite(t, moduleOf(code, "go1.26.8"))); err != nil || len(sections) != 3 {
-			t.Fatal(len(sections), err)
-		}
-	})
 }

@@ -7,72 +7,6 @@ import (
 	"sync/atomic"
 )
 
-// Opcodes, or the first and last of a family.
-const (
-	Unreachable  = 0x00
-	Nop          = 0x01
-	Block        = 0x02
-	Loop         = 0x03
-	If           = 0x04
-	Else         = 0x05
-	Throw        = 0x08
-	End          = 0x0b
-	Br           = 0x0c
-	BrIf         = 0x0d
-	BrTable      = 0x0e
-	Return       = 0x0f
-	Call         = 0x10
-	CallIndirect = 0x11
-	TailCall     = 0x12
-	TailIndirect = 0x13
-	Drop         = 0x1a
-	Select       = 0x1b
-	TypedSelect  = 0x1c
-	TryTable     = 0x1f
-	LocalGet     = 0x20
-	LocalSet     = 0x21
-	LocalTee     = 0x22
-	GlobalGet    = 0x23
-	GlobalSet    = 0x24
-	TableGet     = 0x25
-	TableSet     = 0x26
-	FirstLoad    = 0x28
-	I64Load      = 0x29
-	I32Load8U    = 0x2d
-	FirstStore   = 0x36
-	I64Store     = 0x37
-	LastStore    = 0x3e
-	MemorySize   = 0x3f
-	MemoryGrow   = 0x40
-	I32Const     = 0x41
-	I64Const     = 0x42
-	F32Const     = 0x43
-	F64Const     = 0x44
-	I32Eqz       = 0x45
-	I32Eq        = 0x46
-	I32LtS       = 0x48
-	I32LtU       = 0x49
-	I32GeU       = 0x4f
-	I64Eqz       = 0x50
-	I64Eq        = 0x51
-	I64LtS       = 0x53
-	I64GeU       = 0x5a
-	I32Add       = 0x6a
-	I32Sub       = 0x6b
-	I32And       = 0x71
-	I32Or        = 0x72
-	I64Add       = 0x7c
-	I64And       = 0x83
-	I64Or        = 0x84
-	I32Wrap      = 0xa7
-	I64ExtendU   = 0xad
-	LastNumeric  = 0xc4
-	RefNull      = 0xd0
-	RefFunc      = 0xd2
-	Misc         = 0xfc
-	SIMD         = 0xfd
-)
-
 // Immediates reads what follows an opcode of WebAssembly 2.0, tail calls or exceptions.
 func (r *Reader) Immediates(op byte) []byte {
 	start, numbers := r.Rest, uint64(0)
@@ -153,21 +87,26 @@ func RewriteBodies(section []byte, rewrite func(index int, body []byte) []byte) 
 	if r.Err != nil || len(r.Rest) > 0 {
 		return section
 	}
-	var taken atomic.Int64
-	var wg sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		wg.Go(func() {
-			for i := int(taken.Add(1)) - 1; i < len(bodies); i = int(taken.Add(1)) - 1 {
-				bodies[i] = rewrite(i, bodies[i])
-			}
-		})
-	}
-	wg.Wait()
+	InParallel(len(bodies), func(i int) { bodies[i] = rewrite(i, bodies[i]) })
 	out := binary.AppendUvarint(make([]byte, 0, len(section)), uint64(len(bodies)))
 	for _, body := range bodies {
 		out = AppendVector(out, body)
 	}
 	return out
+}
+
+// InParallel calls do with each number below n, on all cores.
+func InParallel(n int, do func(i int)) {
+	var taken atomic.Int64
+	var wg sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), n) {
+		wg.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
+				do(i)
+			}
+		})
+	}
+	wg.Wait()
 }
 
 // AppendVector appends bytes after their count.

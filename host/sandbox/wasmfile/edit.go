@@ -17,10 +17,15 @@ func AppendEntry(sections []Section, id byte, entry []byte) uint64 {
 	if at < 0 {
 		return 0
 	}
-	r := Reader{Rest: sections[at].Body}
-	count := r.Uint()
-	sections[at].Body = slices.Concat(binary.AppendUvarint(nil, count+1), r.Rest, entry)
+	count, _ := binary.Uvarint(sections[at].Body)
+	sections[at].Body = appendEntry(sections[at].Body, entry)
 	return count
+}
+
+func appendEntry(list, entry []byte) []byte {
+	r := Reader{Rest: list}
+	count := r.Uint()
+	return slices.Concat(binary.AppendUvarint(nil, count+1), r.Rest, entry)
 }
 
 // ExportedFunction returns the index of the function that a module exports under a name.
@@ -39,9 +44,11 @@ func ExportedFunction(sections []Section, name string) (index uint64, found bool
 	return 0, false
 }
 
+// functionNames is the id of their part of the section "name".
+const functionNames = 1
+
 // FunctionNames returns the names of a module's functions by their indexes. A stripped module has none.
 func FunctionNames(sections []Section) map[int64]string {
-	const functionNames = 1
 	found := map[int64]string{}
 	_, content := FindCustom(sections, "name")
 	for r := (Reader{Rest: content}); len(r.Rest) > 0; {
@@ -52,6 +59,23 @@ func FunctionNames(sections []Section) map[int64]string {
 		}
 	}
 	return found
+}
+
+// AppendFunctionName names a function that comes after all that have names. A stripped module stays so.
+func AppendFunctionName(sections []Section, index int64, name string) {
+	at, content := FindCustom(sections, "name")
+	var parts []byte
+	r := Reader{Rest: content}
+	for len(r.Rest) > 0 {
+		id, part := r.Byte(), r.Vector()
+		if id == functionNames {
+			part = appendEntry(part, AppendVector(binary.AppendUvarint(nil, uint64(index)), []byte(name)))
+		}
+		parts = AppendVector(append(parts, id), part)
+	}
+	if at >= 0 && r.Err == nil {
+		sections[at] = Custom("name", parts)
+	}
 }
 
 // AppendInt appends a signed LEB128 number.

@@ -9,6 +9,7 @@ import (
 
 	"wasmr/host/program"
 	"wasmr/host/sandbox/goopt"
+	"wasmr/host/sandbox/optimize"
 	"wasmr/host/sandbox/wasmfile"
 	"wasmr/host/script"
 	"wasmr/internal/usage"
@@ -56,7 +57,7 @@ func withoutRewriting(path, dir string) (program.Bundle, error) {
 		return program.Bundle{}, err
 	}
 	path = filepath.Join(dir, filepath.Base(path))
-	if err := os.WriteFile(path, goopt.TurnOff(module), 0o600); err != nil {
+	if err := os.WriteFile(path, optimize.TurnOff(module), 0o600); err != nil {
 		return program.Bundle{}, err
 	}
 	return program.OpenPlugin(path)

@@ -1,0 +1,71 @@
+package ssa
+
+import "slices"
+
+// markCold spreads Cold to the blocks that lead only to cold ones, or that only cold ones lead to.
+// A block that ends the function abruptly is cold.
+func (f *Func) markCold() {
+	isWarm := func(b *Block) bool { return !b.Cold }
+	order := f.reversePostorder()
+	for _, b := range slices.Backward(order[1:]) {
+		b.Cold = b.Cold || b.Kind != Return && !slices.ContainsFunc(b.Succs, isWarm)
+	}
+	for _, b := range order[1:] {
+		b.Cold = b.Cold || !slices.ContainsFunc(b.Preds, isWarm)
+	}
+}
+
+// likelyFirst returns the successors, with the one first that an If should fall into. That is a warm one,
+// or else the nearest after it in the compiler's order.
+func (b *Block) likelyFirst() []*Block {
+	if b.Kind != If {
+		return b.Succs
+	}
+	x, y := b.Succs[0], b.Succs[1]
+	// A block that comes before b is far away.
+	if x.Cold == y.Cold && uint(y.index-b.index-1) < uint(x.index-b.index-1) || x.Cold && !y.Cold {
+		return []*Block{y, x}
+	}
+	return b.Succs
+}
+
+// layOut puts the blocks in the order of the code, in which each loop is in one piece and only the edges to its
+// header go backward. wazero has an order of its own, but falls into whichever successor comes first in ours.
+func (f *Func) layOut() {
+	f.markCold()
+	f.makeReducible()
+	for _, b := range f.Blocks {
+		if b.Kind == Dispatch {
+			b.expandDispatch()
+		}
+	}
+	f.dropTrivialPhis()
+	f.dropUnused()
+	// wazero splits these edges itself otherwise, and then no longer fuses a comparison with its branch.
+	for _, b := range f.Blocks {
+		for _, succ := range b.Succs {
+			if len(b.Succs) > 1 && len(succ.Preds) > 1 {
+				between := b.SplitEdge(succ)
+				between.index, between.Cold = succ.index, succ.Cold
+			}
+		}
+	}
+	order := make([]*Block, 0, len(f.Blocks))
+	var place func(blocks []*Block, header *Block)
+	place = func(blocks []*Block, header *Block) {
+		for _, members := range f.components(blocks, header) {
+			if first := members[0]; isLoop(members, header) {
+				place(members, first)
+				first.last = order[len(order)-1]
+			} else {
+				first.last = nil
+				order = append(order, first)
+			}
+		}
+	}
+	place(f.Blocks, nil)
+	for i, b := range order {
+		b.index = i
+	}
+	f.Blocks = order
+}
