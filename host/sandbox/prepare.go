@@ -11,6 +11,15 @@ import (
 
 // prepare reads a module, and takes it apart for running.
 func prepare(path, hash string, profiled bool) (*prepared, error) {
+	return prepareWith(path, hash, optimize.Options{KeepCalls: profiled}, profiled)
+}
+
+// prepareTraced is prepare for a module whose calls are followed.
+func prepareTraced(path, hash string) (*prepared, error) {
+	return prepareWith(path, hash, optimize.Options{KeepCalls: true}, false)
+}
+
+func prepareWith(path, hash string, options optimize.Options, profiled bool) (*prepared, error) {
 	binary, err := ReadModule(path, hash)
 	if err != nil {
 		return nil, err
@@ -26,7 +35,7 @@ func prepare(path, hash string, profiled bool) (*prepared, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	optimize.Apply(sections, optimize.Options{KeepCalls: profiled})
+	optimize.Apply(sections, options)
 	errata.Apply(sections)
 	if profiled {
 		sections, err = sampling.Apply(sections)

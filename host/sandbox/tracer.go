@@ -21,7 +21,7 @@ type Tracer struct {
 
 // LoadTraced is Load for a module whose calls t follows.
 func LoadTraced(path, hash string, t *Tracer) (*Module, error) {
-	parts, err := prepare(path, hash, false)
+	parts, err := prepareTraced(path, hash)
 	if err != nil {
 		return nil, err
 	}
