@@ -27,16 +27,22 @@ type Loaded struct {
 	started     time.Time
 	scratch     *scratch.Dir
 	pool        *worker.Pool // nil once stopped
+	how         loading
 }
 
-// Load asks the program for its manifest, unless that is cached. Unless ctx ends, its error is a *usage.Error.
+// Load starts a worker and asks the program for its manifest. Unless ctx ends, its error is a *usage.Error.
 func Load(ctx context.Context, spec Spec) (*Loaded, error) {
-	return load(ctx, spec, func(*worker.Pool) {})
+	return load(ctx, spec, loading{})
 }
 
-// load is Load, which calls meanwhile in the background once there is a pool.
-func load(ctx context.Context, spec Spec, meanwhile func(*worker.Pool)) (*Loaded, error) {
-	l := &Loaded{interrupted: ctx.Done(), request: spec.Request, started: time.Now()}
+// loading holds the short cuts of a job, whose tasks will load the program anyway.
+type loading struct {
+	cachedManifest bool               // the program need not be asked, and so may not be compiled yet
+	meanwhile      func(*worker.Pool) // runs in the background once there is a pool
+}
+
+func load(ctx context.Context, spec Spec, how loading) (*Loaded, error) {
+	l := &Loaded{interrupted: ctx.Done(), request: spec.Request, started: time.Now(), how: how}
 	l.request.ID = cmp.Or(spec.ID, report.NewID(""))
 	l.request.Name = cmp.Or(spec.Name, filepath.Base(spec.Source))
 	err := spec.Check()
@@ -50,7 +56,9 @@ func load(ctx context.Context, spec Spec, meanwhile func(*worker.Pool)) (*Loaded
 		Slots: spec.Slots, Memory: spec.Memory, CacheDir: spec.CacheDir, ScratchDir: l.scratch.Path, Submitter: spec.Submitter,
 	})
 	if err == nil {
-		go meanwhile(l.pool)
+		if how.meanwhile != nil {
+			go how.meanwhile(l.pool)
+		}
 		err = l.describe(ctx, spec)
 	}
 	if err != nil {
@@ -89,7 +97,7 @@ func (l *Loaded) describe(ctx context.Context, spec Spec) (err error) {
 func (l *Loaded) askProgram(ctx context.Context, source string) (*abi.Manifest, error) {
 	spec := &task.Spec{Kind: task.Describe, Program: l.request.Program, Params: l.params, Started: l.started, Timeout: l.request.Timeout()}
 	cached := l.cachedManifest(spec)
-	if manifest := cached.read(); manifest != nil {
+	if manifest := cached.read(); manifest != nil && l.how.cachedManifest {
 		return manifest, nil
 	}
 	for attempt := 1; ; attempt++ {

@@ -53,7 +53,8 @@ func TestAManifestIsCachedOnlyIfItCannotDiffer(t *testing.T) {
 		t.Helper()
 		bundle.Kind = fickleKind
 		machine := Machine{CacheDir: cache, Scratch: t.TempDir()}
-		loaded, err := Load(t.Context(), Spec{Request: plan.Request{Program: bundle}, Params: params, Machine: machine})
+		spec := Spec{Request: plan.Request{Program: bundle}, Params: params, Machine: machine}
+		loaded, err := load(t.Context(), spec, loading{cachedManifest: true})
 		if err != nil {
 			t.Fatal(err)
 		}

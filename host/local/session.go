@@ -56,12 +56,13 @@ func Open(ctx context.Context, spec Spec, options Options) (_ *Session, err erro
 	listing, stopListing := context.WithCancel(ctx)
 	defer stopListing()
 	list := listAhead(listing, spec.ListAhead)
-	loaded, err := load(ctx, spec, func(pool *worker.Pool) {
+	warm := func(pool *worker.Pool) {
 		if options.Nodes == nil {
 			files, _ := list(spec.ListAhead) // open reports the error
 			warmWorkers(pool, &spec.Tuning, storedBytes(files))
 		}
-	})
+	}
+	loaded, err := load(ctx, spec, loading{cachedManifest: true, meanwhile: warm})
 	if err != nil {
 		return nil, err
 	}

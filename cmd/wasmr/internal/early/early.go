@@ -14,7 +14,7 @@ import (
 )
 
 // jobCommands nearly always need a worker.
-var jobCommands = []string{"submit", "streaming", "pipe"}
+var jobCommands = []string{"submit", "inspect", "streaming", "pipe"}
 
 // gcPercent lets a small job end before the first collection. The libraries nearly fill Go's usual first heap.
 const gcPercent = 200
