@@ -17,6 +17,7 @@ import (
 	"wasmr/host/hadoop/pipe"
 	"wasmr/host/local"
 	"wasmr/host/report"
+	"wasmr/internal/ospipe"
 	"wasmr/internal/usage"
 )
 
@@ -69,7 +70,11 @@ Examples:
 	}
 }
 
+const pipeSize = 1 << 20
+
 func runStep(ctx context.Context, spec local.Spec, step pipe.Request) error {
+	ospipe.Widen(os.Stdin, pipeSize)
+	ospipe.Widen(os.Stdout, pipeSize)
 	stdout, stderr := show.Stdout(), blockWriter{}
 	spec.Stdin, spec.Stdout, step.Stderr = os.Stdin, stdout, stderr
 	err := cmp.Or(pipe.Run(ctx, spec, step), stdout.Close())

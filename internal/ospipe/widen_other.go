@@ -1,0 +1,5 @@
+//go:build !linux
+
+package ospipe
+
+func resize(uintptr, int) {}
