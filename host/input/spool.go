@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"wasmr/internal/ospipe"
 	"wasmr/internal/storage"
 )
 
@@ -87,7 +88,9 @@ func (l Limit) Spool(ctx context.Context, files []storage.File, dir string) (_ [
 }
 
 func copyPipe(dst io.Writer, src io.Reader) error {
-	widen(src)
+	if pipe, ok := src.(*os.File); ok {
+		ospipe.Widen(pipe, mib)
+	}
 	// Hiding the files' own ways to copy makes it use the buffer, which is larger than theirs.
 	_, err := io.CopyBuffer(struct{ io.Writer }{dst}, struct{ io.Reader }{src}, make([]byte, 256<<10))
 	return err

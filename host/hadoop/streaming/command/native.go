@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"wasmr/internal/ospipe"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -101,6 +103,10 @@ func LookPath(name, dir string, env []string) (string, error) {
 	return "", err
 }
 
+// pipeSize lets a command work on while the engine is busy. A user's pipes share a quota of 64 MiB,
+// past which new ones are tiny, so this is less than it could be.
+const pipeSize = 256 << 10
+
 func (p *process) start(args []string, dir string, env []string) error {
 	path, err := LookPath(args[0], dir, env)
 	if err != nil {
@@ -122,8 +128,8 @@ func (p *process) start(args []string, dir string, env []string) error {
 	if err != nil {
 		return err
 	}
-	growPipe(p.stdin)
-	growPipe(stdout)
+	ospipe.Widen(p.stdin, pipeSize)
+	ospipe.Widen(stdout, pipeSize)
 	guard := &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", guardScript}, Env: []string{}, Stdin: guardInput,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}}
 	if err := guard.Start(); err != nil {

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package command
-
-import "os"
-
-// growPipe does nothing: only Linux lets a program size a pipe.
-func growPipe(*os.File) {}

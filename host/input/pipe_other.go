@@ -1,7 +1,0 @@
-//go:build !linux
-
-package input
-
-import "io"
-
-func widen(io.Reader) {}
