@@ -15,8 +15,8 @@ func Decode(dst, key []byte) []byte {
 	if key[0] == TagString {
 		return abi.AppendString(dst, key[1:])
 	}
-	if isFlatSize(key) && cap(dst)-len(dst) >= Room {
-		if size := decodeFlat(spare(dst), (*window)(key[:Room]), tupleStart, len(key)-1).written; size > 0 {
+	if key[0] == TagTuple && len(key) <= mostFlat && cap(key) >= Room && cap(dst)-len(dst) >= Room {
+		if size := decodeFlat(spare(dst), (*window)(key[:Room])); size > 0 {
 			return dst[:len(dst)+size]
 		}
 	}
@@ -26,7 +26,7 @@ func Decode(dst, key []byte) []byte {
 
 // DecodeGroup is Decode for what GroupOf returned, which may be the first fields of a tuple.
 func DecodeGroup(dst, group []byte) []byte {
-	if group[0] == tagTuple {
+	if group[0] == TagTuple {
 		group = append(bytes.Clone(group), tagEnd)
 	}
 	return Decode(dst, group)
@@ -50,7 +50,7 @@ func decodeField(dst, key []byte, i int) ([]byte, int) {
 		end := i + bytes.IndexByte(key[i:], tagEnd^flip)
 		dst = binary.BigEndian.AppendUint32(append(dst, bin32), uint32(unescapedSize(key[i:end], flip)))
 		return unescape(dst, key[i:end], flip), end + 1
-	case tagTuple:
+	case TagTuple:
 		return decodeTuple(dst, key, i, flip)
 	case tagNil:
 		return append(dst, abi.NilByte), i
@@ -71,14 +71,14 @@ func decodeField(dst, key []byte, i int) ([]byte, int) {
 		return decodeExtension(dst, field), end
 	}
 	var n uint64
-	if tag < tagZero {
+	if tag < TagZero {
 		n = math.MaxUint64
 	}
 	end := i + intWidth(tag)
 	for _, c := range key[i:end] {
 		n = n<<8 | uint64(c^flip)
 	}
-	if tag < tagZero {
+	if tag < TagZero {
 		return abi.AppendInt(dst, int64(n)), end
 	}
 	return abi.AppendUint(dst, n), end
@@ -135,10 +135,10 @@ func unescape(dst, s []byte, flip byte) []byte {
 }
 
 func intWidth(tag byte) int {
-	if tag < tagZero {
-		return int(tagZero - 1 - tag)
+	if tag < TagZero {
+		return int(TagZero - 1 - tag)
 	}
-	return int(tag - tagZero)
+	return int(tag - TagZero)
 }
 
 func fieldEnd(key []byte, i int) int {
@@ -148,7 +148,7 @@ func fieldEnd(key []byte, i int) int {
 	switch tag {
 	case TagString, tagBytes:
 		return i + bytes.IndexByte(key[i:], tagEnd^flip) + 1
-	case tagTuple, tagMap:
+	case TagTuple, tagMap:
 		for key[i] != tagEnd^flip {
 			i = fieldEnd(key, i)
 		}

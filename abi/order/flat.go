@@ -48,7 +48,7 @@ func plainRun(a, b uint64) int {
 
 // encodeFlat is appendTuple for the short tuple that starts in. size is 0 if it is not flat.
 func (o *Order) encodeFlat(out, in *window) (size, group, read int) {
-	out[0] = tagTuple
+	out[0] = TagTuple
 	i, n := 1, 1
 	for field := range int(in[0] & 15) {
 		var flip uint64
@@ -117,21 +117,10 @@ func (o *Order) encodeFlat(out, in *window) (size, group, read int) {
 	return n + 1, group, i
 }
 
-// progress is how far a tuple has been decoded.
-type progress struct{ read, written, fields int }
-
-var tupleStart = progress{read: 1, written: 1}
-
-// isFlatSize reports whether decodeFlat may be tried on a sort key.
-func isFlatSize(key []byte) bool {
-	return key[0] == tagTuple && len(key) <= mostFlat && cap(key) >= Room
-}
-
-// decodeFlat goes on decoding the tuple that starts in, up to the field at end. It returns the zero
-// progress if the tuple is not flat.
-func decodeFlat(out, in *window, from progress, end int) progress {
-	i, n, fields := from.read, from.written, from.fields
-	for ; i < end; fields++ {
+// decodeFlat is Decode for the tuple that starts in, which is no longer than mostFlat. It returns 0 if that is not flat.
+func decodeFlat(out, in *window) (size int) {
+	i, n, fields := 1, 1, 0
+	for ; in[i&255] != tagEnd; fields++ {
 		flip := uint64(int8(flipOf(in[i&255])))
 		tag := in[i&255] ^ byte(flip)
 		i++
@@ -144,7 +133,7 @@ func decodeFlat(out, in *window, from progress, end int) progress {
 				run = plainRun(a, b)
 			}
 			if in[(i+size)&255] != tagEnd^byte(flip) || n+size > mostFlat {
-				return progress{}
+				return 0
 			}
 			out[n&255] = fixStr | byte(size)
 			if size >= 32 {
@@ -162,15 +151,15 @@ func decodeFlat(out, in *window, from progress, end int) progress {
 			tag = in[i&255] ^ byte(flip)
 			i++
 		}
-		width := int(tag - tagZero)
+		width := int(tag - TagZero)
 		if width > 8 || n > mostFlat {
-			return progress{}
+			return 0
 		}
 		v := (in.number(i) ^ flip) >> (64 - 8*uint(width))
 		i += width
 		if byValue {
 			if in[i&255] != noFraction^byte(flip) {
-				return progress{}
+				return 0
 			}
 			i++
 		}
@@ -185,38 +174,10 @@ func decodeFlat(out, in *window, from progress, end int) progress {
 		n += 1 + 1<<form
 	}
 	if fields > 15 {
-		return progress{}
+		return 0
 	}
 	out[0] = fixArray | byte(fields)
-	return progress{i, n, fields}
-}
-
-// GroupDecoder is Decode for the keys of one group after another. It decodes a group's fields only once.
-type GroupDecoder struct {
-	fields window
-	done   progress // zero if they are not flat
-}
-
-// Begin starts a group, given its first key and the size of what GroupOf returns for it.
-func (d *GroupDecoder) Begin(key []byte, group int) {
-	d.done = progress{}
-	if group < len(key) && isFlatSize(key) {
-		d.done = decodeFlat(&d.fields, (*window)(key[:Room]), tupleStart, group)
-	}
-}
-
-// Decode takes a key of the group.
-func (d *GroupDecoder) Decode(dst, key []byte) []byte {
-	if d.done.read > 0 && isFlatSize(key) && cap(dst)-len(dst) >= Room {
-		out := spare(dst)
-		for i := 0; i < d.done.written; i += 16 {
-			*(*[16]byte)(out[i&255:]) = [16]byte(d.fields[i&255:])
-		}
-		if size := decodeFlat(out, (*window)(key[:Room]), d.done, len(key)-1).written; size > 0 {
-			return dst[:len(dst)+size]
-		}
-	}
-	return Decode(dst, key)
+	return n
 }
 
 func firstByte(b []byte, i int) byte {

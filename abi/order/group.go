@@ -6,7 +6,7 @@ import (
 
 // GroupOf returns the leading bytes of a sort key that name its group.
 func (o *Order) GroupOf(key []byte) []byte {
-	if o.Group == 0 || key[0] != tagTuple {
+	if o.Group == 0 || key[0] != TagTuple {
 		return key
 	}
 	i := 1
@@ -29,14 +29,14 @@ func Partition(group []byte, partitions int) int {
 
 // HoldsNil reports whether an ascending sort key is nil, or is a tuple with a nil at any depth.
 func HoldsNil(key []byte) bool {
-	if key[0] != tagTuple {
+	if key[0] != TagTuple {
 		return key[0] == tagNil
 	}
 	for i := 1; i < len(key); {
 		switch key[i] {
 		case tagNil:
 			return true
-		case tagTuple, tagEnd:
+		case TagTuple, tagEnd:
 			i++
 		default:
 			i = fieldEnd(key, i)

@@ -21,7 +21,8 @@ const (
 	tagTrue  = 0x04
 
 	tagWideNegative = 0x0f // 16 bytes follow
-	tagZero         = 0x19 // plus n for a positive integer of n bytes; minus 1 minus n for a negative one
+	// TagZero is the integer 0. That of a positive integer of n bytes is n more, and that of a negative one n+1 less.
+	TagZero         = 0x19
 	tagWidePositive = 0x22
 	tagNumber       = 0x28 // any number, under Order.ByValue
 	tagFloat        = 0x30
@@ -35,8 +36,9 @@ const (
 	// TagString starts a string. When that is the whole key, ascending, its bytes follow as they are.
 	TagString = 0x40
 	tagBytes  = 0x48 // a MessagePack bin, under Order.ByValue
-	tagTuple  = 0x50
-	tagMap    = 0x60
+	// TagTuple starts a tuple.
+	TagTuple = 0x50
+	tagMap   = 0x60
 
 	escape = 0x01 // within a terminated string, 0 and 1 are written as escape and the byte plus 1
 )
@@ -113,7 +115,7 @@ func (o *Order) Append(dst, b []byte, i int) (out []byte, group, next int, err e
 // appendTuple is Append for a tuple whose fields start at b[i].
 func (o *Order) appendTuple(dst, b []byte, i, fields int) (out []byte, group, next int, err error) {
 	start := len(dst)
-	dst = append(dst, tagTuple)
+	dst = append(dst, TagTuple)
 	for field := range fields {
 		at := len(dst)
 		dst, i, err = o.appendField(dst, b, i, 1)
@@ -179,7 +181,7 @@ func (o *Order) appendField(dst, b []byte, at, depth int) ([]byte, int, error) {
 	if h.Kind == abi.KindMap {
 		return o.appendMap(dst, b, i, int(h.N), depth+1)
 	}
-	dst, i, err := o.appendFields(append(dst, tagTuple), b, i, int(h.N), depth+1)
+	dst, i, err := o.appendFields(append(dst, TagTuple), b, i, int(h.N), depth+1)
 	return append(dst, tagEnd), i, err
 }
 
@@ -220,10 +222,10 @@ func (o *Order) appendMap(dst, b []byte, i, pairs, depth int) (out []byte, next 
 // intParts returns the tag of an integer, and the width bytes that follow it, at the top of a word.
 func intParts(n uint64, negative bool) (tag byte, word uint64, width int) {
 	width = (bits.Len64(n) + 7) >> 3
-	tag = tagZero + byte(width)
+	tag = TagZero + byte(width)
 	if negative {
 		width = (bits.Len64(^n) + 7) >> 3
-		tag = tagZero - 1 - byte(width)
+		tag = TagZero - 1 - byte(width)
 	}
 	return tag, n << (64 - 8*uint(width)), width
 }

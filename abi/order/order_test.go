@@ -186,10 +186,5 @@ func TestFlatTuplesMatchTheGeneralCode(t *testing.T) {
 		if a, b := order.Decode(make([]byte, 0, order.Room), got), order.Decode(nil, want); !bytes.Equal(a, b) {
 			t.Fatalf("%x decodes as %x, want %x", got, a, b)
 		}
-		var groups order.GroupDecoder
-		groups.Begin(got, group)
-		if a, b := groups.Decode(make([]byte, 0, order.Room), got), order.Decode(nil, want); !bytes.Equal(a, b) {
-			t.Fatalf("%x decodes in its group as %x, want %x", got, a, b)
-		}
 	}
 }

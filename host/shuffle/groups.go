@@ -36,7 +36,6 @@ type Groups struct {
 	records          int64  // merged records that have gone out
 	last             []byte // a copy of the key that went out before them
 	group            int    // bytes of the last key that name its group
-	decoder          order.GroupDecoder
 	largest          largestGroups
 	decoded, scratch []byte
 }
@@ -106,9 +105,17 @@ func (g *Groups) Fill(buf []byte) (n, groups int, err error) {
 
 // appendBatch appends records until one does not fit, and then returns the size that it needs.
 func (g *Groups) appendBatch(out []byte) (_ []byte, groups, need int) {
-	data, last, done := g.data, g.last, 0
-	for _, at := range g.offsets {
-		start, middle, end := segment.RecordAt(data, int(at))
+	data, last := g.data, g.last
+	for mayBeFlat := g.weights == nil && g.restoreKey == nil; len(g.offsets) > 0; g.offsets = g.offsets[1:] {
+		if mayBeFlat && len(out) > 0 {
+			var records, started int
+			out, last, records, started = g.appendFlat(out, last)
+			g.offsets, groups, mayBeFlat = g.offsets[records:], groups+started, records > 0
+			if len(g.offsets) == 0 {
+				break
+			}
+		}
+		start, middle, end := segment.RecordAt(data, int(g.offsets[0]))
 		key, value := data[start:middle], data[middle:end]
 		if room := cap(out) - len(out); keyGrowth*len(key)+len(value)+segment.Slack > room {
 			g.scratch = g.appendKey(g.scratch[:0], key)
@@ -126,7 +133,6 @@ func (g *Groups) appendBatch(out []byte) (_ []byte, groups, need int) {
 		case shared < g.group || g.group == len(last):
 			g.largest.endGroup(last[:g.group], g.records)
 			mark, g.group = abi.NewGroup, len(g.order.GroupOf(key))
-			g.decoder.Begin(key, g.group)
 			groups++
 		}
 		if g.marks {
@@ -135,22 +141,18 @@ func (g *Groups) appendBatch(out []byte) (_ []byte, groups, need int) {
 		switch {
 		case mark == abi.SameKey:
 		case g.restoreKey == nil:
-			out = g.decoder.Decode(out, key)
+			out = order.Decode(out, key)
 		default:
 			out = g.appendKey(out, key)
 		}
 		out, last = overcopy.AppendWord(out, value), key
 		g.records++
 		if g.weights != nil {
-			g.records += g.weights[done] - 1
+			g.records += g.weights[0] - 1
+			g.weights = g.weights[1:]
 		}
-		done++
 	}
 	g.last = slices.Grow(append(g.last[:0], last...), segment.Slack)
-	g.offsets = g.offsets[done:]
-	if g.weights != nil {
-		g.weights = g.weights[done:]
-	}
 	return out, groups, need
 }
 

@@ -38,7 +38,7 @@ func (p partitioner) partitionOf(group []byte, chosen int) int {
 
 // partitionAll replaces the guest's choices for staged records with partitionOf.
 func (p partitioner) partitionAll(s *staged, places []sorting.Place) {
-	if p == (partitioner{}) || p.hashed != 0 && hashAll(s, places, p.hashed) {
+	if p == (partitioner{}) || p.hashed != 0 && s.hashAll(places, p.hashed) {
 		return
 	}
 	for i, group := range s.groups[:len(places)] {

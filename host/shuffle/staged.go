@@ -30,7 +30,15 @@ const (
 // The places have the guest's partitions.
 func (s *staged) read(parser *emitted.Parser, batch []byte, i int) (_ []sorting.Place, next int, err error) {
 	data, n := slices.Grow(s.data[:0], 2*stagedBytes), 0
-	for ; n < stagedRecords && i < len(batch) && len(data) < stagedBytes; n++ {
+	for mayBeFlat := !parser.Guest; n < stagedRecords && i < len(batch) && len(data) < stagedBytes; n++ {
+		if mayBeFlat {
+			before := n
+			data, n, i = s.readFlat(&parser.Order, data, n, batch, i)
+			mayBeFlat = n > before || n == 0
+			if n == stagedRecords || len(data) >= stagedBytes {
+				break
+			}
+		}
 		start, key := len(data), len(data)+segment.ShortRecordHead
 		var record emitted.Record
 		data, record, err = parser.Parse(data[:key], batch, i)

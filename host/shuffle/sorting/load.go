@@ -81,7 +81,7 @@ func offsetIn(memory, part []byte) (offset int, inside bool) {
 type inOrder struct {
 	data    []byte
 	offsets []uint32
-	reach   int // the bytes of a record that are fetched: their mean size, and a word
+	reach   int // the bytes of a record that are fetched: their mean size, and what a reader may overrun
 }
 
 // The processor drops fetches that come in a burst, so they go a few at a time, well ahead of their use.
@@ -92,7 +92,7 @@ const (
 
 func newInOrder(data []byte, offsets []uint32, bytes int) inOrder {
 	const mostReach = 256 // the processor fetches the rest of a longer record by itself
-	return inOrder{data, offsets, min(bytes/max(len(offsets), 1)+8, mostReach)}
+	return inOrder{data, offsets, min(bytes/max(len(offsets), 1)+16, mostReach)}
 }
 
 func (o *inOrder) next() (offsets []uint32) {
