@@ -83,13 +83,21 @@ impl<const LONG: bool> KeyVisitor for WithSlack<LONG> {
 
     #[inline(always)]
     fn string(&mut self, bytes: &[u8]) {
-        static MASKS: [u128; 2] = [u128::MAX, 0];
+        static MASKS: [[u64; 2]; SHORT + 1] = {
+            let (mut masks, mut length) = ([[0; 2]; SHORT + 1], 0);
+            while length <= SHORT {
+                let mask = (1u128 << (8 * length)) - 1;
+                masks[length] = [mask as u64, (mask >> 64) as u64];
+                length += 1;
+            }
+            masks
+        };
         if LONG && bytes.len() > SHORT {
             return self.0.string(bytes);
         }
-        // SAFETY: see `of_staged`. The mask has a byte of ones for each byte of the string.
+        // SAFETY: see `of_staged`. The string is short.
         let ([low, high], mask) =
-            unsafe { (block(bytes.as_ptr()), block(MASKS.as_ptr().cast::<u8>().add(16 - bytes.len()))) };
+            unsafe { (block(bytes.as_ptr()), block(MASKS.as_ptr().add(bytes.len()).cast())) };
         self.word(low & mask[0]);
         self.word(high & mask[1] | (bytes.len() as u64) << 56);
     }

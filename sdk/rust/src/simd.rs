@@ -32,6 +32,14 @@ pub(crate) fn touch<T>(value: &T) {
     }
 }
 
+/// Steps a loop's pointer, which is aligned to 8 bytes, by a multiple of 8. The mask changes nothing. It keeps the
+/// compiler from counting with an index, after which it would add each field's offset by itself, and wazero
+/// would check the bounds of each.
+#[inline(always)]
+pub(crate) fn step<T>(at: *const T, bytes: usize) -> *const T {
+    at.map_addr(|address| (address + bytes) & !7)
+}
+
 #[allow(dead_code)] // the vector forms fall back on only some of these
 mod portable {
     /// Whether the bytes number at most `max`, which is at most 16. It may say no when they do.

@@ -101,20 +101,34 @@ impl Index {
         Slot(self.first.wrapping_add(number * Layout::<K, V>::SIZE), PhantomData)
     }
 
+    #[inline(always)]
+    fn home<K: Data, V>(self, id: &Id) -> usize {
+        (Layout::<K, V>::hash(|i| id.words[i]) >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    fn holds<K: Data, V>(self, slot: &Slot<K, V>, key: &K::At<'_>, id: &Id) -> bool {
+        let start = slot.start();
+        // SAFETY: the ids are the same.
+        let same_strings = || unsafe { key::same_long_strings::<K>(key, self.kept.add(start as usize)) };
+        start != 0 && slot.has(id) && (!id.has_long || same_strings())
+    }
+
+    /// Returns the slot of a key, if it is the first where the key could be.
+    #[inline(always)]
+    pub fn find_first<K: Data, V>(self, key: &K::At<'_>, id: &Id) -> Option<Slot<K, V>> {
+        Some(self.at(self.home::<K, V>(id))).filter(|slot| self.holds(slot, key, id))
+    }
+
     /// Returns the slot that has a key, or else the free one where it belongs, and whether it has it.
     #[inline(always)]
     pub fn find<K: Data, V>(self, key: &K::At<'_>, id: &Id) -> (Slot<K, V>, bool) {
-        let mut number = (Layout::<K, V>::hash(|i| id.words[i]) >> self.shift) as usize;
+        let mut number = self.home::<K, V>(id);
         loop {
             let slot = self.at::<K, V>(number);
-            let start = slot.start();
-            if start == 0 {
-                return (slot, false);
-            }
-            // SAFETY: the ids are the same.
-            let same_strings = || unsafe { key::same_long_strings::<K>(key, self.kept.add(start as usize)) };
-            if slot.has(id) && (!id.has_long || same_strings()) {
-                return (slot, true);
+            let found = self.holds(&slot, key, id);
+            if found || slot.is_free() {
+                return (slot, found);
             }
             number = (number + 1) & (u64::MAX >> self.shift) as usize;
         }

@@ -11,6 +11,7 @@ use std::{ptr, slice};
 const BYTES: usize = 8 << 10;
 
 /// A record as it was emitted. Its lifetimes are not true ones: see `Staging`.
+#[repr(C)] // so that the cursor comes last
 pub(crate) struct Staged<K: Data, V: Data> {
     pub key: K::At<'static>,
     /// Only a route whose values borrow nothing may read it.

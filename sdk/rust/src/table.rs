@@ -29,8 +29,11 @@ pub(crate) trait Merge<V: Data> {
     /// `total` points to a value.
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>>;
 
-    /// Returns itself in a form that a loop can keep in registers.
-    fn by_value(&self) -> impl Merge<V>;
+    /// Whether it only sums. That is the commonest, and gets a loop in which no field has to be tested.
+    fn only_sums(&self) -> bool;
+
+    /// Returns itself in a form that a loop can keep in registers, given the answer of `only_sums`.
+    fn by_value<const SUMS: bool>(&self) -> impl Merge<V>;
 
     /// Whether it is the user's code, which may fail, and which the host cannot run.
     const IS_CODE: bool;
@@ -43,7 +46,12 @@ impl<V: Owned, F: Fn(V, V) -> V> Merge<V> for Function<F> {
     const IS_CODE: bool = true;
 
     #[inline(always)]
-    fn by_value(&self) -> impl Merge<V> {
+    fn only_sums(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn by_value<const SUMS: bool>(&self) -> impl Merge<V> {
         Function(&self.0)
     }
 
@@ -59,28 +67,24 @@ impl<V: Data> Merge<V> for Ops {
     const IS_CODE: bool = false;
 
     #[inline(always)]
-    fn by_value(&self) -> impl Merge<V> {
-        *self
+    fn only_sums(&self) -> bool {
+        *self == Ops::SUMS
+    }
+
+    #[inline(always)]
+    fn by_value<const SUMS: bool>(&self) -> impl Merge<V> {
+        if SUMS { Ops::SUMS } else { *self }
     }
 
     #[inline(always)]
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
-        #[inline(always)]
-        fn overflows<'a, V: Data>(total: &mut V::At<'a>, value: &V::At<'a>, ops: Ops) -> bool {
-            let mut overflow = 0;
-            let merged = V::merged(total, value, ops, &mut overflow);
-            if overflow < 0 {
-                return true;
-            }
-            *total = merged;
-            false
+        let (total, mut overflow) = (unsafe { &mut *total }, 0);
+        let merged = V::merged(total, &value, *self, &mut overflow);
+        if overflow < 0 {
+            return Some(value);
         }
-        // Sums alone are the commonest, and with a constant no field has to be tested.
-        let overflowed = match *self {
-            Ops::SUMS => overflows::<V>(unsafe { &mut *total }, &value, Ops::SUMS),
-            ops => overflows::<V>(unsafe { &mut *total }, &value, ops),
-        };
-        overflowed.then_some(value)
+        *total = merged;
+        None
     }
 }
 
@@ -137,10 +141,12 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
     ) {
         let cursor = sys::begun();
         loop {
-            let known = match self.slots.has_long_strings {
+            let known = match (self.slots.has_long_strings, self.merge.only_sums()) {
                 _ if self.given_up => 0,
-                true => self.fold_known::<W, true>(records, value_of),
-                false => self.fold_known::<W, false>(records, value_of),
+                (false, false) => self.fold_known::<W, false, false>(records, value_of),
+                (false, true) => self.fold_known::<W, false, true>(records, value_of),
+                (true, false) => self.fold_known::<W, true, false>(records, value_of),
+                (true, true) => self.fold_known::<W, true, true>(records, value_of),
             };
             self.slots.folded += known as u64;
             let Some((record, rest)) = records[known..].split_first() else { break };
@@ -152,15 +158,15 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         sys::set_cursor(cursor);
     }
 
-    /// Folds records up to the first whose key is new or whose total cannot take it, and counts them. Nearly all
+    /// Folds records up to the first whose key is not in its first slot or whose total cannot take it, and counts them. Nearly all
     /// records pass through this loop, which makes no call. Without `LONG` it also stops at a long string.
     #[inline(never)]
-    fn fold_known<W: Data, const LONG: bool>(
+    fn fold_known<W: Data, const LONG: bool, const SUMS: bool>(
         &mut self,
         records: &[Staged<K, W>],
         value_of: impl Fn(&Staged<K, W>) -> V::At<'static>,
     ) -> usize {
-        let (index, merge) = (self.slots.index(), self.merge.by_value());
+        let (index, merge) = (self.slots.index(), self.merge.by_value::<SUMS>());
         let range = records.as_ptr_range();
         let mut at = range.start;
         while at != range.end {
@@ -170,14 +176,14 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
                 let record = &*at;
                 simd::touch(record);
                 let Some(id) = Id::of_staged::<K, LONG>(&record.key) else { break };
-                let (slot, true) = index.find::<K, V::At<'static>>(&record.key, &id) else { break };
+                let Some(slot) = index.find_first::<K, V::At<'static>>(&record.key, &id) else { break };
                 if M::IS_CODE {
                     sys::set_cursor(record.cursor);
                 }
                 if merge.merge(slot.value(), value_of(record)).is_some() {
                     break;
                 }
-                at = at.add(1);
+                at = simd::step(at, size_of::<Staged<K, W>>());
             }
         }
         // SAFETY: both are in `records`.
