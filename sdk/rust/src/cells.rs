@@ -120,11 +120,6 @@ impl Cell {
     }
 
     #[inline(always)]
-    pub(crate) fn word<const FAST: bool>(self) -> Option<u64> {
-        (FAST || self.kind() < STRING).then(|| u64::from_le(self.load(0)))
-    }
-
-    #[inline(always)]
     pub(crate) fn string<'a, const FAST: bool>(self) -> Option<&'a [u8]> {
         (FAST || self.kind() == STRING).then(|| self.span())
     }
@@ -139,6 +134,20 @@ impl Cell {
     /// Whether a cell of any column holds nothing.
     fn holds_null(self) -> bool {
         self.flagged_kind() & NULLABLE != 0 && self.is_null()
+    }
+
+    /// Makes a value of the cell's number with `make`, or else reads the cell as MessagePack.
+    #[inline(always)]
+    pub(crate) fn number<'a, T: Data, const FAST: bool>(
+        self,
+        make: impl FnOnce(u64) -> Option<T::At<'a>>,
+    ) -> Result<T::At<'a>> {
+        if !FAST && self.kind() >= STRING {
+            return self.read::<T>();
+        }
+        // The compiler must see that this is always an error, or it would keep the row's other fields in memory.
+        let refuse = || self.read::<T>().err().unwrap_or_else(|| "the number does not fit".into());
+        make(u64::from_le(self.load(0))).ok_or_else(refuse)
     }
 
     /// Reads the cell as MessagePack. A type that can be made of a string must see to that by itself.

@@ -223,8 +223,7 @@ impl<const P: u32, const S: u32> Data for Decimal<P, S> {
     }
     #[inline(always)]
     fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-        let number = cell.word::<FAST>().and_then(|word| Self::fit((word as i64).into()));
-        number.map_or_else(|| cell.read::<Self>(), Ok)
+        cell.number::<Self, FAST>(|word| Self::fit((word as i64).into()))
     }
     #[inline(always)]
     fn visit(value: &Self, visitor: &mut impl KeyVisitor) {

@@ -53,6 +53,7 @@ mod keyed;
 mod manifest;
 mod mapped;
 mod mapper;
+mod memo;
 mod out;
 mod output;
 mod param;

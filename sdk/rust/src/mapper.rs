@@ -2,7 +2,7 @@
 
 use crate::batch::{Batch, BatchReader};
 use crate::cells::{self, CELL_BATCH};
-use crate::out::{Buffer, Route, Routing};
+use crate::out::{Route, Routing};
 use crate::plan::Origin;
 use crate::{Cells, Data, Out, Result, instance, sys};
 use std::hint::black_box;
@@ -20,10 +20,9 @@ pub(crate) fn with_hooks<K: Data, V: Data, S>(
     records: impl FnOnce(&mut S, &mut Out<K, V>),
     finish: impl FnOnce(S, &mut Out<K, V>) -> Result,
 ) {
-    let mut buffer = Buffer::default();
-    // SAFETY: all live to the end of this function, and user code only borrows `out`.
+    // SAFETY: both live to the end of this function, and user code only borrows `out`.
     let mut routing = unsafe { Routing::new(route.as_mut()) };
-    let mut out = unsafe { Out::new(&mut buffer, &mut routing) };
+    let mut out = unsafe { Out::new(&mut routing) };
     let mut state = setup(&mut out).unwrap_or_else(|why| instance::fail("set-up", why));
     records(&mut state, &mut out);
     sys::begin_finish();

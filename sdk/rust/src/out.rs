@@ -8,7 +8,8 @@ use std::ptr::{self, NonNull};
 /// Name the two types on the closure's parameter: `|line, out: &mut Out<&Text, i64>|`.
 pub struct Out<K: Data, V: Data> {
     // Nothing takes the address of these, so they live in registers once the closure is inlined.
-    writer: Writer,
+    encoder: Encoder,
+    limit: *mut u8,
     routing: *mut Routing<K, V>,
 }
 
@@ -17,6 +18,8 @@ pub struct Out<K: Data, V: Data> {
 pub(crate) struct Routing<K: Data, V: Data> {
     route: Option<NonNull<dyn Route<K, V>>>,
     staging: Staging<K, V>,
+    /// Its place is kept up to date by the `Out` only around calls.
+    sink: Sink,
 }
 
 impl<K: Data, V: Data> Routing<K, V> {
@@ -24,60 +27,75 @@ impl<K: Data, V: Data> Routing<K, V> {
     /// The route outlives the result, and nothing else uses it meanwhile.
     pub unsafe fn new(route: Option<&mut Box<dyn Route<K, V>>>) -> Self {
         let staging = Staging::new(route.as_ref().is_some_and(|route| route.takes_staged()));
-        Routing { route: route.map(|boxed| NonNull::from(&mut **boxed)), staging }
+        Routing { route: route.map(|boxed| NonNull::from(&mut **boxed)), staging, sink: Sink::new() }
     }
 
-    /// Gives a record to the route, which there must be, after those that are staged.
-    #[inline(always)]
-    fn accept(&mut self, mut route: NonNull<dyn Route<K, V>>, key: K::At<'_>, value: V::At<'_>) {
+    /// Takes a record for which there is no room, and returns where the `Out` writes next. The record is given away,
+    /// since whatever outlives a call is kept in memory on every path.
+    #[inline(never)]
+    fn take(&mut self, at: *mut u8, key: K::At<'_>, value: V::At<'_>) -> *mut u8 {
+        self.fold_staged();
+        let Some(mut route) = self.route else {
+            self.sink.encoder.at = at;
+            self.sink.write::<K, V>(&key, &value);
+            return self.sink.encoder.at;
+        };
         // SAFETY: see `new`.
-        let route = unsafe { route.as_mut() };
-        let staged = if Staging::<K, V>::POSSIBLE { self.staging.take() } else { &[] };
-        if !staged.is_empty() {
-            route.accept_staged(staged);
-        }
-        if !route.accept(key, value) {
+        if !unsafe { route.as_mut() }.accept(key, value) {
             self.route = None;
             self.staging.close();
+        }
+        at
+    }
+
+    #[inline(always)]
+    fn fold_staged(&mut self) {
+        if Staging::<K, V>::POSSIBLE
+            && let (Some(mut route), staged @ [_, ..]) = (self.route, self.staging.take())
+        {
+            // SAFETY: see `new`.
+            unsafe { route.as_mut() }.accept_staged(staged);
         }
     }
 
     #[inline(never)]
-    fn fold_staged(&mut self) {
-        let staged = self.staging.take();
-        if let Some(mut route) = self.route.filter(|_| !staged.is_empty()) {
+    fn set_batch(&mut self, batch: Batch) {
+        self.fold_staged();
+        self.staging.set_batch(batch.at, batch.end);
+        if let Some(mut route) = self.route.filter(|_| batch.is_empty()) {
             // SAFETY: see `new`.
-            unsafe { route.as_mut() }.accept_staged(staged);
+            unsafe { route.as_mut() }.end_batch();
         }
     }
 }
 
 impl<K: Data, V: Data> Out<K, V> {
     /// # Safety
-    /// The buffer and the routing outlive the result, and nothing else uses them meanwhile.
+    /// The routing outlives the result, and nothing else uses it meanwhile.
     #[inline(always)]
-    pub(crate) unsafe fn new(buffer: &mut Buffer, routing: &mut Routing<K, V>) -> Self {
-        Out { writer: unsafe { Writer::new(buffer) }, routing: std::hint::black_box(routing) }
+    pub(crate) unsafe fn new(routing: &mut Routing<K, V>) -> Self {
+        Out {
+            encoder: Encoder { at: ptr::null_mut() },
+            limit: ptr::null_mut(),
+            routing: std::hint::black_box(routing),
+        }
     }
 
     /// Emits one record. It is encoded at once, so it may borrow from anything.
     #[inline(always)]
     pub fn emit(&mut self, key: K::At<'_>, value: V::At<'_>) {
-        // With a route the writer never gets room, which saves the direct path a test.
-        let routed = K::COLUMNS + V::COLUMNS > 0 && self.writer.limit.is_null(); // saves adding up sizes
-        if routed || !self.writer.has_room(K::size(&key) + V::size(&value)) {
-            let routing = self.routing();
-            if Staging::<K, V>::POSSIBLE && routing.staging.has_room_for(&key) {
-                // SAFETY: it has room.
-                return unsafe { routing.staging.push(key, value, sys::begun()) };
-            }
-            if let Some(route) = routing.route {
-                return routing.accept(route, key, value);
-            }
-            self.writer.make_room(K::size(&key) + V::size(&value));
+        // With a route there is never room, which saves the direct path a test.
+        let routed = K::COLUMNS + V::COLUMNS > 0 && self.limit.is_null(); // saves adding up sizes
+        if !routed && fits(K::size(&key) + V::size(&value), self.encoder.at, self.limit) {
+            K::put(&key, &mut self.encoder);
+            return V::put(&value, &mut self.encoder);
         }
-        K::put(&key, &mut self.writer.encoder);
-        V::put(&value, &mut self.writer.encoder);
+        let (at, routing) = (self.encoder.at, self.routing());
+        if Staging::<K, V>::POSSIBLE && routing.staging.has_room_for(&key) {
+            // SAFETY: it has room.
+            return unsafe { routing.staging.push(key, value, sys::begun()) };
+        }
+        (self.encoder.at, self.limit) = (routing.take(at, key, value), routing.sink.limit);
     }
 
     /// Writes one record straight to `PATH/part-...` in the output directory, in the main output's
@@ -111,22 +129,20 @@ impl<K: Data, V: Data> Out<K, V> {
 
     #[inline(always)]
     pub(crate) fn fold_staged(&mut self) {
-        if Staging::<K, V>::POSSIBLE {
-            self.routing().fold_staged();
-        }
+        self.routing().fold_staged();
     }
 
     /// Names the input batch that keys may borrow from. It must be called before that batch is given up.
     #[inline(always)]
     pub(crate) fn set_batch(&mut self, batch: Batch) {
-        self.fold_staged();
-        self.routing().staging.set_batch(batch.at, batch.end);
+        self.routing().set_batch(batch);
     }
 
     #[inline(always)]
     pub(crate) fn close(mut self) {
         self.fold_staged();
-        self.writer.flush();
+        self.routing().sink.encoder.at = self.encoder.at;
+        self.routing().sink.flush();
         if let Some(mut route) = self.routing().route {
             // SAFETY: see `Routing::new`.
             unsafe { route.as_mut() }.close();
@@ -158,6 +174,9 @@ pub(crate) trait Route<K: Data, V: Data> {
 
     /// Takes records, if `takes_staged`. It does not close.
     fn accept_staged(&mut self, _records: &[Staged<K, V>]) {}
+
+    /// Says that the input batch which staged keys borrow from is given up.
+    fn end_batch(&mut self) {}
 }
 
 /// Puts each record's partition before it.
@@ -189,77 +208,30 @@ where
     }
 }
 
-/// The memory of a batch being written.
-#[derive(Default)]
-pub(crate) struct Buffer(Vec<u8>);
-
-impl Buffer {
-    /// Sends all before `at`, and makes room for `size` bytes.
-    #[cold]
-    #[inline(never)]
-    fn send_and_reserve(&mut self, at: *mut u8, size: u64) {
-        if !at.is_null() && at != self.0.as_mut_ptr() {
-            // SAFETY: an encoder has written up to `at`.
-            unsafe { sys::emit(self.0.as_ptr(), at.offset_from_unsigned(self.0.as_ptr())) }
-        }
-        let wanted = wire::room_for(size).max(BATCH);
-        if self.0.capacity() < wanted {
-            self.0 = Vec::new();
-            self.0.reserve_exact(wanted);
-        }
-    }
+#[inline(always)]
+fn fits(size: u64, at: *mut u8, limit: *mut u8) -> bool {
+    size <= (limit.addr() - at.addr()) as u64
 }
 
-struct Writer {
+/// A batch being written. Until it first needs room, it has no memory and its pointers are null.
+pub(crate) struct Sink {
     encoder: Encoder,
     limit: *mut u8,
-    buffer: *mut Buffer,
+    buffer: Vec<u8>,
 }
-
-impl Writer {
-    /// # Safety
-    /// The buffer outlives the writer, which alone uses it.
-    #[inline(always)]
-    unsafe fn new(buffer: *mut Buffer) -> Writer {
-        Writer { encoder: Encoder { at: ptr::null_mut() }, limit: ptr::null_mut(), buffer }
-    }
-
-    #[inline(always)]
-    fn has_room(&self, size: u64) -> bool {
-        size <= (self.limit.addr() - self.encoder.at.addr()) as u64
-    }
-
-    #[inline(always)]
-    fn make_room(&mut self, size: u64) {
-        // SAFETY: see `new`.
-        let buffer = unsafe { &mut *self.buffer };
-        buffer.send_and_reserve(self.encoder.at, size);
-        self.encoder.at = buffer.0.as_mut_ptr();
-        self.limit = self.encoder.at.wrapping_add(buffer.0.capacity() - simd::SLACK);
-    }
-
-    #[inline(always)]
-    fn flush(&mut self) {
-        self.make_room(0);
-    }
-}
-
-/// A writer that owns its buffer, for a route.
-pub(crate) struct Sink(Writer);
 
 impl Sink {
     pub fn new() -> Sink {
-        // SAFETY: the buffer is freed only by `drop`.
-        Sink(unsafe { Writer::new(Box::into_raw(Box::default())) })
+        Sink { encoder: Encoder { at: ptr::null_mut() }, limit: ptr::null_mut(), buffer: Vec::new() }
     }
 
     /// An encoder for one record of at most `size` bytes.
     #[inline(always)]
     pub fn encoder(&mut self, size: u64) -> &mut Encoder {
-        if !self.0.has_room(size) {
-            self.0.make_room(size);
+        if !fits(size, self.encoder.at, self.limit) {
+            self.make_room(size);
         }
-        &mut self.0.encoder
+        &mut self.encoder
     }
 
     #[inline(always)]
@@ -269,14 +241,26 @@ impl Sink {
         V::put(value, encoder);
     }
 
-    pub fn flush(&mut self) {
-        self.0.flush();
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self, size: u64) {
+        self.flush();
+        let wanted = wire::room_for(size).max(BATCH);
+        if self.buffer.capacity() < wanted {
+            self.buffer = Vec::new(); // freed first, so that the two are never held together
+            self.buffer.reserve_exact(wanted);
+        }
+        self.encoder.at = self.buffer.as_mut_ptr();
+        self.limit = self.encoder.at.wrapping_add(self.buffer.capacity() - simd::SLACK);
     }
-}
 
-impl Drop for Sink {
-    fn drop(&mut self) {
-        // SAFETY: made by `Box::into_raw`.
-        drop(unsafe { Box::from_raw(self.0.buffer) });
+    /// Sends what has been written.
+    pub fn flush(&mut self) {
+        let start = self.buffer.as_mut_ptr();
+        if !self.limit.is_null() && self.encoder.at != start {
+            // SAFETY: the encoder has written from the start up to its place.
+            unsafe { sys::emit(start, self.encoder.at.offset_from_unsigned(start)) };
+            self.encoder.at = start;
+        }
     }
 }

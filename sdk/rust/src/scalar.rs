@@ -31,10 +31,7 @@ macro_rules! scalar {
             }
             #[inline(always)]
             fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-                match cell.word::<FAST>().and_then(|$word| $from_word) {
-                    Some(value) => Ok(value),
-                    None => cell.read::<Self>(),
-                }
+                cell.number::<Self, FAST>(|$word| $from_word)
             }
             $($more)*
         }

@@ -29,8 +29,12 @@ pub(crate) struct Slots {
     pub used: usize,
     /// For each key: its long strings, the length of its encoding in four bytes, and that encoding.
     keys: Vec<u8>,
-    memory: Vec<u128>,
+    memory: Vec<CacheLine>,
 }
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct CacheLine(#[allow(dead_code)] [u8; 64]);
 
 /// The places in a slot for a key `K` and a value `V`.
 pub(crate) struct Layout<K, V>(PhantomData<(K, V)>);
@@ -39,7 +43,11 @@ impl<K: Data, V> Layout<K, V> {
     const WORDS: usize = if K::KEY_WORDS <= key::MAX_WORDS { K::KEY_WORDS } else { 0 };
     const VALUE: usize = (8 * Self::WORDS).next_multiple_of(align_of::<V>());
     const REST: usize = (Self::VALUE + size_of::<V>()).next_multiple_of(8);
-    pub const SIZE: usize = (Self::REST + size_of::<Rest>()).next_multiple_of(16);
+    /// A slot that can lie within a cache line does.
+    pub const SIZE: usize = match Self::REST + size_of::<Rest>() {
+        size @ ..=64 => size.next_power_of_two(),
+        size => size.next_multiple_of(16),
+    };
 
     #[inline(always)]
     fn hash(word: impl Fn(usize) -> u64) -> u64 {
@@ -101,6 +109,15 @@ impl Index {
         Slot(self.first.wrapping_add(number * Layout::<K, V>::SIZE), PhantomData)
     }
 
+    pub fn offset_of<K, V>(self, slot: &Slot<K, V>) -> usize {
+        slot.0.addr() - self.first.addr()
+    }
+
+    #[inline(always)]
+    pub fn at_offset<K, V>(self, offset: usize) -> Slot<K, V> {
+        Slot(self.first.wrapping_add(offset), PhantomData)
+    }
+
     #[inline(always)]
     fn home<K: Data, V>(self, id: &Id) -> usize {
         (Layout::<K, V>::hash(|i| id.words[i]) >> self.shift) as usize
@@ -137,7 +154,7 @@ impl Index {
 
 impl Slots {
     pub fn new<K: Data, V>(count: usize) -> Slots {
-        let mut memory = vec![0; count * Layout::<K, V>::SIZE / 16];
+        let mut memory = vec![CacheLine([0; 64]); (count * Layout::<K, V>::SIZE).div_ceil(64)];
         let (first, shift) = (memory.as_mut_ptr().cast(), (u64::BITS - count.ilog2()).into());
         let keys = vec![0]; // so that no key starts at 0
         Slots { first, shift, folded: 0, has_long_strings: false, count, used: 0, keys, memory }

@@ -1,8 +1,9 @@
 //! Folds a mapper's records by key before they leave the guest.
 
 use crate::key::{self, Id};
+use crate::memo::Memo;
 use crate::out::{Route, Sink};
-use crate::slots::{Layout, Slots};
+use crate::slots::{Layout, Slot, Slots};
 use crate::staging::Staged;
 use crate::{Data, Ops, Owned, Value, instance, simd, sys, wire};
 use std::marker::PhantomData;
@@ -88,6 +89,35 @@ impl<V: Data> Merge<V> for Ops {
     }
 }
 
+/// Folds records up to the first whose slot is not found or whose total cannot take it, and counts them. Nearly all
+/// records pass through this loop, which makes no call.
+#[inline(never)]
+fn fold_found<K: Data, W: Data, V: Data, M: Merge<V>>(
+    records: &[Staged<K, W>],
+    value_of: impl Fn(&Staged<K, W>) -> V::At<'static>,
+    merge: M,
+    find: impl Fn(&K::At<'static>) -> Option<Slot<K, V::At<'static>>>,
+) -> usize {
+    let range = records.as_ptr_range();
+    let mut at = range.start;
+    while at != range.end {
+        // SAFETY: it is one of the records.
+        let record = unsafe { &*at };
+        simd::touch(record);
+        let Some(slot) = find(&record.key) else { break };
+        if M::IS_CODE {
+            sys::set_cursor(record.cursor);
+        }
+        // SAFETY: a slot that is found has a value.
+        if unsafe { merge.merge(slot.value(), value_of(record)) }.is_some() {
+            break;
+        }
+        at = simd::step(at, size_of::<Staged<K, W>>());
+    }
+    // SAFETY: both are in `records`.
+    unsafe { at.offset_from_unsigned(range.start) }
+}
+
 /// Whether keys of this type have an `Id` of their own. Others get that of their encoding.
 pub(crate) const fn is_packed<K: Data>() -> bool {
     K::KEY_WORDS <= key::MAX_WORDS
@@ -97,6 +127,7 @@ pub(crate) const fn is_packed<K: Data>() -> bool {
 /// a key leave in their order. `V` borrows nothing.
 pub(crate) struct Table<K, V, M> {
     slots: Slots,
+    memo: Memo<K>,
     merge: M,
     /// An estimate of what values hold outside their slots.
     held: u64,
@@ -122,6 +153,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         };
         task["combine"].is_true().then(|| Table {
             slots: slots(FIRST_SLOTS),
+            memo: Memo::new(),
             merge,
             held: 0,
             max_bytes: memory.map_or(MAX_BYTES, |bytes| (bytes / 16).min(MAX_BYTES as u64) as usize),
@@ -141,53 +173,55 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
     ) {
         let cursor = sys::begun();
         loop {
-            let known = match (self.slots.has_long_strings, self.merge.only_sums()) {
+            let known = match self.merge.only_sums() {
                 _ if self.given_up => 0,
-                (false, false) => self.fold_known::<W, false, false>(records, value_of),
-                (false, true) => self.fold_known::<W, false, true>(records, value_of),
-                (true, false) => self.fold_known::<W, true, false>(records, value_of),
-                (true, true) => self.fold_known::<W, true, true>(records, value_of),
+                true => self.fold_known::<W, true>(records, value_of),
+                false => self.fold_known::<W, false>(records, value_of),
             };
             self.slots.folded += known as u64;
+            self.memo.hits += known;
             let Some((record, rest)) = records[known..].split_first() else { break };
             sys::set_cursor(record.cursor);
             // SAFETY: a staged key owns nothing.
             self.add_any(unsafe { ptr::read(&record.key) }, value_of(record));
+            if self.memo.is_on() {
+                self.remember(&record.key);
+            }
             records = rest;
         }
         sys::set_cursor(cursor);
     }
 
-    /// Folds records up to the first whose key is not in its first slot or whose total cannot take it, and counts them. Nearly all
-    /// records pass through this loop, which makes no call. Without `LONG` it also stops at a long string.
     #[inline(never)]
-    fn fold_known<W: Data, const LONG: bool, const SUMS: bool>(
+    fn remember(&mut self, key: &K::At<'_>) {
+        let index = self.slots.index();
+        if let (slot, true) = index.find::<K, V::At<'_>>(key, &Id::of::<K>(key)) {
+            self.memo.remember(key, index.offset_of(&slot));
+        }
+    }
+
+    /// Folds records up to the first whose slot is not found at once, and counts them.
+    #[inline(always)]
+    fn fold_known<W: Data, const SUMS: bool>(
         &mut self,
         records: &[Staged<K, W>],
         value_of: impl Fn(&Staged<K, W>) -> V::At<'static>,
     ) -> usize {
-        let (index, merge) = (self.slots.index(), self.merge.by_value::<SUMS>());
-        let range = records.as_ptr_range();
-        let mut at = range.start;
-        while at != range.end {
-            // SAFETY: it is one of the records, whose strings may be read past their ends. A slot that is found
-            // has a value.
-            unsafe {
-                let record = &*at;
-                simd::touch(record);
-                let Some(id) = Id::of_staged::<K, LONG>(&record.key) else { break };
-                let Some(slot) = index.find_first::<K, V::At<'static>>(&record.key, &id) else { break };
-                if M::IS_CODE {
-                    sys::set_cursor(record.cursor);
-                }
-                if merge.merge(slot.value(), value_of(record)).is_some() {
-                    break;
-                }
-                at = simd::step(at, size_of::<Staged<K, W>>());
-            }
+        let (index, memo, merge) = (self.slots.index(), self.memo.lookup(), self.merge.by_value::<SUMS>());
+        // SAFETY, of both ids: the strings of a staged key may be read past their ends.
+        if self.memo.is_on() {
+            fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
+                Some(index.at_offset(memo.find::<K>(key)?))
+            })
+        } else if self.slots.has_long_strings {
+            fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
+                index.find_first(key, &unsafe { Id::of_staged::<K, true>(key) }?)
+            })
+        } else {
+            fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
+                index.find_first(key, &unsafe { Id::of_staged::<K, false>(key) }?)
+            })
         }
-        // SAFETY: both are in `records`.
-        unsafe { at.offset_from_unsigned(range.start) }
     }
 
     #[inline(never)]
@@ -245,6 +279,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
             self.drain::<Q>();
         } else if used * SLOTS_PER_KEY > count && 2 * count * Layout::<Q, V::At<'_>>::SIZE <= self.max_bytes {
             self.slots.grow::<Q, V::At<'_>>(2 * count);
+            self.memo.forget();
         } else if 2 * used > count || self.held + self.slots.key_bytes() as u64 > self.max_bytes as u64 {
             self.given_up = self.slots.folded < used as u64 / 2;
             self.drain::<Q>();
@@ -259,6 +294,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
             V::put(&value, encoder);
         });
         self.held = 0;
+        self.memo.forget();
         if self.slots.folded > 0 {
             instance::report(Value::map([("folded", mem::take(&mut self.slots.folded).into())]));
         }
@@ -281,6 +317,10 @@ impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
     fn accept_staged(&mut self, records: &[Staged<K, V>]) {
         // SAFETY: a staged value owns nothing, and a `V` borrows nothing.
         self.add_staged(records, |record| unsafe { record.value.assume_init_read() });
+    }
+
+    fn end_batch(&mut self) {
+        self.memo.end_batch();
     }
 
     fn close(&mut self) {
@@ -327,6 +367,12 @@ impl<K: Data, V: Data> Route<K, V> for Ones<K> {
         match self {
             Ones::Sent(sink) => records.iter().for_each(|record| sink.write::<K, i64>(&record.key, &1)),
             Ones::Folded(table) => table.add_staged(records, |_| 1),
+        }
+    }
+
+    fn end_batch(&mut self) {
+        if let Ones::Folded(table) = self {
+            table.end_batch();
         }
     }
 

@@ -71,7 +71,7 @@ macro_rules! counted {
             }
             #[inline(always)]
             fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-                cell.word::<FAST>().map_or_else(|| cell.read::<Self>(), |word| Ok($make(word as i64)))
+                cell.number::<Self, FAST>(|word| Some($make(word as i64)))
             }
             #[inline(always)]
             fn visit(value: &Self, visitor: &mut impl KeyVisitor) {
