@@ -124,7 +124,7 @@ func (b *Buffer) WriteSorted(w *segment.Writer) {
 	b.writeEach(w, func(p *partition) {
 		offsets, bytes := offheap.View[uint32](room), 0
 		for _, c := range p.chunks {
-			offsets = offsets[listRecords(offsets, b.memory, c.start, c.end):]
+			offsets = offsets[listRecords(offsets, b.memory, c.start, c.end, true):]
 			bytes += c.end - c.start
 		}
 		sorted := newInOrder(b.memory, sortRecords(b.memory, room, p.count), bytes)

@@ -37,7 +37,7 @@ func (l *load) read(r *segment.Reader, next segment.Block, config *MergeConfig) 
 	if config.Keep != nil {
 		block, _ = filter(block, config.Keep)
 	}
-	l.records += listRecords(offsets, l.memory, start, start+len(block))
+	l.records += listRecords(offsets, l.memory, start, start+len(block), false)
 	return nil
 }
 
@@ -48,9 +48,14 @@ func (l *load) sort() inOrder {
 	return sorted
 }
 
-// listRecords writes the offsets of the records in data[at:end], and counts them.
-func listRecords(offsets []uint32, data []byte, at, end int) (n int) {
+// listRecords writes the offsets of the records in data[at:end], and counts them. Each is found only
+// through the one before, so those that are cold, and not in cache, are fetched ahead.
+func listRecords(offsets []uint32, data []byte, at, end int, cold bool) (n int) {
+	const ahead = 2 << 10
 	for ; at < end; n++ {
+		if cold {
+			offheap.Prefetch(unsafe.Pointer(&data[min(at+ahead, end-1)]))
+		}
 		offsets[n] = uint32(at)
 		_, _, at = segment.RecordAt(data, at)
 	}
