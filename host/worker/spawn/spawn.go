@@ -139,8 +139,13 @@ func (c *Child) Close() {
 
 var spare atomic.Pointer[Child]
 
-// StartSpare starts a worker before there is a pool for it.
-func StartSpare() { spare.Store(Start("")) }
+// StartSpare starts a worker before there is a pool for it. It waits for the start, since otherwise
+// the system tends to queue the new process behind the caller, on one core.
+func StartSpare() {
+	c := Start("")
+	<-c.started
+	spare.Store(c)
+}
 
 // TakeSpare returns the worker that StartSpare started, once, and otherwise nil.
 func TakeSpare() *Child { return spare.Swap(nil) }
