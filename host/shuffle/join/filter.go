@@ -2,7 +2,7 @@ package join
 
 import (
 	"io"
-	"math/bits"
+	"math"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -12,27 +12,20 @@ import (
 	"wasmr/host/shuffle"
 	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/segment"
-	"wasmr/internal/offheap"
 )
 
-// Filter is a Bloom filter of one side's keys. Each key sets four bits of one word, so a test costs one
-// cache miss at most. Its hash is fixed and its size follows the count of records, so the records that
-// pass by mistake are the same on any machine. Plans may then depend on what is left.
+// Filter rules out keys that one side lacks. It knows each key by a number: an integer's own low 64 bits, or else a
+// hash. Its hashes are fixed and its form follows the keys, so the records that pass by mistake are the same on any
+// machine. Plans may then depend on what is left.
 type Filter struct {
-	memory []byte
-	words  []uint64 // in memory; a power of two
-	from   []shuffle.Segment
-	order  order.Order
-	key    []byte
+	set   numberSet
+	from  []shuffle.Segment
+	order order.Order
+	key   []byte
 }
 
-const (
-	maxFilterWords = 1 << 19 // 4 MiB
-	keysPerWord    = 4       // at most, until the filter has its largest size
-
-	batchSize = 128                // records whose cache misses overlap
-	golden    = 0x9e3779b97f4a7c15 // an odd number whose bits have no pattern
-)
+// batchSize is a count of records whose cache misses overlap.
+const batchSize = 128
 
 // NewFilter reads the keys of stored records. It returns last, which may be nil, if that was made of the same.
 func NewFilter(key abi.Field, segments []shuffle.Segment, last *Filter, tick func()) (*Filter, error) {
@@ -40,10 +33,13 @@ func NewFilter(key abi.Field, segments []shuffle.Segment, last *Filter, tick fun
 	if last != nil && last.order.ByValue == f.order.ByValue && slices.Equal(last.from, segments) {
 		return last, nil
 	}
-	keys := 0
-	err := eachBlock(segments, tick, func(_ []byte, records int) error {
-		keys += records
-		if keys > maxFilterWords*keysPerWord {
+	keys := extent{least: math.MaxInt64, greatest: math.MinInt64}
+	err := eachBlock(segments, tick, func(block []byte, records int) error {
+		keys.count += records
+		switch {
+		case keys.mayBeDense():
+			return f.eachNumber(block, keys.include)
+		case keys.count > maxBloomKeys:
 			return io.EOF
 		}
 		return nil
@@ -51,9 +47,8 @@ func NewFilter(key abi.Field, segments []shuffle.Segment, last *Filter, tick fun
 	if err != nil {
 		return nil, err
 	}
-	f.memory = make([]byte, 8*min(1<<bits.Len(uint(max(keys-1, 0)/keysPerWord)), maxFilterWords))
-	f.words = offheap.View[uint64](f.memory)
-	return f, eachBlock(segments, tick, func(block []byte, _ int) error { return f.addAll(block) })
+	f.set = newNumberSet(keys)
+	return f, eachBlock(segments, tick, func(block []byte, _ int) error { return f.eachNumber(block, f.set.add) })
 }
 
 // eachBlock visits blocks until there are no more, or visit returns io.EOF.
@@ -75,94 +70,42 @@ func eachBlock(segments []shuffle.Segment, tick func(), visit func(block []byte,
 	}
 }
 
-func (f *Filter) addAll(block []byte) error {
-	var hashes [batchSize]uint64
+// eachNumber visits the numbers of a block's keys, a few at a time.
+func (f *Filter) eachNumber(block []byte, visit func(numbers []uint64)) error {
+	numbers := make([]uint64, batchSize)
 	for i := 0; i < len(block); {
 		n := 0
 		for ; n < batchSize && i < len(block); n++ {
-			hash, value, err := f.hash(block, i+1)
+			number, value, err := f.number(block, i+1)
 			if err != nil {
 				return err
 			}
-			hashes[n], i = hash, abi.Skip(block, value)
+			numbers[n], i = number, abi.Skip(block, value)
 		}
-		for _, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
-			at, mask := place(hash, len(f.words))
-			f.words[at] |= mask
-		}
+		visit(numbers[:n])
 	}
 	return nil
 }
 
-// place returns a hash's word, among so many, and its bits there.
-func place(hash uint64, words int) (at int, mask uint64) {
-	return int(hash>>32) & (words - 1), 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
-}
-
-// selectInts is FilteringWriter.MayMatch.
-func (f *Filter) selectInts(keys, kept []byte) (passed int) {
-	numbers, indexes := offheap.View[uint64](keys), offheap.View[uint32](kept)
-	f.prefetchNeighbours(numbers)
-	words := f.words
-	for i, key := range numbers {
-		at, mask := place(hashInt(key), len(words))
-		indexes[passed] = uint32(i)
-		if words[at]&mask == mask {
-			passed++
-		}
-	}
-	return passed
-}
-
-// prefetchNeighbours fetches the words of a few of the keys. If the keys are in order, those are all the cache lines
-// that they need, and the misses would otherwise come one at a time.
-func (f *Filter) prefetchNeighbours(keys []uint64) {
-	var offsets [batchSize]uint32
-	n := 0
-	for i := 0; i < len(keys); i += len(keys)/batchSize + 1 {
-		at, _ := place(hashInt(keys[i]), len(f.words))
-		offsets[n] = uint32(8 * at)
-		n++
-	}
-	offheap.PrefetchEach(f.memory, offsets[:n], 1)
-}
-
-// hash returns the hash of the key at b[i], and where the key ends.
-func (f *Filter) hash(b []byte, i int) (hash uint64, end int, err error) {
-	if !f.order.ByValue {
-		// Integers, the usual keys, need no sort key.
-		if len(b)-i >= 9 {
-			if n, size := emitted.QuickInt((*[9]byte)(b[i:])); size != 0 {
-				return hashInt(uint64(n)), i + size, nil
-			}
-		}
-		h, end := abi.ReadHead(b, i)
-		if h.Kind == abi.KindInt || h.Kind == abi.KindUint {
-			return hashInt(h.N), end, nil
+// number returns the number of the key at b[i], and where the key ends.
+func (f *Filter) number(b []byte, i int) (number uint64, end int, err error) {
+	if !f.order.ByValue && !isShortString(b, i) {
+		if n, end := emitted.ReadInt(b, i); end != abi.Invalid {
+			return uint64(n), end, nil
 		}
 		if wide, end := abi.ReadInt128(b, i); end != abi.Invalid {
-			return hashInt(wide.Low), end, nil
+			return wide.Low, end, nil
 		}
 	}
 	f.key, _, end, err = f.order.Append(f.key[:0], b, i)
-	if err != nil {
+	switch {
+	case err != nil:
 		return 0, 0, &emitted.Error{Err: err}
+	case len(f.key) > shortKey:
+		return xxhash.Sum64(f.key), end, nil
 	}
-	if len(f.key) <= shortKey {
-		low, high := words(f.key)
-		return hashWords(low^golden, high^golden>>1, len(f.key)), end, nil
-	}
-	return xxhash.Sum64(f.key), end, nil
+	low, high := words(f.key)
+	return hashWords(low^golden, high^golden>>1, len(f.key)), end, nil
 }
 
-// hashInt puts each 128 neighbouring keys in one cache line, since tables often come in the order of their keys.
-func hashInt(n uint64) uint64 {
-	const withinLine = 1<<35 - 1 // the bits that place takes for the mask, and for one of eight words
-	return mix(n)&withinLine | mix(n>>7)&^withinLine
-}
-
-// mix spreads each bit of n over all bits.
-func mix(n uint64) uint64 {
-	high, low := bits.Mul64(n^golden, golden)
-	return high ^ low
-}
+func isShortString(b []byte, i int) bool { return i < len(b) && b[i]>>5 == 0b101 }

@@ -5,6 +5,7 @@ import (
 
 	"wasmr/abi"
 	"wasmr/host/shuffle/emitted"
+	"wasmr/internal/offheap"
 	"wasmr/internal/overcopy"
 )
 
@@ -12,7 +13,7 @@ import (
 // start in the next restBytes pass untested, and then it has another trial. After one that it wins, it tests them all.
 // Only then does MayMatch rule keys out, so what is kept does not depend on whether a guest asks.
 const (
-	trialRecords = 1 << 13
+	trialRecords = 1 << 10
 	restBytes    = 4 << 20
 )
 
@@ -27,7 +28,7 @@ type FilteringWriter struct {
 	rest    int // bytes that are left of it
 	kept    []byte
 	layout  emitted.Layout // of a recent record
-	intKeys bool           // the layout is set, and its key is hashed as an integer
+	intKeys bool           // the layout is set, and its key is an integer
 }
 
 // Before returns a writer that filters the records for next.
@@ -49,7 +50,7 @@ func (w *FilteringWriter) MayMatch(keys, kept []byte) int {
 		}
 		return count
 	}
-	passed := w.filter.selectInts(keys, kept)
+	passed := w.filter.set.keep(offheap.View[uint32](kept), offheap.View[uint64](keys))
 	w.Dropped += int64(count - passed)
 	return passed
 }
@@ -94,8 +95,10 @@ func (w *FilteringWriter) learn(record []byte) {
 
 // keepSome tests the next few records, but none past the end of the trial, and returns where they end.
 func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
-	var hashes, missing [batchSize]uint64
-	var ends [batchSize]int
+	var numbers [batchSize]uint64
+	var bounds [batchSize + 1]int // record i is batch[bounds[i]:bounds[i+1]]
+	var indexes [batchSize]uint32
+	bounds[0] = start
 	n, most := 0, batchSize
 	if w.trial > 0 {
 		most = min(most, w.trial)
@@ -104,10 +107,10 @@ func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
 		if w.intKeys && w.layout.Matches(batch[i:]) {
 			key, _ := emitted.QuickInt((*[9]byte)(batch[i:]))
 			i += w.layout.Size
-			hashes[n], ends[n] = hashInt(uint64(key)), i
+			numbers[n], bounds[n+1] = uint64(key), i
 			continue
 		}
-		hash, value, err := w.filter.hash(batch, i)
+		number, value, err := w.filter.number(batch, i)
 		if err != nil {
 			return 0, err
 		}
@@ -118,19 +121,11 @@ func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
 		if n == 0 {
 			w.learn(batch[i:end])
 		}
-		hashes[n], ends[n], i = hash, end, end
+		numbers[n], bounds[n+1], i = number, end, end
 	}
-	for i, hash := range hashes[:n] { // by themselves, so that their cache misses overlap
-		at, mask := place(hash, len(w.filter.words))
-		missing[i] = mask &^ w.filter.words[at]
-	}
-	passed := 0
-	for i, end := range ends[:n] {
-		if missing[i] == 0 {
-			w.kept = overcopy.Append(w.kept, batch[start:end])
-			passed++
-		}
-		start = end
+	passed := w.filter.set.keep(indexes[:], numbers[:n])
+	for _, i := range indexes[:passed] {
+		w.kept = overcopy.Append(w.kept, batch[bounds[i]:bounds[i+1]])
 	}
 	w.Dropped += int64(n - passed)
 	if w.trial > 0 {
@@ -139,5 +134,5 @@ func (w *FilteringWriter) keepSome(batch []byte, start int) (int, error) {
 			w.trial, w.passed, w.rest = trialRecords, 0, restBytes
 		}
 	}
-	return start, nil
+	return bounds[n], nil
 }

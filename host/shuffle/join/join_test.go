@@ -215,10 +215,16 @@ func hashedJoin(t *testing.T, j *abi.Join, build, probe []record, buildIsLeft bo
 }
 
 func TestAFilterDropsNearlyAllThatCannotMatch(t *testing.T) {
+	for _, step := range []int64{1, -32, 1 << 40} {
+		testFilter(t, step)
+	}
+}
+
+func testFilter(t *testing.T, step int64) {
 	const keys, others = 20_000, 100_000
 	var small, large []record
 	for i := range int64(keys + others) {
-		rec := record{key: abi.AppendInt(nil, i*32), value: []byte{1}}
+		rec := record{key: abi.AppendInt(nil, i*step), value: []byte{1}}
 		if large = append(large, rec); i%((keys+others)/keys) == 0 {
 			small = append(small, rec)
 		}
@@ -241,7 +247,7 @@ func TestAFilterDropsNearlyAllThatCannotMatch(t *testing.T) {
 
 // The first keys all match, so the filter rests before it wins a trial.
 func TestAFilterKeepsTheSameWhetherOrNotItIsAsked(t *testing.T) {
-	const keys, all = 2 * trialRecords, 200_000
+	const keys, all = 16 * trialRecords, 200_000
 	var small []record
 	for i := range int64(keys) {
 		small = append(small, record{key: abi.AppendInt(nil, i), value: []byte{1}})
@@ -278,18 +284,6 @@ func TestAFilterKeepsTheSameWhetherOrNotItIsAsked(t *testing.T) {
 	if got, dropped := run(4000, true); !bytes.Equal(got, want) || dropped != wantDropped || dropped < all/2 {
 		t.Errorf("%d bytes are kept and %d records dropped, against %d and %d", len(got), dropped, len(want), wantDropped)
 	}
-}
-
-func BenchmarkMayMatch(b *testing.B) {
-	filter := &Filter{words: make([]uint64, 1<<18)}
-	keys, kept := make([]byte, 8*2048), make([]byte, 4*2048)
-	for i := range uint64(2048) {
-		binary.LittleEndian.PutUint64(keys[8*i:], i*i/1000)
-	}
-	for b.Loop() {
-		filter.selectInts(keys, kept)
-	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*2048), "ns/key")
 }
 
 func BenchmarkFilter(b *testing.B) {

@@ -74,6 +74,9 @@ impl Sieve {
                 out.emit(key, record);
             }
         }
+        if self.is_on && self.kept.len() == self.keys.len() {
+            out.send(); // the host may be waiting for records, to see whether its filter pays
+        }
         Batch { at: rows.at.wrapping_add(self.keys.len() * row_size), end: rows.end }
     }
 

@@ -138,11 +138,18 @@ impl<K: Data, V: Data> Out<K, V> {
         self.routing().set_batch(batch);
     }
 
+    /// Sends the records that have been encoded.
+    #[inline(always)]
+    pub(crate) fn send(&mut self) {
+        self.routing().sink.encoder.at = self.encoder.at;
+        self.routing().sink.flush();
+        self.encoder.at = self.routing().sink.encoder.at;
+    }
+
     #[inline(always)]
     pub(crate) fn close(mut self) {
         self.fold_staged();
-        self.routing().sink.encoder.at = self.encoder.at;
-        self.routing().sink.flush();
+        self.send();
         if let Some(mut route) = self.routing().route {
             // SAFETY: see `Routing::new`.
             unsafe { route.as_mut() }.close();

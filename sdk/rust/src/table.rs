@@ -335,14 +335,14 @@ impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
 
 /// Emits 1 in place of each value, so that a count is a sum, and the values are never encoded.
 pub(crate) enum Ones<K> {
-    Folded(Table<K, i64, Ops>),
+    Folded(Box<Table<K, i64, Ops>>),
     Sent(Sink),
 }
 
 impl<K: Data> Ones<K> {
     pub fn new() -> Self {
         let table = Table::new(Ops::SUMS).filter(|_| !K::field().may_hold_floats());
-        table.map_or_else(|| Ones::Sent(Sink::new()), Ones::Folded)
+        table.map_or_else(|| Ones::Sent(Sink::new()), |table| Ones::Folded(Box::new(table)))
     }
 }
 
