@@ -44,7 +44,7 @@ const (
 	manyCuts   = 1 << 14 // past this many, its splits grow
 	maxSplit   = 256 * mib
 
-	mostScanners = 8 // each may come to hold a record of the largest size
+	mostScanners = 8 // of one file
 
 	maxWeight = math.MaxInt64 / 4
 )

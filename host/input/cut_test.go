@@ -63,6 +63,9 @@ func TestCutsDoNotDependOnTheCores(t *testing.T) {
 		for range r.IntN(300) {
 			text += cells[r.IntN(kinds)] + "," + cells[r.IntN(kinds)] + []string{"\n", "\r\n"}[round%2]
 		}
+		if round%20 == 0 {
+			text += `long,"` + strings.Repeat("a line\n", 200_000) + "\"\nlast,row\n"
+		}
 		f, size := writeFile(t, "in.csv", text+[]string{"", "x,y", `x,"open`}[round%3]), 1+r.Int64N(200)
 		want, wantErr := plan(t, in, PlanOptions{SplitSize: size}, f)
 		got, err := plan(t, in, PlanOptions{SplitSize: size, Cores: 4 + r.IntN(20)}, f)

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"errors"
 	"io"
 	"sync"
 
@@ -19,6 +20,8 @@ type scan struct {
 	size   int64 // of a piece
 }
 
+var errLongGuess = errors.New("a record is too long to be read from a guess")
+
 // stretch is a scan from one cut to the next.
 type stretch struct {
 	start, end int64
@@ -36,8 +39,11 @@ func (s scan) cut(start int64, layout []byte, yield func(format.Piece) error) er
 		stretches, right := s.scanFrom(start, width), 0
 		for ; right < len(stretches) && stretches[right].start == start; right++ {
 			t := stretches[right]
-			if t.err != nil {
+			if t.err != nil && right == 0 {
 				return t.err
+			}
+			if t.err != nil {
+				break // it may only have met a long record
 			}
 			if err := yield(format.Piece{Base: start, Offset: start, Length: t.end - start, Layout: layout}); err != nil {
 				return err
@@ -58,10 +64,10 @@ func (s scan) scanFrom(start int64, width int) []stretch {
 	for i := range stretches {
 		t := &stretches[i]
 		t.start = start
-		scanning.Go(func() { t.end, t.err = s.pass(s.framer, t.start) })
+		scanning.Go(func() { t.end, t.err = s.pass(s.framer, t.start, i > 0) })
 		var err error
-		start, err = s.pass(&lines, start)
-		if err != nil || start >= s.src.Length { // the scan that gets there meets the error too
+		start, err = s.pass(&lines, start, true)
+		if err != nil || start >= s.src.Length {
 			return stretches[:i+1]
 		}
 	}
@@ -69,8 +75,8 @@ func (s scan) scanFrom(start int64, width int) []stretch {
 }
 
 // pass returns where the piece ends that starts at start.
-func (s scan) pass(f *Framer, start int64) (end int64, err error) {
-	w := window.New(skipping{io.NewSectionReader(s.src.Stored, start, s.src.Length-start)}, start)
+func (s scan) pass(f *Framer, start int64, isGuess bool) (end int64, err error) {
+	w := window.New(rest{io.NewSectionReader(s.src.Stored, start, s.src.Length-start), isGuess}, start)
 	defer w.Release()
 	err = f.passBytes(w, s.size)
 	if err == io.EOF {
@@ -79,10 +85,22 @@ func (s scan) pass(f *Framer, start int64) (end int64, err error) {
 	return w.Offset(), err
 }
 
-// skipping is a window.Skipper.
-type skipping struct{ *io.SectionReader }
+// rest is a file from some place on, as a window.Skipper.
+type rest struct {
+	*io.SectionReader
+	// From a wrong guess, much of a file can seem to be one quoted record. So that no window grows to hold
+	// it, a read from a guess must be short.
+	isGuess bool
+}
 
-func (s skipping) Skip(n int64) (int64, error) {
+func (s rest) Read(p []byte) (int, error) {
+	if s.isGuess && len(p) > 2*window.Size {
+		return 0, errLongGuess
+	}
+	return s.SectionReader.Read(p)
+}
+
+func (s rest) Skip(n int64) (int64, error) {
 	at, _ := s.Seek(0, io.SeekCurrent)
 	n = min(n, s.Size()-at)
 	_, err := s.Seek(n, io.SeekCurrent)

@@ -25,20 +25,21 @@ func (l *load) fits(b segment.Block) bool {
 }
 
 // read takes a reader's next block, which fits, less the records that are not to be kept.
-func (l *load) read(r *segment.Reader, next segment.Block, config *MergeConfig) error {
+func (l *load) read(r *segment.Reader, next segment.Block, config *MergeConfig) (records int, err error) {
 	l.low -= next.BufferSize
 	r.Lend(l.memory[l.low:l.low:l.low+next.BufferSize], config.compressed)
 	block, _, err := r.Next()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	start, _ := offsetIn(l.memory, block)
 	offsets := offheap.View[uint32](l.memory)[l.records:][:next.Records]
 	if config.Keep != nil {
 		block, _ = filter(block, config.Keep)
 	}
-	l.records += listRecords(offsets, l.memory, start, start+len(block), false)
-	return nil
+	records = listRecords(offsets, l.memory, start, start+len(block), false)
+	l.records += records
+	return records, nil
 }
 
 // sort empties the load. The records stay where they are until it reads again.

@@ -144,8 +144,8 @@ func (m *Merger) take(sorted []segment.Segment, l *load, s segment.Segment) ([]s
 		if !l.fits(block) {
 			into = newLoad(make([]byte, roomForBlock(block)))
 		}
-		m.traffic.Records += int64(block.Records)
-		err = into.read(r, block, &m.config)
+		records, err := into.read(r, block, &m.config)
+		m.traffic.Records += int64(records)
 		if err == nil && into != l {
 			sorted, err = m.spill(sorted, into)
 		}
