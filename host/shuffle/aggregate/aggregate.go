@@ -91,7 +91,9 @@ func (a *Aggregator) apply(probes []probe, batch []byte) error {
 			return err
 		}
 	}
-	a.table.thin(a.records)
+	if _, exact := a.values.(*folds); exact { // when a combiner runs must not depend on where batches end
+		a.table.thin(a.records)
+	}
 	keys := int64(a.table.keys)
 	if a.values.overBudget() || keys >= trialKeys && keys > a.records*7/8 {
 		return a.makeRoom()
