@@ -1,21 +1,19 @@
 package shuffle
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"slices"
 
 	"wasmr/abi"
 	"wasmr/abi/order"
-	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/fold"
 	"wasmr/host/shuffle/segment"
 	"wasmr/host/shuffle/sorting"
 	"wasmr/internal/overcopy"
 )
 
-// Groups is the reduce side of a sorted exchange: it merges segments, finishes the stage's folds or
+// Groups is the reduce side of a sorted exchange: it sorts or merges segments, finishes the stage's folds or
 // cuts to its top, and streams the groups.
 type Groups struct {
 	merger     *sorting.Merger
@@ -130,7 +128,7 @@ func (g *Groups) appendBatch(out []byte) (_ []byte, groups, need int) {
 			if len(out) > 0 && g.marks {
 				mark = abi.SameKey
 			}
-		case shared < g.group || g.group == len(last):
+		case shared < g.group || g.group == len(last): // a group that is a whole key has no other
 			g.largest.endGroup(last[:g.group], g.records)
 			mark, g.group = abi.NewGroup, len(g.order.GroupOf(key))
 			groups++
@@ -197,36 +195,6 @@ func (g *Groups) makeBatch() {
 	}
 	made.data = slices.Grow(made.data, order.Room)
 	g.data, g.offsets, g.weights = made.data, made.offsets[:n], made.weights[:n]
-}
-
-// folding merges the partials of each key.
-type folding struct {
-	folder     *fold.Single
-	partial    bool // give partials, and not results
-	key, value []byte
-}
-
-// appendNext moves the merger past all records of its present key, and appends the one that they fold into.
-func (f *folding) appendNext(dst []byte, m *sorting.Merger) (_ []byte, records int64, err error) {
-	f.key = overcopy.Append(f.key[:0], m.Key)
-	state := f.folder.Begin()
-	for ; err == nil && bytes.Equal(m.Key, f.key); m.Advance() {
-		err = f.folder.Merge(state, m.Value)
-		records++
-	}
-	switch {
-	case m.Err() != nil: // a sum of only some of the records might seem to overflow
-		return dst, 0, m.Err()
-	case err != nil:
-	case f.partial:
-		f.value = f.folder.AppendPartial(f.value[:0], state)
-	default:
-		f.value, err = f.folder.AppendResult(f.value[:0], state)
-	}
-	if err != nil {
-		return dst, 0, emitted.ErrorAt(f.key, err)
-	}
-	return segment.AppendRecord(dst, f.key, f.value), records, nil
 }
 
 // Progress is part of Reader.

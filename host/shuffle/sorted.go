@@ -11,7 +11,7 @@ import (
 )
 
 // sortedWriter is the map side of a sorted exchange. Records go through an aggregator, if the stage
-// combines, and then into sorted runs. With folds, the values in those runs are partials.
+// combines, and then into runs, which are sorted unless the readers will do that. With folds, the values in those runs are partials.
 type sortedWriter struct {
 	config      Config
 	parser      emitted.Parser

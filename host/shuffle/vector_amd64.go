@@ -37,6 +37,8 @@ type stageRun struct {
 }
 
 // valueSizes has the size of each value whose first byte gives it, and otherwise 0.
+//
+//nolint:unused // the assembly uses it
 var valueSizes = func() (sizes [256]byte) {
 	for first := range sizes {
 		value := append([]byte{byte(first)}, make([]byte, 40)...)
@@ -70,6 +72,8 @@ func (s *staged) hashAll(places []sorting.Place, partitions int) (done bool) {
 }
 
 // zeroStates is the state of a CRC-32C after each count of zeros.
+//
+//nolint:unused // the assembly uses it
 var zeroStates = func() (states [8]uint32) {
 	for n := range states {
 		states[n] = ^crc32.Checksum(make([]byte, n), crc32.MakeTable(crc32.Castagnoli))

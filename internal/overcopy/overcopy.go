@@ -1,4 +1,4 @@
-// Package overcopy copies short runs of bytes by moving a fixed size, which needs no call and no
+// Package overcopy copies and compares short runs of bytes by moving a fixed size, which needs no call and no
 // branch on the length. Its functions must stay small enough to be inlined.
 package overcopy
 

@@ -13,8 +13,9 @@ import (
 // there without ever being a probe. Only those that are not found at once become probes. The folds
 // are exact, so it does not matter that other records overtake those in the ring.
 type shortSums struct {
-	ring   [ringSize]waiting
-	next   int // the offset in ring, in bytes, of the record that has waited longest
+	ring [ringSize]waiting
+	// next is the offset in ring, in bytes, of the record that has waited longest.
+	next   int //nolint:unused // the assembly uses it
 	summed int // records that were added to their slots
 }
 

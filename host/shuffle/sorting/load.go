@@ -1,6 +1,7 @@
 package sorting
 
 import (
+	"io"
 	"unsafe"
 
 	"wasmr/host/shuffle/segment"
@@ -83,43 +84,64 @@ func offsetIn(memory, part []byte) (offset int, inside bool) {
 	return int(at), at < uintptr(len(memory))
 }
 
-// inOrder gives the offsets of sorted records a few at a time, and meanwhile fetches those that come next.
-type inOrder struct {
-	data    []byte
-	offsets []uint32
-	reach   int // the bytes of a record that are fetched: their mean size, and what a reader may overrun
-}
-
-// The processor drops fetches that come in a burst, so they go a few at a time, well ahead of their use.
-const (
-	fetchedAtOnce = 8
-	fetchedAhead  = 24
-)
-
-func newInOrder(data []byte, offsets []uint32, bytes int) inOrder {
-	const mostReach = 256 // the processor fetches the rest of a longer record by itself
-	return inOrder{data, offsets, min(bytes/max(len(offsets), 1)+16, mostReach)}
-}
-
-func (o *inOrder) next() (offsets []uint32) {
-	offsets = o.offsets[:min(len(o.offsets), fetchedAtOnce)]
-	o.offsets = o.offsets[len(offsets):]
-	if len(o.offsets) >= fetchedAhead {
-		offheap.PrefetchEach(o.data, o.offsets[fetchedAhead-fetchedAtOnce:fetchedAhead], o.reach)
+// sortAll returns sorted segments of the same records, or none if it has them all in m.loaded.
+func (m *Merger) sortAll(segments []segment.Segment) (sorted []segment.Segment, err error) {
+	l := newLoad(m.config.Memory)
+	for _, s := range segments {
+		sorted, err = m.take(sorted, l, s)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return offsets
+	if len(sorted) == 0 {
+		m.loaded = l.sort()
+		return nil, nil
+	}
+	return m.spill(sorted, l)
 }
 
-// writeAll adds the records to a run.
-func (o *inOrder) writeAll(w *segment.Writer) {
-	for len(o.offsets) > 0 {
-		writeRecords(w, o.data, o.next())
+// take adds a segment to the load if it is unsorted, and otherwise to sorted.
+func (m *Merger) take(sorted []segment.Segment, l *load, s segment.Segment) ([]segment.Segment, error) {
+	r, err := segment.Open(s)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	defer m.config.Tick()
+	for {
+		block, err := r.Peek()
+		if err == io.EOF {
+			m.traffic.BytesRead += r.BytesRead()
+			return sorted, nil
+		}
+		if err == nil && (!block.Unsorted || !l.fits(block)) {
+			sorted, err = m.spill(sorted, l)
+		}
+		if err != nil || !block.Unsorted {
+			return append(sorted, s), err
+		}
+		into := l
+		if !l.fits(block) {
+			into = newLoad(make([]byte, roomForBlock(block)))
+		}
+		records, err := into.read(r, block, &m.config)
+		m.traffic.Records += int64(records)
+		if err == nil && into != l {
+			sorted, err = m.spill(sorted, into)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 }
 
-func writeRecords(w *segment.Writer, data []byte, offsets []uint32) {
-	for _, at := range offsets {
-		_, _, end := segment.RecordAt(data, int(at))
-		w.Commit(append(w.Pending(), data[at:end]...))
+// spill empties a load into a file, and adds that to sorted.
+func (m *Merger) spill(sorted []segment.Segment, l *load) ([]segment.Segment, error) {
+	records := l.sort()
+	if len(records.offsets) == 0 {
+		return sorted, nil
 	}
+	s, err := m.writeFile(records.writeAll)
+	m.config.Tick()
+	return append(sorted, s), err
 }

@@ -3,7 +3,6 @@ package sorting
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,9 +16,9 @@ const maxFanIn = 400
 // MergeConfig is what a merge works with.
 type MergeConfig struct {
 	Memory []byte
-	Dir    string // for the files of a premerge
+	Dir    string // for the files that it makes
 	Codec  string
-	Tick   func()                       // called now and then during a premerge
+	Tick   func()                       // called now and then before the first record
 	Keep   func(key, value []byte) bool // chooses the records to merge; nil keeps all
 
 	compressed *[]byte // shared by all its readers
@@ -103,68 +102,6 @@ func (m *Merger) readRecord() {
 
 // Err returns what ended the records early, if anything did.
 func (m *Merger) Err() error { return m.merging.err }
-
-// sortAll returns sorted segments of the same records, or none if it has them all in m.loaded.
-func (m *Merger) sortAll(segments []segment.Segment) (sorted []segment.Segment, err error) {
-	l := newLoad(m.config.Memory)
-	for _, s := range segments {
-		sorted, err = m.take(sorted, l, s)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if len(sorted) == 0 {
-		m.loaded = l.sort()
-		return nil, nil
-	}
-	return m.spill(sorted, l)
-}
-
-// take adds a segment to the load if it is unsorted, and otherwise to sorted.
-func (m *Merger) take(sorted []segment.Segment, l *load, s segment.Segment) ([]segment.Segment, error) {
-	r, err := segment.Open(s)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	defer m.config.Tick()
-	for {
-		block, err := r.Peek()
-		if err == io.EOF {
-			m.traffic.BytesRead += r.BytesRead()
-			return sorted, nil
-		}
-		if err == nil && (!block.Unsorted || !l.fits(block)) {
-			sorted, err = m.spill(sorted, l)
-		}
-		if err != nil || !block.Unsorted {
-			return append(sorted, s), err
-		}
-		into := l
-		if !l.fits(block) {
-			into = newLoad(make([]byte, roomForBlock(block)))
-		}
-		records, err := into.read(r, block, &m.config)
-		m.traffic.Records += int64(records)
-		if err == nil && into != l {
-			sorted, err = m.spill(sorted, into)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-}
-
-// spill empties a load into a file, and adds that to sorted.
-func (m *Merger) spill(sorted []segment.Segment, l *load) ([]segment.Segment, error) {
-	records := l.sort()
-	if len(records.offsets) == 0 {
-		return sorted, nil
-	}
-	s, err := m.writeFile(records.writeAll)
-	m.config.Tick()
-	return append(sorted, s), err
-}
 
 // writeFile makes a file of one segment.
 func (m *Merger) writeFile(write func(*segment.Writer)) (segment.Segment, error) {

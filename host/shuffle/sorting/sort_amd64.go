@@ -47,6 +47,8 @@ func sortFew(to, from []int64) {
 }
 
 // lessFirst is the shuffles, in halves of words, that move the words of a mask before the others.
+//
+//nolint:unused // the assembly uses it
 var lessFirst = func() (shuffles [16][8]uint32) {
 	for mask := range shuffles {
 		order := shuffles[mask][:0]
