@@ -53,7 +53,7 @@ func (d *Driver) addMaps(p *phase) {
 		s := r.splits[p.seen]
 		if p.seen == 0 || s.Source != r.splits[p.seen-1].Source {
 			d.addMap(p, p.seen) // if the last source ended only after its last split had been seen
-			p.cutter = d.plan.MapCutter(r.step, r.sources[s.Source].splitBytes(), r.bytes)
+			p.cutter = d.mapCutter(r, r.sources[s.Source])
 		}
 		// A split that lies on certain machines is better mapped by itself, on one of them.
 		placed := d.placer != nil && len(s.pieces.Hosts()) > 0
@@ -64,6 +64,14 @@ func (d *Driver) addMaps(p *phase) {
 	if p.seen > 0 && r.gathered > r.splits[p.seen-1].Source {
 		d.addMap(p, p.seen)
 	}
+}
+
+func (d *Driver) mapCutter(r *round, s *source) plan.MapCutter {
+	// The bounds of these tasks show: in the output's part files, or in the splits of a hashed join.
+	if !r.shuffles && (r.final || r.isPartitioned()) {
+		return plan.MapCutter{}
+	}
+	return d.plan.MapCutter(r.step, s.splitBytes(), r.bytes)
 }
 
 // splitBytes returns the size of all the source's splits, which leave out a side that is broadcast.

@@ -10,7 +10,7 @@ import (
 // output. So the choices in this file may follow the slots and the memory.
 const (
 	// The longer a map task, the more a combiner saves, and the fewer runs a reduce merges. A task
-	// reads mapTaskBytes, or up to maxMapTaskBytes with a combiner or once each slot has mapWaves tasks.
+	// reads mapTaskBytes, or up to maxMapTaskBytes with a combiner, with no shuffle, or once each slot has mapWaves tasks.
 	mapTaskBytes    = 64 * mib
 	maxMapTaskBytes = 256 * mib
 	mapWaves        = 16
@@ -30,10 +30,10 @@ type MapCutter struct {
 	pieces  int   // likewise
 }
 
-// MapCutter returns the cutter for one source of a step.
+// MapCutter returns the cutter for one source of a step. The zero MapCutter gives each split a task.
 func (p *Plan) MapCutter(step int, sourceBytes, stepBytes int64) MapCutter {
 	// What a limit or a tolerated failure leaves out must not depend on the machine.
-	if p.Steps[step].Exchange == NoExchange || p.TaskPerSplit || p.Limit > 0 || p.MaxFailedPercent > 0 {
+	if p.TaskPerSplit || p.Limit > 0 || p.MaxFailedPercent > 0 {
 		return MapCutter{}
 	}
 	slots := int64(p.Slots)
@@ -67,7 +67,7 @@ func (p *Plan) longestMap(step int, bytes int64) int64 {
 	longest := min(max(bytes/int64(mapWaves*p.Slots), mapTaskBytes), maxMapTaskBytes)
 	slowToCut := slices.ContainsFunc(p.Steps[step].Sources, func(s Source) bool { return s.Kind == FromInput && p.Inputs[s.Index].Packed })
 	s := p.Stage(step).Shuffle
-	if (s.Combiner || len(s.Fold) > 0 || s.Top != nil) && !p.NoCombine && !slowToCut {
+	if s == nil || (s.Combiner || len(s.Fold) > 0 || s.Top != nil) && !p.NoCombine && !slowToCut {
 		longest = maxMapTaskBytes
 	}
 	// Tasks shrink with a small --split-size, since that flag is the user's only way to get more of them.

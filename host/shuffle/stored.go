@@ -57,7 +57,12 @@ func (w *storedWriter) endSegment() {
 	w.open = 0
 }
 
-func (w *storedWriter) EndSplit() error { return nil }
+func (w *storedWriter) EndSplit() error {
+	if w.open > 0 {
+		w.endSegment()
+	}
+	return nil
+}
 
 func (w *storedWriter) Finish() (Written, error) {
 	if w.writer == nil {

@@ -14,6 +14,9 @@ func (p *pass) mapSplits() error {
 	if p.stage.Shuffle != nil && !p.spec.Final {
 		return p.mapToShuffle()
 	}
+	if !p.spec.Final {
+		return p.mapToStore()
+	}
 	for i, split := range p.spec.Splits {
 		err := p.withOutput(abi.RoleMap, split.Index, counter.MapOutputRecords, func(to destination) error {
 			to.emit = p.withoutPartitions(to.emit)
@@ -24,6 +27,27 @@ func (p *pass) mapSplits() error {
 		}
 	}
 	return nil
+}
+
+// mapToStore keeps each split's records in segments of their own, so they are the same however splits are grouped.
+func (p *pass) mapToStore() error {
+	records, err := p.store(destination{memory: p.memory}, func(to destination) error {
+		for i, split := range p.spec.Splits {
+			err := p.withParts(abi.RoleMap, split.Index, false, func(parts *output.Parts) error {
+				to.parts = parts
+				return p.mapSplit(i, to)
+			})
+			if err == nil {
+				err = to.endSplit()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	p.count(counter.MapOutputRecords, records)
+	return err
 }
 
 func (p *pass) mapToShuffle() error {

@@ -18,10 +18,11 @@ import (
 
 // destination is where an instance's records go.
 type destination struct {
-	emit   sink
-	filter *join.FilteringWriter // nil unless emit leads to one
-	parts  *output.Parts         // for named outputs and rejected records
-	memory []byte                // what is left for reading
+	emit     sink
+	filter   *join.FilteringWriter // nil unless emit leads to one
+	endSplit func() error          // nil unless the records are stored
+	parts    *output.Parts         // for named outputs and rejected records
+	memory   []byte                // what is left for reading
 }
 
 // withParts lends write the files of one split or partition, and lists them in the result.
@@ -83,6 +84,12 @@ func (p *pass) store(to destination, write func(destination) error) (records int
 		collect, charged = to.filter.Collect, &p.watch.times.Shuffle
 	}
 	to.emit = p.watch.charging(charged, p.observingRecords(collect))
+	to.endSplit = func() error {
+		if to.filter != nil {
+			to.filter.Restart()
+		}
+		return writer.EndSplit()
+	}
 	err = write(to)
 
 	defer p.watch.switchTo(p.watch.switchTo(charged))

@@ -45,7 +45,7 @@ type Spec struct {
 	Round    int
 	Attempt  int // at this task, from 0
 
-	Splits    []Split           // map, sample: adjacent splits, in order; exactly one if map-only
+	Splits    []Split           // map, sample: adjacent splits, in order
 	Partition int               // reduce
 	Segments  []shuffle.Segment // reduce: its partition of every run, in input order
 	Case      *Case             // replay

@@ -76,6 +76,10 @@ func (f *Filter) eachNumber(block []byte, visit func(numbers []uint64)) error {
 	for i := 0; i < len(block); {
 		n := 0
 		for ; n < batchSize && i < len(block); n++ {
+			if key, ok := int32At(block, i+1); ok && !f.order.ByValue {
+				numbers[n], i = uint64(key), abi.Skip(block, i+1+int32Size)
+				continue
+			}
 			number, value, err := f.number(block, i+1)
 			if err != nil {
 				return err
@@ -107,5 +111,3 @@ func (f *Filter) number(b []byte, i int) (number uint64, end int, err error) {
 	low, high := words(f.key)
 	return hashWords(low^golden, high^golden>>1, len(f.key)), end, nil
 }
-
-func isShortString(b []byte, i int) bool { return i < len(b) && b[i]>>5 == 0b101 }

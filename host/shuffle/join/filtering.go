@@ -36,6 +36,9 @@ func (f *Filter) Before(next func(batch []byte) error) *FilteringWriter {
 	return &FilteringWriter{filter: f, next: next, trial: trialRecords}
 }
 
+// Restart begins a new trial, so that what is kept of the next records does not depend on those before.
+func (w *FilteringWriter) Restart() { w.trial, w.passed, w.rest = trialRecords, 0, 0 }
+
 // MayMatch takes integer keys of 8 bytes each, and writes the indexes, of 4 bytes each, of those whose records
 // would be kept. The other records count as dropped, and need not be collected. It returns how many it wrote,
 // or -1 if it will never rule a key out.

@@ -74,8 +74,13 @@ func (f *finder) next(t *table) ([]probe, error) {
 func (f *finder) parse(g *group) (err error) {
 	block, at, keys, n := f.block, f.at, g.sortKeys[:0], 0
 	for ; n < groupSize && at < len(block); n++ {
-		var value int
-		keys, _, value, err = f.order.Append(keys, block, at+1)
+		value := at + 1 + int32Size
+		if key, ok := int32At(block, at+1); ok && !f.order.ByValue {
+			low, _, size := order.IntKey(key) // of which an int32 leaves the high word empty
+			keys = binary.LittleEndian.AppendUint64(keys, low)[:len(keys)+size]
+		} else {
+			keys, _, value, err = f.order.Append(keys, block, at+1)
+		}
 		if err != nil {
 			return &emitted.Error{Err: err}
 		}
