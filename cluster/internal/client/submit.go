@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -129,13 +130,24 @@ func (c *Client) NewJob(ctx context.Context, submission wire.Submission, output 
 // sizeFor gives a plan the cluster's size in place of this machine's.
 func sizeFor(p *plan.Plan, nodes []member.Member) {
 	slots := 0
+	var slotMemory []int64
 	for _, m := range nodes {
 		slots += m.Slots
+		slotMemory = append(slotMemory, m.Memory/int64(max(m.Slots, 1)))
 	}
 	p.Slots, p.Memory = max(slots, 1), 0
-	if len(nodes) == 1 {
-		p.Memory = nodes[0].Memory // with no network to cross, small shuffles need no compression
+	if len(nodes) > 0 {
+		p.Memory = slices.Min(slotMemory) * int64(slots) // any task may get the smallest slot
 	}
+	// A shuffle that crosses a network is worth compressing, even if it fits in memory.
+	if len(nodes) > 1 && slices.ContainsFunc(nodes, isBeyondLoopback) {
+		p.SpillCodec = cmp.Or(p.SpillCodec, "s2")
+	}
+}
+
+func isBeyondLoopback(m member.Member) bool {
+	address, err := netip.ParseAddrPort(m.Name)
+	return err != nil || !address.Addr().IsLoopback()
 }
 
 // sessionOutput is the Output of a session.
