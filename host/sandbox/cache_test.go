@@ -8,6 +8,7 @@ import (
 
 	"wasmr/host/sandbox"
 	"wasmr/host/sandbox/wasmfile"
+	"wasmr/internal/expect"
 )
 
 // withData returns a module of one page that runs some code, and exits with the sum of its bytes at 16, 17 and 18.
@@ -67,7 +68,7 @@ func TestACachedModuleIsNotReadAgain(t *testing.T) {
 	module, cache := counter(t), t.TempDir()
 	load(t, module, cache)
 	m, err := sandbox.Load(filepath.Join(t.TempDir(), "absent"), sandbox.Hash(module), sandbox.Options{CacheDir: cache})
-	check(t, err)
+	expect.NoError(t, err)
 	defer m.Close()
 	startsFromItsImage(t, m)
 }
@@ -80,7 +81,7 @@ func TestMachineCodeOfAnotherProcessorIsCompiledAgain(t *testing.T) {
 	if err != nil || len(files) != 1 {
 		t.Fatalf("want one file of machine code, got %q, %v", files, err)
 	}
-	check(t, os.Rename(files[0], files[0]+"0"))
+	expect.NoError(t, os.Rename(files[0], files[0]+"0"))
 	for range 2 {
 		startsFromItsImage(t, load(t, module, cache))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 
 	"wasmr/host/sandbox/wasmfile"
+	"wasmr/internal/expect"
 )
 
 // A local that is set inside try_table must have its new value in the handler. When this test fails,
@@ -26,11 +27,11 @@ func TestWazeroStillLosesLocalsAtACatch(t *testing.T) {
 	})
 	result := func(config wazero.RuntimeConfig) uint64 {
 		runtime := wazero.NewRuntimeWithConfig(t.Context(), config.WithCoreFeatures(api.CoreFeaturesV2|experimental.CoreFeaturesExceptionHandling))
-		defer func() { check(t, runtime.Close(t.Context())) }()
+		defer func() { expect.NoError(t, runtime.Close(t.Context())) }()
 		guest, err := runtime.Instantiate(t.Context(), module)
-		check(t, err)
+		expect.NoError(t, err)
 		results, err := guest.ExportedFunction("catch").Call(t.Context())
-		check(t, err)
+		expect.NoError(t, err)
 		return results[0]
 	}
 	if interpreted, compiled := result(wazero.NewRuntimeConfigInterpreter()), result(wazero.NewRuntimeConfigCompiler()); interpreted != 1 || compiled != 0 {

@@ -10,6 +10,7 @@ import (
 	"wasmr/host/sandbox"
 	"wasmr/host/sandbox/wasmfile"
 	"wasmr/host/worker/shared"
+	"wasmr/internal/expect"
 )
 
 // untidy names a cursor and grows its memory. It exits with the sum of four bytes, each of which it then sets.
@@ -33,17 +34,17 @@ func untidy() []byte {
 
 func TestAnInstanceSeesNothingOfAnEarlierOne(t *testing.T) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "status"))
-	check(t, err)
-	defer func() { check(t, file.Close()) }()
+	expect.NoError(t, err)
+	defer func() { expect.NoError(t, file.Close()) }()
 	status, err := shared.New(file)
-	check(t, err)
+	expect.NoError(t, err)
 	defer status.Close()
 
 	m := load(t, untidy(), t.TempDir())
 	var uncalled struct{ sandbox.Host }
 	run := func(nested bool) shared.Cursor {
 		cursor := status.Enter(nested)
-		check(t, m.Run(uncalled, sandbox.Env{Cursor: cursor, Memory: &sandbox.Allowance{Bytes: allowance}, Log: io.Discard}))
+		expect.NoError(t, m.Run(uncalled, sandbox.Env{Cursor: cursor, Memory: &sandbox.Allowance{Bytes: allowance}, Log: io.Discard}))
 		return cursor
 	}
 	run(false)

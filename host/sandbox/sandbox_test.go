@@ -14,21 +14,15 @@ import (
 
 	"wasmr/host/sandbox"
 	"wasmr/host/sandbox/wasmfile"
+	"wasmr/internal/expect"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func load(t *testing.T, module []byte, cache string) *sandbox.Module {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "module.wasm")
-	check(t, os.WriteFile(path, module, 0o600))
+	expect.NoError(t, os.WriteFile(path, module, 0o600))
 	m, err := sandbox.Load(path, sandbox.Hash(module), sandbox.Options{CacheDir: cache})
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(m.Close)
 	return m
 }
@@ -55,7 +49,7 @@ func TestWhatAGoGuestSees(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	module, err := os.ReadFile(path)
-	check(t, err)
+	expect.NoError(t, err)
 	cache := t.TempDir()
 	load(t, module, cache)
 	m := load(t, module, cache)
@@ -84,9 +78,9 @@ func TestWhatAGoGuestSees(t *testing.T) {
 	})
 	t.Run("files can be read and not written", func(t *testing.T) {
 		archive, err := sandbox.Archive(map[string][]byte{"dir/file": []byte("abcdef")})
-		check(t, err)
+		expect.NoError(t, err)
 		files, err := sandbox.OpenArchive(archive)
-		check(t, err)
+		expect.NoError(t, err)
 		if out, err := run(t, m, sandbox.Env{Files: files}, "files"); err != nil || out != "cdef true true" {
 			t.Errorf("got %q, %v", out, err)
 		}
@@ -101,7 +95,7 @@ func counter(t *testing.T) []byte {
 	code := wasmfile.AppendVector(wasmfile.AppendVector([]byte{2}, []byte(initialize)), []byte(start))
 	const exportSection = 7
 	library, err := sandbox.Archive(map[string][]byte{"file": []byte("content")})
-	check(t, err)
+	expect.NoError(t, err)
 	module, err := sandbox.Snapshot(wasmfile.Join([]wasmfile.Section{
 		{ID: wasmfile.TypeSection, Body: []byte("\x01\x60\x00\x01\x7f")},
 		{ID: wasmfile.FunctionSection, Body: []byte("\x02\x00\x00")},
@@ -109,7 +103,7 @@ func counter(t *testing.T) []byte {
 		{ID: exportSection, Body: []byte("\x03\x06memory\x02\x00\x0ainitialize\x00\x00\x06_start\x00\x01")},
 		{ID: wasmfile.CodeSection, Body: code},
 	}), library, os.Stderr)
-	check(t, err)
+	expect.NoError(t, err)
 	return module
 }
 
@@ -127,7 +121,7 @@ func TestAnImageWithAndWithoutTheCache(t *testing.T) {
 	startsFromItsImage(t, load(t, module, cache))
 	cached := load(t, module, cache)
 	startsFromItsImage(t, cached)
-	check(t, os.RemoveAll(cache)) // as when another job trims it
+	expect.NoError(t, os.RemoveAll(cache)) // as when another job trims it
 	startsFromItsImage(t, cached)
 	startsFromItsImage(t, load(t, module, filepath.Join(os.DevNull, "unwritable")))
 }
@@ -136,7 +130,7 @@ func TestADamagedCacheIsNeverRun(t *testing.T) {
 	module, cache := counter(t), t.TempDir()
 	load(t, module, cache)
 	var files []string
-	check(t, filepath.WalkDir(cache, func(path string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, filepath.WalkDir(cache, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files = append(files, path)
 		}
@@ -147,10 +141,10 @@ func TestADamagedCacheIsNeverRun(t *testing.T) {
 	}
 	for _, path := range files {
 		content, err := os.ReadFile(path)
-		check(t, err)
+		expect.NoError(t, err)
 		content[0]++
-		check(t, os.Remove(path)) // an earlier load may still map it
-		check(t, os.WriteFile(path, content, 0o600))
+		expect.NoError(t, os.Remove(path)) // an earlier load may still map it
+		expect.NoError(t, os.WriteFile(path, content, 0o600))
 		startsFromItsImage(t, load(t, module, cache))
 		if mended, _ := os.ReadFile(path); len(mended) == 0 || mended[0] == content[0] {
 			t.Errorf("%s was not replaced", filepath.Base(path))
@@ -160,7 +154,7 @@ func TestADamagedCacheIsNeverRun(t *testing.T) {
 
 func TestAModuleThatChangedIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "module.wasm")
-	check(t, os.WriteFile(path, counter(t), 0o600))
+	expect.NoError(t, os.WriteFile(path, counter(t), 0o600))
 	if _, err := sandbox.Load(path, sandbox.Hash(nil), sandbox.Options{CacheDir: t.TempDir()}); !errors.Is(err, sandbox.ErrInvalid) {
 		t.Errorf("got %v", err)
 	}
