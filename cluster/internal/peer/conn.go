@@ -1,11 +1,12 @@
 package peer
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"time"
 )
@@ -16,7 +17,8 @@ type gatheringConn struct {
 	net.Conn
 
 	mu       sync.Mutex // TLS may write an alert at any time
-	gathered *[]byte    // nil unless gather is running
+	gathered *[]byte    // records that gather will send
+	sending  bool       // gather is sending them
 
 	ahead   *[copySize]byte // nil while unread is empty
 	unread  []byte
@@ -51,37 +53,52 @@ const tlsRecordSize = 16 << 10
 // gatherBuffers have room for one write of Copy, with the records' overhead.
 var gatherBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, copySize+copySize/64)) }}
 
+// errSending is for the alert with which TLS closes a connection. Waiting for a peer that has stopped
+// reading would hold up the close.
+var errSending = errors.New("the connection is still sending earlier records")
+
 func (c *gatheringConn) Write(p []byte) (int, error) {
 	c.mu.Lock()
-	if c.gathered != nil {
-		*c.gathered = append(*c.gathered, p...)
-		c.mu.Unlock()
-		return len(p), nil
+	gathered, sending := c.gathered, c.sending
+	if gathered != nil {
+		*gathered = append(*gathered, p...)
 	}
 	c.mu.Unlock()
+	switch {
+	case gathered != nil:
+		return len(p), nil
+	case sending:
+		return 0, errSending
+	}
 	return c.Conn.Write(p)
 }
 
-// gather writes p to w, which writes to c, and sends all that comes of it at once.
-func (c *gatheringConn) gather(w io.Writer, p []byte) (int, error) {
+func (c *gatheringConn) set(gathered *[]byte, sending bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.gathered, c.sending = gathered, sending
+}
+
+// gather writes p to w, which writes to c, and sends what comes of it in large steps.
+func (c *gatheringConn) gather(w io.Writer, p []byte) (written int, _ error) {
 	buffer := gatherBuffers.Get().(*[]byte)
 	defer gatherBuffers.Put(buffer)
-	*buffer = (*buffer)[:0]
-	c.mu.Lock()
-	c.gathered = buffer
-	c.mu.Unlock()
-
-	n, err := w.Write(p)
-
-	c.mu.Lock()
-	defer c.mu.Unlock() // a later record must not overtake these
-	c.gathered = nil
-	_, sendErr := c.Conn.Write(*buffer)
-	if sendErr != nil {
-		_ = c.Conn.Close() // TLS does not know that records were lost
-		n = 0
+	defer c.set(nil, false)
+	for step := range slices.Chunk(p, copySize) {
+		*buffer = (*buffer)[:0]
+		c.set(buffer, false)
+		_, err := w.Write(step)
+		c.set(nil, true)
+		if err == nil {
+			_, err = c.Conn.Write(*buffer)
+		}
+		if err != nil {
+			_ = c.Close() // TLS does not know that records were lost
+			return written, err
+		}
+		written += len(step)
 	}
-	return n, cmp.Or(err, sendErr)
+	return written, nil
 }
 
 // gatheringListener accepts gatheringConns.
