@@ -24,18 +24,25 @@ type listedInput struct {
 
 type lister func(paths []string) ([]storage.File, error)
 
-// listAhead returns a lister that has already begun on some paths.
-func listAhead(ctx context.Context, ahead []string) lister {
-	listed := sync.OnceValues(func() ([]storage.File, error) { return input.List(ctx, ahead) })
-	if len(ahead) > 0 {
-		go func() { _, _ = listed() }()
+// listAhead returns a lister that has already begun on some paths, and a function that waits for their size.
+func listAhead(ctx context.Context, ahead []string) (list lister, size func() int64) {
+	var bytes int64
+	listed := sync.OnceValues(func() ([]storage.File, error) {
+		files, err := input.List(ctx, ahead)
+		bytes = storedBytes(files) // before the lister's caller can change the list
+		return files, err
+	})
+	size = func() int64 {
+		_, _ = listed() // the lister returns the error
+		return bytes
 	}
+	go size()
 	return func(paths []string) ([]storage.File, error) {
 		if slices.Equal(paths, ahead) {
 			return listed()
 		}
 		return input.List(ctx, paths)
-	}
+	}, size
 }
 
 func isOnNodes(path string) bool { return storage.PlaceOf(path) == storage.OnNodes }

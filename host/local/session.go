@@ -55,11 +55,10 @@ func Open(ctx context.Context, spec Spec, options Options) (_ *Session, err erro
 	}
 	listing, stopListing := context.WithCancel(ctx)
 	defer stopListing()
-	list := listAhead(listing, spec.ListAhead)
+	list, listedBytes := listAhead(listing, spec.ListAhead)
 	warm := func(pool *worker.Pool) {
 		if options.Nodes == nil {
-			files, _ := list(spec.ListAhead) // open reports the error
-			warmWorkers(pool, &spec.Tuning, storedBytes(files))
+			warmWorkers(pool, &spec.Tuning, listedBytes())
 		}
 	}
 	loaded, err := load(ctx, spec, loading{cachedManifest: true, meanwhile: warm})
