@@ -120,9 +120,9 @@ func (w *CellWriter) writeCells(offset, column int, v *Vector, rows []uint32) {
 	case v.IsFixed() && v.Codes == nil:
 		to.gather(v.Fixed, rows)
 	case v.IsFixed():
-		to.gatherCoded(v.Fixed, v.Codes, rows, 0, 0)
+		to.gatherCoded(v.Fixed, v.Codes, rows)
 	case len(w.spans[column]) > 0:
-		to.gatherCoded(w.spans[column], v.Codes, rows, uint64(offset), uint64(w.rowSize))
+		to.gatherSpans(w.spans[column], v.Codes, rows, offset)
 	default:
 		batch, rowStart := w.batch, w.first+offset
 		for i, row := range rows {

@@ -28,14 +28,28 @@ func (s strided) gather(numbers []uint64, rows []uint32) {
 	}
 }
 
-// gatherCoded sets the cells to the entries of a selection, which is not empty. It takes less from the first,
-// and step more from each that follows.
-func (s strided) gatherCoded(entries []uint64, codes, rows []uint32, less, step uint64) {
+// gatherCoded sets the cells to the entries of a selection, which is not empty.
+func (s strided) gatherCoded(entries []uint64, codes, rows []uint32) {
 	_ = codes[rows[len(rows)-1]]
-	firstEntry, firstCode, at := &entries[0], &codes[0], 0
+	firstEntry, firstCode, at, stride := &entries[0], &codes[0], s.first, s.stride
+	for ; len(rows) > 4; rows, at = rows[4:], unsafe.Add(at, 4*stride) {
+		*(*uint64)(at) = unchecked(firstEntry, unchecked(firstCode, rows[0]))
+		*(*uint64)(unsafe.Add(at, stride)) = unchecked(firstEntry, unchecked(firstCode, rows[1]))
+		*(*uint64)(unsafe.Add(at, 2*stride)) = unchecked(firstEntry, unchecked(firstCode, rows[2]))
+		*(*uint64)(unsafe.Add(at, 3*stride)) = unchecked(firstEntry, unchecked(firstCode, rows[3]))
+	}
+	for i, row := range rows {
+		*(*uint64)(unsafe.Add(at, i*stride)) = unchecked(firstEntry, unchecked(firstCode, row))
+	}
+}
+
+// gatherSpans is gatherCoded for cells that point somewhere. They are given as they would be in the batch's first
+// row, and the first of these rows is offset bytes after that.
+func (s strided) gatherSpans(spans []uint64, codes, rows []uint32, offset int) {
+	_ = codes[rows[len(rows)-1]]
+	firstSpan, firstCode, at := &spans[0], &codes[0], 0
 	for _, row := range rows {
-		*(*uint64)(unsafe.Add(s.first, at)) = unchecked(firstEntry, unchecked(firstCode, row)) - less
+		*(*uint64)(unsafe.Add(s.first, at)) = unchecked(firstSpan, unchecked(firstCode, row)) - uint64(offset+at)
 		at += s.stride
-		less += step
 	}
 }

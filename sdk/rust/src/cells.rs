@@ -5,7 +5,7 @@
 use crate::batch::Batch;
 use crate::simd::{self, Unaligned};
 use crate::{Data, Encoder, Field, Reader, Result, wire};
-use std::slice;
+use std::{ptr, slice};
 
 /// The first byte of a cell batch: a map of one entry.
 pub(crate) const CELL_BATCH: u8 = 0x81;
@@ -25,33 +25,50 @@ pub(crate) const fn row_size(columns: usize) -> usize {
     CELL_SIZE * columns + columns.next_multiple_of(8)
 }
 
-/// What all the rows of a batch share.
-#[derive(Clone, Copy)]
-pub(crate) struct Head {
+/// An opened cell batch.
+pub(crate) struct Opened {
+    /// All that the records may borrow from.
+    pub whole: Batch,
+    pub rows: Batch,
+    /// Null if the rows have been made into MessagePack records.
     pub kinds: *const u8,
-    /// Whether every column has the kind that its type reads best. Its cells are then read with `FAST`, which
-    /// tests no kind.
-    pub fast: bool,
 }
 
-/// Returns the head of a cell batch, and its rows.
+/// Opens a cell batch of `record`s. A type trusts its cell to be of the kind that it usually is. If one is not, as
+/// for a very large decimal, the whole batch is written to `spare` as records.
+///
+/// # Safety
+/// As for `Batch::reader`.
 #[inline(never)]
-pub(crate) fn open(mut batch: Reader, record: &Field) -> (Head, Batch) {
-    let whole = "a cell batch is well-formed";
-    batch.head();
-    let rows: usize = batch.int("a count").expect(whole);
-    batch.head();
-    let (kinds, at) = (batch.bytes().expect(whole), batch.bytes().expect(whole).as_ptr());
-    let fast = record.fields.iter().zip(kinds).all(|(field, kind)| suits(field, kind & !NULLABLE));
-    (
-        Head { kinds: kinds.as_ptr(), fast },
-        Batch { at, end: at.wrapping_add(rows * row_size(record.fields.len())) },
-    )
+pub(crate) unsafe fn open(whole: Batch, record: &Field, spare: &mut Vec<u8>) -> Opened {
+    let (mut reader, sound) = (unsafe { whole.reader() }, "a cell batch is well-formed");
+    reader.head();
+    let count: usize = reader.int("a count").expect(sound);
+    reader.head();
+    let (kinds, at) = (reader.bytes().expect(sound), reader.bytes().expect(sound).as_ptr());
+    let columns = record.fields.len();
+    if record.fields.iter().zip(kinds).all(|(field, kind)| suits(field, kind & !NULLABLE)) {
+        let rows = Batch { at, end: at.wrapping_add(count * row_size(columns)) };
+        return Opened { whole, rows, kinds: kinds.as_ptr() };
+    }
+    spare.clear();
+    for index in 0..count {
+        let row = Cells { at: at.wrapping_add(index * row_size(columns)), kinds: kinds.as_ptr() };
+        let cells = (0..columns).map(|column| row.cell(column, columns));
+        let size = Encoder::HEAD + cells.clone().map(Cell::size).sum::<u64>();
+        wire::append_with(spare, size, |encoder| {
+            encoder.array(columns);
+            cells.for_each(|cell| cell.put(encoder));
+        });
+    }
+    let rows = Batch { at: spare.as_ptr(), end: spare.as_ptr_range().end };
+    Opened { whole: rows, rows, kinds: ptr::null() }
 }
 
 fn suits(field: &Field, kind: u8) -> bool {
     match field.kind {
-        "nil" | "list" | "map" | "tuple" | "any" => true, // which look at the kind for themselves
+        "nil" => true,
+        "list" | "map" | "tuple" | "any" => kind == VALUE,
         "string" | "bytes" | "uuid" | "json" => kind == STRING,
         _ => kind < STRING,
     }
@@ -102,26 +119,16 @@ impl Cell {
     }
 
     #[inline(always)]
-    fn flagged_kind(self) -> u8 {
+    fn word(self) -> u64 {
+        u64::from_le(self.load(0))
+    }
+
+    /// Returns the cell's kind, or nothing if it is null.
+    #[inline(always)]
+    fn kind(self) -> Option<u8> {
         // SAFETY: there is one for each column.
-        unsafe { self.row.kinds.add(self.column).read() }
-    }
-
-    #[inline(always)]
-    fn kind(self) -> u8 {
-        self.flagged_kind() & !NULLABLE
-    }
-
-    #[inline(always)]
-    fn span<'a>(self) -> &'a [u8] {
-        let (offset, length) = (u32::from_le(self.load(0)), u32::from_le(self.load(4)));
-        // SAFETY: the host wrote these bytes in the batch.
-        unsafe { slice::from_raw_parts(self.row.at.add(offset as usize), length as usize) }
-    }
-
-    #[inline(always)]
-    pub(crate) fn string<'a, const FAST: bool>(self) -> Option<&'a [u8]> {
-        (FAST || self.kind() == STRING).then(|| self.span())
+        let flagged = unsafe { self.row.kinds.add(self.column).read() };
+        (flagged & NULLABLE == 0 || !self.is_null()).then_some(flagged & !NULLABLE)
     }
 
     /// Only for a column that is optional.
@@ -131,52 +138,55 @@ impl Cell {
         unsafe { self.row.at.add(CELL_SIZE * self.columns + self.column).read() != 0 }
     }
 
-    /// Whether a cell of any column holds nothing.
-    fn holds_null(self) -> bool {
-        self.flagged_kind() & NULLABLE != 0 && self.is_null()
+    /// Only for a string or a value.
+    #[inline(always)]
+    pub(crate) fn bytes<'a>(self) -> &'a [u8] {
+        let (offset, length) = (u32::from_le(self.load(0)), u32::from_le(self.load(4)));
+        // SAFETY: the host wrote these bytes in the batch.
+        unsafe { slice::from_raw_parts(self.row.at.add(offset as usize), length as usize) }
     }
 
-    /// Makes a value of the cell's number with `make`, or else reads the cell as MessagePack.
+    /// Only for a number. If `make` refuses it, the error is that of the same number in a record.
     #[inline(always)]
-    pub(crate) fn number<'a, T: Data, const FAST: bool>(
+    pub(crate) fn number<'a, T: Data>(
         self,
         make: impl FnOnce(u64) -> Option<T::At<'a>>,
     ) -> Result<T::At<'a>> {
-        if !FAST && self.kind() >= STRING {
-            return self.read::<T>();
+        // The parts are passed one by one, so that the caller keeps none of them in memory.
+        #[cold]
+        #[inline(never)]
+        fn refusal<T: Data>(at: *const u8, kinds: *const u8, column: usize, columns: usize) -> crate::Error {
+            let (cell, mut encoded) = (Cells { at, kinds }.cell(column, columns), Vec::new());
+            wire::append_with(&mut encoded, cell.size(), |encoder| cell.put(encoder));
+            // SAFETY: one whole value.
+            let error = T::get(&mut unsafe { Reader::new(encoded.as_ptr()) }).err();
+            error.unwrap_or_else(|| "the number does not fit".into())
         }
-        // The compiler must see that this is always an error, or it would keep the row's other fields in memory.
-        let refuse = || self.read::<T>().err().unwrap_or_else(|| "the number does not fit".into());
-        make(u64::from_le(self.load(0))).ok_or_else(refuse)
+        make(self.word()).ok_or_else(|| refusal::<T>(self.row.at, self.row.kinds, self.column, self.columns))
     }
 
-    /// Reads the cell as MessagePack. A type that can be made of a string must see to that by itself.
+    /// Only for a value.
     #[inline(always)]
-    pub(crate) fn read<'a, T: Data>(self) -> Result<T::At<'a>> {
-        // The parts are passed one by one, so that the caller keeps none of them in memory.
-        #[inline(never)]
-        fn read<'a, T: Data>(
-            at: *const u8,
-            kinds: *const u8,
-            column: usize,
-            columns: usize,
-        ) -> Result<T::At<'a>> {
-            let cell = Cells { at, kinds }.cell(column, columns);
-            let mut scalar = [wire::NIL; Encoder::HEAD as usize + simd::SLACK];
-            let (mut encoder, word) = (Encoder { at: scalar.as_mut_ptr() }, u64::from_le(cell.load(0)));
-            match cell.kind() {
-                _ if cell.holds_null() => {}
-                INT => encoder.int(word as i64),
-                UINT => encoder.uint(word),
-                FLOAT => encoder.float(f64::from_bits(word)),
-                BOOL => encoder.bool(word != 0),
-                // SAFETY: one whole value, in the batch.
-                VALUE => return T::get(&mut unsafe { Reader::new(cell.span().as_ptr()) }),
-                _ => return Err("expected no string, found one".into()),
-            }
-            // SAFETY: one whole value, from which there is nothing to borrow.
-            T::get(&mut unsafe { Reader::new(scalar.as_ptr()) })
+    pub(crate) fn value<'a, T: Data>(self) -> Result<T::At<'a>> {
+        let at = self.kind().map_or(wire::NILS.as_ptr(), |_| self.bytes().as_ptr());
+        // SAFETY: one whole value, and the bytes that a reader may look ahead at.
+        T::get(&mut unsafe { Reader::new(at) })
+    }
+
+    /// An upper bound on what `put` writes.
+    fn size(self) -> u64 {
+        Encoder::HEAD + if self.kind() >= Some(STRING) { self.bytes().len() as u64 } else { 0 }
+    }
+
+    fn put(self, encoder: &mut Encoder) {
+        match self.kind() {
+            None => encoder.nil(),
+            Some(INT) => encoder.int(self.word() as i64),
+            Some(UINT) => encoder.uint(self.word()),
+            Some(FLOAT) => encoder.float(f64::from_bits(self.word())),
+            Some(BOOL) => encoder.bool(self.word() != 0),
+            Some(STRING) => encoder.string(self.bytes()),
+            Some(_) => encoder.raw(self.bytes()),
         }
-        read::<T>(self.row.at, self.row.kinds, self.column, self.columns)
     }
 }

@@ -28,8 +28,8 @@ impl<T: Data> Data for Option<T> {
         if reader.nil() { Ok(None) } else { T::get(reader).map(Some) }
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-        if cell.is_null() { Ok(None) } else { T::cell::<FAST>(cell).map(Some) }
+    fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+        if cell.is_null() { Ok(None) } else { T::cell(cell).map(Some) }
     }
     #[inline(always)]
     fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
@@ -71,8 +71,8 @@ impl<T: Data> Data for Reverse<T> {
         T::get(reader).map(Reverse)
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-        T::cell::<FAST>(cell).map(Reverse)
+    fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+        T::cell(cell).map(Reverse)
     }
     #[inline(always)]
     fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {
@@ -143,6 +143,7 @@ macro_rules! tuples {
             const COLUMNS: usize = $last + 1;
             const KEY_WORDS: usize = $($T::KEY_WORDS +)* $Last::KEY_WORDS;
             const MERGES: bool = $($T::MERGES &&)* $Last::MERGES;
+            const ALL_I64: bool = $($T::ALL_I64 &&)* $Last::ALL_I64;
 
             fn field() -> Field {
                 Field::tuple(vec![$($T::field(),)* $Last::field()])
@@ -163,8 +164,8 @@ macro_rules! tuples {
                 Ok(($($T::get(reader)?,)* $Last::get(reader)?,))
             }
             #[inline(always)]
-            fn row<'a, const FAST: bool>(row: Cells) -> Result<Self::At<'a>> {
-                Ok(($($T::cell::<FAST>(row.cell($i, Self::COLUMNS))?,)* $Last::cell::<FAST>(row.cell($last, Self::COLUMNS))?,))
+            fn row<'a>(row: Cells) -> Result<Self::At<'a>> {
+                Ok(($($T::cell(row.cell($i, Self::COLUMNS))?,)* $Last::cell(row.cell($last, Self::COLUMNS))?,))
             }
             #[inline(always)]
             fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {

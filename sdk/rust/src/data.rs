@@ -79,15 +79,15 @@ pub trait Data: Sized {
 
     /// Reads a record from a cell batch, whose rows have a cell for each field.
     #[doc(hidden)]
-    fn row<'a, const FAST: bool>(_row: Cells) -> Result<Self::At<'a>> {
+    fn row<'a>(_row: Cells) -> Result<Self::At<'a>> {
         unreachable!("only a tuple or a struct has columns")
     }
 
     /// Reads a field from a cell batch.
     #[doc(hidden)]
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-        cell.read::<Self>()
+    fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+        cell.value::<Self>()
     }
 
     /// The words in a key's `Id`, which `visit` gives the parts of.
@@ -101,6 +101,10 @@ pub trait Data: Sized {
     /// Whether `merged` gives exactly what the host's folds do. Such a type borrows and owns nothing.
     #[doc(hidden)]
     const MERGES: bool = false;
+
+    /// Whether it is made of nothing but `i64`, so that it can be summed as an array of them.
+    #[doc(hidden)]
+    const ALL_I64: bool = false;
 
     /// Folds two values. If a sum overflows, it makes `overflow` negative, which takes no branch.
     #[doc(hidden)]

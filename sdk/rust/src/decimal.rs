@@ -222,8 +222,8 @@ impl<const P: u32, const S: u32> Data for Decimal<P, S> {
         reader.any_form("a number that fits the Decimal's digits", Self::from_head)
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-        cell.number::<Self, FAST>(|word| Self::fit((word as i64).into()))
+    fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+        cell.number::<Self>(|word| Self::fit((word as i64).into()))
     }
     #[inline(always)]
     fn visit(value: &Self, visitor: &mut impl KeyVisitor) {

@@ -10,10 +10,9 @@ const HAS_RIGHT: u8 = 2;
 /// Tells a value that is itself nil from a side that is absent.
 #[inline(always)]
 fn present<'a, T: Data>(value: Option<T::At<'a>>, side: u8) -> Result<Option<T::At<'a>>> {
-    static NIL: [u8; 8] = [wire::NIL; 8];
     match value {
         // SAFETY: one whole value, and the bytes that a reader may look ahead at.
-        None if side != 0 => T::get(&mut unsafe { Reader::new(NIL.as_ptr()) }).map(Some),
+        None if side != 0 => T::get(&mut unsafe { Reader::new(wire::NILS.as_ptr()) }).map(Some),
         value => Ok(value),
     }
 }

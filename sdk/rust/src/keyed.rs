@@ -49,7 +49,7 @@ impl Sieve {
         Sieve { is_on: is_integer && !mem::needs_drop::<T>(), keys: Vec::new(), kept: Vec::new() }
     }
 
-    /// Maps the first rows of a cell batch that can be read with `FAST`, and returns the rest.
+    /// Maps the first rows of a cell batch, and returns the rest.
     #[inline(always)]
     fn sift<T: Data, K: Owned>(
         &mut self,
@@ -70,7 +70,7 @@ impl Sieve {
                 let key = Cells::of_one(self.keys.as_ptr().add(index as usize));
                 (key, Cells::new::<T>(rows.at.add(index as usize * row_size), kinds))
             };
-            if let (Ok(key), Ok(record)) = (K::cell::<true>(key.cell(0, 1)), T::row::<true>(row)) {
+            if let (Ok(key), Ok(record)) = (K::cell(key.cell(0, 1)), T::row(row)) {
                 out.emit(key, record);
             }
         }
@@ -95,7 +95,7 @@ impl Sieve {
         while at != rows.end {
             // SAFETY: it is a row of the batch, and there is room for a key for each.
             unsafe {
-                let Ok(record) = T::row::<true>(Cells::new::<T>(at, kinds)) else { break };
+                let Ok(record) = T::row(Cells::new::<T>(at, kinds)) else { break };
                 begun += 1;
                 sys::set_cursor(begun);
                 let mut number = Number(0);

@@ -5,8 +5,6 @@ use crate::cells::{self, CELL_BATCH};
 use crate::out::{Route, Routing};
 use crate::plan::Origin;
 use crate::{Cells, Data, Out, Result, instance, sys};
-use std::hint::black_box;
-use std::mem::MaybeUninit;
 use std::ptr;
 
 /// A mapper, waiting to learn where its records go.
@@ -46,7 +44,7 @@ pub(crate) fn of<T: Data, K: Data + 'static, V: Data + 'static, S, const INPUT: 
 
 /// `map` is called from one place only, which is what makes the compiler inline it at any size.
 ///
-/// `map_rows` is first offered each cell batch that can be read with `FAST`, with its kinds. It may map the first
+/// `map_rows` is first offered each cell batch, with its kinds. It may map the first
 /// rows by itself, and returns the rest.
 #[inline(always)]
 pub(crate) fn each_record<T: Data, K: Data, V: Data, const INPUT: bool>(
@@ -56,7 +54,7 @@ pub(crate) fn each_record<T: Data, K: Data, V: Data, const INPUT: bool>(
 ) {
     let may_have_cells = INPUT && T::COLUMNS > 0;
     let takes_cells = may_have_cells && takes_cells();
-    let field = T::field();
+    let (field, mut spare) = (T::field(), Vec::new());
     let mut batches = if takes_cells { BatchReader::for_cells() } else { BatchReader::default() };
     loop {
         out.set_batch(Batch::EMPTY);
@@ -64,22 +62,20 @@ pub(crate) fn each_record<T: Data, K: Data, V: Data, const INPUT: bool>(
         if batch.is_empty() {
             return;
         }
-        out.set_batch(batch);
-        let mut head = cells::Head { kinds: ptr::null(), fast: false };
         // SAFETY: `map` cannot keep a record.
+        let (mut whole, mut kinds) = (batch, ptr::null());
         if takes_cells && unsafe { batch.reader() }.peek() == CELL_BATCH {
-            (head, batch) = cells::open(unsafe { batch.reader() }, &field);
+            cells::Opened { whole, rows: batch, kinds } = unsafe { cells::open(batch, &field, &mut spare) };
         }
-        if head.fast {
-            batch = map_rows(batch, head.kinds, out);
+        out.set_batch(whole);
+        if !kinds.is_null() {
+            batch = map_rows(batch, kinds, out);
         }
         let mut begun = sys::begun();
         while !batch.is_empty() {
             // SAFETY: as above.
-            let record = if may_have_cells && head.fast {
-                T::row::<true>(unsafe { take_row::<T>(&mut batch, head.kinds) })
-            } else if may_have_cells && !head.kinds.is_null() {
-                any_row::<T>(unsafe { take_row::<T>(&mut batch, head.kinds) })
+            let record = if may_have_cells && !kinds.is_null() {
+                T::row(unsafe { take_row::<T>(&mut batch, kinds) })
             } else {
                 unsafe { take_record::<T>(&mut batch) }
             };
@@ -95,19 +91,6 @@ pub(crate) fn each_record<T: Data, K: Data, V: Data, const INPUT: bool>(
             }
         }
     }
-}
-
-#[inline(always)]
-fn any_row<'a, T: Data>(row: Cells) -> Result<T::At<'a>> {
-    #[inline(never)]
-    fn read<'a, T: Data>(row: Cells, to: &mut MaybeUninit<Result<T::At<'a>>>) {
-        to.write(T::row::<false>(row));
-    }
-    // If the call wrote straight into the mapper's record, every record would pass through memory.
-    let mut record = MaybeUninit::uninit();
-    read::<T>(row, black_box(&mut record));
-    // SAFETY: it has just been written.
-    unsafe { record.assume_init_read() }
 }
 
 /// Whether this task's input has columns. A MessagePack input has none, and its records may be maps.

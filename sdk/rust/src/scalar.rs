@@ -30,8 +30,8 @@ macro_rules! scalar {
                 $get
             }
             #[inline(always)]
-            fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-                cell.number::<Self, FAST>(|$word| $from_word)
+            fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+                cell.number::<Self>(|$word| $from_word)
             }
             $($more)*
         }
@@ -48,6 +48,7 @@ macro_rules! integers {
 
             const KEY_WORDS: usize = 1;
             const MERGES: bool = true;
+            const ALL_I64: bool = <$type>::MIN as i128 == i64::MIN as i128;
 
             #[inline(always)]
             fn visit(&n: &Self, visitor: &mut impl KeyVisitor) {
@@ -131,7 +132,7 @@ impl Data for () {
         Ok(())
     }
     #[inline(always)]
-    fn cell<'a, const FAST: bool>(_: Cell) -> Result<Self::At<'a>> {
+    fn cell<'a>(_: Cell) -> Result<Self::At<'a>> {
         Ok(())
     }
     #[inline(always)]
@@ -161,11 +162,9 @@ macro_rules! string {
                 Ok($make)
             }
             #[inline(always)]
-            fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-                match cell.string::<FAST>() {
-                    Some($bytes) => Ok($make),
-                    None => cell.read::<Self>(),
-                }
+            fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+                let $bytes = cell.bytes();
+                Ok($make)
             }
             #[inline(always)]
             fn visit(value: &Self::At<'_>, visitor: &mut impl KeyVisitor) {

@@ -67,6 +67,19 @@ mod portable {
         [word as u64, (word >> 64) as u64]
     }
 
+    /// Adds each of `count` numbers to its total, unless one of the sums would overflow.
+    ///
+    /// # Safety
+    /// Both point to that many.
+    pub unsafe fn add_all(totals: *mut i64, numbers: *const i64, count: usize) -> bool {
+        let sum = |i| unsafe { totals.add(i).read().checked_add(numbers.add(i).read()) };
+        let fits = (0..count).all(|i| sum(i).is_some());
+        if fits {
+            (0..count).for_each(|i| unsafe { *totals.add(i) += *numbers.add(i) });
+        }
+        fits
+    }
+
     /// # Safety
     /// `to` has room for the bytes and `SLACK` more, and does not overlap them.
     pub unsafe fn copy(bytes: &[u8], to: *mut u8) {
@@ -184,6 +197,29 @@ mod vector {
         let partial = 1u64.wrapping_shl(8 * length as u32) - 1;
         let has_both = (length >> 3).wrapping_neg();
         [low & (partial | has_both), high & partial & has_both]
+    }
+
+    /// In vectors the sums leave the other registers free.
+    #[inline(always)]
+    pub unsafe fn add_all(totals: *mut i64, numbers: *const i64, count: usize) -> bool {
+        let pair = |at: *const i64, i: usize| unsafe {
+            if i + 1 < count { v128_load(at.add(i).cast()) } else { v128_load64_zero(at.add(i).cast()) }
+        };
+        let sum = |i| i64x2_add(pair(totals, i), pair(numbers, i));
+        let overflow = |i| v128_and(v128_xor(pair(totals, i), sum(i)), v128_xor(pair(numbers, i), sum(i)));
+        let pairs = (0..count).step_by(2);
+        if i64x2_bitmask(pairs.clone().fold(i64x2_splat(0), |all, i| v128_or(all, overflow(i)))) != 0 {
+            return false;
+        }
+        for i in pairs {
+            unsafe {
+                match i + 1 < count {
+                    true => v128_store(totals.add(i).cast(), sum(i)),
+                    false => v128_store64_lane::<0>(sum(i), totals.add(i).cast()),
+                }
+            }
+        }
+        true
     }
 
     #[inline(always)]

@@ -79,6 +79,12 @@ impl<V: Data> Merge<V> for Ops {
 
     #[inline(always)]
     unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
+        if V::ALL_I64 && V::COLUMNS > 1 && *self == Ops::SUMS {
+            let count = size_of::<V>() / size_of::<i64>();
+            // SAFETY: both are that many numbers, in the same order.
+            return (!unsafe { simd::add_all(total.cast(), (&raw const value).cast(), count) })
+                .then_some(value);
+        }
         let (total, mut overflow) = (unsafe { &mut *total }, 0);
         let merged = V::merged(total, &value, *self, &mut overflow);
         if overflow < 0 {

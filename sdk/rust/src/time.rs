@@ -70,8 +70,8 @@ macro_rules! counted {
                 count.map($make)
             }
             #[inline(always)]
-            fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-                cell.number::<Self, FAST>(|word| Some($make(word as i64)))
+            fn cell<'a>(cell: Cell) -> Result<Self::At<'a>> {
+                cell.number::<Self>(|word| Some($make(word as i64)))
             }
             #[inline(always)]
             fn visit(value: &Self, visitor: &mut impl KeyVisitor) {

@@ -1,5 +1,5 @@
 use crate::reader::Head;
-use crate::{Cell, Data, Encoder, Field, Reader, Result, Text};
+use crate::{Data, Encoder, Field, Reader, Result, Text};
 use std::ops::Index;
 
 /// Any MessagePack value, for records whose shape is not known in advance. It allocates.
@@ -92,13 +92,6 @@ impl Data for Value {
 
     fn field() -> Field {
         Field::any().set_optional()
-    }
-
-    fn cell<'a, const FAST: bool>(cell: Cell) -> Result<Self::At<'a>> {
-        match cell.string::<false>() {
-            Some(bytes) if !cell.is_null() => Ok(Text::new(bytes).into()),
-            _ => cell.read::<Self>(),
-        }
     }
 
     fn size(value: &Value) -> u64 {

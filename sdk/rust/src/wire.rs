@@ -17,6 +17,9 @@ pub(crate) const STR8: u8 = 0xd9;
 pub(crate) const FIXARRAY: u8 = 0x90;
 pub(crate) const FIXSTR: u8 = 0xa0;
 
+/// A nil, and the bytes that a reader may look ahead at.
+pub(crate) static NILS: [u8; 8] = [NIL; 8];
+
 // The types of the extensions that wasmr knows.
 pub(crate) const EXT_WIDE: i8 = 0x70;
 pub(crate) const EXT_DECIMAL: i8 = 0x71;
@@ -161,11 +164,17 @@ pub(crate) fn room_for(size: u64) -> usize {
 
 #[inline(always)]
 pub(crate) fn append<T: Data>(to: &mut Vec<u8>, value: &T::At<'_>) {
-    to.reserve(room_for(T::size(value)));
+    append_with(to, T::size(value), |encoder| T::put(value, encoder));
+}
+
+/// Appends what `put` writes, which is at most `size` bytes.
+#[inline(always)]
+pub(crate) fn append_with(to: &mut Vec<u8>, size: u64, put: impl FnOnce(&mut Encoder)) {
+    to.reserve(room_for(size));
     // SAFETY: the room has just been reserved, and the encoder fills all that it passes.
     unsafe {
         let mut encoder = Encoder { at: to.as_mut_ptr().add(to.len()) };
-        T::put(value, &mut encoder);
+        put(&mut encoder);
         to.set_len(encoder.at.offset_from_unsigned(to.as_ptr()));
     }
 }

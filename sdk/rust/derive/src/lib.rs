@@ -68,8 +68,9 @@ fn struct_fast_paths(only: &Variant) -> String {
     let (path, count) = (&only.path, only.members.len());
     let words = each(&|_, _, data| format!("+ {data}::KEY_WORDS"));
     let merges = each(&|_, _, data| format!("&& {data}::MERGES"));
+    let all_i64 = each(&|_, _, data| format!("&& {data}::ALL_I64"));
     let cells = each(&|i, name, data| {
-        format!("{name}: {data}::cell::<FAST>(_row.cell({i}, {count})).map_err(|e| e.in_field({name:?}))?,")
+        format!("{name}: {data}::cell(_row.cell({i}, {count})).map_err(|e| e.in_field({name:?}))?,")
     });
     let visits = each(&|_, name, data| format!("{data}::visit(&_key.{name}, _visitor);"));
     let merged = each(&|i, name, data| {
@@ -79,8 +80,9 @@ fn struct_fast_paths(only: &Variant) -> String {
         "const COLUMNS: usize = {count};
          const KEY_WORDS: usize = 0 {words};
          const MERGES: bool = true {merges};
+         const ALL_I64: bool = true {all_i64};
          #[inline(always)]
-         fn row<'__r, const FAST: bool>(_row: ::wasmr::Cells) -> ::wasmr::Result<Self::At<'__r>> {{
+         fn row<'__r>(_row: ::wasmr::Cells) -> ::wasmr::Result<Self::At<'__r>> {{
              Ok({path} {{ {cells} }})
          }}
          #[inline(always)]
