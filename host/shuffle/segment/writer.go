@@ -6,9 +6,7 @@ import (
 )
 
 const (
-	// Writes are multiples of flushSize, which lets the kernel cache them in large pages. It is small
-	// enough to be copied from the processor's cache.
-	flushSize = 4 * blockSize
+	flushSize = 4 * blockSize // small enough that the kernel copies it from cache
 	// blocksLeftPlain are stored as they are after one that did not shrink, to spare the codec's time.
 	blocksLeftPlain = 15
 )
@@ -19,7 +17,7 @@ type Writer struct {
 	file       *os.File
 	codec      codec
 	flags      byte   // of every block
-	buf        []byte // the unwritten part of the sealed blocks, then the open one
+	buf        []byte // sealed blocks, then the open one
 	block      int    // where the open block starts in buf
 	records    int    // in the open block
 	written    int64
@@ -85,10 +83,8 @@ func (w *Writer) endBlock() {
 	w.run.Block = max(w.run.Block, raw)
 	w.block, w.records = len(w.buf), 0
 	if w.block >= flushSize {
-		whole := w.block / flushSize * flushSize
-		w.write(w.buf[:whole])
-		w.block = copy(w.buf, w.buf[whole:])
-		w.buf = w.buf[:w.block]
+		w.write(w.buf)
+		w.buf, w.block = w.buf[:0], 0
 	}
 	w.buf = append(w.buf, make([]byte, headerSize)...)
 }
