@@ -71,9 +71,10 @@ func (w *CellWriter) fit(room int, vectors []*Vector, rows []uint32) []uint32 {
 	return nil
 }
 
-// sendsDictionary reports whether a batch of so many rows gets the whole dictionary, which must then be small.
+// sendsDictionary reports whether a batch of so many rows gets the whole dictionary, which is then less work
+// than a string for each row.
 func (v *Vector) sendsDictionary(rows int) bool {
-	return !v.IsFixed() && v.Dictionary != 0 && v.Codes != nil && v.Len() <= rows/4 && len(v.Data) <= 8*rows
+	return !v.IsFixed() && v.Dictionary != 0 && v.Codes != nil && v.Len() <= 2*rows && len(v.Data) <= 16*rows
 }
 
 // spannedBytes returns an upper bound on the bytes that the cells of some rows point to.
@@ -105,10 +106,12 @@ func (w *CellWriter) begin(column int, v *Vector, rows int) {
 	w.kinds = append(w.kinds, kind)
 	spans := w.spans[column][:0]
 	if v.sendsDictionary(rows) {
-		for entry := range uint32(v.Len()) {
-			spans = append(spans, abi.SpanCell(len(w.batch)-w.first, len(v.Bytes(entry))))
-			w.batch = overcopy.Append(w.batch, v.Bytes(entry))
+		spans = slices.Grow(spans, v.Len())[:v.Len()]
+		first, starts := len(w.batch)-w.first, v.Starts[:len(spans)]
+		for entry, end := range v.Ends {
+			spans[entry] = abi.SpanCell(first+int(starts[entry]), int(end-starts[entry]))
 		}
+		w.batch = append(w.batch, v.Data...)
 	}
 	w.spans[column] = spans
 }

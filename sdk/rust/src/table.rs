@@ -219,9 +219,10 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
             fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
                 Some(index.at_offset(memo.find::<K>(key)?))
             })
-        } else if self.slots.has_long_strings {
+        } else if self.slots.has_long_strings || self.slots.used * SLOTS_PER_KEY > self.slots.count {
             fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
-                index.find_first(key, &unsafe { Id::of_staged::<K, true>(key) }?)
+                let (slot, found) = index.find(key, &unsafe { Id::of_staged::<K, true>(key) }?);
+                found.then_some(slot)
             })
         } else {
             fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
