@@ -41,9 +41,19 @@ func (c *Column) AppendValue(dst, value []byte) ([]byte, error) {
 	case abi.KindUint:
 		c.printed = strconv.AppendUint(c.printed, h.N, 10)
 	default:
-		c.printed = strconv.AppendFloat(c.printed, math.Float64frombits(h.N), 'f', -1, 64)
+		c.printed = c.printFloat(math.Float64frombits(h.N))
 	}
 	return c.AppendShown(dst, c.printed)
+}
+
+// printFloat gives the shortest digits that read back as v, so that 0.07 fits a decimal. For a large
+// whole float those end in zeros that it does not have, so a number gets all its digits.
+func (c *Column) printFloat(v float64) []byte {
+	places := -1
+	if c.IsNumber() && v == math.Trunc(v) {
+		places = 0
+	}
+	return strconv.AppendFloat(c.printed, v, 'f', places, 64)
 }
 
 func (c *Column) wrongKind(kind abi.Kind) error {
