@@ -98,6 +98,9 @@ func typeOfLiteral(value abi.Value) abi.Field {
 	if tagged, end := logical.ReadTagged(value, 0); end != abi.Invalid {
 		switch tagged.Ext {
 		case abi.ExtDecimal:
+			if logical.Digits(tagged.N) > digitsInFloat {
+				return decimalAround(tagged)
+			}
 			return abi.Field{Type: abi.TypeFloat}
 		case abi.ExtDate: // the column may have times of day as well
 			return abi.Field{Type: abi.TypeTimestamp}
@@ -118,10 +121,20 @@ func typeOfLiteral(value abi.Value) abi.Field {
 	return abi.Field{Type: abi.TypeAny}
 }
 
+// digitsInFloat is how many digits two decimals may have, and still be two floats.
+const digitsInFloat = 15
+
+// decimalAround returns a type that holds a literal exactly. The column's other values may be longer on
+// either side of the point, so the digits that the literal leaves spare are shared between the two.
+func decimalAround(literal logical.Tagged) abi.Field {
+	spare := max(abi.MaxPrecision-max(logical.Digits(literal.N), literal.Scale), 0)
+	return abi.Field{Type: abi.TypeDecimal, Precision: abi.MaxPrecision, Scale: literal.Scale + spare/2}
+}
+
 // widenFor gives an undeclared column a type that suits one more literal.
 func widenFor(column *abi.Field, value abi.Value) {
 	t := typeOfLiteral(value)
-	if column.Type == abi.TypeAny || t.Type == abi.TypeDecimal || t.Unit == abi.Nanoseconds {
+	if column.Type == abi.TypeAny || t.Type == abi.TypeDecimal && t.Scale >= column.Scale || t.Unit == abi.Nanoseconds {
 		t.Name, t.Optional = column.Name, true
 		*column = t
 	}
