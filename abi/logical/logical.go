@@ -191,6 +191,7 @@ func innerName(f abi.Field, named bool) string {
 }
 
 // CheckRange reports whether an int, uint, decimal, date, timestamp or time field can hold v.
+// A date has the 32 bits that files give it, and a time may be 24:00:00.
 func CheckRange(f *abi.Field, v abi.Int128) error {
 	small, fits := v.Int64()
 	unused := 64 - cmp.Or(f.Bits, 64)

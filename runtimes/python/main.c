@@ -1,4 +1,4 @@
-// The Python runtime's two entries. boot.py does the rest.
+// The Python runtime's two entries. _wasmr_boot.py does the rest.
 #include <unistd.h>
 #include <wasi/libc-environ.h>
 

@@ -57,7 +57,8 @@ func parseHeader(data []byte) (*header, error) {
 	}
 	d, text := decoder{data: data[len(magic):]}, primitives["bytes"]
 	entries := d.appendItems(nil, newGroup(abi.TypeMap, asMap, []*node{&text, &text}))
-	if d.take(markerSize); d.err != nil {
+	d.take(markerSize)
+	if d.err != nil {
 		return nil, errCutShort
 	}
 	metadata := map[string]string{}
@@ -179,7 +180,10 @@ func unpackStream(name string, stored []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(r, maxBlock))
+	data, err := io.ReadAll(io.LimitReader(r, maxBlock+1))
+	if len(data) > maxBlock {
+		err = fmt.Errorf("a block unpacks to more than %d MiB", maxBlock>>20)
+	}
 	return data, errors.Join(err, r.Close())
 }
 

@@ -166,7 +166,7 @@ func (d *decoder) appendText(dst []byte, n *node) []byte {
 	if n.encoding == asUUID {
 		id = [16]byte(text)
 	} else if id, err = logical.ParseUUID(text); err != nil {
-		return abi.AppendString(dst, text) // which writers do not check, and so is kept as it is
+		return abi.AppendString(dst, text) // writers do not check a UUID, so other text is kept as it is
 	}
 	return logical.AppendUUID(abi.AppendStringHead(dst, 36), id)
 }

@@ -42,7 +42,7 @@ type reader struct {
 	position int64
 	left     int64 // records in the block
 	rows     int
-	passed   []byte
+	passed   []byte // scratch, for the values that are not read
 }
 
 type column struct {
@@ -55,11 +55,14 @@ func open(in abi.Input, src *format.Source) (_ format.BatchReader, err error) {
 	r := &reader{piece: src.Piece}
 	if src.Layout != nil {
 		r.header, err = parseHeader(src.Layout)
-	} else if r.header, err = readHeader(src.Stored, src.Length); err == nil {
-		r.offset = int64(len(r.header.stored))
+	} else {
+		r.header, err = readHeader(src.Stored, src.Length)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if src.Layout == nil { // a whole file, whose blocks follow its header
+		r.offset = int64(len(r.header.stored))
 	}
 	const readSize = 1 << 20
 	r.src = bufio.NewReaderSize(io.NewSectionReader(src.Stored, r.offset, src.Length-r.offset), int(min(src.Length, readSize)))

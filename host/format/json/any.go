@@ -3,7 +3,6 @@ package json
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 
 	"wasmr/abi"
@@ -33,11 +32,7 @@ func (p *parser) Append(dst []byte, depth int) []byte {
 	if c == '{' {
 		head = abi.AppendMap(buf[:0], n)
 	}
-	if len(head) == 1 {
-		dst[start] = head[0]
-		return dst
-	}
-	return slices.Replace(dst, start, start+1, head...)
+	return setHead(dst, start, head)
 }
 
 var errRange = errors.New("does not fit 64 bits: read it as a string column, or quote it")

@@ -51,7 +51,7 @@ type quickKey struct {
 	mask  uint32 // a bit for each of the bytes; 0 if the text is longer, so that the loop cannot match it
 	size  int
 	bit   uint64      // of its field, or 0
-	later uint64      // the bits of the fields after that one
+	later uint64      // the bits of that field and those after it
 	field *quickField // never nil
 }
 

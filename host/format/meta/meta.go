@@ -2,8 +2,8 @@
 // at its own output.
 //
 // The file covers the parts in its directory, and those in the partition directories below it, whose
-// names have the form column=value. Output version 1 had no such file. Text and SequenceFiles still
-// have none, so that `cat DIR/*` gives only records.
+// names have the form column=value. Output version 1 has no such file. Nor have text and
+// SequenceFiles, so that `cat DIR/*` gives only records.
 package meta
 
 import (

@@ -88,12 +88,8 @@ func checkFloat(f *abi.Field, v float64) (Value, error) {
 	return Value{Float: v}, nil
 }
 
-// checkNumber also holds dates to the 32 bits that files give them.
 func checkNumber(f *abi.Field, v abi.Int128) (Value, error) {
 	err := logical.CheckRange(f, v)
-	if days, _ := v.Int64(); f.Type == abi.TypeDate && days != int64(int32(days)) {
-		err = logical.ErrRange
-	}
 	if err != nil {
 		return Value{}, fmt.Errorf("%s %w for the type %s", logical.AppendDecimal(nil, v, f.Scale), err, logical.Name(*f))
 	}
