@@ -2,6 +2,7 @@ package goopt
 
 import (
 	"math"
+	"slices"
 
 	"wasmr/host/sandbox/ssa"
 	wasm "wasmr/host/sandbox/wasmfile"
@@ -32,20 +33,34 @@ func (f *function) eachFrameUse(visit func(user *ssa.Value, arg int)) {
 // findExposed notes what a pointer may lead to. The code does not say where an object starts or ends, so if
 // it takes the address of one variable, all count, and likewise for its arguments.
 func (f *function) findExposed() {
-	variables, arguments := false, false
+	arguments := false
+	f.lowestPointer = math.MaxInt64
 	f.eachFrameUse(func(user *ssa.Value, arg int) {
 		if arg == 0 && (user.Op.Size() > 0 || user.Op == ssa.OpFrameCall || user.Is(wasm.GlobalSet, spGlobal)) {
 			return
 		}
 		offset := user.Args[arg].N
-		variables, arguments = variables || offset <= 0, arguments || offset >= 0
+		f.lowestPointer = min(f.lowestPointer, offset)
+		arguments = arguments || offset >= 0 || offset <= -f.size // from the stack pointer itself, anything may be reached
 	})
-	if variables {
+	if f.lowestPointer <= 0 {
 		f.Exposed = append(f.Exposed, ssa.Span{Start: f.extent().Start, End: 0})
 	}
 	if arguments {
 		f.Exposed = append(f.Exposed, ssa.Span{Start: 0, End: math.MaxInt32})
 	}
+}
+
+// noteOutgoing takes the news that the frame has no variables below an offset, only what is passed to calls. That part
+// is not exposed, unless the function points into it, as it does to copy a large argument.
+func (f *function) noteOutgoing(end int64) {
+	if f.lowestPointer <= 0 {
+		f.Exposed[0].Start = max(f.Exposed[0].Start, min(end, f.lowestPointer))
+	}
+}
+
+func (f *function) exposesArguments() bool {
+	return slices.ContainsFunc(f.Exposed, func(span ssa.Span) bool { return span.End > 0 })
 }
 
 // extent returns the part of the stack that the function's code names.

@@ -53,6 +53,18 @@ const (
 	lowestAddress = 4 << 10 // below which the linker puts nothing
 )
 
+// The largest loops that are unrolled, in the units of Size.
+const (
+	maxDoubled      = 90
+	maxDoubledAgain = 100
+)
+
+// These spell signatures.
+const (
+	i32 = string(rune(wasm.I32))
+	i64 = string(rune(wasm.I64))
+)
+
 // neverReturns matches the runtime's functions after whose call the caller does not go on. Those
 // that grow the stack start it again.
 var neverReturns = regexp.MustCompile(`^runtime\.(morestack(_noctxt)?|sigpanic|gopanic|throw|goPanic\w+|panic(dottype[EI]|shift|divide))$`)
@@ -63,7 +75,11 @@ type rewriter struct {
 	routines *routines.Routines
 	inlines  bool
 
+	isGo        map[int64]bool // see findGoFunctions
+	guesses     map[callSite][]int64
 	guardGlobal int64
+	pcGlobal    int64
+	enter       int64         // the function that addEnter adds
 	exits       map[int]int64 // the functions that exitBody makes, by how many words they take
 	summaries   []summary     // by function
 }
@@ -79,26 +95,36 @@ func Apply(m *ssa.Module, inline bool) {
 			m.NeverReturns[function] = true
 		}
 	}
-	r := &rewriter{module: m, inlines: inline}
+	r := &rewriter{module: m, inlines: inline, pcGlobal: m.AddGlobal(wasm.I32)}
+	r.findGoFunctions()
+	r.findGuesses(m.Data())
 	r.patch()
 	r.routines = routines.Add(m)
-	r.routines.Replace("memeqbody", "memcmp", "memchr")
+	for _, name := range []string{"memeqbody", "cmpbody", "memchr"} {
+		r.routines.Replace(name)
+	}
+	r.addEnter()
 	r.addExits()
 	r.summaries = make([]summary, len(m.Functions))
 	m.Rewrite(r.rewrite)
 }
 
-func (r *rewriter) rewrite(index int64, isDone func(callee int64) bool) []byte {
-	parsed := r.module.Parse(index)
-	if parsed == nil {
-		return nil
+func (r *rewriter) rewrite(index int64, isDone func(callee int64) bool) {
+	m := r.module
+	f := &function{rewriter: r, index: index, isDone: isDone}
+	if r.isGo[index] && ssa.Try(f.rewriteGo) {
+		return
 	}
-	f := &function{Func: parsed, rewriter: r, index: index, isDone: isDone}
-	if !r.isGoFunction(index) {
-		return f.rewriteAssembly()
+	m.Bodies[index] = r.adapt(index)
+	if !r.isGo[index] {
+		ssa.Try(f.rewriteAssembly)
 	}
-	if !f.lift() {
-		return nil
+}
+
+func (f *function) rewriteGo() (ok bool) {
+	f.Func = f.module.Parse(f.index)
+	if f.Func == nil || !f.lift() {
+		return false
 	}
 	f.Connect()
 	f.ExpandBulk()
@@ -107,15 +133,16 @@ func (r *rewriter) rewrite(index int64, isDone func(callee int64) bool) []byte {
 	f.inline()
 	f.improve()
 	summary := f.summarize()
+	f.Narrow() // only now, since a caller stores whole words for an inlined copy to load
+	f.Simplify()
+	if f.Unroll(maxDoubled) {
+		f.Unroll(maxDoubledAgain)
+		f.Simplify()
+	}
+	f.CopyTails()
 	f.lower()
-	body := f.Encode()
-	r.summaries[index] = summary // only now, since a function that failed on the way is not as it says
-	return body
-}
-
-// isGoFunction is false of imports, of the wrappers of exports, and of assembly that has parameters of its own.
-func (r *rewriter) isGoFunction(index int64) bool {
-	return r.module.Functions[index] == goFunctionType && r.module.IsOwn(index)
+	f.module.Bodies[f.index], f.summaries[f.index] = f.Encode(), summary
+	return true
 }
 
 // function is a function on its way through the rewriter.
@@ -125,24 +152,16 @@ type function struct {
 	index  int64
 	isDone func(callee int64) bool
 
-	size      int64       // of its frame, without the return address
-	check     *stackCheck // nil if it has none
-	tableBase int64       // from a function's index to its place in the table
+	size          int64       // of its frame, without the return address
+	lowestPointer int64       // the lowest offset in the frame whose address it takes
+	check         *stackCheck // nil if it has none
+	resumes       bool        // a goroutine may enter it after a call
 }
 
 func (f *function) improve() {
 	f.ExpandBulk()
-	f.Simplify()
+	f.limitWrites()
 	f.ForwardLoads()
 	f.Simplify()
 	f.DropDeadStores()
-}
-
-// eachValue visits the values of all blocks, but not the phis.
-func (f *function) eachValue(visit func(v *ssa.Value)) {
-	for _, b := range f.Blocks {
-		for _, v := range b.Values {
-			visit(v)
-		}
-	}
 }

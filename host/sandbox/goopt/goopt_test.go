@@ -38,13 +38,6 @@ func checkRewritten(t *testing.T, flag, want string) {
 		t.Fatalf("%d of %d functions still dispatch every jump; does goopt know this version of Go?", after, before)
 	}
 
-	sections, _ := wasmfile.Sections(rewritten)
-	for _, s := range sections {
-		if count := (&wasmfile.Reader{Rest: s.Body}).Uint(); s.ID == wasmfile.DataSection && count > 200 {
-			t.Errorf("%d data segments are left", count)
-		}
-	}
-
 	runtime := wazero.NewRuntime(t.Context())
 	wasi_snapshot_preview1.MustInstantiate(t.Context(), runtime)
 	var got bytes.Buffer

@@ -1,6 +1,8 @@
 package goopt
 
 import (
+	"slices"
+
 	"wasmr/host/sandbox/ssa"
 	wasm "wasmr/host/sandbox/wasmfile"
 )
@@ -28,6 +30,8 @@ type summary struct {
 	direct bool
 	depth  int64 // of the stack that a direct function uses, with its callees
 
+	writes int64 // the end of what it may write above its frame, or 0 if that is not known
+
 	body       *ssa.Func // to inline, or nil
 	size       int
 	extent     ssa.Span
@@ -47,20 +51,26 @@ func (f *function) summaryOf(callee int64) summary {
 func (f *function) summarize() summary {
 	extent := f.extent()
 	s := summary{direct: true, depth: -extent.Start, extent: extent}
+	if !f.exposesArguments() {
+		s.writes = extent.End
+	}
 	recovers := false
-	f.eachValue(func(v *ssa.Value) {
+	for v := range f.Values() {
 		if v.Op == ssa.OpFrameCall && !f.neverReturns(v) {
+			if v.Args[0].N == 0 { // it hands its arguments on
+				s.writes = 0
+			}
 			callee := f.summaryOf(v.N)
 			s.direct, s.depth = s.direct && callee.direct, max(s.depth, callee.depth-v.Args[0].N)
 			recovers = recovers || f.module.Names[v.N] == "runtime.deferreturn"
 		}
-	})
+	}
 	if s.direct = s.direct && (s.depth <= maxUnchecked || f.check == nil); s.direct {
 		f.check = nil
 	}
 	s.needsCheck = f.check != nil
 	if f.inlines && !recovers && len(f.module.Names) > 0 && f.Size() <= 2*inlinedInLoop && !f.exposesArguments() {
-		body := f.Clone(f.Const(wasm.I32, 0))
+		body := f.Clone(0)
 		body.Tidy()
 		body.Simplify()
 		if s.size = body.Size(); s.size <= inlinedInLoop {
@@ -68,15 +78,6 @@ func (f *function) summarize() summary {
 		}
 	}
 	return s
-}
-
-func (f *function) exposesArguments() bool {
-	for _, span := range f.Exposed {
-		if span.End > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // neverReturns reports whether a call is the end of the function.
@@ -89,42 +90,56 @@ func (f *function) inline() {
 	if !f.inlines {
 		return
 	}
-	grown, own := 0, len(f.Exposed)
-	var outgoing int64 // how much of the frame is known to be for calls
-	f.Inline(func(call *ssa.Value, site ssa.Site) *ssa.Func {
+	guessed := f.guessCallees()
+	grown := 0
+	nested := false
+	choose := func(call *ssa.Value) *ssa.Func {
 		if call.Op == wasm.CallIndirect || f.neverReturns(call) {
 			return nil
 		}
 		callee := f.summaryOf(call.N)
 		limit := alwaysInlined
-		if site.Loops > 0 {
+		if call.Block.Loops > 0 {
 			limit = inlinedInLoop
 		}
-		if callee.body == nil || site.Cold || callee.size > limit || grown+callee.size > maxGrowth ||
-			callee.needsCheck && f.check == nil || callee.extent.Start < wordSize-maxInlined {
+		if callee.body == nil || call.Block.Cold || callee.size > limit || grown+callee.size > maxGrowth ||
+			callee.needsCheck && f.check == nil || call.Op == ssa.OpFrameCall && call.Args[0].N+callee.extent.Start < -f.size-maxInlined {
 			return nil
 		}
 		grown += callee.size
-		if call.Op == ssa.OpFrameCall {
-			outgoing = max(outgoing, call.Args[0].N+callee.extent.End+f.size)
+		if call.Op == ssa.OpFrameCall && !nested && !slices.Contains(guessed, call) {
+			f.noteOutgoing(call.Args[0].N + callee.extent.End)
 		}
 		return callee.body
-	})
-	if own > 0 && f.Exposed[0].Start < 0 {
-		f.Exposed[0].Start = min(outgoing-f.size, 0)
+	}
+	// A call that was not worth inlining in its own function may now be in a loop.
+	if f.Inline(choose) {
+		nested = true
+		f.Inline(choose)
 	}
 }
 
 // rewriteAssembly is for the runtime's functions that take their arguments as WebAssembly's do.
-func (f *function) rewriteAssembly() []byte {
+func (f *function) rewriteAssembly() (ok bool) {
+	f.Func = f.module.Parse(f.index)
+	if f.Func == nil {
+		return false
+	}
 	f.Connect()
 	f.Simplify()
 	if size := f.Size(); size <= inlinedInLoop && !f.isWriteBarrier(f.index) && f.Type.Results != "" {
-		params := make([]*ssa.Value, len(f.Params))
-		for i, p := range f.Params {
-			params[i] = f.NewValue(p.Op, p.Type, p.N)
-		}
-		f.summaries[f.index] = summary{body: f.Clone(params...), size: size}
+		f.summaries[f.index] = summary{body: f.Clone(), size: size}
 	}
-	return f.Encode()
+	f.module.Bodies[f.index] = f.Encode()
+	return true
+}
+
+// limitWrites tells ssa how far up the frame each call may write, where the callee's code shows that. Loads are then
+// forwarded across the call, unless a goroutine may resume after it.
+func (f *function) limitWrites() {
+	for v := range f.Values() {
+		if v.Op == ssa.OpFrameCall {
+			v.Reach = f.summaryOf(v.N).writes
+		}
+	}
 }

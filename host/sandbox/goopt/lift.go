@@ -19,25 +19,22 @@ type lifter struct {
 	*function
 	table   []*ssa.Block // by pc; nil if the function has no br_table
 	spAt    map[*ssa.Block]int64
-	resumes map[*ssa.Block][]int64 // the pcs that a goroutine may enter with
+	entries map[*ssa.Block][]int64 // the pcs that a goroutine may enter with
 	sized   bool
 }
 
 // lift reports false for a function that does what the compiler's do not, as those that switch stacks do.
 func (f *function) lift() bool {
 	entry := f.Blocks[0]
-	if len(entry.Values) == 0 || !entry.Values[0].Is(wasm.GlobalGet, spGlobal) || written(entry, spLocal) == nil {
-		return false
-	}
-	l := &lifter{function: f, spAt: map[*ssa.Block]int64{}, resumes: map[*ssa.Block][]int64{}}
+	l := &lifter{function: f, spAt: map[*ssa.Block]int64{}, entries: map[*ssa.Block][]int64{}}
 	start, ok := l.bypassTable()
 	if !ok || !l.visit(start, 0) {
 		return false
 	}
 	for pc, b := range l.table {
 		// The assembly that starts a goroutine is entered past its first instruction.
-		if pc > 0 && (l.callsDeferreturn(b) || b == start && f.size == 0 && len(l.resumes) > 0) {
-			l.resumes[b] = append(l.resumes[b], int64(pc))
+		if pc > 0 && (l.callsDeferreturn(b) || b == start && f.size == 0 && len(l.entries) > 0) {
+			l.entries[b] = append(l.entries[b], int64(pc))
 			if !l.visit(b, -f.size) {
 				return false
 			}
@@ -95,16 +92,17 @@ func (l *lifter) blockAt(pc int64) *ssa.Block { return l.table[min(int(uint32(pc
 // addEntry makes the entry go to the start for a call, and otherwise to where the goroutine resumes.
 func (l *lifter) addEntry(start *ssa.Block) {
 	entry, pc := l.Blocks[0], l.Params[pcLocal]
-	if len(l.resumes) == 0 {
+	if len(l.entries) == 0 {
 		entry.End(ssa.Jump, nil, start)
 		return
 	}
+	l.resumes = true
 	dispatch := l.NewBlock()
 	dispatch.Cold = true
 	dispatch.End(ssa.Dispatch, pc)
 	entry.End(ssa.If, pc, dispatch, start)
 	for _, b := range slices.Compact(l.table) {
-		if pcs := l.resumes[b]; pcs != nil {
+		if pcs := l.entries[b]; pcs != nil {
 			dispatch.Link(b)
 			dispatch.Keys = append(dispatch.Keys, pcs)
 		}
@@ -121,7 +119,7 @@ func (l *lifter) callsDeferreturn(b *ssa.Block) bool {
 		}
 		if v.Op == wasm.Call || v.Op == ssa.OpFrameCall {
 			name, named := l.module.Names[v.N]
-			return l.sized && (name == "runtime.deferreturn" || !named && stores == 1 && v.N >= 0 && l.isGoFunction(v.N))
+			return l.sized && (name == "runtime.deferreturn" || !named && stores == 1 && v.N >= 0 && l.isGo[v.N])
 		}
 	}
 	return false
@@ -173,7 +171,7 @@ func (l *lifter) liftValues(b *ssa.Block, sp int64) (_ int64, ok bool) {
 			v.ReplaceWith(l.Frame(first.N - v.Args[1].N))
 		case v.Is(wasm.GlobalSet, spGlobal), v.Is(wasm.GlobalSet, gGlobal):
 			return 0, false
-		case v.Op == wasm.Call && l.isGoFunction(v.N), v.Is(wasm.CallIndirect, goFunctionType):
+		case v.Op == wasm.Call && l.isGo[v.N], v.Is(wasm.CallIndirect, goFunctionType):
 			if b.Control != v || !first.Is(wasm.I32Const, 0) {
 				return 0, false
 			}
@@ -192,7 +190,7 @@ func (l *lifter) liftValues(b *ssa.Block, sp int64) (_ int64, ok bool) {
 
 // isWriteBarrier finds the only functions outside Go's convention that use the stack.
 func (r *rewriter) isWriteBarrier(index int64) bool {
-	return r.module.Signature(index) == ssa.Signature{Results: string(rune(wasm.I64))}
+	return r.module.Signature(index) == ssa.Signature{Results: i64}
 }
 
 func (l *lifter) liftCall(b *ssa.Block, call *ssa.Value, sp int64) {
@@ -236,18 +234,28 @@ func (l *lifter) liftAfterCall(b *ssa.Block, sp int64) (ok bool) {
 	if address == nil || l.sized && sp != -l.size {
 		return false
 	}
-	l.size, l.sized, l.tableBase = -sp, true, address.N>>pcBits-l.index
+	l.size, l.sized = -sp, true
 	pc := address.N % (1 << pcBits)
 	resumable := l.table != nil && next.Kind == ssa.Jump && len(next.Values) == 0 && next.Succs[0] == l.blockAt(pc)
-	if !resumable || l.module.NeverReturns[callee] { // a call for a nil pointer has nowhere to resume
+	if !resumable { // only a call for a nil pointer has nowhere to resume
+		l.narrowNilCheck(b.Preds[0])
+	}
+	if !resumable || l.module.NeverReturns[callee] {
 		b.End(ssa.Bail, nil)
 		return true
 	}
 	b.KeepOnly(next)
 	if l.summaryOf(callee).mayResume() {
-		l.resumes[next.Succs[0]] = append(l.resumes[next.Succs[0]], pc)
+		l.entries[next.Succs[0]] = append(l.entries[next.Succs[0]], pc)
 	}
 	return true
+}
+
+// narrowNilCheck makes a block test the 32 bits of a pointer that the access will use.
+func (l *lifter) narrowNilCheck(b *ssa.Block) {
+	if test := b.Control; b.Kind == ssa.If && test.Op == wasm.I64Eq && test.Args[1].Is(wasm.I64Const, 0) {
+		b.Control = b.Add(wasm.I32Eq, wasm.I32, 0, b.Add(wasm.I32Wrap, wasm.I32, 0, test.Args[0]), l.Const(wasm.I32, 0))
+	}
 }
 
 // takeStackCheck removes the test for the end of the stack, if the block ends with it. lower puts it back.
@@ -257,7 +265,6 @@ func (l *lifter) takeStackCheck(b *ssa.Block) bool {
 	}
 	grow := b.Succs[0]
 	l.check = &stackCheck{grow: grow.Control.N, returnAddress: returnAddress(grow).N}
-	l.tableBase = l.check.returnAddress>>pcBits - l.index
 	b.KeepOnly(b.Succs[1])
 	return true
 }

@@ -8,52 +8,51 @@ import (
 	wasm "wasmr/host/sandbox/wasmfile"
 )
 
-// lower puts a lifted function back into Go's conventions.
+// lower puts a lifted function into the convention of a rewritten module.
 func (f *function) lower() {
 	f.routines.Call(f.Func)
-	lowest := f.extent().Start
-	entry := f.Blocks[0]
+	l := lowering{function: f, lowest: f.extent().Start}
 	f.shareExits()
-	start := f.splitEntry()
-	sp := entry.Add(wasm.GlobalGet, wasm.I32, spGlobal)
-	base := entry.Add(wasm.I32Add, wasm.I32, 0, sp, f.Const(wasm.I32, lowest))
-	if entry.Kind == ssa.If && f.size > 0 { // a function that is resumed has its frame already
-		resumed := entry.Add(wasm.I32Ne, wasm.I32, 0, f.Params[pcLocal], f.Const(wasm.I32, 0))
-		base = entry.Add(wasm.I32Add, wasm.I32, 0, base, entry.Add(wasm.I32Mul, wasm.I32, 0, resumed, f.Const(wasm.I32, f.size)))
+	entry, sp := f.Blocks[0], f.Params[0]
+	var start *ssa.Block // an empty block that only a call goes through
+	if f.resumes {
+		start, sp = entry.SplitEdge(entry.Succs[1]), l.addResuming()
+	} else {
+		entry.SplitAt(0)
+		start = entry.SplitEdge(entry.Succs[0])
 	}
-	l := lowering{function: f, base: base, lowest: lowest}
+	l.base = entry.Add(wasm.I32Add, wasm.I32, 0, sp, f.Const(wasm.I32, l.lowest))
+	if f.resumes {
+		f.FrameBase = l.base
+	}
 	for _, b := range f.Blocks[1:] {
 		l.block(b)
 	}
 	if f.check != nil {
-		f.addCheck(start, sp, -lowest)
+		f.addCheck(start, -l.lowest)
 	}
 	f.Tidy()
 }
 
-// splitEntry leaves in the entry only the test for resuming, if there is one. It returns an empty block that
-// only a call goes through.
-func (f *function) splitEntry() *ssa.Block {
-	entry := f.Blocks[0]
-	if entry.Kind != ssa.If || entry.Control != f.Params[pcLocal] {
-		entry.SplitAt(0)
-		return entry.SplitEdge(entry.Succs[0])
-	}
-	// The frame is touched on the way to resuming too, or the paths that it joins would check it again.
-	entry.Succs[0].Add(wasm.I32Load8U, wasm.I32, 0, f.Frame(0))
-	return entry.SplitEdge(entry.Succs[1])
+// addResuming completes the entry of a function that may be resumed, and returns the stack pointer that it was called with.
+func (l *lowering) addResuming() *ssa.Value {
+	entry, param := l.Blocks[0], l.Params[0]
+	dispatch := entry.Succs[0]
+	dispatch.Control = dispatch.Add(wasm.GlobalGet, wasm.I32, l.pcGlobal)
+	entry.Control = entry.Add(wasm.I32Eq, wasm.I32, 0, param, l.Const(wasm.I32, 0))
+	resumed := entry.Add(wasm.I32Add, wasm.I32, 0, entry.Add(wasm.GlobalGet, wasm.I32, spGlobal), l.Const(wasm.I32, l.size))
+	return entry.Add(wasm.Select, wasm.I32, 0, param, resumed, param)
 }
 
 // addCheck makes an empty block test whether the stack has room.
-func (f *function) addCheck(b *ssa.Block, sp *ssa.Value, room int64) {
-	b.SplitAt(0)
+func (f *function) addCheck(b *ssa.Block, room int64) {
+	sp, rest, grow := f.Params[0], b.SplitAt(0), f.NewBlock()
 	limit := b.Add(wasm.GlobalGet, wasm.I32, f.guardGlobal)
 	if room > stackSmall {
 		limit = b.Add(wasm.I32Add, wasm.I32, 0, limit, f.Const(wasm.I32, room-stackSmall))
 	}
-	grow := f.NewBlock()
-	b.End(ssa.If, b.Add(wasm.I32LeU, wasm.I32, 0, sp, limit), grow, b.Succs[0])
-	top := grow.Add(wasm.I32Add, wasm.I32, 0, grow.Add(wasm.GlobalGet, wasm.I32, spGlobal), f.Const(wasm.I32, -wordSize))
+	b.End(ssa.If, b.Add(wasm.I32LeU, wasm.I32, 0, sp, limit), grow, rest)
+	top := grow.Add(wasm.I32Add, wasm.I32, 0, sp, f.Const(wasm.I32, -wordSize))
 	f.callExit(grow, f.check.grow, top, f.Const(wasm.I64, f.check.returnAddress))
 }
 
@@ -68,6 +67,7 @@ func (l *lowering) block(b *ssa.Block) {
 	values := b.Values
 	b.Values = make([]*ssa.Value, 0, len(values)+4)
 	for i, v := range values {
+		l.foldIndexing(b, v)
 		for at, arg := range v.Args {
 			if arg.Op == ssa.OpFrame && at == 0 && v.Op.Size() > 0 {
 				v.Args[0], v.N = l.base, v.N+arg.N-l.lowest
@@ -79,8 +79,7 @@ func (l *lowering) block(b *ssa.Block) {
 			b.Append(v)
 			continue
 		}
-		b.Add(wasm.GlobalSet, 0, spGlobal, v.Args[0])
-		op, n, args := ssa.Op(wasm.Call), v.N, append([]*ssa.Value{l.Const(wasm.I32, 0)}, v.Args[1:]...)
+		op, n, args := ssa.Op(wasm.Call), v.N, v.Args
 		if v.N < 0 {
 			op, n = wasm.CallIndirect, goFunctionType
 		}
@@ -96,8 +95,19 @@ func (l *lowering) block(b *ssa.Block) {
 		}
 	}
 	if b.Kind == ssa.Return {
-		b.Add(wasm.GlobalSet, 0, spGlobal, l.address(b, l.Frame(wordSize)))
+		if l.resumes {
+			b.Add(wasm.GlobalSet, 0, spGlobal, l.address(b, l.Frame(wordSize)))
+		}
 		b.Control = l.Const(wasm.I32, 0)
+	}
+}
+
+// foldIndexing moves the place of an array in the frame into the offset of an access to it.
+func (l *lowering) foldIndexing(b *ssa.Block, v *ssa.Value) {
+	if v.Op == wasm.I32Add && v.Args[0].Op == ssa.OpFrame {
+		v.Args[0], v.Args[1] = b.Add(wasm.I32Add, wasm.I32, 0, v.Args[1], l.base), l.Const(wasm.I32, v.Args[0].N-l.lowest)
+	} else if v.Op.Size() > 0 {
+		l.FoldOffset(v)
 	}
 }
 
@@ -127,16 +137,15 @@ func (r *rewriter) addExits() {
 		for i := range byte(words) {
 			body = append(body, wasm.LocalGet, sp, wasm.LocalGet, firstWord+i, wasm.I64Store, 0, i*wordSize)
 		}
-		body = append(body, wasm.LocalGet, sp, wasm.GlobalSet, spGlobal,
-			wasm.I32Const, 0, wasm.LocalGet, callee, wasm.CallIndirect, goFunctionType, 0, wasm.Drop, wasm.End)
-		params := string([]byte{wasm.I32, wasm.I32}) + strings.Repeat(string([]byte{wasm.I64}), words)
-		r.exits[words] = r.module.AddFinishedFunction("call", ssa.Signature{Params: params}, body)
+		body = append(body, wasm.LocalGet, sp, wasm.LocalGet, callee, wasm.CallIndirect, goFunctionType, 0, wasm.Drop, wasm.End)
+		params := i32 + i32 + strings.Repeat(i64, words)
+		r.exits[words] = r.module.AddFinishedFunction("wasmr_call", ssa.Signature{Params: params}, body)
 	}
 }
 
 // callExit ends a block with a call that never returns. args are the stack pointer and the words.
 func (f *function) callExit(b *ssa.Block, callee int64, args ...*ssa.Value) {
-	b.Add(wasm.Call, 0, f.exits[len(args)-1], append([]*ssa.Value{f.Const(wasm.I32, f.tableBase+callee)}, args...)...)
+	b.Add(wasm.Call, 0, f.exits[len(args)-1], append([]*ssa.Value{f.Const(wasm.I32, f.tableIndex(callee))}, args...)...)
 	b.End(ssa.Bail, nil)
 }
 

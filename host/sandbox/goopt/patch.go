@@ -31,6 +31,7 @@ const (
 
 var (
 	readGuard = []byte{wasm.GlobalGet, gGlobal, wasm.I32Wrap, wasm.I32Load, 2, 2 * wordSize}
+	storeByte = []byte{wasm.I64Store8, 0, 0}
 	setG      = []byte{wasm.GlobalSet, gGlobal}
 
 	// These follow an address.
@@ -53,7 +54,7 @@ func (r *rewriter) patch() {
 	copyGuard := wasm.AppendInt([]byte{wasm.GlobalGet, gGlobal, wasm.I32Wrap, wasm.I32Load, 2, 0, wasm.I32Const}, goStackGuard+addedGuard)
 	copyGuard = withIndex(append(copyGuard, wasm.I32Add), wasm.GlobalSet, r.guardGlobal)
 	// The size before growing is one too high, unless it is -1.
-	grow := m.AddFinishedFunction("grow", m.Types[goFunctionType], []byte{0, wasm.LocalGet, 0, wasm.MemoryGrow, 0, wasm.LocalTee, 0,
+	grow := m.AddFinishedFunction("wasmr_grow", m.Types[goFunctionType], []byte{0, wasm.LocalGet, 0, wasm.MemoryGrow, 0, wasm.LocalTee, 0,
 		wasm.LocalGet, 0, wasm.I32Const, 0, wasm.I32GtS, wasm.I32Sub, wasm.End})
 	everywhere := []replacement{
 		{readGuard, withIndex(nil, wasm.GlobalGet, r.guardGlobal)},
@@ -73,9 +74,9 @@ func (r *rewriter) patch() {
 		if !m.IsOwn(int64(i)) {
 			return
 		}
-		m.Bodies[i] = replace(m.Bodies[i], everywhere, nil)
+		m.Bodies[i] = replace(m.Bodies[i], everywhere)
 		if flag != nil && bytes.Contains(m.Bodies[i], flag) {
-			m.Bodies[i] = replace(m.Bodies[i], nil, copyFlag)
+			m.Bodies[i] = replace(m.Bodies[i], []replacement{{storeByte, join(storeByte, copyFlag)}})
 		}
 	})
 }
@@ -95,27 +96,37 @@ func (r *rewriter) barrierFlag() []byte {
 	return nil
 }
 
-// replace makes replacements in a body, and adds code after each store of a byte.
-func replace(body []byte, replacements []replacement, afterStore []byte) []byte {
-	code := wasm.Reader{Rest: body}
+// edit passes each instruction of a body to a function that appends what takes its place, and that may also take
+// some of the code after it.
+func edit(body []byte, change func(out, instruction []byte, after *wasm.Reader) []byte) []byte {
+	code := &wasm.Reader{Rest: body}
 	code.Locals()
 	out := append(make([]byte, 0, len(body)), body[:len(body)-len(code.Rest)]...)
-instructions:
 	for len(code.Rest) > 0 {
-		for _, r := range replacements {
-			if code.Rest[0] == r.old[0] && bytes.HasPrefix(code.Rest, r.old) {
-				out, code.Rest = append(out, r.new...), code.Rest[len(r.old):]
-				continue instructions
-			}
-		}
-		op := code.Byte()
-		out = append(append(out, op), code.Immediates(op)...)
-		if op == wasm.I64Store8 {
-			out = append(out, afterStore...)
-		}
+		start := code.Rest
+		code.Immediates(code.Byte())
+		out = change(out, start[:len(start)-len(code.Rest)], code)
 	}
 	if code.Err != nil {
 		return body
 	}
 	return out
+}
+
+// indexIn returns the first immediate of an instruction.
+func indexIn(instruction []byte) int64 {
+	n, _ := binary.Uvarint(instruction[1:])
+	return int64(n)
+}
+
+func replace(body []byte, replacements []replacement) []byte {
+	return edit(body, func(out, instruction []byte, after *wasm.Reader) []byte {
+		for _, r := range replacements {
+			if instruction[0] == r.old[0] && bytes.HasPrefix(r.old, instruction) && bytes.HasPrefix(after.Rest, r.old[len(instruction):]) {
+				after.Take(uint64(len(r.old) - len(instruction)))
+				return append(out, r.new...)
+			}
+		}
+		return append(out, instruction...)
+	})
 }

@@ -40,7 +40,6 @@ func Apply(sections []wasm.Section, options Options) {
 		native.Apply(m)
 	case goopt.KnownVersion:
 		goopt.Apply(m, !options.KeepCalls)
-		goopt.JoinData(sections)
 	default:
 		return
 	}

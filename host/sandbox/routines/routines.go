@@ -36,39 +36,35 @@ func Add(m *ssa.Module) *Routines {
 	for index := range int64(fill + 1) {
 		f := source.Parse(index)
 		f.Connect()
-		for _, b := range f.Blocks {
-			for _, v := range b.Values {
-				if v.Op == wasm.Call {
-					v.N += r.first
-				}
+		for v := range f.Values() {
+			if v.Op == wasm.Call {
+				v.N += r.first
 			}
 		}
-		m.AddFinishedFunction(source.Names[index], f.Type, f.Encode())
+		m.AddFinishedFunction("wasmr_"+source.Names[index], f.Type, f.Encode())
 	}
 	return r
 }
 
-// Replace gives the module's functions that have these names the bodies of the routines that do, if their types agree.
-func (r *Routines) Replace(names ...string) {
-	for _, name := range names {
-		own, found := r.module.Named(name)
-		routine, _ := r.source.Named(name)
-		if found && r.module.Signature(own) == r.source.Signature(routine) {
-			r.module.Bodies[own] = r.source.Bodies[routine]
-		}
+// Replace gives the module's function of a name the body of the routine of that name, if their types agree.
+func (r *Routines) Replace(name string) (function int64, replaced bool) {
+	function, found := r.module.Named(name)
+	routine, _ := r.source.Named(name)
+	if !found || r.module.Signature(function) != r.source.Signature(routine) {
+		return 0, false
 	}
+	r.module.Bodies[function] = r.source.Bodies[routine]
+	return function, true
 }
 
 // Call makes each memory.copy and memory.fill of a function a call of its routine.
 func (r *Routines) Call(f *ssa.Func) {
-	for _, b := range f.Blocks {
-		for _, v := range b.Values {
-			switch v.Op {
-			case ssa.MemoryCopy:
-				v.Become(wasm.Call, r.first+copyShort, v.Args...)
-			case ssa.MemoryFill:
-				v.Become(wasm.Call, r.first+fill, v.Args...)
-			}
+	for v := range f.Values() {
+		switch v.Op {
+		case ssa.MemoryCopy:
+			v.Become(wasm.Call, r.first+copyShort, v.Args...)
+		case ssa.MemoryFill:
+			v.Become(wasm.Call, r.first+fill, v.Args...)
 		}
 	}
 }

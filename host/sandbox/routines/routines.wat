@@ -155,19 +155,25 @@
       (br_if $vectors (i64.eq (local.get $same) (i64.const 16))))
     (i64.const 0))
 
-  ;; The difference of the first bytes that differ, or 0.
-  (func $memcmp (param $a i32) (param $b i32) (param $n i32) (result i32)
-    (local $same i32)
-    (if (i32.eqz (local.get $n)) (then (return (i32.const 0))))
-    (loop $vectors
-      (local.set $same (i32.ctz (i32.xor (i32.const -1) (i8x16.bitmask
-        (i8x16.eq (v128.load (local.get $a)) (v128.load (local.get $b)))))))
-      (if (i32.ge_u (local.get $same) (local.get $n)) (then (return (i32.const 0))))
-      (local.set $a (i32.add (local.get $a) (local.get $same)))
-      (local.set $b (i32.add (local.get $b) (local.get $same)))
-      (local.set $n (i32.sub (local.get $n) (i32.const 16)))
-      (br_if $vectors (i32.eq (local.get $same) (i32.const 16))))
-    (i32.sub (i32.load8_u (local.get $a)) (i32.load8_u (local.get $b))))
+  ;; -1, 0 or 1 as one range sorts before, with or after another.
+  (func $cmpbody (param $a i64) (param $a_length i64) (param $b i64) (param $b_length i64) (result i64)
+    (local $x i32) (local $y i32) (local $n i32) (local $same i32)
+    (local.set $x (i32.wrap_i64 (local.get $a)))
+    (local.set $y (i32.wrap_i64 (local.get $b)))
+    (local.set $n (i32.wrap_i64 (select (local.get $a_length) (local.get $b_length) (i64.lt_u (local.get $a_length) (local.get $b_length)))))
+    (block $by_length
+      (br_if $by_length (i32.eqz (local.get $n)))
+      (loop $vectors
+        (local.set $same (i32.ctz (i32.xor (i32.const -1) (i8x16.bitmask
+          (i8x16.eq (v128.load (local.get $x)) (v128.load (local.get $y)))))))
+        (br_if $by_length (i32.ge_u (local.get $same) (local.get $n)))
+        (local.set $x (i32.add (local.get $x) (local.get $same)))
+        (local.set $y (i32.add (local.get $y) (local.get $same)))
+        (local.set $n (i32.sub (local.get $n) (i32.const 16)))
+        (br_if $vectors (i32.eq (local.get $same) (i32.const 16))))
+      (return (i64.or (i64.shr_s (i64.sub (i64.load8_u (local.get $x)) (i64.load8_u (local.get $y))) (i64.const 63)) (i64.const 1))))
+    (i64.sub (i64.extend_i32_u (i64.gt_u (local.get $a_length) (local.get $b_length)))
+             (i64.extend_i32_u (i64.lt_u (local.get $a_length) (local.get $b_length)))))
 
   ;; The address of the first such byte, or 0.
   (func $memchr (param $at i32) (param $byte i32) (param $n i32) (result i32)

@@ -93,8 +93,8 @@ func newBases(f *Func) *bases {
 		s.addStretch(all[start:])
 	}
 	for _, v := range all {
-		if from := s.of[v.Args[0]]; from.furthest-v.reach <= f.Module.Slack || from.value.Op == opStaticBase {
-			v.reach = from.furthest
+		if from := s.of[v.Args[0]]; from.furthest-v.Reach <= f.Module.Slack || from.value.Op == opStaticBase {
+			v.Reach = from.furthest
 		}
 	}
 	return s
@@ -113,7 +113,7 @@ func (s *bases) addStretch(accesses []*Value) {
 		from.count++
 	}
 	for _, v := range accesses {
-		v.reach = s.of[v.Args[0]].soon
+		v.Reach = s.of[v.Args[0]].soon
 	}
 	for _, v := range accesses {
 		s.of[v.Args[0]].soon = 0
@@ -167,12 +167,12 @@ func (e *encoder) probe(access *Value) {
 	} else if len(now.checks) == maxChecks {
 		now.checks = now.checks[1:]
 	}
-	now.checks = append(now.checks, check{from, access.reach})
+	now.checks = append(now.checks, check{from, access.Reach})
 	local := e.localOf(from.value)
 	e.op(wasm.LocalTee, local)
-	if access.reach > end {
+	if access.Reach > end {
 		e.op(wasm.LocalGet, local)
-		e.code = (&Value{Op: wasm.I32Load8U, N: access.reach - 1}).appendTo(e.code)
+		e.code = (&Value{Op: wasm.I32Load8U, N: access.Reach - 1}).appendTo(e.code)
 		e.code = append(e.code, wasm.Drop)
 	}
 }

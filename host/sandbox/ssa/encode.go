@@ -9,6 +9,8 @@ import (
 
 // Encode returns the body of a tidy function, which it uses up.
 func (f *Func) Encode() []byte {
+	defer f.values.release(&valueChunks)
+	defer f.blocks.release(&blockChunks)
 	f.shareStaticBase()
 	f.layOut()
 	f.copyConditions()

@@ -2,33 +2,28 @@ package ssa
 
 import "slices"
 
-// Inline replaces calls with copies of their callees. choose is asked about each call in turn, and
-// returns the callee or nil. That is only read, so several goroutines may share it. A copy's own calls stay.
-func (f *Func) Inline(choose func(call *Value, site Site) *Func) {
-	f.markCold()
-	f.measureLoops()
+// Inline replaces calls with copies of their callees. choose is asked about each call in turn, whose block has its
+// Estimate, and returns the callee or nil. That is only read, so several goroutines may share it. A copy's own calls stay.
+func (f *Func) Inline(choose func(call *Value) *Func) (changed bool) {
+	f.Estimate()
 	blocks := f.Blocks
 	f.Blocks = make([]*Block, 0, len(blocks))
 	for _, b := range blocks {
 		f.Blocks = append(f.Blocks, b)
-		site := Site{Loops: b.depth, Cold: b.Cold}
 		for i := 0; i < len(b.Values); i++ {
 			call := b.Values[i]
 			if !call.IsCall() {
 				continue
 			}
-			if callee := choose(call, site); callee != nil {
-				b, i = f.splice(b, i, callee), -1
+			if callee := choose(call); callee != nil {
+				b, i, changed = f.splice(b, i, callee), -1, true
 			}
 		}
 	}
-	f.Tidy()
-}
-
-// Site says how often a call is likely to run.
-type Site struct {
-	Loops int // around it
-	Cold  bool
+	if changed {
+		f.Tidy()
+	}
+	return changed
 }
 
 // splice inlines the call at a position in b, and returns the block that holds what followed it.
@@ -56,10 +51,16 @@ func (f *Func) splice(b *Block, at int, callee *Func) *Block {
 	return rest
 }
 
-// Clone returns a copy of a tidy function, in which its parameters have the given values.
-func (f *Func) Clone(params ...*Value) *Func {
+// Clone returns a copy of a tidy function, in which its first parameters have the given values.
+func (f *Func) Clone(arguments ...int64) *Func {
 	clone := &Func{Module: f.Module, Type: f.Type}
-	c := copier{to: clone, params: params}
+	for _, p := range f.Params {
+		clone.Params = append(clone.Params, clone.NewValue(OpParam, p.Type, p.N))
+	}
+	c := copier{to: clone, params: slices.Clone(clone.Params)}
+	for i, n := range arguments {
+		c.params[i] = clone.Const(f.Params[i].Type, n)
+	}
 	c.copyBlocks(f)
 	return clone
 }
@@ -123,16 +124,24 @@ func (c *copier) copyValue(v *Value) *Value {
 }
 
 // Size estimates how large a function's machine code is, in units of a simple instruction.
-func (f *Func) Size() (size int) {
+func (f *Func) Size() int { return sizeOf(f.Blocks) }
+
+func sizeOf(blocks []*Block) (size int) {
+	for _, b := range blocks {
+		size += b.Size()
+	}
+	return size
+}
+
+// Size is the block's part of its function's.
+func (b *Block) Size() int {
 	const access, call = 4, 10 // with a bounds check that may be shared, and with the moves around it
-	for _, b := range f.Blocks {
-		size += len(b.Succs) + len(b.Values)
-		for _, v := range b.Values {
-			if v.IsCall() && b.Kind != Bail {
-				size += call
-			} else if v.Op.Size() > 0 && v.Args[0].Op != OpFrame {
-				size += access
-			}
+	size := len(b.Succs) + len(b.Values)
+	for _, v := range b.Values {
+		if v.IsCall() && b.Kind != Bail {
+			size += call
+		} else if v.Op.Size() > 0 && v.Args[0].Op != OpFrame {
+			size += access
 		}
 	}
 	return size

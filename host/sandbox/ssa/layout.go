@@ -1,6 +1,10 @@
 package ssa
 
-import "slices"
+import (
+	"slices"
+
+	wasm "wasmr/host/sandbox/wasmfile"
+)
 
 // markCold spreads Cold to the blocks that lead only to cold ones, or that only cold ones lead to.
 // A block that ends the function abruptly is cold.
@@ -11,19 +15,30 @@ func (f *Func) markCold() {
 		b.Cold = b.Cold || b.Kind != Return && !slices.ContainsFunc(b.Succs, isWarm)
 	}
 	for _, b := range order[1:] {
+		b.detour = b.Kind == Jump && len(b.Preds) == 1 && slices.ContainsFunc(b.Values, (*Value).IsCall)
 		b.Cold = b.Cold || !slices.ContainsFunc(b.Preds, isWarm)
 	}
 }
 
 // likelyFirst returns the successors, with the one first that an If should fall into. That is a warm one,
-// or else the nearest after it in the compiler's order.
+// or else one that is no detour, or else the nearest after it in the compiler's order.
+//
+// Where paths join, wazero keeps values where the first path left them. After a call, that is on the stack.
 func (b *Block) likelyFirst() []*Block {
 	if b.Kind != If {
 		return b.Succs
 	}
 	x, y := b.Succs[0], b.Succs[1]
-	// A block that comes before b is far away.
-	if x.Cold == y.Cold && uint(y.index-b.index-1) < uint(x.index-b.index-1) || x.Cold && !y.Cold {
+	var swap bool
+	switch {
+	case x.Cold != y.Cold:
+		swap = x.Cold
+	case x.detour != y.detour:
+		swap = x.detour
+	default: // a block that comes before b is far away
+		swap = uint(y.index-b.index-1) < uint(x.index-b.index-1)
+	}
+	if swap {
 		return []*Block{y, x}
 	}
 	return b.Succs
@@ -36,6 +51,9 @@ func (f *Func) layOut() {
 	f.makeReducible()
 	for _, b := range f.Blocks {
 		if b.Kind == Dispatch {
+			if f.FrameBase != nil { // or the paths that this joins would check it again
+				b.Add(wasm.I32Load8U, wasm.I32, 0, f.FrameBase)
+			}
 			b.expandDispatch()
 		}
 	}

@@ -9,8 +9,9 @@ import (
 
 // placement is a block's place among the loops, and the notes that are needed to find it.
 type placement struct {
-	depth int    // of the loops that hold it
-	last  *Block // of the loop that it heads, in the order of the code
+	last *Block // of the loop that it heads, in the order of the code
+
+	detour bool // it makes a call and then joins other paths
 
 	number, low int // Tarjan's
 	onStack     bool
@@ -68,15 +69,16 @@ func isLoop(members []*Block, header *Block) bool {
 	return len(members) > 1 || members[0] != header && slices.Contains(members[0].Succs, members[0])
 }
 
-// measureLoops sets the depth of each block.
-func (f *Func) measureLoops() {
+// Estimate says how often each block is likely to run, by its Cold and its Loops.
+func (f *Func) Estimate() {
+	f.markCold()
 	var measure func(blocks []*Block, header *Block, depth int)
 	measure = func(blocks []*Block, header *Block, depth int) {
 		for _, members := range f.components(blocks, header) {
 			if isLoop(members, header) {
 				measure(members, earliestFirst(members), depth+1)
 			} else {
-				members[0].depth = depth
+				members[0].Loops = depth
 			}
 		}
 	}

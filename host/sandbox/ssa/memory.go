@@ -41,14 +41,38 @@ func (f *Func) mayOverlap(a, b location) bool {
 // ForwardLoads replaces each load whose result is at hand on every path to it, because it was just stored or loaded.
 func (f *Func) ForwardLoads() {
 	s := loadSearch{Func: f, joiner: newJoiner(f)}
+	var narrow, sources []*Value // these stay loads until the end, so that one can serve the next
 	for _, b := range f.reversePostorder() {
 		for i, v := range b.Values {
-			if v.Op >= wasm.FirstLoad && v.Op < wasm.FirstStore {
-				s.forward(v, b, i)
+			if v.Op < wasm.FirstLoad || v.Op >= wasm.FirstStore {
+				continue
+			}
+			switch source := s.find(v, b, i); {
+			case source == nil:
+			case v.Op < wasm.I32Load8S:
+				v.ReplaceWith(source.Resolved())
+			default:
+				narrow, sources = append(narrow, v), append(sources, source)
 			}
 		}
 	}
+	for i, load := range narrow {
+		f.extendFor(load, sources[i])
+	}
 	f.Tidy()
+}
+
+// extendFor makes a load of less than a word extend what was stored, which may have more bits than were kept.
+func (f *Func) extendFor(load, source *Value) {
+	size := load.Op.Size()
+	switch isSigned := (load.Op-wasm.I32Load8S)%2 == 0; {
+	case isSigned && load.Type == wasm.I32:
+		load.Become(wasm.I32Extend8S+Op(size/2), 0, source)
+	case isSigned:
+		load.Become(wasm.I64Extend8S+Op(size/2), 0, source)
+	default:
+		load.Become(Op(wasm.I32And).as(load.Type), 0, source, f.Const(load.Type, 1<<(8*size)-1))
+	}
 }
 
 // loadSearch goes backwards from one load.
@@ -62,7 +86,8 @@ type loadSearch struct {
 	blocks, values int // that it may still look at
 }
 
-func (s *loadSearch) forward(load *Value, b *Block, at int) {
+// find returns what the load at a position in b would give, or nil.
+func (s *loadSearch) find(load *Value, b *Block, at int) *Value {
 	s.load, s.location, s.pass = load, locationOf(load), s.newPass()
 	s.blocks, s.values = searchBlocks, searchValues
 	s.joiner.begin(load.Type, nil)
@@ -70,21 +95,7 @@ func (s *loadSearch) forward(load *Value, b *Block, at int) {
 	if ok && source == nil && s.searchPreds(b) {
 		source = s.joiner.before(b)
 	}
-	if source == nil {
-		return
-	}
-	// What was stored may have more bits than were kept.
-	size := load.Op.Size()
-	switch isSigned := (load.Op-wasm.I32Load8S)%2 == 0; {
-	case load.Op < wasm.I32Load8S:
-		load.ReplaceWith(source)
-	case isSigned && load.Type == wasm.I32:
-		load.Become(wasm.I32Extend8S+Op(size/2), 0, source)
-	case isSigned:
-		load.Become(wasm.I64Extend8S+Op(size/2), 0, source)
-	default:
-		load.Become(Op(wasm.I32And).as(load.Type), 0, source, s.Const(load.Type, 1<<(8*size)-1))
-	}
+	return source
 }
 
 // searchPreds reports whether every path to a block gives the location a known value, and tells the joiner of those.
@@ -116,9 +127,9 @@ func (s *loadSearch) scan(code []*Value) (source *Value, ok bool) {
 	for _, v := range slices.Backward(code) {
 		s.values--
 		switch {
-		case s.values < 0, v.Op == OpFrameCall:
+		case s.values < 0, v.Op == OpFrameCall && (v.Reach == 0 || s.location.Start < v.Args[0].N+v.Reach):
 			return nil, false
-		case v == s.load, v.replacement != nil:
+		case v == s.load:
 		case v.IsStore():
 			stored, l := v.Args[1].Resolved(), locationOf(v)
 			if l == s.location && stored.Type == s.load.Type {
@@ -128,7 +139,7 @@ func (s *loadSearch) scan(code []*Value) (source *Value, ok bool) {
 				return nil, false
 			}
 		case v.Op == s.load.Op && locationOf(v) == s.location:
-			return v, true
+			return v.Resolved(), true
 		case v.hasEffect() && v.Op != wasm.GlobalSet && s.isShared(s.location):
 			return nil, false
 		}

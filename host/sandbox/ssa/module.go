@@ -22,6 +22,8 @@ type Module struct {
 
 	// NeverReturns has the functions that are known not to return. Their callers need not wait for them in Rewrite.
 	NeverReturns map[int64]bool
+	// MayCall has, if it is set, more functions that each should wait for.
+	MayCall [][]int64
 
 	// StaticSize is the size that memory starts with.
 	StaticSize int64
@@ -30,9 +32,10 @@ type Module struct {
 	// LowestAddress is where the addresses start that the program may use.
 	LowestAddress int64
 
-	sections []wasm.Section
-	imports  int // how many functions are imported
-	own      int // how many were there to begin with
+	sections   []wasm.Section
+	imports    int // how many functions are imported
+	addedNames []string
+	own        int // how many were there to begin with
 }
 
 // PageSize is the unit of memory's size.
@@ -102,6 +105,14 @@ func (m *Module) readEntry(section byte, r *wasm.Reader) (ok bool) {
 	return true
 }
 
+// Data returns what memory starts with, or nil if that is not fixed.
+func (m *Module) Data() []wasm.Segment {
+	if at := wasm.Find(m.sections, wasm.DataSection); at >= 0 {
+		return wasm.Segments(m.sections[at].Body)
+	}
+	return nil
+}
+
 // Signature returns a function's type.
 func (m *Module) Signature(function int64) Signature { return m.Types[m.Functions[function]] }
 
@@ -124,8 +135,7 @@ func (m *Module) AddFinishedFunction(name string, t Signature, body []byte) int6
 	}
 	index := int64(len(m.Functions))
 	m.Functions, m.Bodies = append(m.Functions, int64(at)), append(m.Bodies, body)
-	wasm.AppendEntry(m.sections, wasm.FunctionSection, binary.AppendUvarint(nil, uint64(at)))
-	wasm.AppendFunctionName(m.sections, index, "wasmr_"+name)
+	m.addedNames = append(m.addedNames, name)
 	return index
 }
 
@@ -153,20 +163,32 @@ func (m *Module) IsOwn(function int64) bool {
 	return function >= int64(m.imports) && function < int64(m.own)
 }
 
-// Save puts the bodies back into the module's sections.
+// Imports returns how many functions are imported.
+func (m *Module) Imports() int64 { return int64(m.imports) }
+
+// Save puts the functions back into the module's sections.
 func (m *Module) Save() {
-	at := wasm.Find(m.sections, wasm.CodeSection)
-	code := binary.AppendUvarint(make([]byte, 0, len(m.sections[at].Body)), uint64(len(m.Bodies)-m.imports))
-	for _, body := range m.Bodies[m.imports:] {
-		code = wasm.AppendVector(code, body)
+	types := binary.AppendUvarint(nil, uint64(len(m.Bodies)-m.imports))
+	code := slices.Clone(types)
+	for i := m.imports; i < len(m.Bodies); i++ {
+		types, code = binary.AppendUvarint(types, uint64(m.Functions[i])), wasm.AppendVector(code, m.Bodies[i])
 	}
-	m.sections[at].Body = code
+	m.sections[wasm.Find(m.sections, wasm.FunctionSection)].Body = types
+	m.sections[wasm.Find(m.sections, wasm.CodeSection)].Body = code
+	wasm.AppendFunctionNames(m.sections, m.own, m.addedNames)
 }
 
-// Rewrite gives each function the body that rewrite returns, unless that is nil. It works on all cores,
-// and takes callees before their callers. In a cycle of calls one callee has to come later: rewrite
-// may use what it has learnt of a callee only if isDone says so, which is the same on every run.
-func (m *Module) Rewrite(rewrite func(function int64, isDone func(callee int64) bool) []byte) {
+// Try reports false if rewrite does, or if it panics. Bodies are not yet validated, and one that breaks
+// this package's assumptions is left for wazero to judge.
+func Try(rewrite func() bool) (ok bool) {
+	defer func() { _ = recover() }()
+	return rewrite()
+}
+
+// Rewrite calls rewrite for each of the module's own functions. It works on all cores, and takes callees before
+// their callers. In a cycle of calls one callee has to come later: rewrite may use what it has learnt of a callee
+// only if isDone says so, which is the same on every run.
+func (m *Module) Rewrite(rewrite func(function int64, isDone func(callee int64) bool)) {
 	heights := m.heights()
 	levels := make([][]int64, slices.Max(heights)+1)
 	for function := m.imports; function < m.own; function++ {
@@ -174,19 +196,14 @@ func (m *Module) Rewrite(rewrite func(function int64, isDone func(callee int64) 
 	}
 	for height, level := range levels {
 		isDone := func(callee int64) bool { return heights[callee] < height }
-		wasm.InParallel(len(level), func(i int) {
-			// Bodies are not yet validated. One that breaks the passes' assumptions stays, for wazero to judge.
-			defer func() { _ = recover() }()
-			if body := rewrite(level[i], isDone); body != nil {
-				m.Bodies[level[i]] = body
-			}
-		})
+		wasm.InParallel(len(level), func(i int) { rewrite(level[i], isDone) })
 	}
 }
 
 // heights numbers the functions so that each is higher than those that it calls, but for cycles.
 func (m *Module) heights() []int {
 	callees := make([][]int64, len(m.Bodies))
+	copy(callees, m.MayCall)
 	wasm.InParallel(len(m.Bodies), func(i int) {
 		r := wasm.Reader{Rest: m.Bodies[i]}
 		for r.Locals(); len(r.Rest) > 0; {

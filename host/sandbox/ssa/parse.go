@@ -54,7 +54,7 @@ func (m *Module) Parse(function int64) *Func {
 	if len(f.Type.Results) > 1 || slices.ContainsFunc(f.variables, func(t Type) bool { return t < wasm.V128 }) {
 		return nil
 	}
-	p.start(&Block{Func: f})
+	p.start(f.looseBlock())
 	p.push(wasm.Block, (f.Type.Results + string(rune(wasm.Void)))[0])
 	for len(p.open) > 0 {
 		if !p.instruction(p.Byte()) || p.Err != nil {
@@ -130,7 +130,7 @@ func (p *parser) push(op byte, result Type) *construct {
 func (p *parser) label(depth uint64) *Block {
 	c := &p.open[uint64(len(p.open))-1-depth]
 	if c.target == nil {
-		c.target = &Block{Func: p.f}
+		c.target = p.f.looseBlock()
 	}
 	if c.result >= 0 {
 		p.set(c.result, p.stack[len(p.stack)-1])
@@ -159,7 +159,7 @@ func (p *parser) instruction(op byte) (ok bool) {
 	case op == wasm.Br:
 		p.end(Jump, nil, p.label(p.Uint()))
 	case op == wasm.BrIf:
-		condition, next := p.pop(), &Block{Func: p.f}
+		condition, next := p.pop(), p.f.looseBlock()
 		p.end(If, condition, p.label(p.Uint()), next)
 		p.start(next)
 	case op == wasm.BrTable:
@@ -175,12 +175,12 @@ func (p *parser) enter(op byte, result Type) (ok bool) {
 	case wasm.Block:
 		p.push(op, result)
 	case wasm.Loop:
-		header := &Block{Func: p.f}
+		header := p.f.looseBlock()
 		p.end(Jump, nil, header)
 		p.start(header)
 		p.push(op, result).target = header
 	case wasm.If:
-		then, otherwise := &Block{Func: p.f}, &Block{Func: p.f}
+		then, otherwise := p.f.looseBlock(), p.f.looseBlock()
 		p.end(If, p.pop(), then, otherwise)
 		p.start(then)
 		p.push(op, result).otherwise = otherwise

@@ -11,12 +11,14 @@ import (
 // Simplify folds constants, shortens arithmetic, computes nothing twice that it is cheap to keep, and
 // decides the branches whose outcome is known.
 func (f *Func) Simplify() {
+	f.findPhiWidths()
 	s := simplifier{known: map[expression]*Value{}, outcomes: map[*Value][]outcome{}}
+	var values []*Value
 	for _, b := range f.findDominators() {
 		s.block = b
 		s.noteOutcome()
-		values := b.Values
-		b.Values = make([]*Value, 0, len(values))
+		values = append(values[:0], b.Values...)
+		b.Values = b.Values[:0]
 		for _, v := range values {
 			if v.replacement != nil {
 				continue
@@ -96,7 +98,8 @@ func (s *simplifier) place(v *Value) *Value {
 		return w
 	}
 	// Other results are better computed again than kept in one of wazero's few registers.
-	if v.Op == wasm.I32Wrap || v.Op.isComparison() {
+	isAddress := v.Op == wasm.I32Wrap || v.Op == wasm.I32Shl || v.Op == wasm.I32Mul || v.Op == wasm.I32Add && !v.Args[1].IsConst()
+	if isAddress && (v.Op == wasm.I32Wrap || s.block.Func.Module.LowestAddress > 0) || v.Op.isComparison() {
 		e := expression{op: v.Op, x: v.Args[0]}
 		if y := v.Args[len(v.Args)-1]; y.IsConst() {
 			e.n = y.N
@@ -180,7 +183,7 @@ func (s *simplifier) arithmetic(v *Value) *Value {
 		v.Args[0], v.Args[1] = x, y
 	}
 	if !y.IsConst() {
-		return nil
+		return s.liftConstant(v)
 	}
 	if n, ok := evaluate(v.Op, x.N, y.N); ok && x.IsConst() {
 		return s.constant(t, n)
@@ -192,14 +195,35 @@ func (s *simplifier) arithmetic(v *Value) *Value {
 		return s.add(Op(wasm.I32Add).as(t), t, x, s.constant(t, -y.N))
 	case op == wasm.I32Add && x.Op == OpFrame:
 		return s.block.Func.Frame(x.N + y.N)
-	case op == wasm.I32Add && x.Op == wasm.I64ExtendU && x.Args[0].Op == OpFrame && y.N == int64(int16(y.N)):
+	case op == wasm.I32Add && x.Op == wasm.I64ExtendU && x.Args[0].Op == OpFrame && y.N == int64(int32(y.N)):
 		return s.add(wasm.I64ExtendU, t, s.block.Func.Frame(x.Args[0].N+y.N))
-	case op == wasm.I32Add && x.Op == v.Op && x.Args[1].IsConst() && x.uses <= 1:
+	case op == wasm.I32Add && x.Op == v.Op && x.Args[1].IsConst() && (x.uses <= 1 || s.isOffset(x)):
 		return s.add(v.Op, t, x.Args[0], s.constant(t, x.Args[1].N+y.N))
+	case (v.Op == wasm.I32Shl || v.Op == wasm.I32Mul) && s.isOffset(x):
+		scaled, _ := evaluate(v.Op, x.Args[1].N, y.N)
+		return s.add(wasm.I32Add, t, s.add(v.Op, t, x.Args[0], y), s.constant(t, scaled))
 	case op == wasm.I32And && bits.TrailingZeros64(^uint64(y.N)) >= width(x):
 		return x
 	case v.Op == wasm.I64And && y.N == math.MaxUint32: // which wazero would load into a register
 		return s.add(wasm.I64ExtendU, t, s.add(wasm.I32Wrap, wasm.I32, x))
+	}
+	return nil
+}
+
+// isOffset reports whether v adds a constant that could become the offset of an access. Such constants are moved to
+// the end of a sum, so that a[i] and a[i+1] get one base.
+func (s *simplifier) isOffset(v *Value) bool {
+	return v.Op == wasm.I32Add && v.Args[1].IsConst() && v.Args[1].N > 0 && v.Args[1].N < s.block.Func.Module.LowestAddress
+}
+
+// liftConstant takes an offset out of either operand of a sum.
+func (s *simplifier) liftConstant(v *Value) *Value {
+	for i, arg := range v.Args {
+		if v.Op == wasm.I32Add && s.isOffset(arg) {
+			args := [2]*Value(v.Args)
+			args[i] = arg.Args[0]
+			return s.add(v.Op, v.Type, s.add(v.Op, v.Type, args[:]...), arg.Args[1])
+		}
 	}
 	return nil
 }
@@ -211,61 +235,36 @@ func (s *simplifier) wrap(x *Value) *Value {
 	case x.Op == wasm.I64ExtendU, x.Op == wasm.I64ExtendS:
 		return x.Args[0]
 	case x.Op == wasm.I64Add && x.Args[1].IsConst() && x.Args[1].N > 0 && x.Args[1].N < s.block.Func.Module.LowestAddress:
-		return s.add(wasm.I32Add, wasm.I32, s.add(wasm.I32Wrap, wasm.I32, x.Args[0]), s.constant(wasm.I32, x.Args[1].N))
+		return s.add(x.Op.narrow(), wasm.I32, s.add(wasm.I32Wrap, wasm.I32, x.Args[0].Resolved()), s.add(wasm.I32Wrap, wasm.I32, x.Args[1].Resolved()))
 	}
 	return nil
 }
 
-// access moves constants between an address and its offset. An access to the frame is left with none.
+// FoldOffset moves a constant that is added to an access's address into its offset. An offset does not wrap around
+// as a sum does, so this is done only if the sum is too small to have wrapped, or would then be too low to use.
+func (f *Func) FoldOffset(access *Value) {
+	address := access.Args[0]
+	if address.Op != wasm.I32Add || !address.Args[1].IsConst() {
+		return
+	}
+	x, n := address.Args[0], address.Args[1].N
+	if n > 0 && (n+access.N < f.Module.LowestAddress || width(x) < 32 && n+access.N <= math.MaxInt32) {
+		access.Args[0], access.N = x, access.N+n
+	}
+}
+
+// access leaves an access to the frame with no offset, and stores nothing that was masked only to be stored.
 func (s *simplifier) access(v *Value) {
-	f, address := s.block.Func, v.Args[0]
-	switch {
-	case address.Op == OpFrame && v.N != 0:
+	f := s.block.Func
+	f.FoldOffset(v)
+	if address := v.Args[0]; address.Op == OpFrame && v.N != 0 {
 		v.Args[0], v.N = f.Frame(address.N+v.N), 0
-	case address.Op == wasm.I32Add && address.Args[1].IsConst():
-		// An offset does not wrap around as a sum does. This sum cannot have, or it would be too low to use.
-		if n := address.Args[1].N; n > 0 && n+v.N < f.Module.LowestAddress {
-			v.Args[0], v.N = address.Args[0], v.N+n
-		}
 	}
 	if v.Op >= wasm.I64Store8 && v.Op <= wasm.I64Store32 {
 		if x := v.Args[1]; x.Op == wasm.I64And && x.Args[1].Is(wasm.I64Const, 1<<(8*v.Op.Size())-1) {
 			v.Args[1] = x.Args[0]
 		}
 	}
-}
-
-// width returns how many low bits of an integer may be set.
-func width(v *Value) int {
-	all := 64
-	if v.Type == wasm.I32 {
-		all = 32
-	}
-	switch op := v.Op; {
-	case v.IsConst():
-		return min(bits.Len64(uint64(v.N)), all)
-	case op.isCondition():
-		return 1
-	case op == OpPhi && !slices.ContainsFunc(v.Args, mayNotBeTruth):
-		return 1
-	case op == wasm.I32Load8U, op == wasm.I32Load16U, op == wasm.I64Load8U, op == wasm.I64Load16U, op == wasm.I64Load32U:
-		return 8 * int(op.Size())
-	case op == wasm.I64ExtendU, op == wasm.I32Wrap:
-		return min(width(v.Args[0]), 32)
-	case op.narrow() == wasm.I32And && v.Args[1].IsConst():
-		return width(v.Args[1])
-	case op.narrow() == wasm.I32ShrU && v.Args[1].IsConst():
-		return max(width(v.Args[0])-int(v.Args[1].N)&(all-1), 0)
-	}
-	return all
-}
-
-// mayNotBeTruth looks no further than v's operand, and so cannot go round a loop.
-func mayNotBeTruth(v *Value) bool {
-	if v.Op == wasm.I64ExtendU {
-		v = v.Args[0]
-	}
-	return !v.Op.isCondition() && (!v.IsConst() || v.N>>1 != 0)
 }
 
 // evaluate computes a comparison, or arithmetic that cannot trap. Of a 32-bit result, only the low half counts.

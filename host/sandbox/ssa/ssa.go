@@ -5,6 +5,7 @@
 package ssa
 
 import (
+	"iter"
 	"slices"
 
 	wasm "wasmr/host/sandbox/wasmfile"
@@ -23,8 +24,12 @@ type Func struct {
 	// Exposed are the parts of the frame that a pointer may lead to. Only an OpFrame reaches the rest.
 	Exposed []Span
 
+	// FrameBase, if it is set, is an address that may be read anywhere, and from which the code after a Dispatch has most of its accesses.
+	FrameBase *Value
+
 	variables []Type
-	slab      []Value
+	values    arena[Value]
+	blocks    arena[Block]
 	pass      int32 // see newPass
 }
 
@@ -44,9 +49,12 @@ type Value struct {
 	Block *Block
 	extra string // any other immediates
 
+	// Reach is, for an OpFrameCall, the end of the callee's part of the frame, from its first argument; 0 if that is
+	// not known. Encode sets it for an access, to the offset up to which its base may be probed.
+	Reach int64
+
 	replacement *Value
 	storage     [2]*Value // for Args
-	reach       int64     // of an access: the offset up to which its base may be probed
 	uses        int32
 	seen        int32 // the pass that last marked it
 	note        int32 // that pass's own
@@ -78,13 +86,15 @@ type Block struct {
 	Table   []int
 	Keys    [][]int64
 	Cold    bool // it seldom runs
+	Loops   int  // that hold it, as of the last Estimate
 
 	// Until Connect, Reads has an OpVariable for each local that the block takes from those before it,
 	// and Writes the values that it leaves in locals.
 	Reads  []*Value
 	Writes []Write
 
-	index int // in Func.Blocks
+	edges [4]*Block // room for Succs and Preds
+	index int       // in Func.Blocks
 	seen  int32
 	dominance
 	placement
@@ -96,6 +106,19 @@ type Write struct {
 	Value *Value
 }
 
+// Values yields those of all blocks, but not the phis.
+func (f *Func) Values() iter.Seq[*Value] {
+	return func(yield func(*Value) bool) {
+		for _, b := range f.Blocks {
+			for _, v := range b.Values {
+				if !yield(v) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // newPass returns a number that no value or block is marked with.
 func (f *Func) newPass() int32 {
 	f.pass++
@@ -104,11 +127,7 @@ func (f *Func) newPass() int32 {
 
 // NewValue returns a value that is in no block.
 func (f *Func) NewValue(op Op, t Type, n int64, args ...*Value) *Value {
-	if len(f.slab) == 0 {
-		f.slab = make([]Value, 32)
-	}
-	v := &f.slab[0]
-	f.slab = f.slab[1:]
+	v := f.values.take(&valueChunks)
 	v.Op, v.Type, v.N = op, t, n
 	v.Args = append(v.storage[:0], args...)
 	return v
@@ -174,8 +193,16 @@ func same(v, w *Value) bool {
 
 // NewBlock adds a block after all others.
 func (f *Func) NewBlock() *Block {
-	b := &Block{Func: f, index: len(f.Blocks)}
+	b := f.looseBlock()
+	b.index = len(f.Blocks)
 	f.Blocks = append(f.Blocks, b)
+	return b
+}
+
+// looseBlock returns a block that is not yet among the function's.
+func (f *Func) looseBlock() *Block {
+	b := f.blocks.take(&blockChunks)
+	b.Func, b.Succs, b.Preds = f, b.edges[0:0:2], b.edges[2:2:4]
 	return b
 }
 
@@ -211,7 +238,7 @@ func (b *Block) End(kind Kind, control *Value, succs ...*Block) {
 	for _, old := range b.Succs {
 		old.removePred(b)
 	}
-	b.Kind, b.Control, b.Succs = kind, control, nil
+	b.Kind, b.Control, b.Succs = kind, control, b.Succs[:0]
 	for _, to := range succs {
 		b.Link(to)
 	}
@@ -270,7 +297,7 @@ func (b *Block) SplitEdge(to *Block) *Block {
 // SplitAt moves the values from a position on, and the block's end, to a new block that it then jumps to.
 func (b *Block) SplitAt(at int) *Block {
 	rest := b.Func.NewBlock()
-	rest.Cold = b.Cold
+	rest.Cold, rest.Loops = b.Cold, b.Loops
 	for _, v := range b.Values[at:] {
 		rest.Append(v)
 	}

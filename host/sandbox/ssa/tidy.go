@@ -65,8 +65,26 @@ func (f *Func) dropTrivialPhis() {
 				}
 				return phi.replacement != nil
 			})
+			changed = b.mergeEqualPhis() || changed
 		}
 	}
+}
+
+// mergeEqualPhis gives up on a block with so many phis that comparing them all would be slow.
+func (b *Block) mergeEqualPhis() (changed bool) {
+	const most = 64
+	for i := 1; i < len(b.Phis) && len(b.Phis) <= most; i++ {
+		phi := b.Phis[i]
+		for _, other := range b.Phis[:i] {
+			equal := func(v, w *Value) bool { return same(v, w) || v == phi && w == other }
+			if other.replacement == nil && other.Type == phi.Type && slices.EqualFunc(phi.Args, other.Args, equal) {
+				phi.ReplaceWith(other)
+				changed = true
+				break
+			}
+		}
+	}
+	return changed
 }
 
 func (f *Func) dropUnused() {
@@ -134,7 +152,7 @@ func (b *Block) onlyPassesOn() bool {
 		return false
 	}
 	if len(b.Phis) == 0 {
-		return b.Kind == Jump
+		return len(b.Values) == 0
 	}
 	var outside int32
 	for _, phi := range b.Phis {
@@ -159,6 +177,15 @@ func (b *Block) onlyPassesOn() bool {
 func (b *Block) nextFrom(pred int) *Block {
 	if b.Kind == Jump {
 		return b.Succs[0]
+	}
+	if from := b.Preds[pred]; len(b.Values) == 0 { // the same test may have been made just before
+		via := b
+		if from.Kind == Jump && len(from.Preds) == 1 {
+			from, via = from.Preds[0], from
+		}
+		if from.Kind == If && from.Control == b.Control && b.Control.Block != b {
+			return b.Succs[slices.Index(from.Succs, via)]
+		}
 	}
 	op, x, y := Op(wasm.I32Ne), b.Control, &Value{Op: wasm.I32Const}
 	if x.Op.isComparison() {

@@ -18,14 +18,14 @@ func AppendEntry(sections []Section, id byte, entry []byte) uint64 {
 		return 0
 	}
 	count, _ := binary.Uvarint(sections[at].Body)
-	sections[at].Body = appendEntry(sections[at].Body, entry)
+	sections[at].Body = appendEntries(sections[at].Body, entry)
 	return count
 }
 
-func appendEntry(list, entry []byte) []byte {
+func appendEntries(list []byte, entries ...[]byte) []byte {
 	r := Reader{Rest: list}
 	count := r.Uint()
-	return slices.Concat(binary.AppendUvarint(nil, count+1), r.Rest, entry)
+	return slices.Concat(binary.AppendUvarint(nil, count+uint64(len(entries))), r.Rest, slices.Concat(entries...))
 }
 
 // ExportedFunction returns the index of the function that a module exports under a name.
@@ -61,15 +61,19 @@ func FunctionNames(sections []Section) map[int64]string {
 	return found
 }
 
-// AppendFunctionName names a function that comes after all that have names. A stripped module stays so.
-func AppendFunctionName(sections []Section, index int64, name string) {
+// AppendFunctionNames names the functions from an index on, which come after all that have names. A stripped module stays so.
+func AppendFunctionNames(sections []Section, first int, names []string) {
+	var entries [][]byte
+	for i, name := range names {
+		entries = append(entries, AppendVector(binary.AppendUvarint(nil, uint64(first+i)), []byte(name)))
+	}
 	at, content := FindCustom(sections, "name")
 	var parts []byte
 	r := Reader{Rest: content}
 	for len(r.Rest) > 0 {
 		id, part := r.Byte(), r.Vector()
 		if id == functionNames {
-			part = appendEntry(part, AppendVector(binary.AppendUvarint(nil, uint64(index)), []byte(name)))
+			part = appendEntries(part, entries...)
 		}
 		parts = AppendVector(append(parts, id), part)
 	}

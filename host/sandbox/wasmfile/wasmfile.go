@@ -165,3 +165,24 @@ func (r *Reader) Int() int64 {
 	r.Rest, r.Err = nil, ErrMalformed
 	return 0
 }
+
+// Segment is data that memory starts with.
+type Segment struct {
+	Address int64
+	Bytes   []byte
+}
+
+// Segments reads a data section. It returns nil unless all its segments have fixed addresses.
+func Segments(section []byte) (segments []Segment) {
+	const active = 0
+	r := Reader{Rest: section}
+	for n := r.Uint(); n > 0; n-- {
+		fixed := r.Byte() == active && r.Byte() == I32Const
+		address := int64(uint32(r.Int()))
+		if !fixed || r.Byte() != End {
+			return nil
+		}
+		segments = append(segments, Segment{address, r.Vector()})
+	}
+	return segments
+}

@@ -2,10 +2,12 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"regexp"
 	"runtime"
+	"strings"
 	"sync"
 )
 
@@ -98,7 +100,7 @@ func overlaps(words []int) []int {
 	return words
 }
 
-// large has a frame that is too large to fix.
+// large has a frame that is larger than a new stack.
 //
 //go:noinline
 func large(n int) int {
@@ -110,7 +112,122 @@ func large(n int) int {
 	return frame[n]
 }
 
+// row is so large that it is passed and returned by memory.copy.
+type row struct {
+	first int
+	rest  [21]int
+}
+
+//go:noinline
+func firstOf(r row) int { return r.first }
+
+//go:noinline
+func newRow(n int) (r row) {
+	r.first = n
+	return r
+}
+
+func passesLarge() (sum int) {
+	rows := make([]row, 5)
+	for i := range rows {
+		rows[i] = newRow(i * i)
+	}
+	for i := 1; i < len(rows); i++ {
+		sum += firstOf(rows[i]) - firstOf(rows[i-1])
+	}
+	return sum
+}
+
+//go:noinline
+func bump(p *int) { *p++ }
+
+// hugeFrame takes the address of an argument that is far from the stack pointer.
+//
+//go:noinline
+func hugeFrame(n int) int {
+	var frame [9000]int
+	p := &n
+	for i := range 3 {
+		frame[n] = i
+		bump(p)
+		*p += frame[n-1]
+	}
+	return n
+}
+
+type shape interface{ area(scale int) int }
+
+type (
+	square int
+	grower struct{ depth int }
+	broken struct{ sides *int }
+)
+
+func (s square) area(scale int) int  { return int(s) * int(s) * scale }
+func (g *grower) area(scale int) int { return deep(g.depth * scale) }
+func (b *broken) area(scale int) int { return *b.sides / scale }
+
+// guessed has its callees inlined in a loop. One moves the stack, and one panics: the frames must all be there.
+func guessed(shapes []shape) (sum int, trace []string) {
+	defer func() {
+		_ = recover()
+		runtime.GC()
+		pcs := make([]uintptr, 20)
+		frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs)])
+		for frame, more := frames.Next(); more; frame, more = frames.Next() {
+			if strings.HasPrefix(frame.Function, "main.") {
+				trace = append(trace, fmt.Sprint(frame.Function, ":", frame.Line))
+			}
+		}
+	}()
+	for i, s := range shapes {
+		sum += s.area(i + 1)
+	}
+	return sum, nil
+}
+
+// compares tries the routines on every length and place of a difference around their vectors' size.
+func compares() (sum int) {
+	for n := range 50 {
+		for at := range n + 1 {
+			a, b := strings.Repeat("m", n+1)[:n], []byte(strings.Repeat("m", n+2))
+			b[at] = byte(at * 37)
+			sum = sum*31 + strings.Compare(a, string(b[:n])) + strings.Compare(string(b), a) + bytes.IndexByte(b[:n], b[at])
+			if a == string(b[:n]) {
+				sum++
+			}
+		}
+	}
+	return sum
+}
+
+// relinks moves pointers about while the collector marks, which loses nodes if a write barrier is missed.
+func relinks() (sum int) {
+	type node struct {
+		next  *node
+		value []int
+	}
+	lists := make([]*node, 64)
+	for i := range 300_000 {
+		from, to := i*7%64, i*13%61
+		if n := lists[from]; n != nil && i%3 > 0 {
+			lists[from] = n.next
+			n.next, lists[to] = lists[to], n
+		} else {
+			lists[to] = &node{lists[to], []int{i, 1}}
+		}
+	}
+	for _, n := range lists {
+		for ; n != nil; n = n.next {
+			sum += n.value[0]
+		}
+	}
+	return sum
+}
+
 func main() {
+	fmt.Println(passesLarge(), hugeFrame(5), compares(), relinks())
+	fmt.Println(guessed([]shape{square(3), &grower{4000}, square(2), &broken{}}))
 	fmt.Println(shrinks(), large(7), overlaps([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}))
 	fmt.Println(irreducible(27), irreducible(1000), deep(3000), pipeline())
 	fmt.Println(recovers(0), recovers(5))

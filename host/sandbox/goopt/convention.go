@@ -1,0 +1,71 @@
+package goopt
+
+import (
+	"bytes"
+
+	"wasmr/host/sandbox/ssa"
+	wasm "wasmr/host/sandbox/wasmfile"
+)
+
+// A rewritten module calls its Go functions in another way than Go does, which keeps the stack pointer out of memory.
+//
+//   - A call passes the stack pointer as the parameter. If the callee returns 0, it has popped its return address,
+//     and the caller knows the stack pointer without being told.
+//   - To resume a function, the parameter is 0, and the stack pointer and the pc are in globals. If it returns 0, it has
+//     set the global stack pointer.
+//
+// Code that is not lifted keeps to Go's way. It gets a prologue, and makes its calls through a function that translates.
+
+// goPrologue starts each function that follows Go's convention.
+var goPrologue = []byte{wasm.GlobalGet, spGlobal, wasm.LocalSet, spLocal}
+
+// findGoFunctions leaves out imports, the wrappers of exports, and assembly that has parameters of its own.
+func (r *rewriter) findGoFunctions() {
+	r.isGo = map[int64]bool{}
+	for index, body := range r.module.Bodies {
+		code := wasm.Reader{Rest: body}
+		code.Locals()
+		if r.module.Functions[index] == goFunctionType && bytes.HasPrefix(code.Rest, goPrologue) {
+			r.isGo[int64(index)] = true
+		}
+	}
+}
+
+// tableIndex returns a function's place in the table, in which the linker puts them all in order.
+func (r *rewriter) tableIndex(function int64) int64 {
+	const first = 4096
+	return first + function - r.module.Imports()
+}
+
+// addEnter adds the function that translates a call. It takes the pc and the callee's place in the table.
+func (r *rewriter) addEnter() {
+	const pc, callee, sp, unwound = 0, 1, 2, 3
+	call := []byte{wasm.LocalGet, callee, wasm.CallIndirect, goFunctionType, 0}
+	body := join([]byte{1, 2, wasm.I32}, // locals
+		[]byte{wasm.LocalGet, pc, wasm.If, wasm.Void, wasm.LocalGet, pc}, withIndex(nil, wasm.GlobalSet, r.pcGlobal),
+		[]byte{wasm.I32Const, 0}, call, []byte{wasm.Return, wasm.End},
+		[]byte{wasm.GlobalGet, spGlobal, wasm.LocalTee, sp}, call, []byte{wasm.LocalTee, unwound, wasm.I32Eqz, wasm.If, wasm.Void},
+		[]byte{wasm.LocalGet, sp, wasm.I32Const, wordSize, wasm.I32Add, wasm.GlobalSet, spGlobal, wasm.End},
+		[]byte{wasm.LocalGet, unwound, wasm.End})
+	r.enter = r.module.AddFinishedFunction("wasmr_enter", ssa.Signature{Params: i32 + i32, Results: i32}, body)
+}
+
+// adapt returns the body of a function that is not lifted, fit to run among those that are.
+func (r *rewriter) adapt(index int64) []byte {
+	enter := withIndex(nil, wasm.Call, r.enter)
+	first := r.isGo[index]
+	return edit(r.module.Bodies[index], func(out, instruction []byte, _ *wasm.Reader) []byte {
+		if first {
+			first = false
+			out = append(out, wasm.LocalGet, pcLocal, wasm.If, wasm.I32, wasm.LocalGet, pcLocal, wasm.GlobalSet, spGlobal, wasm.I32Const, 0, wasm.Else)
+			out = append(withIndex(out, wasm.GlobalGet, r.pcGlobal), wasm.End, wasm.LocalSet, pcLocal)
+		}
+		switch n := indexIn(instruction); {
+		case instruction[0] == wasm.Call && r.isGo[n]:
+			return append(wasm.AppendInt(append(out, wasm.I32Const), r.tableIndex(n)), enter...)
+		case instruction[0] == wasm.CallIndirect:
+			return append(out, enter...)
+		}
+		return append(out, instruction...)
+	})
+}
