@@ -125,11 +125,11 @@ func (s *scan) nextBatch() error {
 	selection := vector.AllRows(rows)
 	s.mayRefuse = false
 	if s.filter != nil {
-		mask, err := s.filter.Apply(s, rows)
+		selection, err = s.filter.Select(s.selected, s, rows)
 		if err != nil {
 			return err
 		}
-		selection, s.mayRefuse = vector.Select(s.selected, mask), s.filter.MayRefuse()
+		s.mayRefuse = s.filter.MayRefuse()
 		s.skipped.Rows += int64(rows - len(selection))
 		if len(selection) == 0 {
 			return nil

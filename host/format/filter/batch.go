@@ -32,6 +32,32 @@ func (f *Filter) Apply(batch Vectors, rows int) ([]byte, error) {
 	return mask, err
 }
 
+// Select returns the rows for which Apply gives 1, in the memory of dst, which must have room for all.
+func (f *Filter) Select(dst []uint32, batch Vectors, rows int) ([]uint32, error) {
+	// One test of a column with a dictionary, the usual filter, needs no mask.
+	if t := f.onlyTest(); t != nil {
+		t.column.vector = nil
+		v, err := t.column.load(batch)
+		if err != nil {
+			return nil, err
+		}
+		if v.Codes != nil && v.Nulls == nil {
+			t.judgeOnce(v)
+			return vector.SelectCoded(dst, t.verdicts, v.Codes[:rows]), nil
+		}
+	}
+	mask, err := f.Apply(batch, rows)
+	return vector.Select(dst, mask), err
+}
+
+// onlyTest returns the filter's test if it has just one, and that is of a column as it is stored.
+func (f *Filter) onlyTest() *test {
+	if only := f.root.children; len(only) == 1 && only[0].test != nil && only[0].test.column.cast == nil {
+		return only[0].test
+	}
+	return nil
+}
+
 func (c *column) mayRefuse() bool { return c.vector != nil && c.cast != nil && c.cast.MayRefuse() }
 
 // MayRefuse reports whether a row of the last batch may have a Refusal.
@@ -109,17 +135,21 @@ func (c *column) load(batch Vectors) (*vector.Vector, error) {
 	return v, err
 }
 
-// apply judges each entry, and so each value of a dictionary only once, and then looks up the rows.
-func (t *test) apply(mask []byte, batch Vectors) error {
-	v, err := t.column.load(batch)
-	if err != nil {
-		return err
-	}
+// judgeOnce gives a verdict on each of a vector's entries, unless they are a dictionary that has been judged.
+func (t *test) judgeOnce(v *vector.Vector) {
 	if v.Dictionary == 0 || v.Dictionary != t.dictionary {
 		t.dictionary = v.Dictionary
 		t.verdicts = slices.Grow(t.verdicts[:0], v.Len())[:v.Len()]
 		t.judge(v.Entries)
 	}
+}
+
+func (t *test) apply(mask []byte, batch Vectors) error {
+	v, err := t.column.load(batch)
+	if err != nil {
+		return err
+	}
+	t.judgeOnce(v)
 	if v.Codes == nil {
 		copy(mask, t.verdicts)
 	} else {

@@ -1,8 +1,6 @@
 package vector
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"sync"
 	"unsafe"
 )
@@ -20,32 +18,35 @@ var counting = sync.OnceValue(func() []uint32 {
 // AllRows returns the selection of all rows of a batch. It must not be changed.
 func AllRows(count int) []uint32 { return counting()[:count] }
 
-// eights has, for each choice among eight rows, the numbers of the chosen ones in pairs.
-var eights = sync.OnceValue(func() *[256][4]uint64 {
-	var table [256][4]uint64
-	for choice := range table {
-		for place, rest := 0, uint(choice); rest != 0; place, rest = place+1, rest&(rest-1) {
-			table[choice][place/2] |= uint64(bits.TrailingZeros(rest)) << (32 * (place % 2))
-		}
-	}
-	return &table
-})
-
 // Select returns the rows whose byte in mask is 1, in the memory of dst, which must have room for all.
 func Select(dst []uint32, mask []byte) []uint32 {
-	const gatherBits = 0x0102040810204080 // a product's top byte has the low bit of each byte
 	dst = dst[:len(mask)]
-	table, count, row := eights(), 0, 0
-	for ; row+8 <= len(mask); row += 8 {
-		choice := binary.LittleEndian.Uint64(mask[row:]) * gatherBits >> 56
-		chosen, first := &table[choice], uint64(row)<<32|uint64(row)
-		to := (*[4]uint64)(unsafe.Pointer((*[8]uint32)(dst[count:])))
-		to[0], to[1], to[2], to[3] = chosen[0]+first, chosen[1]+first, chosen[2]+first, chosen[3]+first
-		count += bits.OnesCount64(choice)
-	}
-	for ; row < len(mask); row++ {
+	count := 0
+	for row, chosen := range mask {
 		dst[count] = uint32(row)
-		count += int(mask[row])
+		count += int(chosen)
+	}
+	return dst[:count]
+}
+
+// SelectCoded is Select for a mask that has a byte for each entry of a vector with these codes. It checks no bounds,
+// since each code has an entry.
+func SelectCoded(dst []uint32, mask []byte, codes []uint32) []uint32 {
+	first, chosen := unsafe.Pointer(unsafe.SliceData(dst[:len(codes)])), unsafe.SliceData(mask)
+	count, row := 0, 0
+	step := func(code uint32) {
+		*(*uint32)(unsafe.Add(first, 4*count)) = uint32(row)
+		count += int(unchecked(chosen, code))
+		row++
+	}
+	for ; len(codes) >= 4; codes = codes[4:] {
+		step(codes[0])
+		step(codes[1])
+		step(codes[2])
+		step(codes[3])
+	}
+	for _, code := range codes {
+		step(code)
 	}
 	return dst[:count]
 }

@@ -77,7 +77,7 @@ func (f *Filter) eachNumber(block []byte, visit func(numbers []uint64)) error {
 		n := 0
 		for ; n < batchSize && i < len(block); n++ {
 			if key, ok := int32At(block, i+1); ok && !f.order.ByValue {
-				numbers[n], i = uint64(key), abi.Skip(block, i+1+int32Size)
+				numbers[n], i = uint64(key), skipValue(block, i+1+int32Size)
 				continue
 			}
 			number, value, err := f.number(block, i+1)

@@ -1,6 +1,10 @@
 package join
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"wasmr/abi"
+)
 
 // int32Size is the size of an integer in the form that guests and readers write most.
 const int32Size = 5
@@ -15,3 +19,11 @@ func int32At(b []byte, i int) (n int64, ok bool) {
 }
 
 func isShortString(b []byte, i int) bool { return i < len(b) && b[i]>>5 == 0b101 }
+
+// skipValue is abi.Skip, with no call for a nil, which a side that only lists keys has for each value.
+func skipValue(block []byte, i int) int {
+	if block[i] == abi.NilByte {
+		return i + 1
+	}
+	return abi.Skip(block, i)
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"wasmr/abi"
 	"wasmr/abi/order"
 	"wasmr/host/shuffle/emitted"
 	"wasmr/host/shuffle/segment"
@@ -84,7 +83,7 @@ func (f *finder) parse(g *group) (err error) {
 		if err != nil {
 			return &emitted.Error{Err: err}
 		}
-		end := abi.Skip(block, value)
+		end := skipValue(block, value)
 		g.memory[n], g.ends[n+1] = probe{key: uint32(at + 1), value: uint32(value), end: uint32(end)}, uint32(len(keys))
 		at = end
 	}
