@@ -7,6 +7,9 @@ DATA ones<>+16(SB)/8, $-1
 DATA ones<>+24(SB)/8, $-1
 GLOBL ones<>(SB), RODATA|NOPTR, $64
 
+// A literal of one byte, which is left out here, and a copy of 7 bytes from 8 back.
+#define NEXT_NUMBER 0x080d0000
+
 // A pair is written by one store: the bytes at the copy's offset before the pair, with the literal laid over the
 // first of them. When each value copies from the last, that load is just the last store, and need not wait for
 // the cache. The next tag is loaded for both sizes of a copy, so that it does not wait for this one's.
@@ -68,6 +71,12 @@ pair:
 	VMOVDQU   Y0, (DI)
 	ADDQ      R13, DI
 
+	// A sorted column of 8 bytes has runs of values that differ from the last only in their first byte.
+	MOVL (SI), AX
+	ANDL $0xffff00ff, AX
+	CMPL AX, $NEXT_NUMBER
+	JEQ  run
+
 	MOVBQZX 4(SI)(BX*1), AX
 	MOVBQZX 5(SI)(BX*1), CX
 	TESTB   $1, DX
@@ -76,6 +85,28 @@ pair:
 	LEAQ    3(SI)(BX*1), SI
 	ADDQ    DX, SI
 	JMP     pair
+
+run:
+	VMOVQ X0, DX
+
+number:
+	ADDQ    $4, SI
+	MOVL    (SI), CX
+	MOVBQZX CX, AX
+	MOVL    CX, BX
+	ANDL    $0xffff00ff, BX
+	CMPL    BX, $NEXT_NUMBER
+	JNE     pair
+	CMPQ    SI, R10
+	JAE     done
+	CMPQ    DI, R9
+	JAE     done
+	ANDQ    $-256, DX
+	MOVBQZX 1(SI), CX
+	ORQ     CX, DX
+	MOVQ    DX, (DI)
+	ADDQ    $8, DI
+	JMP     number
 
 done:
 	SUBQ R8, DI
