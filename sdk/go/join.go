@@ -34,6 +34,7 @@ func keyChunk[T, K any](s *sieve, records []T, key func(T) K, out *Out[K, T]) {
 		}
 		return
 	}
+	before := hostcall.Cursor
 	for i := range records {
 		hostcall.Cursor++
 		s.keys[i] = cast[int64](key(records[i]))
@@ -46,8 +47,10 @@ func keyChunk[T, K any](s *sieve, records []T, key func(T) K, out *Out[K, T]) {
 		}
 	}
 	for _, i := range s.kept[:count] {
+		hostcall.Cursor = before + uint64(i) + 1 // a partitioner or a fold may fail
 		out.Emit(cast[K](s.keys[i]), records[i])
 	}
+	hostcall.Cursor = before + uint64(len(records))
 }
 
 // Join calls fn for each left and right value whose keys are equal. A key that is nil, or has a nil

@@ -1,6 +1,7 @@
 package mr_test
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -174,5 +175,28 @@ func TestNothingIsRoundedOrRetyped(t *testing.T) {
 		if _, err := mrtest.Try(main, mrtest.Records(typedRecords()...)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
+	}
+}
+
+// The cursor names the record that is blamed if a partitioner or a fold fails.
+func TestTheCursorIsAtEachRecordThatKeyByEmits(t *testing.T) {
+	type row struct{ ID int64 }
+	const rows, width = 500, 4
+	var text strings.Builder
+	for id := range rows {
+		fmt.Fprintf(&text, "%03d\n", id)
+	}
+	seen := 0
+	mrtest.Run(t, func() {
+		mr.Run(mr.Sort(mr.KeyBy(mr.Rows[row](" "), func(r row) int64 { return r.ID }).Partition(func(id int64, _ row, _ int) int {
+			seen++
+			if _, offset := mr.Position(); offset != width*id {
+				t.Errorf("row %d is at the offset %d", id, offset)
+			}
+			return 0
+		})))
+	}, mrtest.Text(text.String()))
+	if seen < rows {
+		t.Errorf("%d rows were partitioned", seen)
 	}
 }

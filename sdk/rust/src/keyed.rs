@@ -62,6 +62,7 @@ impl Sieve {
             return rows;
         }
         let row_size = cells::row_size(T::COLUMNS);
+        let before = sys::begun();
         self.find_keys::<T, K>(rows, kinds, key);
         self.ask_host();
         for &index in &self.kept {
@@ -71,9 +72,11 @@ impl Sieve {
                 (key, Cells::new::<T>(rows.at.add(index as usize * row_size), kinds))
             };
             if let (Ok(key), Ok(record)) = (K::cell(key.cell(0, 1)), T::row(row)) {
+                sys::set_cursor(before + u64::from(index) + 1); // a partitioner or a fold may fail
                 out.emit(key, record);
             }
         }
+        sys::set_cursor(before + self.keys.len() as u64);
         if self.is_on && self.kept.len() == self.keys.len() {
             out.send(); // the host may be waiting for records, to see whether its filter pays
         }

@@ -339,3 +339,13 @@ fn a_fold_that_fails_is_blamed_on_its_own_record() {
     let filler = "a 20\n".repeat(2000);
     fails(Test::new(job).input(format!("{filler}a 13\n{filler}")), "a 13");
 }
+
+#[test]
+fn a_partitioner_that_fails_after_key_by_is_blamed_on_its_own_record() {
+    let job = || {
+        let keyed = mr::rows::<(i64, &Text)>(" ").key_by(|row| row.0);
+        keyed.partition(|&id, _, _| usize::from(id == 3001) * 99).sort().run()
+    };
+    let text: String = (0..4000).map(|id| format!("{id} row\n")).collect();
+    fails(Test::new(job).input(text), "3001 row");
+}
