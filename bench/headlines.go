@@ -19,9 +19,12 @@ var nativeEngines = []string{"duckdb", "clickhouse", "polars"}
 
 // withJVMs adds Hadoop and Spark, running user code.
 func (c benchCase) withJVMs(job string) benchCase {
-	c.commands = append(c.commands,
-		command{"hadoop", fmt.Sprintf("%s HadoopJobs %s out %s", java, job, c.inputs)},
-		command{"spark", fmt.Sprintf("%s SparkJobs %s out %s", java, job, c.inputs)})
+	c.commands = append(c.commands, command{"hadoop", fmt.Sprintf("%s HadoopJobs %s out %s", java, job, c.inputs)})
+	return c.withSpark(job)
+}
+
+func (c benchCase) withSpark(job string) benchCase {
+	c.commands = append(c.commands, command{"spark", fmt.Sprintf("%s SparkJobs %s out %s", java, job, c.inputs)})
 	return c
 }
 
@@ -46,8 +49,8 @@ func headlines() []benchCase {
 		headline("sort", "sort", "lines", "lines", inOrder).withJVMs("sort"),
 		headline("sessions", "sessions", "clicks", "clicks", anyOrder).withJVMs("sessions").withScripts("sessions"),
 		headline("join", "join", "customers orders", joinInputs, anyOrder).withJVMs("join"),
-		headline("logs", "logs", "access.log", "access.log", anyOrder).withScripts("logs"),
-		headline("events", "events", "events.jsonl", "events.jsonl", anyOrder).withScripts("events"),
+		headline("logs", "logs", "access.log", "access.log", anyOrder).withSpark("logs").withScripts("logs"),
+		headline("events", "events", "events.jsonl", "events.jsonl", anyOrder).withSpark("events").withScripts("events"),
 		headline("tpch1", "tpch1", "tpch", "-i lineitem=tpch/lineitem.parquet", anyOrder),
 		headline("tpch3", "tpch3", "tpch", "-i lineitem=tpch/lineitem.parquet -i orders=tpch/orders.parquet -i customer=tpch/customer.parquet", anyOrder),
 		small,

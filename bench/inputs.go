@@ -33,7 +33,7 @@ func words(r *rand.Rand, n, shortest, longest int) []string {
 	return all
 }
 
-func scaled(n float64) int { return max(int(n**scale), 10) }
+func scaled(n float64) int { return max(int(n*(*scale)), 10) }
 
 func printable(r *rand.Rand, line []byte, n int) []byte {
 	for range n {

@@ -1,4 +1,8 @@
+import com.fasterxml.jackson.databind.*;
+import java.time.*;
+import java.time.format.DateTimeFormatter;
 import java.util.*;
+import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.*;
 import scala.Tuple2;
@@ -50,6 +54,31 @@ public class SparkJobs {
         .map(sale -> sale._2._1 + "\t" + sale._2._2);
   }
 
+  static final Pattern LOG_LINE = Pattern.compile("\\S+ \\S+ \\S+ \\[([^\\]]+)\\] \"[^\"]*\" (\\d+) (\\d+) ");
+  static final DateTimeFormatter LOG_TIME = DateTimeFormatter.ofPattern("dd/MMM/yyyy:HH:mm:ss Z", Locale.ENGLISH);
+  static final ObjectMapper JSON = new ObjectMapper();
+
+  static JavaRDD<String> totals(JavaPairRDD<String, Long> amounts) {
+    return amounts.reduceByKey(Long::sum).map(total -> total._1 + "\t" + total._2);
+  }
+
+  static Tuple2<String, Long> served(String line) {
+    var hit = LOG_LINE.matcher(line);
+    if (!hit.lookingAt()) throw new IllegalArgumentException("not a log line: " + line);
+    long hour = OffsetDateTime.parse(hit.group(1), LOG_TIME).toEpochSecond() / 3600;
+    return new Tuple2<>(hour + "\t" + hit.group(2), Long.parseLong(hit.group(3)));
+  }
+
+  static Iterator<Tuple2<String, Long>> spent(String line) throws Exception {
+    var amounts = new ArrayList<Tuple2<String, Long>>();
+    JsonNode event = JSON.readTree(line);
+    if (!event.get("kind").asText().equals("buy")) return amounts.iterator();
+    for (JsonNode item : event.get("items")) {
+      amounts.add(new Tuple2<>(item.get("sku").asText(), item.get("count").asLong() * item.get("cents").asLong()));
+    }
+    return amounts.iterator();
+  }
+
   public static void main(String[] args) {
     var settings = new SparkConf().setAppName(args[0]).setMaster("local[*]").set("spark.ui.enabled", "false")
         .set("spark.log.level", "ERROR").set("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
@@ -60,6 +89,8 @@ public class SparkJobs {
         case "stats" -> stats(lines);
         case "sort" -> lines.mapToPair(line -> new Tuple2<>(line, true)).sortByKey().keys();
         case "sessions" -> sessions(lines);
+        case "logs" -> totals(lines.mapToPair(SparkJobs::served));
+        case "events" -> totals(lines.flatMapToPair(SparkJobs::spent));
         default -> join(lines, spark.textFile(args[3]));
       };
       answer.saveAsTextFile(args[1]);
