@@ -70,7 +70,7 @@ export function converterOf(field) {
 // Makes a list of every array in a value whose type is not declared, as in JSON.
 function markLists(value) {
   if (Array.isArray(value)) return List.from(value, markLists);
-  if (value?.constructor !== Object) return value;
+  if (value == null || Object.getPrototypeOf(value) !== Object.prototype) return value;
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, markLists(inner)]));
 }
 

@@ -35,6 +35,11 @@ test("typed columns go through Parquet, with their microseconds", () => {
   assert.deepEqual(job("mr.run(mr.parquet().keys())", file(table), { format: "jsonl" }).lines, [row]);
 });
 
+test("an array in a value of any type is a list, whatever the names around it", () => {
+  const source = 'mr.run(mr.jsonl({ v: "any" }).keys(({ v }) => v.items.constructor === mr.list([]).constructor))';
+  assert.deepEqual(job(source, '{"v": {"constructor": 1, "items": [1]}}\n').lines, ["true"]);
+});
+
 test("decimals are exact", () => {
   assert.equal(String(Decimal.parse("0.1").plus(0.2).times(Decimal.parse("-1.50")).minus(1n)), "-1.450");
   assert.equal(Decimal.parse("1e2").compare(Decimal.parse("100.0")), 0);
