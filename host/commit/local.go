@@ -154,18 +154,18 @@ func (c *localCommitter) commit(ctx context.Context, winners []Attempt) error {
 	if err != nil {
 		return err
 	}
-	if err := c.awaitSyncs(ctx, winners); err != nil {
-		return err
-	}
 	c.opts.Spec = withInferred(c.opts.Spec, winners)
 	if c.opts.Grow != "" {
+		if err := c.awaitSyncs(ctx, winners); err != nil {
+			return err
+		}
 		return c.commitToTable(ctx, parts)
 	}
 	ch, err := newChange(c.opts.Spec, parts)
 	if err != nil {
 		return err
 	}
-	return c.commitWhole(ctx, ch.Parts, ch.Schemas)
+	return c.commitWhole(ctx, winners, ch.Parts, ch.Schemas)
 }
 
 // Suspend keeps nothing, since only this process can commit what it has staged.

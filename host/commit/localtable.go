@@ -24,7 +24,7 @@ func (c *localCommitter) commitToTable(ctx context.Context, parts []stagedPart) 
 		return err
 	}
 	if !exists {
-		return c.commitWhole(ctx, ch.Parts, append(ch.Schemas, ch.mark()))
+		return c.commitWhole(ctx, nil, ch.Parts, append(ch.Schemas, ch.mark()))
 	}
 	if err := addToTable(ctx, localTable{c}, ch); err != nil {
 		return c.settle(ctx, ch.Table.Number, err)

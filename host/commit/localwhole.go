@@ -13,9 +13,13 @@ import (
 const assemblyName = "assembly"
 
 // commitWhole puts a new output together out of sight, and makes it the destination in one step.
-func (c *localCommitter) commitWhole(ctx context.Context, parts []stagedPart, others []smallFiles) error {
+// It begins while the files of unsynced may still be on their way to the disk.
+func (c *localCommitter) commitWhole(ctx context.Context, unsynced []Attempt, parts []stagedPart, others []smallFiles) error {
 	whole, err := c.makeAssembly()
 	if err != nil {
+		return err
+	}
+	if err := c.awaitSyncs(ctx, unsynced); err != nil {
 		return err
 	}
 	batch := c.newBatch(whole)

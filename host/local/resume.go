@@ -53,7 +53,7 @@ func (s *Session) openStore(spec Spec) (*reuse.Store, error) {
 	}
 	s.resumePoint = &resumePoint{dir, lock}
 	note(s.resumePoint.takeOver(s.Plan, s.Fingerprint, spec.Resume))
-	store, err := reuse.OpenForResume(dir, spec.Resume)
+	store, err := reuse.OpenForResume(dir, spec.Resume, s.loaded.scratch)
 	if err != nil {
 		return nil, nil // a job needs no store to succeed
 	}

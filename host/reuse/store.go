@@ -29,9 +29,10 @@ const storeName = "_reuse-1"
 
 // Store is one job's use of a store. Its methods are safe for concurrent use.
 type Store struct {
-	dir     string
-	staging *scratch.Dir // on the same file system
-	limit   int64
+	dir         string
+	staging     *scratch.Dir // on the same file system
+	ownsStaging bool         // it is not the job's own scratch space, so Close removes it
+	limit       int64
 	// forResume says that the store serves only the next try at one job. It then costs a job that
 	// succeeds next to nothing: it links files and does not read them, relying on the checksums of
 	// their blocks, and lets go of them when the job does.
@@ -46,7 +47,7 @@ type Store struct {
 
 // Open opens the store in a directory, and makes it if need be. Close cuts it back to limit bytes.
 func Open(dir string, limit int64) (*Store, error) {
-	s, err := open(dir)
+	s, err := open(dir, nil)
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep reusable output in %s: %w", dir, err)
 	}
@@ -55,9 +56,10 @@ func Open(dir string, limit int64) (*Store, error) {
 }
 
 // OpenForResume opens a store that lies on the file system of the job's scratch space. With
-// keepFinal it also keeps the parts of the job's output, which takes a copy of each.
-func OpenForResume(dir string, keepFinal bool) (*Store, error) {
-	s, err := open(dir)
+// keepFinal it also keeps the parts of the job's output, which takes a copy of each. The store
+// builds its entries in jobScratch, or in a directory of its own if that is nil.
+func OpenForResume(dir string, keepFinal bool, jobScratch *scratch.Dir) (*Store, error) {
+	s, err := open(dir, jobScratch)
 	if err != nil {
 		return nil, err
 	}
@@ -65,15 +67,15 @@ func OpenForResume(dir string, keepFinal bool) (*Store, error) {
 	return s, nil
 }
 
-func open(parent string) (_ *Store, err error) {
-	s := &Store{dir: filepath.Join(parent, storeName), earlier: map[string][]plan.Factor{}}
+func open(parent string, staging *scratch.Dir) (_ *Store, err error) {
+	s := &Store{dir: filepath.Join(parent, storeName), staging: staging, ownsStaging: staging == nil, earlier: map[string][]plan.Factor{}}
 	if err := scratch.MakePrivate(s.dir); err != nil {
 		return nil, err
 	}
-	if s.staging, err = scratch.Open(s.dir); err != nil {
-		return nil, err
+	if s.ownsStaging {
+		s.staging, err = scratch.Open(s.dir)
 	}
-	return s, nil
+	return s, err
 }
 
 // Kept returns how many of this job's results the store has.
@@ -88,7 +90,9 @@ func (s *Store) Close() {
 	if !s.forResume {
 		s.evict()
 	}
-	s.staging.Close()
+	if s.ownsStaging {
+		s.staging.Close()
+	}
 }
 
 func (s *Store) entryDir(key plan.Digest) string {

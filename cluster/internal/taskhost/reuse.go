@@ -62,7 +62,7 @@ func (h *Host) newResults(j *jobState, wanted wire.Reuse) (r *results, err error
 	if wanted.Resume {
 		_ = os.Rename(r.point, r.dir) // this node may have nothing of the earlier run
 	}
-	r.Store, err = reuse.OpenForResume(r.dir, wanted.Resume)
+	r.Store, err = reuse.OpenForResume(r.dir, wanted.Resume, nil)
 	return r, err
 }
 
