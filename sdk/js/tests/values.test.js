@@ -36,7 +36,7 @@ test("typed columns go through Parquet, with their microseconds", () => {
 });
 
 test("an array in a value of any type is a list, whatever the names around it", () => {
-  const source = 'mr.run(mr.jsonl({ v: "any" }).keys(({ v }) => v.items.constructor === mr.list([]).constructor))';
+  const source = 'mr.run(mr.jsonl({ v: "any" }).keys(({ v }) => [v.items.constructor === mr.list([]).constructor]))';
   assert.deepEqual(job(source, '{"v": {"constructor": 1, "items": [1]}}\n').lines, ["true"]);
 });
 
