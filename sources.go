@@ -9,7 +9,7 @@ import "embed"
 //go:embed LICENSE abi/*.go abi/logical/*.go
 //go:embed sdk/go/*.go sdk/go/mrtest/*.go sdk/go/internal/*/*.go examples/go/wordcount/main.go
 //go:embed sdk/rust/Cargo.toml sdk/rust/src sdk/rust/derive/Cargo.toml sdk/rust/derive/src
-//go:embed examples/rust/Cargo.toml examples/rust/.cargo/config.toml examples/rust/src/bin/wordcount.rs
+//go:embed examples/rust/Cargo.toml examples/rust/src/bin/wordcount.rs
 //go:embed sdk/python/pyproject.toml sdk/python/wasmr/*.py sdk/python/wasmr/py.typed
 //go:embed sdk/js/package.json sdk/js/*.d.ts sdk/js/src/*.js
 var Sources embed.FS

@@ -9,8 +9,8 @@
 // It relies on these invariants:
 //
 //   - A stack moves only while its goroutine is unwound. So one address serves a function from its entry to its exit.
-//   - No value is in a local across a call, and whenever a call is made, memory holds the frames just as Go laid them
-//     out. So the collector, tracebacks and panics see nothing new.
+//   - Whenever a call is made, memory holds the frames just as Go laid them out. So the collector, tracebacks and panics
+//     see nothing new. No value stays in a local across a call after which a goroutine may resume.
 //   - That holds in inlined code too, whose return addresses name the original function. It is that function which is
 //     resumed, so an inlined copy needs no way in of its own.
 package goopt
@@ -75,17 +75,18 @@ type rewriter struct {
 	routines *routines.Routines
 	inlines  bool
 
-	isGo        map[int64]bool // see findGoFunctions
-	guesses     map[callSite][]int64
-	guardGlobal int64
-	pcGlobal    int64
-	enter       int64         // the function that addEnter adds
-	exits       map[int]int64 // the functions that exitBody makes, by how many words they take
-	summaries   []summary     // by function
+	isGo      map[int64]bool // see findGoFunctions
+	guesses   map[callSite][]int64
+	summaries []summary // by function
+
+	// The indexes of what is added to the module.
+	guardGlobal, pcGlobal int64
+	enter, switchboard    int64
+	exits                 map[int]int64 // by how many words they take
 }
 
-// Apply changes the functions of a module from KnownVersion.
-func Apply(m *ssa.Module, inline bool) {
+// Apply changes the functions of a module from KnownVersion. With keepCalls it inlines none, and makes no tail call.
+func Apply(m *ssa.Module, keepCalls bool) {
 	if len(m.Globals) <= gGlobal || !m.AddPage() {
 		return
 	}
@@ -95,7 +96,7 @@ func Apply(m *ssa.Module, inline bool) {
 			m.NeverReturns[function] = true
 		}
 	}
-	r := &rewriter{module: m, inlines: inline, pcGlobal: m.AddGlobal(wasm.I32)}
+	r := &rewriter{module: m, inlines: !keepCalls, pcGlobal: m.AddGlobal(wasm.I32)}
 	r.findGoFunctions()
 	r.findGuesses(m.Data())
 	r.patch()
@@ -104,6 +105,9 @@ func Apply(m *ssa.Module, inline bool) {
 		r.routines.Replace(name)
 	}
 	r.addEnter()
+	if r.inlines {
+		r.addSwitchboard()
+	}
 	r.addExits()
 	r.summaries = make([]summary, len(m.Functions))
 	m.Rewrite(r.rewrite)
@@ -131,7 +135,11 @@ func (f *function) rewriteGo() (ok bool) {
 	f.Simplify()
 	f.findExposed()
 	f.inline()
-	f.improve()
+	f.ExpandBulk()
+	f.limitWrites()
+	f.ForwardLoads()
+	f.Simplify()
+	f.DropDeadStores()
 	summary := f.summarize()
 	f.Narrow() // only now, since a caller stores whole words for an inlined copy to load
 	f.Simplify()
@@ -156,12 +164,4 @@ type function struct {
 	lowestPointer int64       // the lowest offset in the frame whose address it takes
 	check         *stackCheck // nil if it has none
 	resumes       bool        // a goroutine may enter it after a call
-}
-
-func (f *function) improve() {
-	f.ExpandBulk()
-	f.limitWrites()
-	f.ForwardLoads()
-	f.Simplify()
-	f.DropDeadStores()
 }

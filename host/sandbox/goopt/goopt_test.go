@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"wasmr/host/sandbox/optimize"
@@ -38,7 +40,7 @@ func checkRewritten(t *testing.T, flag, want string) {
 		t.Fatalf("%d of %d functions still dispatch every jump; does goopt know this version of Go?", after, before)
 	}
 
-	runtime := wazero.NewRuntime(t.Context())
+	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2|experimental.CoreFeaturesTailCall))
 	wasi_snapshot_preview1.MustInstantiate(t.Context(), runtime)
 	var got bytes.Buffer
 	_, err := runtime.InstantiateWithConfig(t.Context(), rewritten, wazero.NewModuleConfig().WithStdout(&got).WithStderr(&got).WithSysNanotime())

@@ -18,7 +18,7 @@ const (
 
 // Limits on inlining, in the units of Size.
 const (
-	alwaysInlined = 30
+	alwaysInlined = 40
 	inlinedInLoop = 150
 	maxGrowth     = 1000
 )

@@ -16,17 +16,18 @@ func (f *function) lower() {
 	entry, sp := f.Blocks[0], f.Params[0]
 	var start *ssa.Block // an empty block that only a call goes through
 	if f.resumes {
-		start, sp = entry.SplitEdge(entry.Succs[1]), l.addResuming()
+		start = entry.SplitEdge(entry.Succs[1])
 	} else {
 		entry.SplitAt(0)
 		start = entry.SplitEdge(entry.Succs[0])
 	}
 	l.base = entry.Add(wasm.I32Add, wasm.I32, 0, sp, f.Const(wasm.I32, l.lowest))
-	if f.resumes {
-		f.FrameBase = l.base
-	}
 	for _, b := range f.Blocks[1:] {
 		l.block(b)
+	}
+	if f.resumes {
+		f.FrameBase = l.base
+		f.addResuming()
 	}
 	if f.check != nil {
 		f.addCheck(start, -l.lowest)
@@ -34,14 +35,16 @@ func (f *function) lower() {
 	f.Tidy()
 }
 
-// addResuming completes the entry of a function that may be resumed, and returns the stack pointer that it was called with.
-func (l *lowering) addResuming() *ssa.Value {
-	entry, param := l.Blocks[0], l.Params[0]
-	dispatch := entry.Succs[0]
-	dispatch.Control = dispatch.Add(wasm.GlobalGet, wasm.I32, l.pcGlobal)
-	entry.Control = entry.Add(wasm.I32Eq, wasm.I32, 0, param, l.Const(wasm.I32, 0))
-	resumed := entry.Add(wasm.I32Add, wasm.I32, 0, entry.Add(wasm.GlobalGet, wasm.I32, spGlobal), l.Const(wasm.I32, l.size))
-	return entry.Add(wasm.Select, wasm.I32, 0, param, resumed, param)
+// addResuming completes the entry of a function that may be resumed.
+func (f *function) addResuming() {
+	entry := f.Blocks[0]
+	entry.Control = entry.Add(wasm.GlobalGet, wasm.I32, f.pcGlobal)
+	test := entry.Succs[0]
+	dispatch, answer := test.SplitAt(0), f.NewBlock()
+	test.End(ssa.If, f.Params[0], dispatch, answer)
+	answer.End(ssa.Return, f.Const(wasm.I32, sizeBias+f.size))
+	dispatch.Control = dispatch.Add(wasm.GlobalGet, wasm.I32, f.pcGlobal)
+	dispatch.Add(wasm.GlobalSet, 0, f.pcGlobal, f.Const(wasm.I32, 0))
 }
 
 // addCheck makes an empty block test whether the stack has room.
@@ -80,7 +83,9 @@ func (l *lowering) block(b *ssa.Block) {
 			continue
 		}
 		op, n, args := ssa.Op(wasm.Call), v.N, v.Args
-		if v.N < 0 {
+		if v.N < 0 && l.inlines {
+			n = l.switchboard
+		} else if v.N < 0 {
 			op, n = wasm.CallIndirect, goFunctionType
 		}
 		unwound := b.Add(op, wasm.I32, n, args...)
@@ -95,9 +100,6 @@ func (l *lowering) block(b *ssa.Block) {
 		}
 	}
 	if b.Kind == ssa.Return {
-		if l.resumes {
-			b.Add(wasm.GlobalSet, 0, spGlobal, l.address(b, l.Frame(wordSize)))
-		}
 		b.Control = l.Const(wasm.I32, 0)
 	}
 }

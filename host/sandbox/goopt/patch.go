@@ -42,33 +42,29 @@ var (
 // replacement is code to put in place of other code.
 type replacement struct{ old, new []byte }
 
-func withIndex(code []byte, op byte, index int64) []byte {
-	return binary.AppendUvarint(append(code, op), uint64(index))
-}
-
 func join(code ...[]byte) []byte { return bytes.Join(code, nil) }
 
 func (r *rewriter) patch() {
 	m := r.module
 	r.guardGlobal = m.AddGlobal(wasm.I32)
 	copyGuard := wasm.AppendInt([]byte{wasm.GlobalGet, gGlobal, wasm.I32Wrap, wasm.I32Load, 2, 0, wasm.I32Const}, goStackGuard+addedGuard)
-	copyGuard = withIndex(append(copyGuard, wasm.I32Add), wasm.GlobalSet, r.guardGlobal)
+	copyGuard = wasm.AppendInstruction(append(copyGuard, wasm.I32Add), wasm.GlobalSet, r.guardGlobal)
 	// The size before growing is one too high, unless it is -1.
 	grow := m.AddFinishedFunction("wasmr_grow", m.Types[goFunctionType], []byte{0, wasm.LocalGet, 0, wasm.MemoryGrow, 0, wasm.LocalTee, 0,
 		wasm.LocalGet, 0, wasm.I32Const, 0, wasm.I32GtS, wasm.I32Sub, wasm.End})
 	everywhere := []replacement{
-		{readGuard, withIndex(nil, wasm.GlobalGet, r.guardGlobal)},
+		{readGuard, wasm.AppendInstruction(nil, wasm.GlobalGet, r.guardGlobal)},
 		{setG, join(setG, copyGuard)},
 		{[]byte{wasm.MemorySize, 0}, []byte{wasm.MemorySize, 0, wasm.I32Const, 1, wasm.I32Sub}},
-		{[]byte{wasm.MemoryGrow, 0}, withIndex(nil, wasm.Call, grow)},
+		{[]byte{wasm.MemoryGrow, 0}, wasm.AppendInstruction(nil, wasm.Call, grow)},
 	}
 	var copyFlag []byte
 	flag := r.barrierFlag()
 	if flag != nil {
 		global := m.AddGlobal(wasm.I64)
-		readCopy := withIndex(nil, wasm.GlobalGet, global)
+		readCopy := wasm.AppendInstruction(nil, wasm.GlobalGet, global)
 		everywhere = append(everywhere, replacement{join(flag, readByte), readCopy}, replacement{join(flag, readWord), readCopy})
-		copyFlag = withIndex(join(flag, readByte), wasm.GlobalSet, global)
+		copyFlag = wasm.AppendInstruction(join(flag, readByte), wasm.GlobalSet, global)
 	}
 	wasm.InParallel(len(m.Bodies), func(i int) {
 		if !m.IsOwn(int64(i)) {

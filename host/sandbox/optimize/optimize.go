@@ -39,7 +39,7 @@ func Apply(sections []wasm.Section, options Options) {
 	case "":
 		native.Apply(m)
 	case goopt.KnownVersion:
-		goopt.Apply(m, !options.KeepCalls)
+		goopt.Apply(m, options.KeepCalls)
 	default:
 		return
 	}

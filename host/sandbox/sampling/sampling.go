@@ -36,8 +36,6 @@ const (
 // Bytes of the binary format.
 const (
 	functionType = 0x60
-	typeI32      = 0x7f
-	typeVoid     = 0x40
 	mutable      = 1
 	kindFunction = 0
 	kindGlobal   = 3
@@ -66,12 +64,12 @@ func Apply(sections []wasm.Section) ([]wasm.Section, error) {
 	r := &rewriter{imports: uint64(len(imports))}
 	r.scriptStack, r.isInterpreter = wasm.ExportedFunction(sections, StackFunction)
 	sampleType := wasm.AppendEntry(sections, wasm.TypeSection, []byte{functionType, 0, 0})
-	recordType := wasm.AppendEntry(sections, wasm.TypeSection, []byte{functionType, 2, typeI32, typeI32, 0})
+	recordType := wasm.AppendEntry(sections, wasm.TypeSection, []byte{functionType, 2, wasm.I32, wasm.I32, 0})
 	r.sample = r.imports + wasm.AppendEntry(sections, wasm.FunctionSection, binary.AppendUvarint(nil, sampleType))
 	r.record = r.imports + wasm.AppendEntry(sections, wasm.FunctionSection, binary.AppendUvarint(nil, recordType))
-	r.due = wasm.AppendEntry(sections, wasm.GlobalSection, []byte{typeI32, mutable, wasm.I32Const, 0, wasm.End})
-	wasm.AppendEntry(sections, wasm.ExportSection, with(wasm.AppendVector(nil, []byte(DueGlobal)), kindGlobal, r.due))
-	wasm.AppendEntry(sections, wasm.ExportSection, with(wasm.AppendVector(nil, []byte(RecordFunction)), kindFunction, r.record))
+	r.due = wasm.AppendEntry(sections, wasm.GlobalSection, []byte{wasm.I32, mutable, wasm.I32Const, 0, wasm.End})
+	wasm.AppendEntry(sections, wasm.ExportSection, wasm.AppendInstruction(wasm.AppendVector(nil, []byte(DueGlobal)), kindGlobal, r.due))
+	wasm.AppendEntry(sections, wasm.ExportSection, wasm.AppendInstruction(wasm.AppendVector(nil, []byte(RecordFunction)), kindFunction, r.record))
 
 	if code := wasm.Find(sections, wasm.CodeSection); code >= 0 {
 		sections[code].Body = wasm.RewriteBodies(sections[code].Body, r.addPolls)
@@ -81,39 +79,34 @@ func Apply(sections []wasm.Section) ([]wasm.Section, error) {
 	return sections, nil
 }
 
-// with appends a byte and the index that follows it.
-func with(code []byte, op byte, index uint64) []byte {
-	return binary.AppendUvarint(append(code, op), index)
-}
-
 func (r *rewriter) poll(code []byte) []byte {
-	code = with(code, wasm.GlobalGet, r.due)
-	code = append(code, wasm.If, typeVoid)
-	code = with(code, wasm.Call, r.sample)
+	code = wasm.AppendInstruction(code, wasm.GlobalGet, r.due)
+	code = append(code, wasm.If, wasm.Void)
+	code = wasm.AppendInstruction(code, wasm.Call, r.sample)
 	return append(code, wasm.End)
 }
 
 func (r *rewriter) clear(code []byte) []byte {
-	return with(append(code, wasm.I32Const, 0), wasm.GlobalSet, r.due)
+	return wasm.AppendInstruction(append(code, wasm.I32Const, 0), wasm.GlobalSet, r.due)
 }
 
 func (r *rewriter) sampleBody() []byte {
 	const noLocals = 0
-	code := r.clear(with([]byte{noLocals}, wasm.GlobalGet, r.due))
+	code := r.clear(wasm.AppendInstruction([]byte{noLocals}, wasm.GlobalGet, r.due))
 	if r.isInterpreter {
 		code = moveStack(code, wasm.I32Sub)
-		code = with(code, wasm.Call, r.scriptStack)
+		code = wasm.AppendInstruction(code, wasm.Call, r.scriptStack)
 		code = moveStack(code, wasm.I32Add)
 	} else {
 		code = append(code, wasm.I32Const, 0)
 	}
-	return append(with(code, wasm.Call, r.record), wasm.End)
+	return append(wasm.AppendInstruction(code, wasm.Call, r.record), wasm.End)
 }
 
 func moveStack(code []byte, op byte) []byte {
-	code = with(code, wasm.GlobalGet, stackPointer)
+	code = wasm.AppendInstruction(code, wasm.GlobalGet, stackPointer)
 	code = wasm.AppendInt(append(code, wasm.I32Const), redZone)
-	return with(append(code, op), wasm.GlobalSet, stackPointer)
+	return wasm.AppendInstruction(append(code, op), wasm.GlobalSet, stackPointer)
 }
 
 func (r *rewriter) addPolls(index int, body []byte) []byte {

@@ -48,7 +48,7 @@ type encoder struct {
 	loopLabels []int // and of the one that leads back to it
 }
 
-func (e *encoder) op(op byte, n int64) { e.code = binary.AppendUvarint(append(e.code, op), uint64(n)) }
+func (e *encoder) op(op byte, n int64) { e.code = wasm.AppendInstruction(e.code, op, n) }
 
 func (e *encoder) open(op byte) (label int) {
 	e.code = append(e.code, op, wasm.Void)

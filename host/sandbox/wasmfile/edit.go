@@ -82,6 +82,11 @@ func AppendFunctionNames(sections []Section, first int, names []string) {
 	}
 }
 
+// AppendInstruction appends a byte and the index that follows it.
+func AppendInstruction[Index int | int64 | uint64](code []byte, op byte, index Index) []byte {
+	return binary.AppendUvarint(append(code, op), uint64(index))
+}
+
 // AppendInt appends a signed LEB128 number.
 func AppendInt(out []byte, v int64) []byte {
 	for v < -64 || v > 63 {

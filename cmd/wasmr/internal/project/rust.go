@@ -16,7 +16,13 @@ import (
 	"wasmr/internal/usage"
 )
 
-const rustFeatures = "-Ctarget-feature=+simd128,+bulk-memory"
+// rustFlags are for every build. A call costs far more in the sandbox than LLVM reckons, hence the threshold.
+var rustFlags = []string{"-Ctarget-feature=+simd128,+bulk-memory", "-Cllvm-args=-inline-threshold=1000"}
+
+// cargoConfig gives Cargo those flags when it is run in a project.
+func cargoConfig() string {
+	return "[target.'cfg(target_family = \"wasm\")']\nrustflags = [\"" + strings.Join(rustFlags, `", "`) + "\"]\n"
+}
 
 // RustTargets are those whose modules the sandbox runs. The first is the usual one.
 var RustTargets = []string{"wasm32-unknown-unknown", "wasm32-wasip1"}
@@ -26,7 +32,7 @@ func (p *Project) rustTarget() string { return cmp.Or(p.Target, RustTargets[0]) 
 func (p *Project) buildRust(ctx context.Context) (module []byte, warnings string, err error) {
 	env := []string{"CARGO_TERM_COLOR=never"}
 	if flags, set := os.LookupEnv("RUSTFLAGS"); set { // it hides the flags in .cargo/config.toml
-		env = append(env, "RUSTFLAGS="+flags+" "+rustFeatures)
+		env = append(env, "RUSTFLAGS="+flags+" "+strings.Join(rustFlags, " "))
 	}
 	messages, warnings, err := p.run(ctx, env, "cargo", "build", "--quiet", "--release", "--target", p.rustTarget(),
 		"--message-format", "json-render-diagnostics")

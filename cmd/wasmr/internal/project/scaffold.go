@@ -58,7 +58,7 @@ func Create(dir string, language Language) error {
 	case Rust:
 		examples := source("examples/rust/Cargo.toml")
 		all["Cargo.toml"] = template("rust/package.toml") + examples[strings.Index(examples, "[profile."):]
-		all[".cargo/config.toml"] = source("examples/rust/.cargo/config.toml")
+		all[".cargo/config.toml"] = cargoConfig()
 		all["src/main.rs"] = source("examples/rust/src/bin/wordcount.rs") + template("rust/test.rs")
 	case Python:
 		all["main.py"] = template("python/main.py")
