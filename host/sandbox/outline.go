@@ -55,32 +55,17 @@ const maxDataSpread = 4
 // imageOfData lays a data section out as it will be in memory. Go's linker writes tens of thousands of segments,
 // which wazero would decode and copy one by one. The result is nil unless they all have fixed addresses, near each other.
 func imageOfData(section []byte) []byte {
-	const active, i32Const, end = 0, 0x41, 0x0b
-	type segment struct {
-		address uint64
-		content []byte
+	segments := wasmfile.Segments(section)
+	low, high := int64(math.MaxInt64), int64(0)
+	for _, s := range segments {
+		low, high = min(low, s.Address), max(high, s.Address+int64(len(s.Bytes)))
 	}
-	var segments []segment
-	low, high := uint64(math.MaxUint64), uint64(0)
-	r := wasmfile.Reader{Rest: section}
-	for range r.Uint() {
-		if r.Uint() != active || r.Byte() != i32Const {
-			return nil
-		}
-		address := uint64(uint32(r.Int()))
-		if r.Byte() != end {
-			return nil
-		}
-		content := r.Vector()
-		segments = append(segments, segment{address, content})
-		low, high = min(low, address), max(high, address+uint64(len(content)))
-	}
-	if high <= low || high-low > maxDataSpread*uint64(len(section)) {
+	if high <= low || high-low > maxDataSpread*int64(len(section)) {
 		return nil
 	}
 	memory := make([]byte, high-low)
 	for _, s := range segments {
-		copy(memory[s.address-low:], s.content)
+		copy(memory[s.Address-low:], s.Bytes)
 	}
-	return joinImage(low, memory)
+	return joinImage(uint64(low), memory)
 }

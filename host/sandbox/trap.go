@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -63,6 +64,9 @@ func newTrap(err error, refusedMemory bool) *Trap {
 	return t
 }
 
+// rewriterFrames are functions that goopt adds, which mean nothing to a plugin's author.
+var rewriterFrames = []string{"wasmr_enter", "wasmr_call"}
+
 // formatStack takes wazero's names, which are MODULE.FUNCTION.
 func formatStack(names []string) string {
 	var lines []string
@@ -73,7 +77,10 @@ func formatStack(names []string) string {
 		if _, function, ok := strings.Cut(name, ".wasm."); ok {
 			name = function
 		}
-		lines = append(lines, demangle.Filter(strings.TrimPrefix(name, "."), demangle.NoTemplateParams))
+		name = strings.TrimPrefix(name, ".")
+		if !slices.Contains(rewriterFrames, name) {
+			lines = append(lines, demangle.Filter(name, demangle.NoTemplateParams))
+		}
 	}
 	return strings.Join(lines, "\n")
 }
