@@ -35,11 +35,14 @@ func checkRewritten(t *testing.T, flag, want string) {
 	}
 	module, _ := os.ReadFile(path)
 	rewritten := rewrite(t, module)
+	if !bytes.Equal(rewrite(t, module), rewritten) {
+		t.Error("two rewrites differ")
+	}
 	dispatch := []byte("\x02\x40\x20\x00\x0e") // block; local.get 0; br_table
-	if before, after := bytes.Count(module, dispatch), bytes.Count(rewritten, dispatch); after > before/100 {
+	const switchStacks = 10                    // about as many functions do, and stay as they are
+	if before, after := bytes.Count(module, dispatch), bytes.Count(rewritten, dispatch); after > switchStacks {
 		t.Fatalf("%d of %d functions still dispatch every jump; does goopt know this version of Go?", after, before)
 	}
-
 	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2|experimental.CoreFeaturesTailCall))
 	wasi_snapshot_preview1.MustInstantiate(t.Context(), runtime)
 	var got bytes.Buffer

@@ -13,6 +13,7 @@ import (
 
 	"wasmr/host/sandbox/errata"
 	"wasmr/host/sandbox/optimize"
+	"wasmr/host/sandbox/ssa"
 	wasm "wasmr/host/sandbox/wasmfile"
 )
 
@@ -38,7 +39,9 @@ func moduleOf(bodies ...[]byte) []wasm.Section {
 // pair is a module in wazero's interpreter, and the same rewritten and compiled.
 type pair struct{ plain, rewritten api.Module }
 
-func newPair(t *testing.T, bodies ...[]byte) pair {
+func apply(sections []wasm.Section) { optimize.Apply(sections, optimize.Options{}) }
+
+func newPair(t *testing.T, rewrite func([]wasm.Section), bodies ...[]byte) pair {
 	start := func(config wazero.RuntimeConfig, sections []wasm.Section) api.Module {
 		runtime := wazero.NewRuntimeWithConfig(t.Context(), config)
 		t.Cleanup(func() { _ = runtime.Close(t.Context()) })
@@ -49,7 +52,7 @@ func newPair(t *testing.T, bodies ...[]byte) pair {
 		return module
 	}
 	sections := moduleOf(bodies...)
-	optimize.Apply(sections, optimize.Options{})
+	rewrite(sections)
 	wasm.RewriteBodies(sections[wasm.Find(sections, wasm.CodeSection)].Body, func(i int, body []byte) []byte {
 		if i < len(bodies) && bytes.Equal(body, bodies[i]) {
 			t.Errorf("function %d was not rewritten", i)
@@ -68,28 +71,34 @@ var noise = func() []byte {
 	return noise
 }()
 
+// run calls a function, and returns the memory that it leaves.
+func run(t *testing.T, module api.Module, function int, x, y uint64) ([]byte, error) {
+	module.Memory().Write(0, noise)
+	_, err := module.ExportedFunction(fmt.Sprint(function)).Call(t.Context(), x, y)
+	memory, _ := module.Memory().Read(0, page)
+	return memory, err
+}
+
 // check calls a function in both modules. They must both trap, or leave the same memory.
 func (p pair) check(t *testing.T, function int, x, y uint64) (trapped bool) {
-	call := func(module api.Module) ([]byte, error) {
-		module.Memory().Write(0, noise)
-		_, err := module.ExportedFunction(fmt.Sprint(function)).Call(t.Context(), x, y)
-		memory, _ := module.Memory().Read(0, page)
-		return memory, err
-	}
-	want, wantErr := call(p.plain)
-	got, err := call(p.rewritten)
+	want, wantErr := run(t, p.plain, function, x, y)
+	got, err := run(t, p.rewritten, function, x, y)
 	if (err == nil) != (wantErr == nil) || err == nil && !bytes.Equal(got, want) {
 		t.Fatalf("function %d of %#x and %#x: got %v, want %v; same memory: %v", function, x, y, err, wantErr, bytes.Equal(got, want))
 	}
 	return err != nil
 }
 
-func TestRandomProgramsComputeTheSame(t *testing.T) {
-	var bodies [][]byte
+func randomBodies() (bodies [][]byte) {
 	for seed := range *programs {
 		bodies = append(bodies, randomBody(seed))
 	}
-	p, finished := newPair(t, bodies...), 0
+	return bodies
+}
+
+func TestRandomProgramsComputeTheSame(t *testing.T) {
+	bodies := randomBodies()
+	p, finished := newPair(t, apply, bodies...), 0
 	for function := range bodies {
 		p.check(t, function, page-10, 1<<63)
 		p.check(t, function, 0, 0)
@@ -102,10 +111,47 @@ func TestRandomProgramsComputeTheSame(t *testing.T) {
 	}
 }
 
+// These passes are only for Go, which never relies on an access to trap.
+func TestUnrolledAndNarrowedProgramsComputeTheSame(t *testing.T) {
+	unrolled := 0
+	rewrite := func(sections []wasm.Section) {
+		m, _ := ssa.ReadModule(sections)
+		m.LowestAddress, m.Slack = 16, 1<<10
+		for index := range int64(len(m.Bodies)) {
+			f := m.Parse(index)
+			f.Connect()
+			f.ForwardLoads()
+			f.Simplify()
+			f.Narrow()
+			f.Simplify()
+			if f.Unroll(1000) {
+				f.Unroll(1000)
+				f.Simplify()
+				unrolled++
+			}
+			f.CopyTails()
+			m.Bodies[index] = f.Encode()
+		}
+		m.Save()
+	}
+	bodies := randomBodies()
+	p := newPair(t, rewrite, bodies...)
+	for function := range bodies {
+		for _, x := range []uint64{0, 20} {
+			if _, err := run(t, p.plain, function, x, x<<59); err == nil {
+				p.check(t, function, x, x<<59)
+			}
+		}
+	}
+	if unrolled < len(bodies)/10 {
+		t.Errorf("only %d programs had a loop", unrolled)
+	}
+}
+
 func TestCopyAndFillOfEveryLength(t *testing.T) {
 	// The second parameter holds the length above the source, or the byte.
 	operands := []byte{0, wasm.LocalGet, 0, wasm.LocalGet, 1, wasm.I32Wrap, wasm.LocalGet, 1, wasm.I64Const, 32, wasm.I64ShrU, wasm.I32Wrap, wasm.Misc}
-	p := newPair(t, append(bytes.Clone(operands), 10, 0, 0, wasm.End), append(operands, 11, 0, wasm.End))
+	p := newPair(t, apply, append(bytes.Clone(operands), 10, 0, 0, wasm.End), append(operands, 11, 0, wasm.End))
 	for n := range uint64(200) {
 		places := []uint64{0, 1000, 1001, 1000 + n/2, page - n, page - n + 1, 1<<32 - 1}
 		for _, to := range places {
