@@ -76,7 +76,7 @@ scripts-lint: $(PYTHON_CHECKERS) runtimes/check/node_modules examples/js/weeks/n
 
 # Runs suites of Go's standard library in the sandbox, and so through the rewriter. Examples would need to write files.
 STDLIB_SUITES ?= bufio bytes container/heap container/list encoding/base64 encoding/binary encoding/csv encoding/json \
-	errors maps math/bits slices sort strconv strings unicode/utf8
+	compress/flate context errors fmt iter maps math/big math/bits reflect regexp slices sort strconv strings sync unicode/utf8 weak
 
 stdlib-test:
 	go build -o bin/wasi-run ./host/sandbox/goopt/wasirun

@@ -69,6 +69,10 @@ const (
 // that grow the stack start it again.
 var neverReturns = regexp.MustCompile(`^runtime\.(morestack(_noctxt)?|sigpanic|gopanic|throw|goPanic\w+|panic(dottype[EI]|shift|divide))$`)
 
+// runsOnce matches functions that are not worth making larger: initialisers, and what the runtime does only to start, to
+// report, or to trace.
+var runsOnce = regexp.MustCompile(`\.init(\.\d+)?$|^runtime\.\w*(init|Init|trace|Trace|print|Print|dump|Dump|[pP]rof|panic|[mM]etrics)`)
+
 // rewriter holds what all of a module's functions share.
 type rewriter struct {
 	module   *ssa.Module
@@ -98,7 +102,7 @@ func Apply(m *ssa.Module, keepCalls bool) {
 	}
 	r := &rewriter{module: m, inlines: !keepCalls, pcGlobal: m.AddGlobal(wasm.I32)}
 	r.findGoFunctions()
-	r.findGuesses(m.Data())
+	r.findGuesses(inOrder(m.Data()))
 	r.patch()
 	r.routines = routines.Add(m)
 	for _, name := range []string{"memeqbody", "cmpbody", "memchr"} {
@@ -134,7 +138,10 @@ func (f *function) rewriteGo() (ok bool) {
 	f.ExpandBulk()
 	f.Simplify()
 	f.findExposed()
-	f.inline()
+	once := runsOnce.MatchString(f.module.Names[f.index])
+	if f.inlines && !once {
+		f.inline()
+	}
 	f.ExpandBulk()
 	f.limitWrites()
 	f.ForwardLoads()
@@ -142,8 +149,7 @@ func (f *function) rewriteGo() (ok bool) {
 	f.DropDeadStores()
 	summary := f.summarize()
 	f.Narrow() // only now, since a caller stores whole words for an inlined copy to load
-	f.Simplify()
-	if f.Unroll(maxDoubled) {
+	if !once && f.Unroll(maxDoubled) {
 		f.Unroll(maxDoubledAgain)
 		f.Simplify()
 	}

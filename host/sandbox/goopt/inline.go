@@ -69,12 +69,16 @@ func (f *function) summarize() summary {
 		f.check = nil
 	}
 	s.needsCheck = f.check != nil
-	if f.inlines && !recovers && len(f.module.Names) > 0 && f.Size() <= 2*inlinedInLoop && !f.exposesArguments() {
+	// Part of its size is for resuming, and goes.
+	if f.inlines && !recovers && len(f.module.Names) > 0 && f.Size() <= inlinedInLoop*3/2 && !f.exposesArguments() {
 		body := f.Clone(0)
-		body.Tidy()
-		body.Simplify()
+		if f.resumes {
+			body.Simplify()
+		}
 		if s.size = body.Size(); s.size <= inlinedInLoop {
 			s.body = body
+		} else {
+			body.Release()
 		}
 	}
 	return s
@@ -87,9 +91,6 @@ func (f *function) neverReturns(call *ssa.Value) bool {
 }
 
 func (f *function) inline() {
-	if !f.inlines {
-		return
-	}
 	guessed := f.guessCallees()
 	grown := 0
 	nested := false

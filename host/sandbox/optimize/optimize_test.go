@@ -123,7 +123,6 @@ func TestUnrolledAndNarrowedProgramsComputeTheSame(t *testing.T) {
 			f.ForwardLoads()
 			f.Simplify()
 			f.Narrow()
-			f.Simplify()
 			if f.Unroll(1000) {
 				f.Unroll(1000)
 				f.Simplify()

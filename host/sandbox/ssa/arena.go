@@ -6,7 +6,13 @@ import "sync"
 // reuses their memory, which spares the collector.
 var valueChunks, blockChunks sync.Pool
 
-const chunkSize = 32
+const chunkSize = 16
+
+// Release ends the life of a function.
+func (f *Func) Release() {
+	f.values.release(&valueChunks)
+	f.blocks.release(&blockChunks)
+}
 
 // arena hands out the zeroed values or blocks of one function.
 type arena[T any] struct {

@@ -16,8 +16,12 @@ type definition struct {
 	round int32
 }
 
+// newJoiner returns the function's one joiner, with room for all its blocks.
 func newJoiner(f *Func) *joiner {
-	return &joiner{atStart: make([]definition, len(f.Blocks)), atEnd: make([]definition, len(f.Blocks))}
+	if j := &f.joiner; len(j.atStart) < len(f.Blocks) {
+		j.atStart, j.atEnd = make([]definition, len(f.Blocks)), make([]definition, len(f.Blocks))
+	}
+	return &f.joiner
 }
 
 // begin forgets the last variable.

@@ -70,5 +70,8 @@ func (f *Func) reversePostorder() []*Block {
 	}
 	visit(f.Blocks[0])
 	slices.Reverse(order)
+	for i, b := range order {
+		b.rank = i
+	}
 	return order
 }

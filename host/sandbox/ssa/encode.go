@@ -9,8 +9,7 @@ import (
 
 // Encode returns the body of a tidy function, which it uses up.
 func (f *Func) Encode() []byte {
-	defer f.values.release(&valueChunks)
-	defer f.blocks.release(&blockChunks)
+	defer f.Release()
 	f.shareStaticBase()
 	f.layOut()
 	f.copyConditions()

@@ -7,11 +7,13 @@ import (
 )
 
 // markCold spreads Cold to the blocks that lead only to cold ones, or that only cold ones lead to.
-// A block that ends the function abruptly is cold.
+// A block that ends the function abruptly is cold. On the way it finds detours, and whether there are loops.
 func (f *Func) markCold() {
 	isWarm := func(b *Block) bool { return !b.Cold }
 	order := f.reversePostorder()
+	f.hasLoops = false
 	for _, b := range slices.Backward(order[1:]) {
+		f.hasLoops = f.hasLoops || slices.ContainsFunc(b.Succs, func(succ *Block) bool { return succ.rank <= b.rank })
 		b.Cold = b.Cold || b.Kind != Return && !slices.ContainsFunc(b.Succs, isWarm)
 	}
 	for _, b := range order[1:] {
@@ -20,35 +22,31 @@ func (f *Func) markCold() {
 	}
 }
 
-// likelyFirst returns the successors, with the one first that an If should fall into. That is a warm one,
+// prefersSecond reports whether an If should fall into its second successor. The choice is a warm one,
 // or else one that is no detour, or else the nearest after it in the compiler's order.
 //
 // Where paths join, wazero keeps values where the first path left them. After a call, that is on the stack.
-func (b *Block) likelyFirst() []*Block {
+func (b *Block) prefersSecond() bool {
 	if b.Kind != If {
-		return b.Succs
+		return false
 	}
 	x, y := b.Succs[0], b.Succs[1]
-	var swap bool
 	switch {
 	case x.Cold != y.Cold:
-		swap = x.Cold
+		return x.Cold
 	case x.detour != y.detour:
-		swap = x.detour
-	default: // a block that comes before b is far away
-		swap = uint(y.index-b.index-1) < uint(x.index-b.index-1)
+		return x.detour
 	}
-	if swap {
-		return []*Block{y, x}
-	}
-	return b.Succs
+	return uint(y.index-b.index-1) < uint(x.index-b.index-1) // one that comes before b is far away
 }
 
 // layOut puts the blocks in the order of the code, in which each loop is in one piece and only the edges to its
 // header go backward. wazero has an order of its own, but falls into whichever successor comes first in ours.
 func (f *Func) layOut() {
 	f.markCold()
-	f.makeReducible()
+	if f.hasLoops {
+		f.makeReducible()
+	}
 	for _, b := range f.Blocks {
 		if b.Kind == Dispatch {
 			if f.FrameBase != nil { // or the paths that this joins would check it again

@@ -21,7 +21,8 @@ type placement struct {
 // them go forward. Edges to header do not count. A set starts with the block at which the search entered it.
 //
 // The search takes a block's likelier successor last, which puts it first in the order.
-func (f *Func) components(blocks []*Block, header *Block) (all [][]*Block) {
+func (f *Func) components(blocks []*Block, header *Block) [][]*Block {
+	all := make([][]*Block, 0, len(blocks))
 	pass := f.newPass()
 	for _, b := range blocks {
 		b.seen, b.number = pass, 0
@@ -36,7 +37,12 @@ func (f *Func) components(blocks []*Block, header *Block) (all [][]*Block) {
 		start := top
 		found[top] = b
 		top++
-		for _, next := range slices.Backward(b.likelyFirst()) {
+		swapped := b.prefersSecond()
+		for i := range b.Succs {
+			next := b.Succs[len(b.Succs)-1-i]
+			if swapped {
+				next = b.Succs[i]
+			}
 			if next.seen != pass || next == header {
 				continue
 			}
@@ -82,7 +88,9 @@ func (f *Func) Estimate() {
 			}
 		}
 	}
-	measure(f.Blocks, nil, 0)
+	if f.hasLoops {
+		measure(f.Blocks, nil, 0)
+	}
 }
 
 // earliestFirst chooses a loop's header, and moves it to the front. It is the first in the compiler's order

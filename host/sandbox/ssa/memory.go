@@ -59,7 +59,8 @@ func (f *Func) ForwardLoads() {
 	for i, load := range narrow {
 		f.extendFor(load, sources[i])
 	}
-	f.Tidy()
+	f.dropTrivialPhis()
+	f.dropUnused()
 }
 
 // extendFor makes a load of less than a word extend what was stored, which may have more bits than were kept.
@@ -162,7 +163,7 @@ func (f *Func) DropDeadStores() {
 			}
 		}
 	}
-	f.Tidy()
+	f.dropUnused()
 }
 
 // readSearch goes forwards from one store.

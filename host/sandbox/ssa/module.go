@@ -169,7 +169,11 @@ func (m *Module) Imports() int64 { return int64(m.imports) }
 // Save puts the functions back into the module's sections.
 func (m *Module) Save() {
 	types := binary.AppendUvarint(nil, uint64(len(m.Bodies)-m.imports))
-	code := slices.Clone(types)
+	size := 0
+	for _, body := range m.Bodies {
+		size += len(body) + binary.MaxVarintLen32
+	}
+	code := append(make([]byte, 0, size), types...)
 	for i := m.imports; i < len(m.Bodies); i++ {
 		types, code = binary.AppendUvarint(types, uint64(m.Functions[i])), wasm.AppendVector(code, m.Bodies[i])
 	}

@@ -219,13 +219,13 @@ func (p *parser) close(op byte) {
 func (p *parser) table() {
 	index, b := p.pop(), p.block
 	var succs []*Block
-	positions := map[*Block]int{}
+	pass := p.f.newPass()
 	for n := p.Uint() + 1; n > 0 && p.Err == nil; n-- {
 		target := p.label(p.Uint())
-		if _, known := positions[target]; !known {
-			positions[target], succs = len(succs), append(succs, target)
+		if target.seen != pass {
+			target.seen, target.number, succs = pass, len(succs), append(succs, target)
 		}
-		b.Table = append(b.Table, positions[target])
+		b.Table = append(b.Table, target.number)
 	}
 	if len(succs) == 1 {
 		p.end(Jump, nil, succs...)

@@ -12,7 +12,7 @@ import (
 // decides the branches whose outcome is known.
 func (f *Func) Simplify() {
 	f.findPhiWidths()
-	s := simplifier{known: map[expression]*Value{}, outcomes: map[*Value][]outcome{}}
+	s := simplifier{facts: newFacts(f)}
 	var values []*Value
 	for _, b := range f.findDominators() {
 		s.block = b
@@ -34,34 +34,16 @@ func (f *Func) Simplify() {
 }
 
 type simplifier struct {
-	block    *Block
-	known    map[expression]*Value
-	outcomes map[*Value][]outcome
-}
-
-// expression identifies the result of an operation with one operand, or with two of which the second may be a constant.
-type expression struct {
-	op   Op
-	x, y *Value
-	n    int64
-}
-
-// outcome says that a condition is true, or false, in all that a block dominates.
-type outcome struct {
 	block *Block
-	truth bool
+	facts *facts
 }
 
 // noteOutcome records what the branch into the block has shown.
 func (s *simplifier) noteOutcome() {
 	if preds := s.block.Preds; len(preds) == 1 && preds[0].Kind == If {
-		condition := preds[0].Control
-		s.outcomes[condition] = append(s.outcomes[condition], outcome{s.block, preds[0].Succs[0] == s.block})
+		s.facts.add(preds[0].Control, fact{block: s.block, truth: preds[0].Succs[0] == s.block})
 	}
 }
-
-// maxOutcomes bounds the search, for a condition that is tested all over a function.
-const maxOutcomes = 16
 
 func (s *simplifier) decide() {
 	b := s.block
@@ -76,13 +58,13 @@ func (s *simplifier) decide() {
 		b.Control = s.add(c.Op.negated(), wasm.I32, c.Args...)
 		slices.Reverse(b.Succs)
 	}
-	outcomes := s.outcomes[b.Control]
 	if b.Control.IsConst() {
-		outcomes = []outcome{{b, b.Control.N != 0}}
+		b.KeepOnly(b.Succs[boolToInt(b.Control.N == 0)])
+		return
 	}
-	for _, o := range outcomes[max(len(outcomes)-maxOutcomes, 0):] {
-		if o.block.dominates(b) {
-			b.KeepOnly(b.Succs[1-boolToInt(o.truth)])
+	for known := range s.facts.about(b.Control, b) {
+		if known.user == nil {
+			b.KeepOnly(b.Succs[boolToInt(!known.truth)])
 			return
 		}
 	}
@@ -97,22 +79,23 @@ func (s *simplifier) place(v *Value) *Value {
 	if w := s.rewrite(v); w != nil {
 		return w
 	}
-	// Other results are better computed again than kept in one of wazero's few registers.
-	isAddress := v.Op == wasm.I32Wrap || v.Op == wasm.I32Shl || v.Op == wasm.I32Mul || v.Op == wasm.I32Add && !v.Args[1].IsConst()
-	if isAddress && (v.Op == wasm.I32Wrap || s.block.Func.Module.LowestAddress > 0) || v.Op.isComparison() {
-		e := expression{op: v.Op, x: v.Args[0]}
-		if y := v.Args[len(v.Args)-1]; y.IsConst() {
-			e.n = y.N
-		} else {
-			e.y = y
+	if s.isWorthKeeping(v) {
+		for known := range s.facts.about(v.Args[0], s.block) {
+			if w := known.user; w != nil && w.Op == v.Op && slices.EqualFunc(w.Args, v.Args, same) {
+				return w
+			}
 		}
-		if w := s.known[e]; w != nil && w.Block.dominates(s.block) {
-			return w
-		}
-		s.known[e] = v
+		s.facts.add(v.Args[0], fact{block: s.block, user: v})
 	}
 	s.block.Append(v)
 	return v
+}
+
+// isWorthKeeping is true of conditions, which may decide a branch, and of the steps to an address, which may save a
+// bounds check. Other results are better computed again than kept in one of wazero's few registers.
+func (s *simplifier) isWorthKeeping(v *Value) bool {
+	indexes := v.Op == wasm.I32Shl || v.Op == wasm.I32Mul || v.Op == wasm.I32Add && !v.Args[1].IsConst()
+	return v.Op.isComparison() || v.Op == wasm.I32Wrap || indexes && s.block.Func.Module.LowestAddress > 0
 }
 
 func (s *simplifier) constant(t Type, n int64) *Value { return s.block.Func.Const(t, n) }

@@ -28,6 +28,9 @@ type Func struct {
 	FrameBase *Value
 
 	variables []Type
+	facts     facts
+	joiner    joiner
+	hasLoops  bool // as of the last markCold
 	values    arena[Value]
 	blocks    arena[Block]
 	pass      int32 // see newPass
@@ -93,6 +96,7 @@ type Block struct {
 	Reads  []*Value
 	Writes []Write
 
+	room  [8]*Value // for Values
 	edges [4]*Block // room for Succs and Preds
 	index int       // in Func.Blocks
 	seen  int32
@@ -202,7 +206,7 @@ func (f *Func) NewBlock() *Block {
 // looseBlock returns a block that is not yet among the function's.
 func (f *Func) looseBlock() *Block {
 	b := f.blocks.take(&blockChunks)
-	b.Func, b.Succs, b.Preds = f, b.edges[0:0:2], b.edges[2:2:4]
+	b.Func, b.Succs, b.Preds, b.Values = f, b.edges[0:0:2], b.edges[2:2:4], b.room[:0]
 	return b
 }
 

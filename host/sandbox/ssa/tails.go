@@ -7,6 +7,7 @@ import "slices"
 func (f *Func) CopyTails() {
 	f.findDominators()
 	f.markCold()
+	before := len(f.Blocks)
 	for _, b := range slices.Backward(f.Blocks) {
 		if len(b.Preds) < 2 || len(b.Preds) > maxCopies || b.Cold || !b.isShortTail() {
 			continue
@@ -17,7 +18,9 @@ func (f *Func) CopyTails() {
 			}
 		}
 	}
-	f.Tidy()
+	if len(f.Blocks) > before {
+		f.Tidy()
+	}
 }
 
 const (

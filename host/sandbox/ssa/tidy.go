@@ -24,16 +24,20 @@ func (f *Func) Tidy() {
 			}
 			b.takeEnd(next)
 			b.Cold = b.Cold || next.Cold
-			next.Preds, next.Values = nil, nil
+			next.Preds, next.Values, next.seen = nil, nil, 0
 		}
 	}
-	f.dropUnreachable()
+	f.keepBlocks(f.Blocks[0].seen)
 }
 
-// dropUnreachable also numbers the blocks.
 func (f *Func) dropUnreachable() {
 	pass := f.newPass()
 	f.Blocks[0].reach(pass)
+	f.keepBlocks(pass)
+}
+
+// keepBlocks drops the blocks that a pass has not seen, and numbers the rest.
+func (f *Func) keepBlocks(pass int32) {
 	kept := f.Blocks[:0]
 	for _, b := range f.Blocks {
 		if b.seen == pass {

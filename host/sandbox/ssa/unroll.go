@@ -20,7 +20,9 @@ func (f *Func) Unroll(maxSize int) (changed bool) {
 		}
 		return found
 	}
-	find(f.Blocks, nil)
+	if f.hasLoops {
+		find(f.Blocks, nil)
+	}
 	for _, members := range loops[:min(len(loops), maxUnrolled)] {
 		f.unroll(members)
 	}

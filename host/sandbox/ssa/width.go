@@ -139,7 +139,7 @@ func (f *Func) Narrow() {
 	for _, b := range f.Blocks {
 		b.wrapOperands(narrowed)
 	}
-	f.Tidy()
+	f.Simplify()
 }
 
 // wrapOperands gives the values that were narrowed operands of their new type, and drops the wraps that are left with nothing to do.

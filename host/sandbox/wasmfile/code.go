@@ -88,7 +88,7 @@ func RewriteBodies(section []byte, rewrite func(index int, body []byte) []byte) 
 		return section
 	}
 	InParallel(len(bodies), func(i int) { bodies[i] = rewrite(i, bodies[i]) })
-	out := binary.AppendUvarint(make([]byte, 0, len(section)), uint64(len(bodies)))
+	out := binary.AppendUvarint(make([]byte, 0, len(section)+len(section)/16), uint64(len(bodies)))
 	for _, body := range bodies {
 		out = AppendVector(out, body)
 	}

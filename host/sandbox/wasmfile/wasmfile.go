@@ -176,7 +176,9 @@ type Segment struct {
 func Segments(section []byte) (segments []Segment) {
 	const active = 0
 	r := Reader{Rest: section}
-	for n := r.Uint(); n > 0; n-- {
+	count := r.Uint()
+	segments = make([]Segment, 0, min(count, uint64(len(section)/4)))
+	for range count {
 		fixed := r.Byte() == active && r.Byte() == I32Const
 		address := int64(uint32(r.Int()))
 		if !fixed || r.Byte() != End {
