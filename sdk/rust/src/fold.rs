@@ -1,7 +1,8 @@
 //! The folds that are declared rather than written.
 
+use crate::ones::Ones;
 use crate::plan::Top;
-use crate::table::{Ones, Table};
+use crate::table::Table;
 use crate::{Data, Field, Mapped, Stage};
 
 /// A way to make one value of a key's values, which the host can run itself.

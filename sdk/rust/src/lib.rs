@@ -54,6 +54,8 @@ mod manifest;
 mod mapped;
 mod mapper;
 mod memo;
+mod merge;
+mod ones;
 mod out;
 mod output;
 mod param;

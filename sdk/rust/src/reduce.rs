@@ -1,7 +1,8 @@
 //! The user's code for a key's values: combiners, reducers and folds.
 
+use crate::merge::Function;
 use crate::plan::Code;
-use crate::table::{Function, Table};
+use crate::table::Table;
 use crate::{Combined, Data, Group, Mapped, Out, Owned, Result, Stage, group, mapper};
 
 impl<K: Data + 'static, V: Data + 'static> Mapped<K, V> {

@@ -2,10 +2,11 @@
 
 use crate::key::{self, Id};
 use crate::memo::Memo;
+use crate::merge::Merge;
 use crate::out::{Route, Sink};
 use crate::slots::{Layout, Slot, Slots};
 use crate::staging::Staged;
-use crate::{Data, Ops, Owned, Value, instance, simd, sys, wire};
+use crate::{Data, Value, instance, simd, sys, wire};
 use std::marker::PhantomData;
 use std::{mem, ptr};
 
@@ -21,79 +22,6 @@ const SLOTS_PER_KEY: usize = 16;
 const MAX_KEYS_OF_ONE_INTEGER: usize = 12 << 10;
 
 const FIRST_SLOTS: usize = 64;
-
-/// A way to fold values of type `V`.
-pub(crate) trait Merge<V: Data> {
-    /// Folds a value into a total. It gives the value back if the total cannot take it.
-    ///
-    /// # Safety
-    /// `total` points to a value.
-    unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>>;
-
-    /// Whether it only sums. That is the commonest, and gets a loop in which no field has to be tested.
-    fn only_sums(&self) -> bool;
-
-    /// Returns itself in a form that a loop can keep in registers, given the answer of `only_sums`.
-    fn by_value<const SUMS: bool>(&self) -> impl Merge<V>;
-
-    /// Whether it is the user's code, which may fail, and which the host cannot run.
-    const IS_CODE: bool;
-}
-
-/// The user's own fold.
-pub(crate) struct Function<F>(pub F);
-
-impl<V: Owned, F: Fn(V, V) -> V> Merge<V> for Function<F> {
-    const IS_CODE: bool = true;
-
-    #[inline(always)]
-    fn only_sums(&self) -> bool {
-        false
-    }
-
-    #[inline(always)]
-    fn by_value<const SUMS: bool>(&self) -> impl Merge<V> {
-        Function(&self.0)
-    }
-
-    #[inline(always)]
-    unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
-        unsafe { total.write(self.0(total.read(), value)) };
-        None
-    }
-}
-
-/// Declared folds, for a `V` that `MERGES`, and so borrows nothing.
-impl<V: Data> Merge<V> for Ops {
-    const IS_CODE: bool = false;
-
-    #[inline(always)]
-    fn only_sums(&self) -> bool {
-        *self == Ops::SUMS
-    }
-
-    #[inline(always)]
-    fn by_value<const SUMS: bool>(&self) -> impl Merge<V> {
-        if SUMS { Ops::SUMS } else { *self }
-    }
-
-    #[inline(always)]
-    unsafe fn merge<'a>(&self, total: *mut V::At<'a>, value: V::At<'a>) -> Option<V::At<'a>> {
-        if V::ALL_I64 && V::COLUMNS > 1 && *self == Ops::SUMS {
-            let count = size_of::<V>() / size_of::<i64>();
-            // SAFETY: both are that many numbers, in the same order.
-            return (!unsafe { simd::add_all(total.cast(), (&raw const value).cast(), count) })
-                .then_some(value);
-        }
-        let (total, mut overflow) = (unsafe { &mut *total }, 0);
-        let merged = V::merged(total, &value, *self, &mut overflow);
-        if overflow < 0 {
-            return Some(value);
-        }
-        *total = merged;
-        None
-    }
-}
 
 /// Folds records up to the first whose slot is not found or whose total cannot take it, and counts them. Nearly all
 /// records pass through this loop, which makes no call.
@@ -125,7 +53,7 @@ fn fold_found<K: Data, W: Data, V: Data, M: Merge<V>>(
 }
 
 /// Whether keys of this type have an `Id` of their own. Others get that of their encoding.
-pub(crate) const fn is_packed<K: Data>() -> bool {
+const fn is_packed<K: Data>() -> bool {
     K::KEY_WORDS <= key::MAX_WORDS
 }
 
@@ -172,7 +100,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
 
     /// Folds staged records, whose values `value_of` gives.
     #[inline(always)]
-    fn add_staged<W: Data>(
+    pub fn add_staged<W: Data>(
         &mut self,
         mut records: &[Staged<K, W>],
         value_of: impl Fn(&Staged<K, W>) -> V::At<'static> + Copy,
@@ -337,56 +265,5 @@ impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
             self.drain::<Encoded>();
         }
         self.sink.flush();
-    }
-}
-
-/// Emits 1 in place of each value, so that a count is a sum, and the values are never encoded.
-pub(crate) enum Ones<K> {
-    Folded(Box<Table<K, i64, Ops>>),
-    Sent(Sink),
-}
-
-impl<K: Data> Ones<K> {
-    pub fn new() -> Self {
-        let table = Table::new(Ops::SUMS).filter(|_| !K::field().may_hold_floats());
-        table.map_or_else(|| Ones::Sent(Sink::new()), |table| Ones::Folded(Box::new(table)))
-    }
-}
-
-impl<K: Data, V: Data> Route<K, V> for Ones<K> {
-    fn accept(&mut self, key: K::At<'_>, _: V::At<'_>) -> bool {
-        match self {
-            Ones::Sent(sink) => sink.write::<K, i64>(&key, &1),
-            Ones::Folded(table) => {
-                if !table.accept(key, 1) {
-                    *self = Ones::Sent(Sink::new());
-                }
-            }
-        }
-        true
-    }
-
-    fn takes_staged(&self) -> bool {
-        true
-    }
-
-    fn accept_staged(&mut self, records: &[Staged<K, V>]) {
-        match self {
-            Ones::Sent(sink) => records.iter().for_each(|record| sink.write::<K, i64>(&record.key, &1)),
-            Ones::Folded(table) => table.add_staged(records, |_| 1),
-        }
-    }
-
-    fn end_batch(&mut self) {
-        if let Ones::Folded(table) = self {
-            table.end_batch();
-        }
-    }
-
-    fn close(&mut self) {
-        match self {
-            Ones::Sent(sink) => sink.flush(),
-            Ones::Folded(table) => table.close(),
-        }
     }
 }
