@@ -1,5 +1,6 @@
 // Wasirun runs a module from Go's compiler in the sandbox, for `go test -exec`. It sees this machine's
 // files, but cannot change them. It refuses a module that would not be rewritten, since that would prove nothing.
+// It hands on GOGC and GODEBUG: a collector that runs often, and checks itself, tests the frames that the rewriter leaves.
 package main
 
 import (
@@ -46,5 +47,9 @@ func run(path string, args []string) error {
 		return err
 	}
 	env := sandbox.Env{Memory: &sandbox.Allowance{Bytes: 4 << 30}, Log: os.Stderr, Now: time.Now(), Files: os.DirFS("/")}
-	return module.RunWith(nil, env, wazero.NewModuleConfig().WithArgs(args...).WithEnv("PWD", dir).WithStdout(os.Stdout))
+	config := wazero.NewModuleConfig().WithArgs(args...).WithEnv("PWD", dir).WithStdout(os.Stdout)
+	for _, name := range []string{"GOGC", "GODEBUG"} {
+		config = config.WithEnv(name, os.Getenv(name))
+	}
+	return module.RunWith(nil, env, config)
 }
