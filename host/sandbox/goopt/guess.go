@@ -10,8 +10,8 @@ import (
 	wasm "wasmr/host/sandbox/wasmfile"
 )
 
-// wazero makes three checks and five loads for an indirect call. So in a loop, such a call first tests for a few
-// likely callees, which it calls directly or inlines. A wrong guess costs only the test.
+// In a loop, an indirect call first tests for a few likely callees, which it calls directly or inlines.
+// A wrong guess costs only the test.
 //
 // The callee comes from a function value or from an interface's table of methods. Most of those are constants, so the
 // guesses are from the ones that the caller's own package names, if they are few.

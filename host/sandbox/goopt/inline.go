@@ -65,7 +65,8 @@ func (f *function) summarize() summary {
 			recovers = recovers || f.module.Names[v.N] == "runtime.deferreturn"
 		}
 	}
-	if s.direct = s.direct && (s.depth <= maxUnchecked || f.check == nil); s.direct {
+	s.direct = s.direct && (s.depth <= maxUnchecked || f.check == nil)
+	if s.direct {
 		f.check = nil
 	}
 	s.needsCheck = f.check != nil
@@ -75,7 +76,8 @@ func (f *function) summarize() summary {
 		if f.resumes {
 			body.Simplify()
 		}
-		if s.size = body.Size(); s.size <= inlinedInLoop {
+		s.size = body.Size()
+		if s.size <= inlinedInLoop {
 			s.body = body
 		} else {
 			body.Release()
@@ -90,6 +92,7 @@ func (f *function) neverReturns(call *ssa.Value) bool {
 	return b.Kind == ssa.Bail && b.Values[len(b.Values)-1] == call
 }
 
+// inline replaces the calls that are worth it with their callees.
 func (f *function) inline() {
 	guessed := f.guessCallees()
 	grown := 0
@@ -103,8 +106,8 @@ func (f *function) inline() {
 		if call.Block.Loops > 0 {
 			limit = inlinedInLoop
 		}
-		if callee.body == nil || call.Block.Cold || callee.size > limit || grown+callee.size > maxGrowth ||
-			callee.needsCheck && f.check == nil || call.Op == ssa.OpFrameCall && call.Args[0].N+callee.extent.Start < -f.size-maxInlined {
+		isWorthIt := callee.body != nil && !call.Block.Cold && callee.size <= limit && grown+callee.size <= maxGrowth
+		if !isWorthIt || !f.hasRoomFor(call, callee) {
 			return nil
 		}
 		grown += callee.size
@@ -118,6 +121,14 @@ func (f *function) inline() {
 		nested = true
 		f.Inline(choose)
 	}
+}
+
+// hasRoomFor reports whether the function's own check can stand for a callee's.
+func (f *function) hasRoomFor(call *ssa.Value, callee summary) bool {
+	if callee.needsCheck && f.check == nil {
+		return false
+	}
+	return call.Op != ssa.OpFrameCall || call.Args[0].N+callee.extent.Start >= -f.size-maxInlined
 }
 
 // rewriteAssembly is for the runtime's functions that take their arguments as WebAssembly's do.

@@ -238,6 +238,9 @@ func (l *lifter) liftAfterCall(b *ssa.Block, sp int64) (ok bool) {
 	pc := address.N % (1 << pcBits)
 	resumable := l.table != nil && next.Kind == ssa.Jump && len(next.Values) == 0 && next.Succs[0] == l.blockAt(pc)
 	if !resumable { // only a call for a nil pointer has nowhere to resume
+		if name, named := l.module.Names[callee]; callee < 0 || named && name != "runtime.sigpanic" {
+			return false
+		}
 		l.narrowNilCheck(b.Preds[0])
 	}
 	if !resumable || l.module.NeverReturns[callee] {

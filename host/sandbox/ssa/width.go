@@ -85,7 +85,7 @@ func keepsLowHalf(v *Value) bool {
 	return v.Op == wasm.I64Shl && v.Args[1].IsConst() && v.Args[1].N&63 < 32
 }
 
-// narrowLoads are the 32-bit forms of loads.
+// narrowLoads and narrowStores are the 32-bit forms of accesses.
 var narrowLoads = map[Op]Op{
 	wasm.I64Load: wasm.I32Load, wasm.I64Load32U: wasm.I32Load, wasm.I64Load32S: wasm.I32Load,
 	wasm.I64Load8U: wasm.I32Load8U, wasm.I64Load16U: wasm.I32Load16U,
@@ -93,7 +93,8 @@ var narrowLoads = map[Op]Op{
 
 var narrowStores = map[Op]Op{wasm.I64Store8: wasm.I32Store8, wasm.I64Store16: wasm.I32Store16, wasm.I64Store32: wasm.I32Store}
 
-// Narrow computes in 32 bits each value whose high half nothing needs. A load then reads less, so it is for code whose loads do not trap.
+// Narrow computes in 32 bits each value whose high half nothing needs, and simplifies. A load then reads less, so it is
+// for code that does not rely on a load to trap.
 func (f *Func) Narrow() {
 	needed := f.newPass() // marks the values whose high half is
 	var need func(v *Value)
