@@ -49,7 +49,7 @@ func TestTheGoRewriterCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	plugin := example(t, "go", "wordcount")
-	u.env = append(u.env, "WASMR_GO_REWRITE=off")
+	u.env = append(u.env, "WASMR_REWRITE=off")
 	same(t, u.pipe("b a b\n", "submit", plugin).ok().stdout, "a\t1\nb\t2\n")
 	u.noLeftovers()
 }

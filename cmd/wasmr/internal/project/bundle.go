@@ -17,7 +17,7 @@ import (
 )
 
 // RewriteVariable names the environment variable that, set to "off", runs Go's modules as they were built.
-const RewriteVariable = "WASMR_GO_REWRITE"
+const RewriteVariable = "WASMR_REWRITE"
 
 // MakesFiles reports whether Bundle needs its directory.
 func (p *Project) MakesFiles() bool { return p.Language != "" || rewritingIsOff() }
