@@ -14,9 +14,10 @@ use std::{mem, ptr};
 /// instance's memory allows. Beyond this the table leaves the cache, and the host's does better.
 const MAX_BYTES: usize = 4 << 20;
 
-/// While it can grow, the table stays this sparse, so that nearly every key is in its first slot.
-/// Unused slots cost no cache. At its largest it fills to a half.
+/// Once each key has had `FOLDS_PER_KEY` records on average, the table is kept this sparse while it can grow, so that
+/// nearly every key is in its first slot. Unused slots cost no cache. Until then, and at its largest, it fills to a half.
 const SLOTS_PER_KEY: usize = 16;
+const FOLDS_PER_KEY: u64 = 16;
 
 /// The host folds a single integer so fast that a table pays only while it stays in the core's own cache.
 const MAX_KEYS_OF_ONE_INTEGER: usize = 12 << 10;
@@ -147,7 +148,7 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
             fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
                 Some(index.at_offset(memo.find::<K>(key)?))
             })
-        } else if self.slots.has_long_strings || self.slots.used * SLOTS_PER_KEY > self.slots.count {
+        } else if self.slots.has_long_strings || !self.is_sparse() {
             fold_found::<K, W, V, _>(records, value_of, merge, move |key| {
                 let (slot, found) = index.find(key, &unsafe { Id::of_staged::<K, true>(key) }?);
                 found.then_some(slot)
@@ -206,19 +207,38 @@ impl<K: Data, V: Data, M: Merge<V>> Table<K, V, M> {
         self.make_room::<Q>();
     }
 
+    fn is_sparse(&self) -> bool {
+        self.slots.used * SLOTS_PER_KEY <= self.slots.count
+    }
+
+    fn keys_repeat(&self) -> bool {
+        self.slots.folded >= FOLDS_PER_KEY * self.slots.used as u64
+    }
+
+    /// When the table is emptied depends on its keys alone, and not on how sparse it has been made.
     #[inline(always)]
     fn make_room<Q: Data>(&mut self) {
         let Slots { count, used, .. } = self.slots;
+        let is_full = 2 * used > count;
+        let holds_too_much = self.held + self.slots.key_bytes() as u64 > self.max_bytes as u64;
         if V::COLUMNS == 0 && !M::IS_CODE && used > MAX_KEYS_OF_ONE_INTEGER {
-            self.given_up = self.slots.folded < 16 * used as u64;
+            self.given_up = !self.keys_repeat();
             self.drain::<Q>();
-        } else if used * SLOTS_PER_KEY > count && 2 * count * Layout::<Q, V::At<'_>>::SIZE <= self.max_bytes {
-            self.slots.grow::<Q, V::At<'_>>(2 * count);
-            self.memo.forget();
-        } else if 2 * used > count || self.held + self.slots.key_bytes() as u64 > self.max_bytes as u64 {
+        } else if holds_too_much || is_full && !self.try_to_grow::<Q>() {
             self.given_up = self.slots.folded < used as u64 / 2;
             self.drain::<Q>();
         }
+    }
+
+    #[inline(never)]
+    fn try_to_grow<Q: Data>(&mut self) -> bool {
+        let count = 2 * self.slots.count;
+        let fits = count * Layout::<Q, V::At<'_>>::SIZE <= self.max_bytes;
+        if fits {
+            self.slots.grow::<Q, V::At<'_>>(count);
+            self.memo.forget();
+        }
+        fits
     }
 
     #[cold]
@@ -256,6 +276,9 @@ impl<K: Data, V: Data, M: Merge<V>> Route<K, V> for Table<K, V, M> {
 
     fn end_batch(&mut self) {
         self.memo.end_batch();
+        if is_packed::<K>() && !self.is_sparse() && self.keys_repeat() {
+            self.try_to_grow::<K>();
+        }
     }
 
     fn close(&mut self) {
