@@ -21,6 +21,7 @@ type instance struct {
 	folded   int64
 	random   uint64
 	heap     gcPacer
+	spare    []byte // the buffer of the last batch, if no record points into it
 
 	usedIndex   bool // the job's code has called TaskIndex
 	lacksParams bool // the host is still asking what the parameters are
@@ -47,23 +48,37 @@ func (inst *instance) finish() {
 	hostcall.Report(&abi.Report{Counters: takeCounts(), Folded: inst.folded, UsedIndex: inst.usedIndex, Done: true})
 }
 
-// nextBatch resets r to the next batch, and reports whether there is one. Each has a buffer of its own,
-// so that the strings in it stay valid.
+// nextBatch resets r to the next batch, and reports whether there is one. The strings of each have a buffer of their
+// own, so that they stay valid. The rows of cell batches share one, which saves collections.
 func (inst *instance) nextBatch(r *codec.Reader) bool {
 	size := codec.BatchSize - codec.ReadSlack
 	if r.TakesCells {
 		size += codec.BatchSize // each cell batch repeats its dictionaries
 	}
 	for {
-		inst.heap.before(size)
-		buf := uncleared(size + codec.ReadSlack)[:size]
-		n := hostcall.Next(buf)
-		if n >= 0 {
-			r.Reset(buf[:n])
-			return n > 0
+		buf := inst.spare
+		if len(buf) < size {
+			buf = inst.allocate(size)
 		}
-		size = -n
+		n := hostcall.Next(buf)
+		if n < 0 {
+			size = -n
+			continue
+		}
+		inst.spare = nil
+		r.Reset(buf[:n])
+		if r.TakesCells && codec.IsCellBatch(buf[:n]) {
+			r.MoveStrings(inst.allocate)
+			inst.spare = buf
+		}
+		return n > 0
 	}
+}
+
+// allocate returns a buffer for a batch.
+func (inst *instance) allocate(size int) []byte {
+	inst.heap.before(size)
+	return uncleared(size + codec.ReadSlack)[:size]
 }
 
 // uncleared allocates bytes without zeroing them, which only a strings.Builder offers.

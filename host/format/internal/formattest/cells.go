@@ -20,6 +20,10 @@ func showCells(batch []byte, columns int) (shown []string) {
 		for column, kind := range kinds[:columns] {
 			values[column] = "nil"
 			if kind&abi.CellNullable == 0 || row[abi.CellSize*columns+column] == 0 {
+				offset := int(binary.LittleEndian.Uint32(row[abi.CellSize*column:]))
+				if kind&^abi.CellNullable >= abi.CellString && offset < (rows-i)*abi.CellRowSize(columns) {
+					panic("a cell points among the rows")
+				}
 				values[column] = Show(cellValue(row, column, kind&^abi.CellNullable))
 			}
 		}

@@ -10,54 +10,56 @@ import (
 	"wasmr/abi/logical"
 )
 
-// cellBatch is a Reader's place in a cell batch, whose layout abi/cells.go gives.
+// cellBatch is a Reader's place in a cell batch, whose layout abi/cells.go gives. The Reader's batch is then only
+// what follows the rows, which is all that records point into.
 type cellBatch struct {
 	kinds   []abi.CellKind // nil if the batch has records
-	rowSize uintptr
-	left    int // rows
+	rows    []byte         // that have not been read
+	rowSize int
 }
 
-func isCellBatch(batch []byte) bool { return len(batch) > 0 && batch[0] == abi.CellBatchByte }
+// IsCellBatch reports whether a batch for a Reader that TakesCells is one.
+func IsCellBatch(batch []byte) bool { return len(batch) > 0 && batch[0] == abi.CellBatchByte }
 
 func (r *Reader) resetCells() {
 	rows, kinds, first := abi.ReadCellHead(r.batch)
-	r.cells = cellBatch{kinds: kinds, rowSize: uintptr(abi.CellRowSize(len(r.parts[0].Type.fields))), left: rows}
-	r.pos = uintptr(first)
-	r.passRows(0)
+	rowSize := abi.CellRowSize(len(r.parts[0].Type.fields))
+	end := first + rows*rowSize
+	r.cells, r.batch = cellBatch{kinds: kinds, rows: r.batch[first:end], rowSize: rowSize}, r.batch[end:]
 }
 
-func (r *Reader) passRows(n int) {
-	r.cells.left -= n
-	r.pos += uintptr(n) * r.cells.rowSize
-	if r.cells.left == 0 {
-		r.pos = uintptr(len(r.batch))
-	}
+// MoveStrings copies what the records of a cell batch will point into. The batch may then change once it is used up.
+// allocate returns that many bytes, and ReadSlack more of capacity.
+func (r *Reader) MoveStrings(allocate func(size int) []byte) {
+	moved := allocate(len(r.batch))
+	copy(moved, r.batch)
+	r.batch = moved
 }
 
 // readCells is Read for a cell batch. It fills the slots one column at a time.
 func (r *Reader) readCells(limit int) (int, error) {
-	n := min(limit, r.cells.left)
+	n := min(limit, len(r.cells.rows)/r.cells.rowSize)
 	var failure error
 	for column, field := range r.parts[0].Type.fields {
 		if field.kind == kindNil || r.copyPlain(column, field, n) {
 			continue
 		}
-		for slot := range uintptr(n) {
-			to := unsafe.Add(r.slots, slot*r.stride+field.offset)
-			if err := r.decodeCell(r.pos+slot*r.cells.rowSize, column, to); err != nil {
-				n, failure = int(slot)+1, errors.New("field "+field.Name+": "+err.Error())
+		for slot := range n {
+			to := unsafe.Add(r.slots, uintptr(slot)*r.stride+field.offset)
+			if err := r.decodeCell(r.cells.rows[slot*r.cells.rowSize:], column, to); err != nil {
+				n, failure = slot+1, errors.New("field "+field.Name+": "+err.Error())
 				break
 			}
 		}
 	}
-	r.passRows(n)
+	r.cells.rows = r.cells.rows[n*r.cells.rowSize:]
 	return n, failure
 }
 
 // copyPlain stores one column of n rows if that needs no check, and otherwise reports false.
 func (r *Reader) copyPlain(column int, t *Type, n int) bool {
 	kind, place := r.cells.kinds[column], uintptr(abi.CellSize*column)
-	row, rowSize := uintptr(unsafe.Pointer(&r.batch[r.pos])), r.cells.rowSize
+	row, rowSize := uintptr(unsafe.Pointer(&r.cells.rows[0])), uintptr(r.cells.rowSize)
 	end, to, stride := row+uintptr(n)*rowSize, uintptr(r.slots)+t.offset, r.stride
 	isWord := t.size == 8 && (t.kind == kindInt || t.kind == kindFloat || t.declared.Type == abi.TypeUint)
 	switch {
@@ -70,9 +72,10 @@ func (r *Reader) copyPlain(column int, t *Type, n int) bool {
 			*(*time.Time)(At(to)) = time.Unix(logical.SplitCount(int64(Load(row+place)), t.declared.Unit)).UTC()
 		}
 	case kind == abi.CellString && t.kind == kindString:
+		moved := uintptr(unsafe.Pointer(unsafe.SliceData(r.batch))) - (row + uintptr(len(r.cells.rows)))
 		for ; row < end; row, to = row+rowSize, to+stride {
 			cell := Load(row + place)
-			*(*[2]uintptr)(At(to)) = [2]uintptr{row + uintptr(uint32(cell)), uintptr(cell >> 32)}
+			*(*[2]uintptr)(At(to)) = [2]uintptr{row + moved + uintptr(uint32(cell)), uintptr(cell >> 32)}
 		}
 	default:
 		return false
@@ -82,17 +85,17 @@ func (r *Reader) copyPlain(column int, t *Type, n int) bool {
 
 var nilValue = []byte{abi.NilByte}
 
-// decodeCell stores one cell of any column. Its row starts at an offset in the batch.
-func (r *Reader) decodeCell(row uintptr, column int, to unsafe.Pointer) error {
+// decodeCell stores one cell of any column. It is in the first of the given rows, which go on to the last.
+func (r *Reader) decodeCell(rows []byte, column int, to unsafe.Pointer) error {
 	fields, kind := r.parts[0].Type.fields, r.cells.kinds[column]
 	t := fields[column]
-	if kind&abi.CellNullable != 0 && r.batch[int(row)+abi.CellSize*len(fields)+column] != 0 {
+	if kind&abi.CellNullable != 0 && rows[abi.CellSize*len(fields)+column] != 0 {
 		_, err := t.Decode(nilValue, 0, to)
 		return err
 	}
 	kind &^= abi.CellNullable
-	cell := Load(uintptr(unsafe.Pointer(&r.batch[int(row)+abi.CellSize*column])))
-	start := int(row) + int(uint32(cell))
+	cell := Load(uintptr(unsafe.Pointer(&rows[abi.CellSize*column])))
+	start := int(uint32(cell)) - len(rows)
 	if kind == abi.CellValue {
 		_, err := t.Decode(r.batch, start, to)
 		return err

@@ -48,6 +48,9 @@ func recordsOrErrors[T any](batch []byte) (all []any) {
 	r := NewReader(unsafe.Pointer(&slots[0]), unsafe.Sizeof(slots[0]), must(For[T]()))
 	r.TakesCells = true
 	r.Reset(append(batch, make([]byte, ReadSlack)...)[:len(batch)])
+	if IsCellBatch(batch) {
+		r.MoveStrings(func(size int) []byte { return make([]byte, size, size+ReadSlack) })
+	}
 	for !r.Done() {
 		n, err := r.Read(0, len(slots))
 		for _, record := range slots[:n] {

@@ -56,19 +56,24 @@ func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Read
 func (r *Reader) Reset(batch []byte) {
 	_ = batch[:len(batch)+ReadSlack]
 	r.batch, r.pos, r.cells.kinds = batch, 0, nil
-	if r.TakesCells && isCellBatch(batch) {
+	if r.TakesCells && IsCellBatch(batch) {
 		r.resetCells()
 	}
 }
 
 // Done reports whether the batch is used up.
-func (r *Reader) Done() bool { return r.pos == uintptr(len(r.batch)) }
+func (r *Reader) Done() bool {
+	if r.cells.kinds != nil {
+		return len(r.cells.rows) == 0
+	}
+	return r.pos == uintptr(len(r.batch))
+}
 
 // Read fills slots from the one at index from, and returns the index that it stopped before: at most
 // limit. The key of slot 0 stands for the last one read by an earlier call. With an error, the last
 // slot filled is a record that does not fit its type.
 func (r *Reader) Read(from, limit int) (int, error) {
-	if r.cells.kinds != nil {
+	if r.cells.kinds != nil && !r.Done() {
 		return r.readCells(limit)
 	}
 	at, end, keyAt := uintptr(from)*r.stride, uintptr(limit)*r.stride, uintptr(0)
