@@ -60,6 +60,8 @@ public class Jobs {
     conf.set("yarn.scheduler.capacity.root.queues", "default");
     conf.setInt("yarn.scheduler.capacity.root.default.capacity", 100);
     conf.setBoolean("yarn.nodemanager.disk-health-checker.enable", false);
+    // A node checks its disk once as it starts even so, and by default drops one that is 90% full.
+    conf.setFloat("yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", 100f);
     conf.setBoolean("mapreduce.map.speculative", false);
     conf.setBoolean("mapreduce.reduce.speculative", false);
     MiniMRYarnCluster cluster = new MiniMRYarnCluster("yarn", 1);
