@@ -81,6 +81,18 @@ func TestCatPrintsTablesExactly(t *testing.T) {
 	same(t, u.run("cat", "text").ok().stdout, "v,k\n007,1\nx,2\n")
 }
 
+func TestCatKeepsRecordsOfFilesApart(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("csv/a.csv", "v")
+	u.write("csv/b.csv", "v\n1")
+	u.write("csv/c.csv", "v\n2\n")
+	same(t, u.run("cat", "csv").ok().stdout, "v\n1\n2\n")
+	u.write("a.jsonl", `{"v":3}`)
+	u.writeTable("a.avro", everyType[1:2], []any{"x"})
+	same(t, u.run("cat", "a.jsonl", "a.jsonl", "a.avro").ok().stdout, "{\"v\":3}\n{\"v\":3}\nx\n")
+}
+
 func TestCatKeepsTheOrderOfSplits(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)

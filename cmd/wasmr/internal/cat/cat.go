@@ -32,7 +32,8 @@ type Options struct {
 type Printer struct {
 	Options
 	out     io.Writer
-	header  []byte // the last that was printed for CSV
+	lines   lineWriter // out, for files that are printed as they are
+	header  []byte     // the last that was printed for CSV
 	guarded atomic.Int64
 }
 
@@ -46,7 +47,7 @@ func New(out io.Writer, options Options) (*Printer, error) {
 	if err == nil && !writer.Streams {
 		err = fmt.Errorf("%s cannot be printed: give --format text, csv, jsonl or msgpack", options.Format)
 	}
-	return &Printer{Options: options, out: out}, err
+	return &Printer{Options: options, out: out, lines: lineWriter{out: out}}, err
 }
 
 // Guarded returns how many CSV cells have been guarded against spreadsheets.
@@ -68,6 +69,9 @@ func (p *Printer) Print(ctx context.Context, files []storage.File) error {
 }
 
 func (p *Printer) printAlike(ctx context.Context, name string, files []storage.File) error {
+	if err := p.lines.endLine(); err != nil {
+		return err
+	}
 	isConverted := p.Format != "" && p.Format != name
 	switch name {
 	case abi.FormatParquet, abi.FormatAvro:
@@ -88,6 +92,9 @@ func (p *Printer) printAlike(ctx context.Context, name string, files []storage.F
 		}
 	}
 	for _, file := range files {
+		if err := p.lines.endLine(); err != nil {
+			return err
+		}
 		if err := p.printBytes(ctx, file, name == abi.FormatCSV); err != nil {
 			return fmt.Errorf("%s: %w", input.NameOf(file), err)
 		}
@@ -135,17 +142,18 @@ func (p *Printer) printBytes(ctx context.Context, file storage.File, hasHeader b
 			return err
 		}
 	}
-	_, err = io.Copy(p.out, buffered)
+	_, err = io.Copy(&p.lines, buffered)
 	return err
 }
 
 // printHeader prints a header, unless it repeats the one before.
 func (p *Printer) printHeader(header []byte) error {
-	if len(header) == 0 || bytes.Equal(header, p.header) {
+	names := bytes.TrimRight(header, "\r\n")
+	if len(header) == 0 || p.header != nil && bytes.Equal(names, p.header) {
 		return nil
 	}
-	p.header = header
-	_, err := p.out.Write(header)
+	p.header = names
+	_, err := p.lines.Write(header)
 	return err
 }
 
