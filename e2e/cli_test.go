@@ -90,6 +90,7 @@ func TestBadCallIsRefusedInOneLine(t *testing.T) {
 		"submit guest.wasm in --show-map nothing":    "nothing",
 		"submit guest.wasm in --report none/r.json":  "none",
 		"submit guest.wasm in --report in":           "reads that file",
+		"submit guest.wasm -i a=in --report in":      "reads that file",
 	} {
 		u.run(strings.Fields(args)...).refused(says)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"wasmr/host/report"
@@ -36,11 +37,17 @@ func (o *jobOptions) checkResultPath(flag, path string) error {
 		return usage.Errorf("%s %s: it is a directory", flag, path)
 	}
 	for _, read := range slices.Concat([]string{spec.Source}, o.args.inputs, o.args.files) {
-		if info, err := os.Stat(read); err == nil && old.Mode().IsRegular() && os.SameFile(old, info) {
+		_, named, _ := strings.Cut(read, "=") // the plugin, which knows its names, is not loaded yet
+		if isFile(read, old) || isFile(named, old) {
 			return usage.Errorf("%s %s: the job reads that file", flag, path)
 		}
 	}
 	return nil
+}
+
+func isFile(path string, file os.FileInfo) bool {
+	info, err := os.Stat(path)
+	return err == nil && file.Mode().IsRegular() && os.SameFile(file, info)
 }
 
 // unstarted is the report of a job that was refused or stopped before any work.
