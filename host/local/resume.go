@@ -66,7 +66,7 @@ func (r *resumePoint) takeOver(p *plan.Plan, fingerprint string, resume bool) st
 	path := filepath.Join(r.dir, runRecordFile)
 	var earlier runRecord
 	data, err := os.ReadFile(path)
-	found := err == nil && msgpack.Unmarshal(data, &earlier) == nil && earlier.Slots > 0 && time.Since(earlier.Started) < scratch.KeepFor
+	found := err == nil && msgpack.Unmarshal(data, &earlier) == nil && earlier.Slots > 0 && !r.hasExpired()
 	if resume && found && earlier.Job == record.Job {
 		p.Slots, p.Started = earlier.Slots, earlier.Started
 		return "resumed an earlier run of this job"
@@ -84,6 +84,12 @@ func (r *resumePoint) takeOver(p *plan.Plan, fingerprint string, resume bool) st
 	return "no finished task of this job was found, so it starts from the beginning"
 }
 
+// hasExpired reports whether the last run at the point ended too long ago.
+func (r *resumePoint) hasExpired() bool {
+	info, err := os.Stat(r.dir)
+	return err != nil || time.Since(info.ModTime()) >= scratch.KeepFor
+}
+
 // closeStore returns how many tasks stay for --resume, which they do only if keep is set.
 func (s *Session) closeStore(store *reuse.Store, keep bool) (kept int) {
 	point := s.resumePoint
@@ -99,6 +105,8 @@ func (s *Session) closeStore(store *reuse.Store, keep bool) (kept int) {
 		}
 		if kept == 0 {
 			_ = os.RemoveAll(point.dir) // or else a later job clears it
+		} else {
+			_ = os.Chtimes(point.dir, time.Time{}, time.Now()) // or else it ages from the job's start
 		}
 		_ = point.lock.Close()
 	})
