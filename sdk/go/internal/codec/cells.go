@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"time"
@@ -107,7 +108,11 @@ func (r *Reader) decodeCell(rows []byte, column int, to unsafe.Pointer) error {
 	case kind == abi.CellString && t.kind == kindAny:
 		*(*[]byte)(to) = abi.AppendString(nil, r.batch[start:][:cell>>32])
 	case kind == abi.CellString:
-		return t.setString(to, r.batch[start:][:cell>>32], abi.Head{Kind: abi.KindString, N: cell >> 32})
+		text := r.batch[start:][:cell>>32]
+		if t.kind == kindBytes {
+			text = bytes.Clone(text) // the caller may change them, and rows of a dictionary share theirs
+		}
+		return t.setString(to, text, abi.Head{Kind: abi.KindString, N: cell >> 32})
 	case t.kind == kindAny:
 		*(*[]byte)(to) = encodeNumber(kind, cell)
 	default:

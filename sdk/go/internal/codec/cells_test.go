@@ -63,6 +63,16 @@ func recordsOrErrors[T any](batch []byte) (all []any) {
 	return all
 }
 
+func TestBytesOfCellsDoNotShareRoom(t *testing.T) {
+	type record struct{ Raw []byte }
+	column := [][]byte{abi.AppendString(nil, "ab"), abi.AppendString(nil, "cd")}
+	records := recordsOrErrors[record](cellBatchOf([][][]byte{column}, []abi.CellKind{abi.CellString}))
+	_ = append(records[0].(record).Raw, '!')
+	if got := string(records[1].(record).Raw); got != "cd" {
+		t.Errorf("an append to one record made the next %q", got)
+	}
+}
+
 func TestCellsReadAsRowsDo(t *testing.T) {
 	type record struct {
 		List   []int64
