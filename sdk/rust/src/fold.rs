@@ -75,7 +75,9 @@ impl Ops {
     /// Returns nothing unless folding in the mapper gives exactly what the host would.
     fn of<V: Data>(folds: &[Fold]) -> Option<Ops> {
         let fields = V::field().fields;
-        let each_field = folds.len() == fields.len().max(1) && fields.iter().all(|f| f.fields.is_empty());
+        // The host applies a lone fold to the whole value, even to a tuple of one field.
+        let is_one_each = if folds.len() == 1 { fields.is_empty() } else { folds.len() == fields.len() };
+        let each_field = is_one_each && fields.iter().all(|f| f.fields.is_empty());
         let simple = folds.iter().all(|&fold| fold as u64 <= Fold::Last as u64);
         let usable = V::MERGES && each_field && simple && folds.len() <= Ops::MAX_FIELDS;
         usable.then(|| Ops(folds.iter().rev().fold(0, |ops, &fold| ops << 4 | Ops::bits(fold))))
@@ -269,5 +271,17 @@ impl<K: Data + 'static> Mapped<K, ()> {
         let shuffle = self.shuffle();
         shuffle.unordered = shuffle.partitioner.is_none() && !shuffle.descending.contains(&true);
         self.first()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Fold, Ops};
+
+    #[test]
+    fn a_lone_fold_of_a_tuple_is_left_to_the_host() {
+        assert!(Ops::of::<(Option<i64>,)>(&[Fold::Min]).is_none());
+        assert!(Ops::of::<i64>(&[Fold::Min]).is_some());
+        assert!(Ops::of::<(i64, i64)>(&[Fold::Min, Fold::Sum]).is_some());
     }
 }
