@@ -3,7 +3,7 @@ package abi
 // Role is what one instance of a plugin is asked to do.
 type Role string
 
-// The steps.
+// The roles.
 const (
 	RoleDescribe Role = "describe"
 	RoleMap      Role = "map"
@@ -41,7 +41,7 @@ type Report struct {
 	Manifest  *Manifest `msgpack:"manifest,omitempty"`
 	Counters  []Count   `msgpack:"counters,omitempty"`
 	Folded    int64     `msgpack:"folded,omitempty"`     // emits that the mapper folded into other records
-	UsedIndex bool      `msgpack:"used_index,omitempty"` // the job's code has read Task.Index
+	UsedIndex bool      `msgpack:"used_index,omitempty"` // the job's code has read Task.Index or Task.Reducers
 	Status    string    `msgpack:"status,omitempty"`
 	Log       string    `msgpack:"log,omitempty"`
 	Bad       string    `msgpack:"bad,omitempty"`   // why the current record or group is bad

@@ -28,7 +28,7 @@ type Reader struct {
 
 	// Rows reads in.Columns as MessagePack rows. It ignores in.Where, which Open applies.
 	Rows func(in abi.Input, src *Source) (Decoder, error)
-	// Batches reads in.Columns, of the rows that meet in.Where, as vectors.
+	// Batches reads in.Columns as vectors. It may skip rows that fail in.Where, which Open applies.
 	Batches func(in abi.Input, src *Source) (BatchReader, error)
 
 	// Packed says that files name their own codec, so that a codec's suffix only repeats it.

@@ -15,7 +15,7 @@ import (
 // State is how far a job, stage or attempt has come.
 type State string
 
-// The states. Killed is for attempts that lost a race, or whose node was lost.
+// The states. Killed is for attempts that lost a race, or whose node was lost, and for jobs whose process died.
 const (
 	Waiting   State = "waiting"
 	Running   State = "running"

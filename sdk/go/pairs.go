@@ -104,7 +104,7 @@ func Union[K, V any](all ...*Pairs[K, V]) *Pairs[K, V] {
 	return u
 }
 
-// Setup runs fn in each map task, before its first record.
+// Setup runs fn for each split, before its first record.
 func (p *Pairs[K, V]) Setup(fn func(out *Out[K, V]) error) *Pairs[K, V] {
 	for i := range p.inGuest() {
 		p.mappers[i].setup = append(slices.Clip(p.mappers[i].setup), fn)
@@ -112,7 +112,7 @@ func (p *Pairs[K, V]) Setup(fn func(out *Out[K, V]) error) *Pairs[K, V] {
 	return p
 }
 
-// Finish runs fn in each map task, after its last record.
+// Finish runs fn for each split, after its last record.
 func (p *Pairs[K, V]) Finish(fn func(out *Out[K, V]) error) *Pairs[K, V] {
 	for i := range p.inGuest() {
 		p.mappers[i].finish = append(slices.Clip(p.mappers[i].finish), fn)

@@ -25,8 +25,8 @@ pub struct Task {
     pub seed: u64,
 }
 
-/// Describes the running task. Its index changes as files come and go, so a mapper that calls this cannot be
-/// reused by a later run.
+/// Describes the running task. Its index changes as files come and go, so a mapper that calls this is
+/// reused by a later run only while its index stays the same.
 pub fn task() -> Task {
     instance().used_index.set(true);
     facts()

@@ -16,7 +16,7 @@ import (
 	"wasmr/runtimes"
 )
 
-// RewriteVariable names the environment variable that, set to "off", runs Go's modules as they were built.
+// RewriteVariable names the environment variable that, set to "off", runs modules as they were built.
 const RewriteVariable = "WASMR_REWRITE"
 
 // MakesFiles reports whether Bundle needs its directory.

@@ -52,7 +52,8 @@ func NewGroupReader(slots unsafe.Pointer, stride uintptr, key, value Part) *Read
 		record: compile(key, value), valueOnly: compile(value)}
 }
 
-// Reset starts on a batch of whole, well-formed records, which must never change afterwards.
+// Reset starts on a batch of whole, well-formed records, which must never change afterwards,
+// unless MoveStrings has copied what the records keep.
 func (r *Reader) Reset(batch []byte) {
 	_ = batch[:len(batch)+ReadSlack]
 	r.batch, r.pos, r.cells.kinds = batch, 0, nil
