@@ -66,7 +66,7 @@ func (r *resumePoint) takeOver(p *plan.Plan, fingerprint string, resume bool) st
 	path := filepath.Join(r.dir, runRecordFile)
 	var earlier runRecord
 	data, err := os.ReadFile(path)
-	found := err == nil && msgpack.Unmarshal(data, &earlier) == nil && earlier.Slots > 0 && !r.hasExpired()
+	found := err == nil && msgpack.Unmarshal(data, &earlier) == nil && earlier.Slots > 0 && !scratch.HasExpired(r.dir)
 	if resume && found && earlier.Job == record.Job {
 		p.Slots, p.Started = earlier.Slots, earlier.Started
 		return "resumed an earlier run of this job"
@@ -82,12 +82,6 @@ func (r *resumePoint) takeOver(p *plan.Plan, fingerprint string, resume bool) st
 		return "the plugin, its parameters, its inputs, its flags or wasmr itself have changed, so the job starts from the beginning"
 	}
 	return "no finished task of this job was found, so it starts from the beginning"
-}
-
-// hasExpired reports whether the last run at the point ended too long ago.
-func (r *resumePoint) hasExpired() bool {
-	info, err := os.Stat(r.dir)
-	return err != nil || time.Since(info.ModTime()) >= scratch.KeepFor
 }
 
 // closeStore returns how many tasks stay for --resume, which they do only if keep is set.

@@ -121,15 +121,20 @@ func (d *Dir) Kept(name string) (path string, lock *os.File, err error) {
 	return path, lock, err
 }
 
+// HasExpired reports whether a kept directory has been unchanged for KeepFor.
+func HasExpired(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && time.Since(info.ModTime()) >= KeepFor
+}
+
 // sweep removes the directories of jobs that are no longer running.
 func (d *Dir) sweep() {
 	entries, _ := os.ReadDir(d.Root)
 	for _, entry := range entries {
-		info, err := entry.Info()
-		if err != nil || strings.HasPrefix(entry.Name(), keptPrefix) && time.Since(info.ModTime()) < KeepFor {
+		dir := filepath.Join(d.Root, entry.Name())
+		if strings.HasPrefix(entry.Name(), keptPrefix) && !HasExpired(dir) {
 			continue
 		}
-		dir := filepath.Join(d.Root, entry.Name())
 		if lock, err := LockDir(dir); err == nil {
 			_ = os.RemoveAll(dir)
 			_ = lock.Close()
