@@ -16,7 +16,7 @@ use crate::{Cell, Cells, Encoder, Field, KeyVisitor, Ops, Reader, Result, key};
 /// | `Option<T>` | nil or `T`; a column that may be empty. A `T` that is itself nil reads as `None`. |
 /// | tuples up to 12, derived structs | array of the fields |
 /// | derived enums | array of the variant's number and its fields |
-/// | `Vec<T>`, `BTreeMap<K, V>` | array, map; nil reads as an empty one |
+/// | `Vec<T>`, `BTreeMap<K, V>` | array, map; nil reads as an empty one, but is a bad record in Parquet |
 /// | [`Row`](crate::Row) | all the columns of an input |
 /// | [`Reverse<T>`](std::cmp::Reverse) | `T`; as a key or a key's field, descending |
 /// | [`Value`](crate::Value) | anything |
